@@ -1,0 +1,16 @@
+// npm run bench [-- NAME...] [--documents N] [--rounds N]
+import { availableParallelism, cpus } from 'node:os';
+import { parseArgs } from 'node:util';
+import { batch } from './batch.js';
+import { bomb } from './bomb.js';
+
+const BENCHMARKS = { batch, bomb };
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { documents: { type: 'string', default: '4000' }, rounds: { type: 'string', default: '3' } },
+});
+
+console.log(`${cpus()[0].model}, ${availableParallelism()} cores, Node ${process.version}`);
+for (const name of positionals.length > 0 ? positionals : Object.keys(BENCHMARKS)) {
+  await BENCHMARKS[name]({ documents: Number(values.documents), rounds: Number(values.rounds) });
+}

@@ -1,0 +1,64 @@
+import type { SealInput } from './inputs/documents.ts';
+import { type OpenOptions, openContext } from './jobs/open.ts';
+import { seal } from './jobs/seal/batch.ts';
+import type { SealOptions, SealResult } from './jobs/seal/options.ts';
+import { UsageError } from './lifecycle/errors.ts';
+import { type Audit, auditOperations } from './ops/audit.ts';
+import { type Jobs, jobOperations } from './ops/jobs.ts';
+import { type Quarantine, quarantineOperations } from './ops/quarantine.ts';
+
+/** An open data directory. */
+export interface Chancery {
+  /** Seals PDFs, folders and CSV lists. A document that fails is a result, not an exception. */
+  seal(inputs: SealInput | readonly SealInput[], options?: SealOptions): Promise<SealResult[]>;
+  readonly jobs: Jobs;
+  readonly audit: Audit;
+  readonly quarantine: Quarantine;
+  readonly keys: {
+    /** The public key that verifies the evidence, as PEM. */
+    export(): Promise<string>;
+  };
+  /** Stops what is running, waits for its purges, and closes the store. */
+  close(): Promise<void>;
+}
+
+/** Opens a data directory, making it on first use, and repairs whatever a crash left in it. */
+export async function open(options: OpenOptions = {}): Promise<Chancery> {
+  const context = await openContext(options);
+  const running = new Map<AbortController, Promise<unknown>>();
+  let closing: Promise<void> | undefined;
+
+  /** Runs `work` under a signal that `close` aborts too. */
+  function track<T>(given: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+    if (closing) return Promise.reject(new UsageError('This Chancery has been closed.'));
+    const controller = new AbortController();
+    const forward = () => controller.abort(given?.reason);
+    if (given?.aborted) forward();
+    given?.addEventListener('abort', forward);
+    const result = work(controller.signal).finally(() => {
+      given?.removeEventListener('abort', forward);
+      running.delete(controller);
+    });
+    running.set(controller, result);
+    return result;
+  }
+
+  async function close(): Promise<void> {
+    for (const controller of running.keys()) controller.abort();
+    await Promise.allSettled(running.values());
+    await context.close();
+  }
+
+  return {
+    seal: (inputs, sealing = {}) =>
+      track(sealing.signal, (signal) => seal(context, [inputs].flat(), { ...sealing, signal })),
+    jobs: jobOperations(context),
+    audit: auditOperations(context),
+    quarantine: quarantineOperations(context),
+    keys: { export: async () => context.signer.publicKey.export({ type: 'spki', format: 'pem' }).toString() },
+    close() {
+      closing ??= close();
+      return closing;
+    },
+  };
+}

@@ -1,0 +1,38 @@
+import type { Incident } from '../../index.ts';
+import { type GlobalFlags, withChancery } from '../session.ts';
+import { counted, print, printJson, STATUS } from '../terminal.ts';
+
+export function exportKey(flags: GlobalFlags): Promise<void> {
+  return withChancery(flags, async ({ keys }) => void process.stdout.write(await keys.export()));
+}
+
+export function exportAudit(flags: GlobalFlags): Promise<void> {
+  return withChancery(flags, async ({ audit }) => {
+    for await (const event of audit.export()) printJson(event);
+  });
+}
+
+export function listIncidents(flags: GlobalFlags): Promise<void> {
+  return withChancery(flags, async ({ quarantine }) => {
+    const incidents = await quarantine.list();
+    if (incidents.length === 0) print('There is no cleanup incident.');
+    describe(incidents);
+  });
+}
+
+export function releaseQuarantine(flags: GlobalFlags): Promise<void> {
+  return withChancery(flags, async ({ quarantine }) => {
+    const { released, remaining } = await quarantine.release();
+    print(`Released ${counted(released, 'incident')}.`);
+    describe(remaining);
+  });
+}
+
+function describe(incidents: Incident[]): void {
+  for (const { jobId, since, error, remaining } of incidents) {
+    print(jobId ? `Job ${jobId}: a purge failed at ${since} (${error}).` : 'A stray job directory cannot be removed.');
+    for (const path of remaining) print(`    Plaintext may remain in ${path}. Make it removable, or remove it.`);
+    if (remaining.length === 0) print('    The plaintext is gone now. Run "chancery quarantine release".');
+  }
+  if (incidents.length > 0) process.exitCode = STATUS.incident;
+}

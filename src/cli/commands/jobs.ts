@@ -1,0 +1,93 @@
+import { stringify } from 'csv-stringify/sync';
+import { type JobHistory, type JobRef, type JobSummary, type State, UsageError } from '../../index.ts';
+import { type GlobalFlags, withChancery } from '../session.ts';
+import { print, printJson } from '../terminal.ts';
+
+interface Flags extends GlobalFlags {
+  key?: string;
+  file?: string;
+  json?: boolean;
+  reason?: string;
+}
+
+const COLUMNS: (keyof JobSummary)[] = [
+  'id',
+  'state',
+  'file',
+  'key',
+  'errorClass',
+  'reason',
+  'inputSha256',
+  'resultSha256',
+  'keyId',
+  'previousJobId',
+  'acceptedAt',
+  'updatedAt',
+  'deadline',
+];
+
+export function list(flags: GlobalFlags & { state?: State; csv?: boolean; json?: boolean }): Promise<void> {
+  return withChancery(flags, async ({ jobs }) => {
+    // Excel needs the byte order mark to read UTF-8.
+    if (flags.csv) process.stdout.write(stringify([COLUMNS], { bom: true }));
+    for await (const job of jobs.list(flags)) {
+      if (flags.csv) process.stdout.write(stringify([job], { columns: COLUMNS, escape_formulas: true }));
+      else if (flags.json) printJson(job);
+      else
+        print(
+          `${job.id}  ${job.state.padEnd(9)}  ${job.updatedAt}  ${job.file}${job.errorClass ? `  (${job.errorClass})` : ''}`,
+        );
+    }
+  });
+}
+
+export function show(given: string | undefined, flags: Flags): Promise<void> {
+  const ref = refFrom(given, flags);
+  return withChancery(flags, async ({ jobs }) => (flags.json ? printJson : describe)(await jobs.show(ref)));
+}
+
+export function redrive(given: string | undefined, flags: Flags): Promise<void> {
+  const ref = refFrom(given, flags);
+  return withChancery(flags, async ({ jobs }) => {
+    const job = await jobs.redrive(ref);
+    if (flags.json) printJson(job);
+    else
+      print(`Job ${job.id} is ${job.state}.${job.state === 'accepted' ? ' Run its command again to finish it.' : ''}`);
+  });
+}
+
+export function reject(given: string | undefined, flags: Flags): Promise<void> {
+  const ref = refFrom(given, flags);
+  return withChancery(flags, async ({ jobs }) => {
+    const job = await jobs.reject(ref, flags.reason);
+    if (flags.json) printJson(job);
+    else print(`Job ${job.id} is rejected.`);
+  });
+}
+
+export function evidence(given: string | undefined, flags: Flags): Promise<void> {
+  const ref = refFrom(given, flags);
+  return withChancery(flags, async ({ jobs }) => printJson(await jobs.evidence(ref), 2));
+}
+
+function refFrom(given: string | undefined, { key, file }: Flags): JobRef {
+  const [ref, ...others] = [given, key && { key }, file && { file }].filter((way) => way !== undefined);
+  if (!ref || others.length > 0) throw new UsageError('Name one job: by its id, by --key, or by --file.');
+  return ref;
+}
+
+function describe({ attempts, signerCalls, events, ...job }: JobHistory): void {
+  for (const [name, value] of Object.entries(job)) if (value !== null) print(`${name.padEnd(14)}${value}`);
+  print(`${'signature'.padEnd(14)}${job.keyId ? 'committed' : 'none'} (signer calls: ${signerCalls.length})`);
+  if (attempts.length > 0) print('');
+  for (const { number, startedAt, leaseUntil, endedAt, errorClass, purgeError, purgedAt } of attempts) {
+    const outcome = endedAt === null ? `running, leased until ${leaseUntil}` : (errorClass ?? 'succeeded');
+    const plaintext = purgedAt === null ? `not purged${purgeError ? ` (${purgeError})` : ''}` : 'purged';
+    print(`${startedAt}  ${number === null ? 'reproduction' : `attempt ${number}`}: ${outcome}, ${plaintext}`);
+  }
+  print('');
+  for (const { time, from, to, errorClass, reasonCode } of events) {
+    const note = [errorClass, reasonCode].filter(Boolean).join(', ');
+    print(`${time}  ${from ? `${from} → ` : ''}${to}${note && ` (${note})`}`);
+  }
+}

@@ -1,0 +1,19 @@
+#!/usr/bin/env node
+import { CommanderError } from 'commander';
+import { messageOf, UsageError } from '../lifecycle/errors.ts';
+import { program } from './program.ts';
+import { STATUS, say } from './terminal.ts';
+
+// A reader that has had enough, such as `head`, must not end a run in the middle of its purges.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+
+try {
+  await program().parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? STATUS.ok : STATUS.usage;
+  } else {
+    say(`chancery: ${messageOf(error)}`);
+    process.exitCode = error instanceof UsageError ? STATUS.usage : STATUS.failed;
+  }
+}

@@ -1,0 +1,39 @@
+import { constants } from 'node:os';
+import { type Chancery, open } from '../index.ts';
+import { say } from './terminal.ts';
+
+export interface GlobalFlags {
+  data?: string;
+  config?: string;
+}
+
+export async function withChancery<T>(
+  { data, config }: GlobalFlags,
+  use: (chancery: Chancery) => Promise<T>,
+): Promise<T> {
+  const chancery = await open({ data, config });
+  try {
+    return await use(chancery);
+  } finally {
+    await chancery.close();
+  }
+}
+
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
+
+/** Turns the signals that would end the process into an abort, so that `work` can purge first. A second one changes nothing. */
+export async function interruptibly(work: (signal: AbortSignal) => Promise<void>): Promise<void> {
+  const controller = new AbortController();
+  const interrupt = (name: (typeof SIGNALS)[number]) => controller.abort(name);
+  for (const name of SIGNALS) process.on(name, interrupt);
+  try {
+    await work(controller.signal);
+  } catch (error) {
+    const name = SIGNALS.find((name) => name === controller.signal.reason);
+    if (!name) throw error;
+    say(`Stopped by ${name}. Run the same command to go on.`);
+    process.exitCode ||= 128 + constants.signals[name];
+  } finally {
+    for (const name of SIGNALS) process.off(name, interrupt);
+  }
+}

@@ -1,0 +1,84 @@
+import { existsSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import envPaths from 'env-paths';
+import leven from 'leven';
+import { messageOf, UsageError } from '../lifecycle/errors.ts';
+import { readText } from '../system/files.ts';
+import { PATH_SETTINGS, type Settings, type SettingsInput, settingsSchema } from './settings.ts';
+
+export interface ConfigOptions {
+  /** The data directory. Default: `CHANCERY_DATA`, or else the platform's. */
+  data?: string | undefined;
+  /** The configuration file. Default: `CHANCERY_CONFIG`, or else `config.json` in the data directory, if there. */
+  config?: string | undefined;
+  /** These outrank the environment, which outranks the file. */
+  settings?: SettingsInput | undefined;
+}
+
+interface Layer {
+  values: Record<string, unknown>;
+  /** Relative paths start here. */
+  base: string;
+  describe(setting: string): string;
+}
+
+const NAMES = Object.keys(settingsSchema.shape);
+const variableOf = (setting: string) => `CHANCERY_${setting.replace(/[A-Z]/g, '_$&').toUpperCase()}`;
+
+export function loadConfig(options: ConfigOptions, env = process.env): { data: string; settings: Settings } {
+  if (options.data === '') throw new UsageError('The data directory (--data) has an empty name.');
+  const data = resolve(options.data ?? (env.CHANCERY_DATA || envPaths('chancery', { suffix: '' }).data));
+  const named = options.config ?? (env.CHANCERY_CONFIG || undefined);
+  const file = named ?? join(data, 'config.json');
+  const layers = [
+    ...(named !== undefined || existsSync(file) ? [fileLayer(file)] : []),
+    environmentLayer(env),
+    { values: options.settings ?? {}, base: '.', describe: (setting: string) => setting },
+  ];
+  return { data, settings: settingsSchema.parse(Object.assign({}, ...layers.map(checked))) };
+}
+
+/** The settings that need no data directory and no file. */
+export function environmentSettings(): Settings {
+  return settingsSchema.parse(checked(environmentLayer(process.env)));
+}
+
+function fileLayer(file: string): Layer {
+  const text = readText(file, 'the configuration file');
+  let values: unknown;
+  try {
+    values = JSON.parse(text);
+  } catch (error) {
+    throw new UsageError(`The configuration file ${file} is not JSON: ${messageOf(error)}`);
+  }
+  if (typeof values !== 'object' || values === null || Array.isArray(values)) {
+    throw new UsageError(`The configuration file ${file} must hold one JSON object.`);
+  }
+  return { values: { ...values }, base: dirname(file), describe: (setting) => `${setting} in ${file}` };
+}
+
+function environmentLayer(env: NodeJS.ProcessEnv): Layer {
+  if (env.CHANCERY_DATABASE_URL) {
+    throw new UsageError('CHANCERY_DATABASE_URL: this version keeps its records in SQLite only. Unset it.');
+  }
+  // Other CHANCERY_ variables may be the user's own, so only a near miss counts as a mistake.
+  const known = ['data', 'config', ...NAMES].map(variableOf);
+  for (const variable of Object.keys(env).filter((name) => !known.includes(name))) {
+    const meant = known.find((name) => leven(name, variable) <= (name.length > 16 ? 2 : 1));
+    if (meant) throw new UsageError(`${variable} is not a setting. Did you mean ${meant}?`);
+  }
+  const values = Object.fromEntries(NAMES.map((name) => [name, env[variableOf(name)] || undefined]));
+  return { values, base: '.', describe: (setting) => `${variableOf(setting)} (${setting})` };
+}
+
+function checked({ values, base, describe }: Layer): Record<string, unknown> {
+  const given = Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined));
+  for (const name of Object.keys(given).filter((name) => !NAMES.includes(name))) {
+    const meant = NAMES.find((known) => leven(known.toLowerCase(), name.toLowerCase()) <= 2);
+    throw new UsageError(`${describe(name)} is not a setting.${meant ? ` Did you mean ${meant}?` : ''}`);
+  }
+  const [issue] = settingsSchema.safeParse(given).error?.issues ?? [];
+  if (issue) throw new UsageError(`${describe(String(issue.path[0]))}: ${issue.message}.`);
+  for (const name of PATH_SETTINGS) if (name in given) given[name] = resolve(base, String(given[name]));
+  return given;
+}

@@ -1,0 +1,16 @@
+export { type Chancery, open } from './chancery.ts';
+export type { Decryptor } from './decryptors/custom.ts';
+export type { Envelope } from './evidence/envelope.ts';
+export type { Statement } from './evidence/statement.ts';
+export type { SealInput } from './inputs/documents.ts';
+export type { OpenOptions } from './jobs/open.ts';
+export type { Plaintext, SealOptions, SealResult } from './jobs/seal/options.ts';
+export type { Signer } from './keys/signer.ts';
+export { type ErrorClass, JobError, UsageError } from './lifecycle/errors.ts';
+export type { State } from './lifecycle/states.ts';
+export type { JobHistory, JobRef, JobSummary } from './ops/jobs.ts';
+export { Refusal } from './ops/operator.ts';
+export type { Incident } from './ops/quarantine.ts';
+export { type Verification, type VerifyOptions, verify } from './ops/verify.ts';
+export type { SecretSource } from './secrets/sources.ts';
+export type { AuditEvent } from './store/events.ts';

@@ -1,0 +1,26 @@
+import type { Settings } from '../config/settings.ts';
+import type { Keyring } from '../keys/keyring.ts';
+import type { ReadySigner } from '../keys/signer.ts';
+import type { Clock } from '../lifecycle/clock.ts';
+import type { Pool } from '../pool/pool.ts';
+import type { Store } from '../store/store.ts';
+import type { WorkRoot } from '../workspace/root.ts';
+import type { Gate } from './gate.ts';
+import type { Worker } from './worker.ts';
+
+/** The parts of one open installation. */
+export interface Context {
+  data: string;
+  settings: Settings;
+  clock: Clock;
+  store: Store;
+  keyring: Keyring;
+  signer: ReadySigner;
+  pool: Pool;
+  root: WorkRoot;
+  worker: Worker;
+  /** This process's memory budget. */
+  memory: Gate;
+  /** Lets one job at a time ask for disk space, so that none overtakes another. */
+  diskLine: Gate;
+}

@@ -1,0 +1,22 @@
+import type { Failure } from '../lifecycle/errors.ts';
+import { overdueJobs } from '../store/jobs.ts';
+import type { Context } from './context.ts';
+import { rejectJob } from './outcomes.ts';
+
+export const MISSED_DEADLINE: Failure = {
+  errorClass: 'deadline_exceeded',
+  reason: 'The job did not finish by its deadline. See its attempts with "chancery jobs show", then submit it again.',
+};
+
+const PAGE = 500;
+
+/** Rejects every job, parked ones too, that has reached its deadline without a commit. */
+export async function enforceDeadlines({ store, keyring, worker, clock }: Context): Promise<void> {
+  for (;;) {
+    const overdue = await store.read((db) => overdueJobs(db, clock.now(), PAGE));
+    await Promise.all(
+      overdue.map((job) => store.write((tx) => rejectJob(tx, keyring, job, MISSED_DEADLINE, worker.author()))),
+    );
+    if (overdue.length < PAGE) return;
+  }
+}

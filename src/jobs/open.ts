@@ -1,0 +1,88 @@
+import { accessSync, constants, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { type ConfigOptions, loadConfig } from '../config/load.ts';
+import { openKeyring } from '../keys/keyring.ts';
+import { checkedSigner, fileSigner, keySigner, type Signer } from '../keys/signer.ts';
+import { type Clock, systemClock } from '../lifecycle/clock.ts';
+import { codeOf, messageOf, UsageError } from '../lifecycle/errors.ts';
+import { Pool } from '../pool/pool.ts';
+import { sqliteDialect } from '../store/sqlite.ts';
+import { openStore, type Store } from '../store/store.ts';
+import { openWorkRoot } from '../workspace/root.ts';
+import type { Context } from './context.ts';
+import { enforceDeadlines } from './deadlines.ts';
+import { repeat } from './duty.ts';
+import { Gate } from './gate.ts';
+import { reconcile } from './reconcile.ts';
+import { BEATS_A_LEASE, Worker } from './worker.ts';
+
+export interface OpenOptions extends ConfigOptions {
+  /** Signs the evidence, instead of the installation's own key. */
+  signer?: Signer | undefined;
+}
+
+export interface Parts {
+  clock: Clock;
+  openStore(data: string): Promise<Store>;
+}
+
+export const EMBEDDED: Parts = {
+  clock: systemClock,
+  async openStore(data) {
+    const path = join(data, 'chancery.db');
+    try {
+      return await openStore(sqliteDialect(path));
+    } catch (error) {
+      throw new UsageError(`Cannot open the database ${path}: ${messageOf(error)}.`);
+    }
+  },
+};
+
+/** Wires the parts together, repairs what a crash left, and starts the background duties. */
+export async function openContext(
+  options: OpenOptions,
+  parts = EMBEDDED,
+): Promise<Context & { close(): Promise<void> }> {
+  const { clock } = parts;
+  const { data, settings } = loadConfig(options);
+  const { evidenceKeyFile, masterKeyFile, workRoot = join(data, 'work') } = settings;
+  const givenSigner = options.signer ? checkedSigner(options.signer) : evidenceKeyFile && fileSigner(evidenceKeyFile);
+  prepareDataDirectory(data);
+  const store = await parts.openStore(data);
+  try {
+    const keyring = await openKeyring(store, data, masterKeyFile);
+    const context: Context = {
+      data,
+      settings,
+      clock,
+      store,
+      keyring,
+      signer: givenSigner || keySigner(keyring.evidenceKey),
+      pool: new Pool(settings),
+      root: openWorkRoot(workRoot, keyring.digest('', ['work root']).slice(0, 8)),
+      worker: new Worker(store, clock, settings.lease),
+      memory: new Gate(settings.memoryBudget),
+      diskLine: new Gate(1),
+    };
+    const duties = [reconcile, enforceDeadlines];
+    for (const duty of duties) await duty(context);
+    const stops = duties.map((duty) => repeat(clock, settings.lease / BEATS_A_LEASE, () => duty(context)));
+    async function close(): Promise<void> {
+      await Promise.all([...stops.map((stop) => stop()), context.pool.close()]);
+      await store.close();
+    }
+    return { ...context, close };
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
+}
+
+function prepareDataDirectory(data: string): void {
+  try {
+    mkdirSync(data, { recursive: true, mode: 0o700 });
+    accessSync(data, constants.R_OK | constants.W_OK);
+  } catch (error) {
+    throw new UsageError(`Cannot use ${data} as the data directory (${codeOf(error)}). Name another with --data.`);
+  }
+}

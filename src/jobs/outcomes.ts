@@ -1,0 +1,78 @@
+import type { Keyring } from '../keys/keyring.ts';
+import type { Failure } from '../lifecycle/errors.ts';
+import { afterFailure } from '../lifecycle/retry.ts';
+import { isInAttempt, type Step } from '../lifecycle/states.ts';
+import { attemptsOf, updateAttempt } from '../store/attempts.ts';
+import type { Author } from '../store/events.ts';
+import { advance, getJob } from '../store/jobs.ts';
+import { quarantine } from '../store/quarantines.ts';
+import type { AttemptRow, Job } from '../store/schema.ts';
+import type { Transaction } from '../store/store.ts';
+import type { Context } from './context.ts';
+
+interface End {
+  row: AttemptRow;
+  job: Job;
+  unwritten: Step[];
+  failure: Failure | undefined;
+  purgeError: string | undefined;
+}
+
+/** Records how an attempt and its purge ended, and moves the job on. */
+export async function closeAttempt(context: Context, tx: Transaction, end: End): Promise<Job> {
+  const { row, failure, purgeError } = end;
+  const job = failure ? await failAttempt(context, tx, end, failure) : end.job;
+  return recordPurge(context, tx, { row, job, purgeError });
+}
+
+/** Applies the retry policy, unless the job has committed or has been taken from this attempt. */
+export async function failAttempt(
+  { keyring, settings, worker }: Context,
+  tx: Transaction,
+  { row, job: known, unwritten }: Pick<End, 'row' | 'unwritten'> & { job?: Job },
+  { errorClass, reason }: Failure,
+): Promise<Job> {
+  const author = worker.author();
+  const job = await getJob(tx.db, row.jobId);
+  const failure = { errorClass, reason: keyring.jobKey(job).lock(reason) };
+  await updateAttempt(tx, row.id, { ...failure, endedAt: author.now });
+  if (job.epoch !== row.epoch || !isInAttempt(job.state)) return job;
+
+  const { step, delay, unknownFailures } = afterFailure(job, errorClass, settings, Math.random());
+  const last: Step = errorClass === 'lease_lost' ? { ...step, reasonCode: 'takeover' } : step;
+  const steps = [...(known?.state === job.state ? unwritten : []), last];
+  const patch = { ...failure, unknownFailures, epoch: job.epoch + 1, readyAt: author.now + delay };
+  return (await advance(tx, job, steps, author, patch)) ?? job;
+}
+
+/** Releases the reservation, and delivers a committed job once no attempt of it can have left plaintext. */
+export async function recordPurge(
+  { worker }: Context,
+  tx: Transaction,
+  { row, job, purgeError }: Pick<End, 'row' | 'job' | 'purgeError'>,
+): Promise<Job> {
+  const author = worker.author();
+  const endedAt = row.endedAt ?? author.now;
+  if (purgeError !== undefined) {
+    await updateAttempt(tx, row.id, { endedAt, purgeError, purgedAt: null });
+    await quarantine(tx, row.id, author.now);
+    return job;
+  }
+  await updateAttempt(tx, row.id, { endedAt, purgedAt: author.now });
+  if (job.state !== 'committed') return job;
+  const attempts = job.attempt > 1 ? await attemptsOf(tx.db, job.id) : [];
+  if (attempts.some(({ purgedAt }) => purgedAt === null)) return job;
+  return (await advance(tx, job, [{ to: 'purged' }, { to: 'delivered' }], author)) ?? getJob(tx.db, job.id);
+}
+
+/** Ends a job from outside its attempt. The raised epoch fences out whoever is working on it. */
+export function rejectJob(
+  tx: Transaction,
+  keyring: Keyring,
+  job: Job,
+  { errorClass, reason }: Failure,
+  author: Author,
+): Promise<Job | undefined> {
+  const patch = { errorClass, reason: keyring.jobKey(job).lock(reason), epoch: job.epoch + 1 };
+  return advance(tx, job, [{ to: 'rejected', errorClass }], author, patch);
+}

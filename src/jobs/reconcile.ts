@@ -1,0 +1,60 @@
+import { basename } from 'node:path';
+import type { Failure } from '../lifecycle/errors.ts';
+import { getAttempt, unpurgedAttempts } from '../store/attempts.ts';
+import { getJob } from '../store/jobs.ts';
+import { openQuarantines } from '../store/quarantines.ts';
+import { isProvablyDead } from '../system/liveness.ts';
+import { purge } from '../workspace/workspace.ts';
+import type { Context } from './context.ts';
+import { failAttempt, recordPurge } from './outcomes.ts';
+
+const ABANDONED: Failure = {
+  errorClass: 'lease_lost',
+  reason: 'The worker stopped in the middle of the job. Run the command again.',
+};
+
+/**
+ * Purges what stopped workers left behind, and repairs their jobs from the record: a committed job is
+ * finished, and any other is queued again. Gives the directories of ours, on no record, that would not go.
+ */
+export async function reconcile(context: Context): Promise<string[]> {
+  const { store, worker, clock, root } = context;
+  // A directory is on record before it exists. So one that is listed first, and then not on record, is a stray.
+  const listed = root.directories();
+  const unpurged = await store.read(unpurgedAttempts);
+
+  const repairs = unpurged.map(async (attempt) => {
+    if (worker.leases.has(attempt.id)) return;
+    const dead = isProvablyDead(attempt, worker.processSpace);
+    if (dead || attempt.endedAt !== null || attempt.leaseUntil <= clock.now()) await repair(context, attempt.id, dead);
+  });
+  await Promise.all(repairs);
+
+  const recorded = new Set(unpurged.map(({ directory }) => basename(directory ?? '')));
+  const stuck: string[] = [];
+  for (const directory of listed.filter((path) => !recorded.has(basename(path)))) {
+    if (await purge({ directory, draft: null })) stuck.push(directory);
+  }
+  worker.quarantined = (await store.read(openQuarantines)).length > 0 || stuck.length > 0;
+  return stuck;
+}
+
+/** Fences first and purges second, so that nothing is taken from a worker whose lease stands. */
+async function repair(context: Context, attemptId: string, dead: boolean): Promise<void> {
+  const { store, keyring, clock, root } = context;
+  const fenced = await store.write(async (tx) => {
+    const row = await getAttempt(tx.db, attemptId);
+    if (row.purgedAt !== null || (row.endedAt === null && !dead && row.leaseUntil > clock.now())) return undefined;
+    if (row.endedAt !== null) return { row, job: await getJob(tx.db, row.jobId) };
+    return { row, job: await failAttempt(context, tx, { row, unwritten: [] }, ABANDONED) };
+  });
+  if (!fenced) return;
+  const { row, job } = fenced;
+  const draft = row.draft === null ? null : keyring.jobKey(job).unlock(row.draft);
+  // The root may have been moved with the data directory, or set to another folder.
+  const here = root.directories().find((path) => basename(path) === basename(row.directory ?? '')) ?? null;
+  const purgeError =
+    (await purge({ directory: row.directory, draft })) ?? (await purge({ directory: here, draft: null }));
+  if (purgeError !== undefined && purgeError === row.purgeError) return;
+  await store.write(async (tx) => recordPurge(context, tx, { row, job: await getJob(tx.db, job.id), purgeError }));
+}

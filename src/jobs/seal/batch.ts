@@ -1,0 +1,119 @@
+import { setMaxListeners } from 'node:events';
+import pMap from 'p-map';
+import type { SealInput } from '../../inputs/documents.ts';
+import { sleep } from '../../lifecycle/clock.ts';
+import { heldSecrets } from '../../secrets/sources.ts';
+import { unlessAborted } from '../../system/abort.ts';
+import type { Context } from '../context.ts';
+import { accept } from './accept.ts';
+import type { SealOptions, SealResult } from './options.ts';
+import { report } from './report.ts';
+import { type Item, prepareRun, type Run } from './run.ts';
+import { type Progress, resubmit, step } from './step.ts';
+
+/** Seals every document that `inputs` name, and gives their results in order. It settles only after every purge. */
+export async function seal(
+  context: Context,
+  inputs: readonly SealInput[],
+  options: SealOptions,
+): Promise<SealResult[]> {
+  const stopper = new AbortController();
+  const stop = () => stopper.abort(options.signal?.reason);
+  setMaxListeners(0, stopper.signal);
+  options.signal?.throwIfAborted();
+  options.signal?.addEventListener('abort', stop);
+  try {
+    const run = await prepareRun(context, inputs, options, stopper.signal);
+    options.onStart?.(run.documents.length);
+    return await context.worker.whileBeating(() => new Batch(run, stopper).complete());
+  } finally {
+    options.signal?.removeEventListener('abort', stop);
+  }
+}
+
+class Batch {
+  readonly #run: Run;
+  readonly #stopper: AbortController;
+  readonly #results = new Map<Item, SealResult>();
+  /** Documents that no password opened, held back until the user has been asked. */
+  #locked: Item[] = [];
+
+  constructor(run: Run, stopper: AbortController) {
+    this.#run = run;
+    this.#stopper = stopper;
+  }
+
+  async complete(): Promise<SealResult[]> {
+    const items = await accept(this.#run, this.#run.documents);
+    await this.#drive(items, step);
+    await this.#askForPasswords();
+    return items.flatMap((item) => this.#results.get(item) ?? []);
+  }
+
+  /** Works in rounds, so that a document that waits for a retry or for another process keeps no other waiting. */
+  async #drive(items: Item[], first: typeof step): Promise<void> {
+    const { context, signal } = this.#run;
+    let waiting = await this.#round(items, first);
+    while (waiting.length > 0) {
+      const next = waiting.reduce((earliest, { wakeAt }) => Math.min(earliest, wakeAt), Number.POSITIVE_INFINITY);
+      await sleep(context.clock, Math.max(next - context.clock.now(), 0), signal);
+      waiting = await this.#round(waiting, async (run, item) =>
+        item.wakeAt > context.clock.now() ? 'waiting' : step(run, item),
+      );
+    }
+  }
+
+  /** Gives the items that are still waiting. A fault stops the others, and is thrown once all have ended. */
+  async #round(items: Item[], take: typeof step): Promise<Item[]> {
+    const run = this.#run;
+    const { concurrency, execConcurrency, threads } = run.context.settings;
+    const spawnsOrCopies = (run.options.decryptor ?? 'builtin') !== 'builtin';
+    const progress = await pMap(
+      items,
+      async (item): Promise<Progress> => {
+        try {
+          if (run.signal.aborted || (await take(run, item)) === 'waiting') return 'waiting';
+          await this.#finish(item);
+        } catch (error) {
+          this.#stopper.abort(error);
+        }
+        return 'finished';
+      },
+      {
+        concurrency: Math.min(
+          concurrency,
+          run.hasProgram ? execConcurrency : spawnsOrCopies ? 2 * threads : concurrency,
+        ),
+      },
+    );
+    run.signal.throwIfAborted();
+    return items.filter((_, index) => progress[index] === 'waiting');
+  }
+
+  async #finish(item: Item): Promise<void> {
+    const result = await report(this.#run, item);
+    item.signed = undefined;
+    this.#results.set(item, result);
+    if (result.errorClass === 'wrong_password' && this.#run.options.askPassword) this.#locked.push(item);
+    else this.#run.options.onResult?.(result);
+  }
+
+  async #askForPasswords(): Promise<void> {
+    const { options, signal } = this.#run;
+    const inOrder = new Map(this.#run.documents.map((document, index) => [document, index]));
+    const next = () => this.#locked.sort((a, b) => (inOrder.get(a.document) ?? 0) - (inOrder.get(b.document) ?? 0))[0];
+    const secrets = this.#run.secrets;
+    for (let item = next(); item; item = next()) {
+      const { file } = item.document;
+      const password = await unlessAborted(signal, () => options.askPassword?.(file));
+      if (password) {
+        this.#run.secrets = [heldSecrets([password]), ...secrets];
+        await this.#drive(this.#locked.splice(0), resubmit);
+      } else {
+        const result = this.#results.get(item);
+        this.#locked = this.#locked.slice(1);
+        if (result) options.onResult?.(result);
+      }
+    }
+  }
+}

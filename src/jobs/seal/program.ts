@@ -1,0 +1,87 @@
+import { hash } from 'node:crypto';
+import type { Decrypted } from '../../decryptors/engine.ts';
+import { JobError, messageOf } from '../../lifecycle/errors.ts';
+import { unlessAborted } from '../../system/abort.ts';
+import { runProgram } from '../../system/process.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import type { Attempt } from '../attempt.ts';
+import type { Plaintext } from './options.ts';
+import type { Item, Run } from './run.ts';
+
+/** EX_TEMPFAIL of sysexits.h. */
+const ASKS_FOR_RETRY = 75;
+
+/** Lends the plaintext to the user's callback and command, and checks that it comes back unchanged. */
+export async function handOver(
+  run: Run,
+  { document }: Item,
+  result: Decrypted,
+  { job, signal }: Attempt,
+  { file, destination }: Workspace,
+): Promise<void> {
+  const { onPlaintext, exec, passwordEnv } = run.options;
+  const plaintext: Plaintext = {
+    source: document.path,
+    id: document.id ?? job.inputSha256 ?? '',
+    jobId: job.id,
+    signal,
+  };
+  if (file) plaintext.path = file;
+  if (destination.memory) {
+    if (result.size > destination.memory.byteLength) {
+      throw new JobError(
+        'limit_exceeded',
+        'The result is more than twice the size of its input. Use the disk workspace.',
+      );
+    }
+    plaintext.bytes = Buffer.from(destination.memory, 0, result.size);
+  }
+  if (onPlaintext) await callBack(() => onPlaintext({ ...plaintext }), signal);
+  if (exec !== undefined) await execute(exec, plaintext, passwordEnv);
+
+  const digest = plaintext.bytes
+    ? hash('sha256', plaintext.bytes)
+    : await digestOnDisk(run, file ?? '', result, signal);
+  signal.throwIfAborted();
+  if (digest !== result.sha256) {
+    throw new JobError(
+      'exec_failed',
+      'Your program changed, moved or removed the decrypted document. Let it work on a copy.',
+    );
+  }
+}
+
+async function callBack(callback: () => void | Promise<void>, signal: AbortSignal): Promise<void> {
+  try {
+    await unlessAborted(signal, callback);
+  } catch (error) {
+    throw error instanceof JobError ? error : new JobError('exec_failed', `Your callback failed: ${messageOf(error)}`);
+  }
+}
+
+async function execute(command: string, { path, source, id, jobId, signal }: Plaintext, secretVariable?: string) {
+  const env: NodeJS.ProcessEnv = { ...process.env };
+  if (secretVariable !== undefined) delete env[secretVariable];
+  Object.assign(env, { CHANCERY_FILE: path, CHANCERY_SOURCE: source, CHANCERY_ID: id, CHANCERY_JOB: jobId });
+  const exit = await runProgram({ command: ['/bin/sh', '-c', command], env, signal });
+  if (exit.code === ASKS_FOR_RETRY)
+    throw new JobError('retry_requested', 'Your program asked for a retry (status 75).');
+  if (exit.code === 0) return;
+  const how = exit.code === null ? `was ended by ${exit.signal}` : `exited with status ${exit.code}`;
+  throw new JobError('exec_failed', `Your program ${how}. See its output, then run the command again.`);
+}
+
+function digestOnDisk(
+  { context }: Run,
+  path: string,
+  { size }: Decrypted,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  return context.pool.run('fingerprint', { path, maxSize: size }, { bytes: size, signal }).then(
+    ({ sha256 }) => sha256,
+    (error) => {
+      if (error instanceof JobError && ['unreadable', 'limit_exceeded'].includes(error.errorClass)) return undefined;
+      throw error;
+    },
+  );
+}

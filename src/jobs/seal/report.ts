@@ -1,0 +1,64 @@
+import { hash } from 'node:crypto';
+import { closeSync, constants, mkdirSync, openSync, renameSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { envelopeOf, envelopeText } from '../../evidence/envelope.ts';
+import { codeOf, type Failure } from '../../lifecycle/errors.ts';
+import { signatureOf } from '../../store/signatures.ts';
+import { reasonOf } from '../details.ts';
+import type { SealResult } from './options.ts';
+import type { Item, Run } from './run.ts';
+
+const { O_WRONLY, O_CREAT, O_NOFOLLOW } = constants;
+
+/** Writes a finished document's evidence, and says what became of it. */
+export async function report(run: Run, item: Item): Promise<SealResult> {
+  const { document, job, conflict } = item;
+  const unwritten = job.state === 'delivered' && !conflict ? await exportEvidence(run, item) : undefined;
+  const failure = item.failure ?? unwritten;
+  const advice = job.state === 'parked' ? ` Once that is mended, run "chancery jobs redrive ${job.id}".` : '';
+  const recorded = job.reason === null ? null : reasonOf(run.context.keyring, job) + advice;
+  return {
+    file: document.file,
+    jobId: conflict ? null : job.id,
+    state: conflict ? 'rejected' : job.state,
+    errorClass: failure?.errorClass ?? job.errorClass,
+    reason: failure?.reason ?? recorded,
+    inputSha256: (conflict ?? job).inputSha256,
+    resultSha256: conflict ? null : job.resultSha256,
+    replayed: !conflict && job.resultSha256 !== null && !run.signedHere.has(job.id),
+  };
+}
+
+async function exportEvidence(
+  { evidence, context }: Run,
+  { document, job, signed }: Item,
+): Promise<Failure | undefined> {
+  if (evidence === undefined) return undefined;
+  const recorded = signed ?? (await context.store.read((db) => signatureOf(db, job.id)));
+  try {
+    if (recorded)
+      replaceFile(join(evidence, `${document.name}.evidence.json`), envelopeText(envelopeOf(recorded)), job.id);
+    return undefined;
+  } catch (error) {
+    const reason = `The document is sealed, but its evidence could not be written to --evidence (${codeOf(error)}).`;
+    return { errorClass: 'export_failed', reason };
+  }
+}
+
+/** The draft's name is the same on every run, so the next one takes up what a crash left. */
+function replaceFile(path: string, text: string, jobId: string): void {
+  const draft = join(dirname(path), `.${jobId}-${hash('sha256', basename(path)).slice(0, 8)}.tmp`);
+  mkdirSync(dirname(path), { recursive: true });
+  const fd = openSync(draft, O_WRONLY | O_CREAT | O_NOFOLLOW);
+  try {
+    writeFileSync(fd, text);
+  } finally {
+    closeSync(fd);
+  }
+  try {
+    renameSync(draft, path);
+  } catch (error) {
+    // Another run has just renamed the same draft, with the same text.
+    if (codeOf(error) !== 'ENOENT') throw error;
+  }
+}

@@ -1,0 +1,77 @@
+/**
+ * How a failure is retried: `transient` until the deadline, `unknown` a few times before the job is
+ * parked, `permanent` never.
+ */
+export type FailureKind = 'transient' | 'permanent' | 'unknown';
+
+const KINDS = {
+  wrong_password: 'permanent',
+  not_pdf: 'permanent',
+  malformed_pdf: 'permanent',
+  unsupported_encryption: 'permanent',
+  limit_exceeded: 'permanent',
+  validation_failed: 'permanent',
+  unreadable: 'permanent',
+  input_changed: 'permanent',
+  key_conflict: 'permanent',
+  exec_failed: 'permanent',
+  timed_out: 'permanent',
+  deadline_exceeded: 'permanent',
+  operator_rejected: 'permanent',
+  export_failed: 'permanent',
+  retry_requested: 'transient',
+  unavailable: 'transient',
+  interrupted: 'transient',
+  lease_lost: 'transient',
+  cleanup_failed: 'transient',
+  internal: 'unknown',
+} as const satisfies Record<string, FailureKind>;
+
+export type ErrorClass = keyof typeof KINDS;
+
+/** What went wrong with one job, as plain data. */
+export interface Failure {
+  errorClass: ErrorClass;
+  /** What happened and what to do next. */
+  reason: string;
+}
+
+/** Fails one job. Throw it from your own decryptor, signer, secret source or callback to choose the class. */
+export class JobError extends Error {
+  override readonly name = 'JobError';
+  readonly errorClass: ErrorClass;
+
+  constructor(errorClass: ErrorClass, reason: string) {
+    super(reason);
+    this.errorClass = errorClass;
+  }
+}
+
+/** Wrong usage or configuration. Nothing was done. */
+export class UsageError extends Error {
+  override readonly name = 'UsageError';
+}
+
+export function kindOf(errorClass: ErrorClass): FailureKind {
+  return KINDS[errorClass];
+}
+
+const EXHAUSTED = new Set(['ENOSPC', 'EDQUOT', 'EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM']);
+
+export function classify(error: unknown): Failure {
+  if (error instanceof JobError) return { errorClass: error.errorClass, reason: error.message };
+  if (EXHAUSTED.has(codeOf(error))) {
+    const reason = `The machine ran out of space, memory or file handles (${codeOf(error)}). Free some.`;
+    return { errorClass: 'unavailable', reason };
+  }
+  return { errorClass: 'internal', reason: `An unexpected error occurred: ${messageOf(error)}` };
+}
+
+/** A system error's code, such as `ENOENT`. Unlike the message, it names no path. */
+export function codeOf(error: unknown): string {
+  return error instanceof Error && 'code' in error ? String(error.code) : 'unknown error';
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,35 @@
+import { type ErrorClass, kindOf } from './errors.ts';
+import type { Step } from './states.ts';
+
+export interface RetryPolicy {
+  retryDelay: number;
+  maxRetryDelay: number;
+  unknownRetries: number;
+}
+
+export interface Verdict {
+  step: Step;
+  /** Milliseconds until the next attempt may start. */
+  delay: number;
+  unknownFailures: number;
+}
+
+/** Decides where a failed attempt leaves its job. `jitter` is a random number in [0, 1). */
+export function afterFailure(
+  job: { attempt: number; unknownFailures: number },
+  errorClass: ErrorClass,
+  policy: RetryPolicy,
+  jitter: number,
+): Verdict {
+  const kind = kindOf(errorClass);
+  const unknownFailures = job.unknownFailures + (kind === 'unknown' ? 1 : 0);
+  if (kind === 'permanent') return { step: { to: 'rejected', errorClass }, delay: 0, unknownFailures };
+  if (unknownFailures > policy.unknownRetries) {
+    return { step: { to: 'parked', errorClass, reasonCode: 'retries_spent' }, delay: 0, unknownFailures };
+  }
+  const ceiling = Math.min(policy.retryDelay * 2 ** (job.attempt - 1), policy.maxRetryDelay);
+  // A stopped worker says nothing about the job, so there is nothing to back off from.
+  const blameless = errorClass === 'interrupted' || errorClass === 'lease_lost';
+  const delay = blameless ? 0 : Math.round((ceiling * (1 + jitter)) / 2);
+  return { step: { to: 'accepted', errorClass, reasonCode: 'retry' }, delay, unknownFailures };
+}

@@ -1,0 +1,191 @@
+import { resolve } from 'node:path';
+import { type Envelope, envelopeOf } from '../evidence/envelope.ts';
+import type { Context } from '../jobs/context.ts';
+import { detailsOf, reasonOf, unreadableKey } from '../jobs/details.ts';
+import { rejectJob } from '../jobs/outcomes.ts';
+import type { ErrorClass } from '../lifecycle/errors.ts';
+import { type State, TRANSITIONS } from '../lifecycle/states.ts';
+import { attemptsOf } from '../store/attempts.ts';
+import { type AuditEvent, eventsOf } from '../store/events.ts';
+import { advance, findJob, getJob, jobsAfter, jobsWithInput, jobsWithKeys } from '../store/jobs.ts';
+import type { Job } from '../store/schema.ts';
+import { signatureOf, signerCallsOf } from '../store/signatures.ts';
+import { statIfThere } from '../system/files.ts';
+import { isoTime, operator, Refusal } from './operator.ts';
+
+/** A string is tried as a job id, as a business key, and as a file, in that order. */
+export type JobRef = string | { id: string } | { key: string | readonly string[] } | { file: string };
+
+export interface JobSummary {
+  id: string;
+  state: State;
+  /** Where the input was when the job was accepted. */
+  file: string;
+  /** The id that the document was given, or else its SHA-256. */
+  key: string | null;
+  errorClass: ErrorClass | null;
+  reason: string | null;
+  inputSha256: string | null;
+  resultSha256: string | null;
+  /** The key of the committed signature. Null if there is none. */
+  keyId: string | null;
+  /** The rejected job that this one was resubmitted after. */
+  previousJobId: string | null;
+  acceptedAt: string;
+  updatedAt: string;
+  deadline: string;
+}
+
+export interface JobHistory extends JobSummary {
+  attempts: {
+    /** Null where a recorded result was only reproduced. */
+    number: number | null;
+    workerId: string;
+    startedAt: string;
+    leaseUntil: string;
+    endedAt: string | null;
+    errorClass: ErrorClass | null;
+    reason: string | null;
+    purgeError: string | null;
+    purgedAt: string | null;
+  }[];
+  signerCalls: { attempt: number; keyId: string; idempotencyKey: string; calledAt: string }[];
+  events: AuditEvent[];
+}
+
+export interface Jobs {
+  /** Oldest first. */
+  list(filter?: { state?: State | undefined }): AsyncIterable<JobSummary>;
+  /** Of several jobs under one key or for one file, the one that holds the key, or else the newest. */
+  show(ref: JobRef): Promise<JobHistory>;
+  /** Queues a parked job again. */
+  redrive(ref: JobRef): Promise<JobSummary>;
+  /** Ends a job that has no signature. Its worker, if it has one, stops and purges. */
+  reject(ref: JobRef, reason?: string): Promise<JobSummary>;
+  evidence(ref: JobRef): Promise<Envelope>;
+}
+
+const PAGE = 500;
+
+export function jobOperations(context: Context): Jobs {
+  const { store, keyring, settings } = context;
+  return {
+    async *list({ state } = {}) {
+      for (let after: string | undefined = ''; after !== undefined; ) {
+        const from: string = after;
+        const page = await store.read((db) => jobsAfter(db, { tenant: settings.tenant, state }, from, PAGE));
+        for (const job of page) yield summarise(context, job);
+        after = page.at(-1)?.id;
+      }
+    },
+
+    show: async (ref) => history(context, await lookUp(context, ref)),
+
+    async redrive(ref) {
+      const { id } = await lookUp(context, ref);
+      const job = await store.write(async (tx) => {
+        const current = await getJob(tx.db, id);
+        if (current.state !== 'parked') return current;
+        const author = operator(context);
+        const patch = { unknownFailures: 0, readyAt: author.now, epoch: current.epoch + 1 };
+        return (await advance(tx, current, [{ to: 'accepted', reasonCode: 'redrive' }], author, patch)) ?? current;
+      });
+      if (job.state === 'rejected')
+        throw new Refusal(`Job ${id} is rejected, which is final. Seal the document again.`);
+      return summarise(context, job);
+    },
+
+    async reject(ref, reason = 'An operator rejected the job. Submit it again if that was a mistake.') {
+      const { id } = await lookUp(context, ref);
+      const job = await store.write(async (tx) => {
+        const current = await getJob(tx.db, id);
+        if (current.resultSha256 !== null || !TRANSITIONS[current.state].includes('rejected')) return current;
+        return (
+          (await rejectJob(tx, keyring, current, { errorClass: 'operator_rejected', reason }, operator(context))) ??
+          current
+        );
+      });
+      if (job.state !== 'rejected') throw new Refusal(`Job ${id} is signed, and can no longer be rejected.`);
+      return summarise(context, job);
+    },
+
+    async evidence(ref) {
+      const job = await lookUp(context, ref);
+      const signed = await store.read((db) => signatureOf(db, job.id));
+      if (!signed) throw new Refusal(`Job ${job.id} is ${job.state} and has no signature, so there is no evidence.`);
+      return envelopeOf(signed);
+    },
+  };
+}
+
+async function lookUp(context: Context, ref: JobRef): Promise<Job> {
+  for (const way of typeof ref === 'string' ? [{ id: ref }, { key: ref }, { file: ref }] : [ref]) {
+    const job = await find(context, way);
+    if (job?.tenant === context.settings.tenant) return job;
+  }
+  throw new Refusal('No job has that id, key or file. "chancery jobs list" shows them all.');
+}
+
+async function find(context: Context, ref: Exclude<JobRef, string>): Promise<Job | undefined> {
+  const { store, keyring, settings, pool } = context;
+  if ('id' in ref) return store.read((db) => findJob(db, ref.id));
+  if ('key' in ref) {
+    const digest = keyring.digest(
+      settings.tenant,
+      [ref.key].flat().map((part) => part.normalize('NFC')),
+    );
+    return (await store.read((db) => jobsWithKeys(db, [digest]))).at(-1);
+  }
+  const path = resolve(ref.file);
+  const found =
+    statIfThere(path) && (await pool.run('fingerprint', { path, maxSize: settings.maxFileSize }).catch(() => {}));
+  if (!found) return find(context, { key: unreadableKey(path) });
+  const jobs = await store.read((db) => jobsWithInput(db, settings.tenant, found.sha256));
+  const ofPath = jobs.filter((job) => detailsOf(keyring, job).path === path);
+  const held = ({ heldKey }: Job) => heldKey !== null;
+  return ofPath.findLast(held) ?? jobs.findLast(held) ?? jobs.at(-1);
+}
+
+function summarise({ keyring }: Context, job: Job): JobSummary {
+  const { id, state, errorClass, inputSha256, resultSha256, keyId, previousJobId } = job;
+  const details = detailsOf(keyring, job);
+  return {
+    id,
+    state,
+    file: details.path,
+    key: details.id ?? inputSha256,
+    errorClass,
+    reason: reasonOf(keyring, job),
+    inputSha256,
+    resultSha256,
+    keyId,
+    previousJobId,
+    acceptedAt: isoTime(job.acceptedAt),
+    updatedAt: isoTime(job.updatedAt),
+    deadline: isoTime(job.deadline),
+  };
+}
+
+function history(context: Context, job: Job): Promise<JobHistory> {
+  return context.store.read(async (db) => ({
+    ...summarise(context, job),
+    attempts: (await attemptsOf(db, job.id)).map((attempt) => ({
+      number: attempt.number,
+      workerId: attempt.workerId,
+      startedAt: isoTime(attempt.startedAt),
+      leaseUntil: isoTime(attempt.leaseUntil),
+      endedAt: attempt.endedAt === null ? null : isoTime(attempt.endedAt),
+      errorClass: attempt.errorClass,
+      reason: reasonOf(context.keyring, job, attempt.reason),
+      purgeError: attempt.purgeError,
+      purgedAt: attempt.purgedAt === null ? null : isoTime(attempt.purgedAt),
+    })),
+    signerCalls: (await signerCallsOf(db, job.id)).map(({ attempt, keyId, idempotencyKey, calledAt }) => ({
+      attempt,
+      keyId,
+      idempotencyKey,
+      calledAt: isoTime(calledAt),
+    })),
+    events: await eventsOf(db, job.id),
+  }));
+}

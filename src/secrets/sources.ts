@@ -1,0 +1,75 @@
+import { lock, random, unlock } from '../keys/box.ts';
+import { JobError, messageOf, UsageError } from '../lifecycle/errors.ts';
+import { readText, statIfThere } from '../system/files.ts';
+
+export interface SecretRequest {
+  /** The document's absolute path. */
+  file: string;
+  /** The id that it was given, if any. */
+  id?: string | undefined;
+  signal: AbortSignal;
+}
+
+export interface Secret {
+  /** Candidates. The empty password is always tried as well. */
+  passwords: readonly string[];
+  /** Called as soon as decryption has ended, however it ended. */
+  release?(): void | Promise<void>;
+}
+
+/** Asked once an attempt, just before decryption. */
+export interface SecretSource {
+  fetch(request: SecretRequest): Secret | Promise<Secret>;
+}
+
+export interface PasswordOptions {
+  /** Candidates for every document. */
+  passwords?: readonly string[];
+  /** A file of candidates, one a line, exact but for the line end. */
+  passwordFile?: string;
+  /** The name of an environment variable that holds a candidate. Child processes do not inherit it. */
+  passwordEnv?: string;
+  /** Your own source of passwords. */
+  secrets?: SecretSource;
+}
+
+/** The sources that the options name. A file or variable that is missing is refused at once. */
+export function secretSources({ passwords, passwordFile, passwordEnv, secrets }: PasswordOptions): SecretSource[] {
+  return [
+    secrets,
+    passwords && heldSecrets(passwords),
+    passwordEnv === undefined ? undefined : variableSecrets(passwordEnv),
+    passwordFile === undefined ? undefined : fileSecrets(passwordFile),
+  ].filter((source) => source !== undefined);
+}
+
+/** For passwords that cannot be fetched again. Between uses they are kept encrypted, out of a heap dump's plain sight. */
+export function heldSecrets(passwords: readonly string[]): SecretSource {
+  const key = random(32);
+  const box = lock(key, JSON.stringify(passwords), 'passwords');
+  return { fetch: () => ({ passwords: JSON.parse(unlock(key, box, 'passwords').toString()) }) };
+}
+
+function fileSecrets(path: string): SecretSource {
+  const read = () =>
+    readText(path, 'the password file')
+      .split(/\r\n|\n|\r/)
+      .filter(Boolean);
+  const passwords = read();
+  // A pipe can be read only once.
+  if (!statIfThere(path)?.isFile()) return heldSecrets(passwords);
+  return {
+    fetch() {
+      try {
+        return { passwords: read() };
+      } catch (error) {
+        throw new JobError('internal', messageOf(error));
+      }
+    },
+  };
+}
+
+function variableSecrets(name: string): SecretSource {
+  if (process.env[name] === undefined) throw new UsageError('The variable that --password-env names is not set.');
+  return { fetch: () => ({ passwords: [process.env[name] ?? ''] }) };
+}

@@ -1,0 +1,57 @@
+import type { AttemptRow } from './schema.ts';
+import type { Db, Transaction } from './store.ts';
+
+export async function insertAttempt({ db }: Transaction, attempt: AttemptRow): Promise<void> {
+  await db.insertInto('attempts').values(attempt).execute();
+}
+
+export async function updateAttempt({ db }: Transaction, id: string, patch: Partial<AttemptRow>): Promise<void> {
+  await db.updateTable('attempts').set(patch).where('id', '=', id).execute();
+}
+
+export function getAttempt(db: Db, id: string): Promise<AttemptRow> {
+  return db.selectFrom('attempts').selectAll().where('id', '=', id).executeTakeFirstOrThrow();
+}
+
+export function attemptsOf(db: Db, jobId: string): Promise<AttemptRow[]> {
+  return db.selectFrom('attempts').selectAll().where('jobId', '=', jobId).orderBy('id').execute();
+}
+
+/** Every attempt whose plaintext may exist, with its worker's process. */
+export function unpurgedAttempts(db: Db) {
+  return db
+    .selectFrom('attempts')
+    .innerJoin('workers', 'workers.id', 'attempts.workerId')
+    .select(['attempts.id', 'leaseUntil', 'endedAt', 'directory', 'pid', 'processSpace'])
+    .where('purgedAt', 'is', null)
+    .execute();
+}
+
+/** Extends the leases that still stand, and gives their attempts' ids. The others have been fenced out. */
+export async function renewLeases({ db }: Transaction, ids: string[], leaseUntil: number): Promise<string[]> {
+  if (ids.length === 0) return [];
+  const renewed = await db
+    .updateTable('attempts')
+    .set({ leaseUntil })
+    .where('id', 'in', ids)
+    .where('endedAt', 'is', null)
+    .returning('id')
+    .execute();
+  const overtaken = await db
+    .selectFrom('attempts')
+    .innerJoin('jobs', 'jobs.id', 'attempts.jobId')
+    .select('attempts.id')
+    .where('attempts.id', 'in', ids)
+    .whereRef('jobs.epoch', '!=', 'attempts.epoch')
+    .execute();
+  return renewed.map(({ id }) => id).filter((id) => !overtaken.some((other) => other.id === id));
+}
+
+export async function reservedDiskBytes(db: Db): Promise<number> {
+  const { bytes } = await db
+    .selectFrom('attempts')
+    .select((select) => select.fn.sum('diskBytes').as('bytes'))
+    .where('purgedAt', 'is', null)
+    .executeTakeFirstOrThrow();
+  return Number(bytes);
+}

@@ -1,0 +1,102 @@
+import { assertTransition, isTerminal, type State, type Step } from '../lifecycle/states.ts';
+import { type Author, eventRow } from './events.ts';
+import type { Job } from './schema.ts';
+import type { Db, Transaction } from './store.ts';
+
+export type JobPatch = Partial<Omit<Job, 'id' | 'state'>>;
+
+/**
+ * The only way that a job changes state. It takes `steps` in order, appends an event for each, and gives
+ * the changed job. If `job` is out of date it changes nothing, and gives nothing.
+ */
+export async function advance(
+  tx: Transaction,
+  job: Job,
+  steps: Step[],
+  author: Author,
+  patch: JobPatch = {},
+): Promise<Job | undefined> {
+  let state = job.state;
+  for (const { to } of steps) {
+    assertTransition(state, to);
+    state = to;
+  }
+  const changes: Partial<Job> = { ...patch, state, updatedAt: author.now };
+  if (isTerminal(state)) changes.finishedAt = author.now;
+  if (state === 'rejected' && job.resultSha256 === null) changes.heldKey = null;
+
+  const { numUpdatedRows } = await tx.db
+    .updateTable('jobs')
+    .set(changes)
+    .where('id', '=', job.id)
+    .where('state', '=', job.state)
+    .where('epoch', '=', job.epoch)
+    .executeTakeFirst();
+  if (numUpdatedRows === 0n) return undefined;
+
+  const changed = { ...job, ...changes };
+  for (const [index, step] of steps.entries()) {
+    tx.events.push(eventRow(changed, steps[index - 1]?.to ?? job.state, step, author));
+  }
+  return changed;
+}
+
+/** Accepts, and so enqueues, each draft whose key is free. Gives the job that holds each draft's key. */
+export async function acceptJobs(tx: Transaction, drafts: Job[], author: Author): Promise<Map<string, Job>> {
+  const keys = drafts.map(({ keyDigest }) => keyDigest);
+  const newest = new Map((await jobsWithKeys(tx.db, keys)).map((job) => [job.keyDigest, job]));
+  const fresh: Job[] = [];
+  for (const draft of drafts) {
+    const earlier = newest.get(draft.keyDigest);
+    if (earlier?.heldKey) continue;
+    const job = { ...draft, previousJobId: earlier?.id ?? null };
+    newest.set(job.keyDigest, job);
+    fresh.push(job);
+    tx.events.push(eventRow(job, null, { to: 'accepted', reasonCode: earlier ? 'resubmitted' : 'submitted' }, author));
+  }
+  if (fresh.length > 0) await tx.db.insertInto('jobs').values(fresh).execute();
+  return newest;
+}
+
+/** Oldest first, and the holder of a key last whatever the clocks said. */
+export async function jobsWithKeys(db: Db, keyDigests: string[]): Promise<Job[]> {
+  const jobs = await db.selectFrom('jobs').selectAll().where('keyDigest', 'in', keyDigests).orderBy('id').execute();
+  return jobs.sort((a, b) => Number(a.heldKey !== null) - Number(b.heldKey !== null));
+}
+
+export function jobsWithInput(db: Db, tenant: string, sha256: string): Promise<Job[]> {
+  return db
+    .selectFrom('jobs')
+    .selectAll()
+    .where('inputSha256', '=', sha256)
+    .where('tenant', '=', tenant)
+    .orderBy('id')
+    .execute();
+}
+
+export function findJob(db: Db, id: string): Promise<Job | undefined> {
+  return db.selectFrom('jobs').selectAll().where('id', '=', id).executeTakeFirst();
+}
+
+export function getJob(db: Db, id: string): Promise<Job> {
+  return db.selectFrom('jobs').selectAll().where('id', '=', id).executeTakeFirstOrThrow();
+}
+
+/** Ids rise with time, so this pages from the oldest. */
+export function jobsAfter(db: Db, filter: { tenant: string; state?: State | undefined }, id: string, limit: number) {
+  let query = db.selectFrom('jobs').selectAll().where('tenant', '=', filter.tenant).where('id', '>', id);
+  if (filter.state) query = query.where('state', '=', filter.state);
+  return query.orderBy('id').limit(limit).execute();
+}
+
+/** A committed job is not among them: only its purge can end it. */
+export function overdueJobs(db: Db, now: number, limit: number): Promise<Job[]> {
+  return db
+    .selectFrom('jobs')
+    .selectAll()
+    .where('finishedAt', 'is', null)
+    .where('deadline', '<=', now)
+    .where('state', '!=', 'committed')
+    .limit(limit)
+    .execute();
+}

@@ -1,0 +1,16 @@
+import type { KeyRow } from './schema.ts';
+import type { Db, Transaction } from './store.ts';
+
+export function listKeys(db: Db): Promise<KeyRow[]> {
+  return db.selectFrom('keys').selectAll().orderBy('generation').execute();
+}
+
+/** Gives all keys. Where another process was first, its keys stand. */
+export async function addKeys({ db }: Transaction, keys: KeyRow[]): Promise<KeyRow[]> {
+  await db
+    .insertInto('keys')
+    .values(keys)
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+  return listKeys(db);
+}

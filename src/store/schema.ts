@@ -1,0 +1,136 @@
+import type { Generated } from 'kysely';
+import type { ErrorClass } from '../lifecycle/errors.ts';
+import type { State } from '../lifecycle/states.ts';
+
+/** The version of the job records that this code writes and can work on. */
+export const JOB_SCHEMA_VERSION = 1;
+
+/** Times are milliseconds since the epoch. A "locked" column is encrypted under the job's key. */
+interface Scoped {
+  tenant: string;
+  schemaVersion: number;
+}
+
+export interface Job extends Scoped {
+  id: string;
+  kind: 'seal';
+  /** The keyed digest of the business key. */
+  keyDigest: string;
+  /** The same, unique, until the job is rejected without a signature and so gives the key up. */
+  heldKey: string | null;
+  previousJobId: string | null;
+  state: State;
+  /** Raised by each claim, takeover and outside rejection. Every write compares it. */
+  epoch: number;
+  attempt: number;
+  unknownFailures: number;
+  /** Who submitted the job, or last claimed it. */
+  workerId: string;
+  /** 1 if only a process that has the user's program may claim it. */
+  needsProgram: 0 | 1;
+  inputSha256: string | null;
+  inputSize: number;
+  /** Set by the commit, like `keyId`. */
+  resultSha256: string | null;
+  keyId: string | null;
+  errorClass: ErrorClass | null;
+  /** Locked. */
+  reason: string | null;
+  /** Locked JSON: the file's path and the caller's id. */
+  details: string;
+  wrappedKey: string;
+  acceptedAt: number;
+  /** The queue is the jobs in `accepted` whose time has come, so enqueuing cannot be parted from the job. */
+  readyAt: number;
+  deadline: number;
+  updatedAt: number;
+  finishedAt: number | null;
+}
+
+/** A lease, a reservation and the places where plaintext may be. Rows stay as history. */
+export interface AttemptRow extends Scoped {
+  id: string;
+  jobId: string;
+  /** Null where a recorded result is only reproduced. */
+  number: number | null;
+  epoch: number;
+  workerId: string;
+  startedAt: number;
+  leaseUntil: number;
+  memoryBytes: number;
+  diskBytes: number;
+  directory: string | null;
+  /** Locked: the temporary name of an export. */
+  draft: string | null;
+  endedAt: number | null;
+  errorClass: ErrorClass | null;
+  /** Locked. */
+  reason: string | null;
+  /** The code of the last failed purge. It stays once a later one succeeds. */
+  purgeError: string | null;
+  /** Until this is set, the plaintext may exist and its bytes are reserved. */
+  purgedAt: number | null;
+}
+
+export interface SignerCall extends Scoped {
+  jobId: string;
+  attempt: number;
+  keyId: string;
+  idempotencyKey: string;
+  /** The exact text that is signed. */
+  statement: string;
+  calledAt: number;
+}
+
+export interface SignatureRow extends Scoped {
+  jobId: string;
+  keyDigest: string;
+  /** With `jobId`, the signer call that gave it. */
+  attempt: number;
+  /** Base64. */
+  signature: string;
+  committedAt: number;
+}
+
+export interface EventRow extends Scoped {
+  jobId: string;
+  /** Canonical JSON, never rewritten. */
+  body: string;
+}
+
+export interface WorkerRow {
+  id: string;
+  pid: number;
+  processSpace: string | null;
+  startedAt: number;
+  aliveUntil: number;
+  /** The disk bytes that its first job in line waits for, and since when. */
+  wantedDiskBytes: number;
+  wantedSince: number | null;
+}
+
+export interface QuarantineRow {
+  /** The attempt whose purge failed. */
+  attemptId: string;
+  since: number;
+  releasedAt: number | null;
+  releasedBy: string | null;
+}
+
+export interface KeyRow {
+  purpose: 'identifiers' | 'evidence';
+  generation: number;
+  wrapped: string;
+}
+
+export interface Tables {
+  jobs: Job;
+  attempts: AttemptRow;
+  signerCalls: SignerCall;
+  signatures: SignatureRow;
+  events: EventRow & { sequence: Generated<number> };
+  workers: WorkerRow;
+  quarantines: QuarantineRow;
+  keys: KeyRow;
+  migrations: { version: number };
+}

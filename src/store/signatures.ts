@@ -1,0 +1,50 @@
+import type { Author } from './events.ts';
+import { advance } from './jobs.ts';
+import type { Job, SignerCall } from './schema.ts';
+import type { Db, Transaction } from './store.ts';
+
+export interface Signed {
+  statement: string;
+  keyId: string;
+  signature: string;
+}
+
+export async function recordSignerCall({ db }: Transaction, call: SignerCall): Promise<void> {
+  await db.insertInto('signerCalls').values(call).execute();
+}
+
+export function signerCallsOf(db: Db, jobId: string): Promise<SignerCall[]> {
+  return db.selectFrom('signerCalls').selectAll().where('jobId', '=', jobId).orderBy('attempt').execute();
+}
+
+/**
+ * The one transaction in which a signature comes to exist. The fence stops a stale worker, and should
+ * that ever fail, the table's constraint stops a second signature for the key.
+ */
+export async function commitSignature(
+  tx: Transaction,
+  job: Job,
+  { keyId, signature, resultSha256 }: Omit<Signed, 'statement'> & { resultSha256: string },
+  author: Author,
+): Promise<Job | undefined> {
+  const patch = { keyId, resultSha256, errorClass: null, reason: null };
+  const committed = await advance(tx, job, [{ to: 'signed' }, { to: 'committed' }], author, patch);
+  if (!committed) return undefined;
+  const { id: jobId, tenant, schemaVersion, keyDigest, attempt } = job;
+  await tx.db
+    .insertInto('signatures')
+    .values({ jobId, tenant, schemaVersion, keyDigest, attempt, signature, committedAt: author.now })
+    .execute();
+  return committed;
+}
+
+export function signatureOf(db: Db, jobId: string): Promise<Signed | undefined> {
+  return db
+    .selectFrom('signatures')
+    .innerJoin('signerCalls', (join) =>
+      join.onRef('signerCalls.jobId', '=', 'signatures.jobId').onRef('signerCalls.attempt', '=', 'signatures.attempt'),
+    )
+    .select(['statement', 'keyId', 'signature'])
+    .where('signatures.jobId', '=', jobId)
+    .executeTakeFirst();
+}

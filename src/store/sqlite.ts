@@ -1,0 +1,135 @@
+import { closeSync, openSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
+import { DatabaseSync } from '@photostructure/sqlite';
+import {
+  type CompiledQuery,
+  type DatabaseConnection,
+  type Dialect,
+  type Driver,
+  type QueryResult,
+  SqliteAdapter,
+  SqliteIntrospector,
+  SqliteQueryCompiler,
+} from 'kysely';
+import { JobError, messageOf } from '../lifecycle/errors.ts';
+
+// The only file that knows the SQLite binding, whose API is that of node:sqlite.
+type Database = InstanceType<typeof DatabaseSync>;
+type Statement = ReturnType<Database['prepare']>;
+
+const PRAGMAS = [
+  'journal_mode = wal',
+  'synchronous = full',
+  'secure_delete = on',
+  'foreign_keys = on',
+  'temp_store = memory',
+  'cache_size = -32768',
+  'wal_autocheckpoint = 4096',
+];
+const CACHED_STATEMENTS = 256;
+const LOCK_WAIT = 60_000;
+
+export function sqliteDialect(path: string): Dialect {
+  return {
+    createDriver: () => new SqliteDriver(path),
+    createAdapter: () => new SqliteAdapter(),
+    createQueryCompiler: () => new SqliteQueryCompiler(),
+    createIntrospector: (db) => new SqliteIntrospector(db),
+  };
+}
+
+/** One connection; Kysely lends it to one caller at a time. */
+class SqliteDriver implements Driver, DatabaseConnection {
+  readonly #database: Database;
+  readonly #statements = new Map<string, Statement>();
+  #turn = Promise.resolve();
+  #release = () => {};
+
+  constructor(path: string) {
+    createPrivately(path);
+    this.#database = new DatabaseSync(path, { timeout: 2 });
+  }
+
+  async init(): Promise<void> {
+    for (const pragma of PRAGMAS) await whenUnlocked(() => this.#database.exec(`pragma ${pragma}`));
+  }
+
+  async acquireConnection(): Promise<DatabaseConnection> {
+    const previous = this.#turn;
+    let release = () => {};
+    this.#turn = new Promise((resolve) => {
+      release = resolve;
+    });
+    await previous;
+    this.#release = release;
+    return this;
+  }
+
+  async releaseConnection(): Promise<void> {
+    this.#release();
+  }
+
+  /** Takes the write lock at once, so that what a transaction reads stays true until it commits. */
+  beginTransaction(): Promise<void> {
+    return whenUnlocked(() => this.#database.exec('begin immediate'));
+  }
+
+  async commitTransaction(): Promise<void> {
+    this.#database.exec('commit');
+  }
+
+  async rollbackTransaction(): Promise<void> {
+    if (this.#database.isTransaction) this.#database.exec('rollback');
+  }
+
+  executeQuery<Row>({ sql, parameters, query }: CompiledQuery): Promise<QueryResult<Row>> {
+    return whenUnlocked(() => {
+      const statement = this.#prepare(sql);
+      if (query.kind === 'SelectQueryNode' || ('returning' in query && query.returning)) {
+        return { rows: statement.all(...parameters) };
+      }
+      return { rows: [], numAffectedRows: BigInt(statement.run(...parameters).changes) };
+    });
+  }
+
+  streamQuery(): never {
+    throw new Error('Queries are paged, not streamed.');
+  }
+
+  async destroy(): Promise<void> {
+    this.#database.close();
+  }
+
+  #prepare(sql: string): Statement {
+    let statement = this.#statements.get(sql);
+    if (!statement) {
+      if (this.#statements.size >= CACHED_STATEMENTS) this.#statements.clear();
+      statement = this.#database.prepare(sql);
+      this.#statements.set(sql, statement);
+    }
+    return statement;
+  }
+}
+
+/** SQLite gives its journal the mode of the database. An existing one is left unopened: a close would drop its locks. */
+function createPrivately(path: string): void {
+  try {
+    closeSync(openSync(path, 'wx', 0o600));
+  } catch {
+    // It exists, or SQLite will say what is wrong.
+  }
+}
+
+/** Waits for another process's lock without blocking the event loop, so that signals and time limits still act. */
+async function whenUnlocked<T>(run: () => T): Promise<T> {
+  for (let waited = 0; ; waited += 4) {
+    try {
+      return run();
+    } catch (error) {
+      if (!messageOf(error).includes('database is locked')) throw error;
+      if (waited > LOCK_WAIT)
+        throw new JobError('unavailable', 'Another process holds the database locked. Resume or end it.');
+      await delay(2);
+    }
+  }
+}

@@ -1,0 +1,82 @@
+import { type Dialect, Kysely } from 'kysely';
+import { migrate } from './migrate.ts';
+import type { EventRow, Tables } from './schema.ts';
+
+export type Db = Kysely<Tables>;
+
+export interface Transaction {
+  db: Db;
+  /** Appended when the transaction commits. */
+  events: EventRow[];
+}
+
+export interface Store {
+  read<T>(query: (db: Db) => Promise<T>): Promise<T>;
+  /** Resolves once the change is durable. It is all or nothing, and may be run more than once. */
+  write<T>(change: (tx: Transaction) => Promise<T>): Promise<T>;
+  close(): Promise<void>;
+}
+
+interface Write {
+  change(tx: Transaction): Promise<unknown>;
+  resolve(value: unknown): void;
+  reject(error: unknown): void;
+}
+
+const EVENTS_A_STATEMENT = 32;
+
+/** Writes that arrive together share one transaction, and so one wait for the disk. */
+export async function openStore(dialect: Dialect): Promise<Store> {
+  const db = new Kysely<Tables>({ dialect });
+  try {
+    await migrate(db);
+  } catch (error) {
+    await db.destroy();
+    throw error;
+  }
+  const waiting: Write[] = [];
+  let draining: Promise<void> | undefined;
+
+  async function commit(group: Write[]): Promise<void> {
+    try {
+      const results = await db.transaction().execute(async (trx) => {
+        const tx: Transaction = { db: trx, events: [] };
+        const values = [];
+        for (const { change } of group) values.push(await change(tx));
+        for (let start = 0; start < tx.events.length; start += EVENTS_A_STATEMENT) {
+          await trx
+            .insertInto('events')
+            .values(tx.events.slice(start, start + EVENTS_A_STATEMENT))
+            .execute();
+        }
+        return values;
+      });
+      for (const [index, write] of group.entries()) write.resolve(results[index]);
+    } catch (error) {
+      // One write's failure must not be another's.
+      if (group.length > 1) for (const write of group) await commit([write]);
+      else group[0]?.reject(error);
+    }
+  }
+
+  async function drain(): Promise<void> {
+    while (waiting.length > 0) {
+      await new Promise(setImmediate);
+      await commit(waiting.splice(0));
+    }
+    draining = undefined;
+  }
+
+  return {
+    read: (query) => query(db),
+    write: <T>(change: (tx: Transaction) => Promise<T>) =>
+      new Promise<T>((resolve, reject) => {
+        waiting.push({ change, resolve, reject });
+        draining ??= drain();
+      }),
+    async close() {
+      await draining;
+      await db.destroy();
+    },
+  };
+}

@@ -1,0 +1,30 @@
+import type { WorkerRow } from './schema.ts';
+import type { Db, Transaction } from './store.ts';
+
+export async function announceWorker({ db }: Transaction, worker: WorkerRow): Promise<void> {
+  await db
+    .insertInto('workers')
+    .values(worker)
+    .onConflict((conflict) => conflict.column('id').doUpdateSet({ aliveUntil: worker.aliveUntil }))
+    .execute();
+}
+
+export function findWorker(db: Db, id: string): Promise<WorkerRow | undefined> {
+  return db.selectFrom('workers').selectAll().where('id', '=', id).executeTakeFirst();
+}
+
+export async function wantDisk({ db }: Transaction, id: string, bytes: number, since: number | null): Promise<void> {
+  await db.updateTable('workers').set({ wantedDiskBytes: bytes, wantedSince: since }).where('id', '=', id).execute();
+}
+
+/** What the other live workers have been waiting for since before `since`. */
+export async function diskWantedBefore(db: Db, id: string, since: number, now: number): Promise<number> {
+  const { bytes } = await db
+    .selectFrom('workers')
+    .select((select) => select.fn.sum('wantedDiskBytes').as('bytes'))
+    .where('id', '!=', id)
+    .where('wantedSince', '<', since)
+    .where('aliveUntil', '>', now)
+    .executeTakeFirstOrThrow();
+  return Number(bytes);
+}

@@ -1,0 +1,85 @@
+import { type FileHandle, lstat, mkdir, open, rename, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { codeOf } from '../lifecycle/errors.ts';
+import type { Destination } from '../pool/output.ts';
+
+/** The places where an attempt may put plaintext. They are on record before they exist. */
+export interface Places {
+  /** The job's private directory, for the `disk` workspace. */
+  directory: string | null;
+  /** The temporary name of an export. */
+  draft: string | null;
+}
+
+export interface Workspace {
+  destination: Destination;
+  /** The plaintext's path, in the `disk` workspace. */
+  file: string | undefined;
+  /** Gives the draft its final name. */
+  publish(path: string): Promise<void>;
+}
+
+export interface Outcome {
+  /** What the work threw, if it failed. */
+  failed?: { error: unknown };
+  /** The code of the error that kept plaintext from being removed. */
+  purgeError?: string;
+}
+
+/**
+ * The one owner of plaintext. However `work` ends, every handle is closed, the memory is zeroed and the
+ * places are removed. It never throws: the failures of the work and of the purge are both given back.
+ */
+export async function withWorkspace(
+  places: Places,
+  memoryBytes: number,
+  work: (workspace: Workspace) => Promise<void>,
+): Promise<Outcome> {
+  const outcome: Outcome = {};
+  const handles: FileHandle[] = [];
+  const destination: Destination = { descriptors: [] };
+
+  async function create(path: string): Promise<FileHandle> {
+    const handle = await open(path, 'wx', 0o600);
+    handles.push(handle);
+    destination.descriptors.push(handle.fd);
+    return handle;
+  }
+
+  try {
+    const { directory, draft } = places;
+    const file = directory === null ? undefined : join(directory, 'document.pdf');
+    if (directory !== null) await mkdir(directory, { mode: 0o700 });
+    if (file) await create(file);
+    const draftHandle = draft === null ? undefined : await create(draft);
+    if (memoryBytes > 0) destination.memory = new SharedArrayBuffer(memoryBytes);
+    const publish = async (path: string) => {
+      if (draft === null) throw new Error('This workspace has no draft to publish.');
+      await draftHandle?.datasync();
+      await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+      await rename(draft, path);
+    };
+    await work({ destination, file, publish });
+  } catch (error) {
+    outcome.failed = { error };
+  }
+
+  if (destination.memory) new Uint8Array(destination.memory).fill(0);
+  await Promise.allSettled(handles.map((handle) => handle.close()));
+  return { ...outcome, purgeError: await purge(places) };
+}
+
+/** Removes the places, and confirms it. A symbolic link is removed, never followed. Gives the code of a failure. */
+export async function purge({ directory, draft }: Places): Promise<string | undefined> {
+  let failure: string | undefined;
+  for (const path of [directory, draft]) {
+    if (path === null) continue;
+    const error = await rm(path, { recursive: true, force: true, maxRetries: 2, retryDelay: 20 }).catch(codeOf);
+    const gone = await lstat(path).then(
+      () => false,
+      (probe) => ['ENOENT', 'ENOTDIR'].includes(codeOf(probe)),
+    );
+    if (!gone) failure ??= error ?? 'EEXIST';
+  }
+  return failure;
+}

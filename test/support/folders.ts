@@ -1,0 +1,45 @@
+import { createHash } from 'node:crypto';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { onTestFinished } from 'vitest';
+
+/** A folder that lasts as long as the test. Calling it gives a path inside; `write` also puts a file there. */
+export function scratch() {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), 'chancery-test-')));
+  onTestFinished(() => rmSync(root, { recursive: true, force: true }));
+  const at = (...names) => join(root, ...names);
+  at.write = (name, content) => {
+    mkdirSync(dirname(at(name)), { recursive: true });
+    writeFileSync(at(name), content);
+    return at(name);
+  };
+  return at;
+}
+
+export function filesIn(folder) {
+  if (!existsSync(folder)) return [];
+  return readdirSync(folder, { recursive: true })
+    .filter((name) => statSync(join(folder, name)).isFile())
+    .sort();
+}
+
+/** The files under `folder` that hold any of `texts`. */
+export function filesHolding(folder, ...texts) {
+  return filesIn(folder).filter((name) => {
+    const bytes = readFileSync(join(folder, name));
+    return texts.some((text) => bytes.includes(text));
+  });
+}
+
+export const sha256 = (bytes) => createHash('sha256').update(bytes).digest('hex');
