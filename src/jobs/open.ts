@@ -23,15 +23,15 @@ export interface OpenOptions extends ConfigOptions {
 
 export interface Parts {
   clock: Clock;
-  openStore(data: string): Promise<Store>;
+  openStore(data: string, hasOtherWork: () => boolean): Promise<Store>;
 }
 
 export const EMBEDDED: Parts = {
   clock: systemClock,
-  async openStore(data) {
+  async openStore(data, hasOtherWork) {
     const path = join(data, 'chancery.db');
     try {
-      return await openStore(sqliteDialect(path));
+      return await openStore(sqliteDialect(path), hasOtherWork);
     } catch (error) {
       throw new UsageError(`Cannot open the database ${path}: ${messageOf(error)}.`);
     }
@@ -48,7 +48,8 @@ export async function openContext(
   const { evidenceKeyFile, masterKeyFile, workRoot = join(data, 'work') } = settings;
   const givenSigner = options.signer ? checkedSigner(options.signer) : evidenceKeyFile && fileSigner(evidenceKeyFile);
   prepareDataDirectory(data);
-  const store = await parts.openStore(data);
+  const pool = new Pool(settings);
+  const store = await parts.openStore(data, () => pool.hasBacklog);
   try {
     const keyring = await openKeyring(store, data, masterKeyFile);
     const context: Context = {
@@ -58,7 +59,7 @@ export async function openContext(
       store,
       keyring,
       signer: givenSigner || keySigner(keyring.evidenceKey),
-      pool: new Pool(settings),
+      pool,
       root: openWorkRoot(workRoot, keyring.digest('', ['work root']).slice(0, 8)),
       worker: new Worker(store, clock, settings.lease),
       memory: new Gate(settings.memoryBudget),
@@ -68,7 +69,7 @@ export async function openContext(
     for (const duty of duties) await duty(context);
     const stops = duties.map((duty) => repeat(clock, settings.lease / BEATS_A_LEASE, () => duty(context)));
     async function close(): Promise<void> {
-      await Promise.all([...stops.map((stop) => stop()), context.pool.close()]);
+      await Promise.all([...stops.map((stop) => stop()), pool.close()]);
       await store.close();
     }
     return { ...context, close };

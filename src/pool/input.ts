@@ -11,6 +11,8 @@ export interface Fingerprint {
 /** A file as it was when its job was accepted. */
 export interface Input extends Fingerprint {
   path: string;
+  /** From `fingerprint`. While the file still bears it, it need not be hashed again. */
+  stamp?: string | undefined;
 }
 
 /** Files up to this size are read whole, once. */
@@ -18,14 +20,20 @@ export const WHOLE_FILE_BYTES = 4 * 2 ** 20;
 
 let wholeFile: Buffer | undefined;
 
-export function fingerprint({ path, maxSize }: { path: string; maxSize: number }): Fingerprint {
-  return withFile(path, (fd, { size }) => {
+/** A file's times can stay the same across writes this close together; FAT's are the coarsest. */
+const TIMESTAMP_GRAIN = 3000;
+
+const stampOf = ({ dev, ino, size, mtimeMs, ctimeMs }: Stats) => [dev, ino, size, mtimeMs, ctimeMs].join();
+
+export function fingerprint({ path, maxSize }: { path: string; maxSize: number }): Omit<Input, 'path'> {
+  return withFile(path, (fd, stats) => {
+    const { size } = stats;
     if (size > maxSize) {
       const reason = `The file has ${size} bytes, and the limit is ${maxSize}. Split it, or raise maxFileSize.`;
       throw new JobError('limit_exceeded', reason);
     }
-    const source = fileSource(fd, size);
-    return { sha256: digestOf(source), size };
+    const atRest = Date.now() - Math.max(stats.ctimeMs, stats.mtimeMs) > TIMESTAMP_GRAIN;
+    return { sha256: digestOf(sourceOf(fd, size)), size, stamp: atRest ? stampOf(stats) : undefined };
   });
 }
 
@@ -33,22 +41,16 @@ export function fingerprint({ path, maxSize }: { path: string; maxSize: number }
 export function withInput<T>(input: Input, use: (source: Source) => T): T {
   return withFile(input.path, (fd, before) => {
     if (before.size !== input.size) throw changed();
-    const whole = input.size <= WHOLE_FILE_BYTES;
-    const source = whole ? bufferSource(readWhole(fd, input.size)) : fileSource(fd, input.size);
-    if (digestOf(source) !== input.sha256) throw changed();
-    if (whole) return use(source);
-
-    // A large file is read again as it is used. The change time shows any write in between.
+    const source = sourceOf(fd, input.size);
+    if (input.stamp !== stampOf(before) && digestOf(source) !== input.sha256) throw changed();
     const assertUntouched = () => {
-      if (fstatSync(fd).ctimeMs !== before.ctimeMs) throw changed();
+      if (stampOf(fstatSync(fd)) !== stampOf(before)) throw changed();
     };
-    let result: T;
     try {
-      result = use(source);
+      return use(source);
     } finally {
       assertUntouched();
     }
-    return result;
   });
 }
 
@@ -59,9 +61,10 @@ export function changed(): JobError {
   );
 }
 
-function readWhole(fd: number, size: number): Buffer {
+function sourceOf(fd: number, size: number): Source {
+  if (size > WHOLE_FILE_BYTES) return fileSource(fd, size);
   wholeFile ??= Buffer.allocUnsafeSlow(WHOLE_FILE_BYTES);
-  return wholeFile.subarray(0, readSync(fd, wholeFile, 0, size, 0));
+  return bufferSource(wholeFile.subarray(0, readSync(fd, wholeFile, 0, size, 0)));
 }
 
 function digestOf(source: Source): string {

@@ -73,6 +73,14 @@ export class Pool {
     }
   }
 
+  /** Whether every thread has work in hand for some time to come. */
+  get hasBacklog(): boolean {
+    return (
+      this.#waiting.size > 0 ||
+      (this.#threads.size > 0 && [...this.#threads].every(({ tasks }) => tasks.length >= ADVANCE_TASKS / 2))
+    );
+  }
+
   async close(): Promise<void> {
     await Promise.all([...this.#threads].map(({ worker }) => worker.terminate()));
   }

@@ -1,12 +1,13 @@
 import type { AttemptRow } from './schema.ts';
+import { insert, update } from './statements.ts';
 import type { Db, Transaction } from './store.ts';
 
 export async function insertAttempt({ db }: Transaction, attempt: AttemptRow): Promise<void> {
-  await db.insertInto('attempts').values(attempt).execute();
+  await insert(db, 'attempts', [attempt]);
 }
 
 export async function updateAttempt({ db }: Transaction, id: string, patch: Partial<AttemptRow>): Promise<void> {
-  await db.updateTable('attempts').set(patch).where('id', '=', id).execute();
+  await update(db, 'attempts', patch, { id });
 }
 
 export function getAttempt(db: Db, id: string): Promise<AttemptRow> {

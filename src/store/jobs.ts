@@ -1,6 +1,7 @@
 import { assertTransition, isTerminal, type State, type Step } from '../lifecycle/states.ts';
 import { type Author, eventRow } from './events.ts';
 import type { Job } from './schema.ts';
+import { insert, update } from './statements.ts';
 import type { Db, Transaction } from './store.ts';
 
 export type JobPatch = Partial<Omit<Job, 'id' | 'state'>>;
@@ -25,14 +26,8 @@ export async function advance(
   if (isTerminal(state)) changes.finishedAt = author.now;
   if (state === 'rejected' && job.resultSha256 === null) changes.heldKey = null;
 
-  const { numUpdatedRows } = await tx.db
-    .updateTable('jobs')
-    .set(changes)
-    .where('id', '=', job.id)
-    .where('state', '=', job.state)
-    .where('epoch', '=', job.epoch)
-    .executeTakeFirst();
-  if (numUpdatedRows === 0n) return undefined;
+  const fence = { id: job.id, state: job.state, epoch: job.epoch };
+  if ((await update(tx.db, 'jobs', changes, fence)) === 0) return undefined;
 
   const changed = { ...job, ...changes };
   for (const [index, step] of steps.entries()) {
@@ -54,7 +49,7 @@ export async function acceptJobs(tx: Transaction, drafts: Job[], author: Author)
     fresh.push(job);
     tx.events.push(eventRow(job, null, { to: 'accepted', reasonCode: earlier ? 'resubmitted' : 'submitted' }, author));
   }
-  if (fresh.length > 0) await tx.db.insertInto('jobs').values(fresh).execute();
+  await insert(tx.db, 'jobs', fresh);
   return newest;
 }
 

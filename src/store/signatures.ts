@@ -1,6 +1,7 @@
 import type { Author } from './events.ts';
 import { advance } from './jobs.ts';
 import type { Job, SignerCall } from './schema.ts';
+import { insert } from './statements.ts';
 import type { Db, Transaction } from './store.ts';
 
 export interface Signed {
@@ -10,7 +11,7 @@ export interface Signed {
 }
 
 export async function recordSignerCall({ db }: Transaction, call: SignerCall): Promise<void> {
-  await db.insertInto('signerCalls').values(call).execute();
+  await insert(db, 'signerCalls', [call]);
 }
 
 export function signerCallsOf(db: Db, jobId: string): Promise<SignerCall[]> {
@@ -31,10 +32,9 @@ export async function commitSignature(
   const committed = await advance(tx, job, [{ to: 'signed' }, { to: 'committed' }], author, patch);
   if (!committed) return undefined;
   const { id: jobId, tenant, schemaVersion, keyDigest, attempt } = job;
-  await tx.db
-    .insertInto('signatures')
-    .values({ jobId, tenant, schemaVersion, keyDigest, attempt, signature, committedAt: author.now })
-    .execute();
+  await insert(tx.db, 'signatures', [
+    { jobId, tenant, schemaVersion, keyDigest, attempt, signature, committedAt: author.now },
+  ]);
   return committed;
 }
 

@@ -1,6 +1,7 @@
 import { type Dialect, Kysely } from 'kysely';
 import { migrate } from './migrate.ts';
 import type { EventRow, Tables } from './schema.ts';
+import { insert } from './statements.ts';
 
 export type Db = Kysely<Tables>;
 
@@ -23,10 +24,13 @@ interface Write {
   reject(error: unknown): void;
 }
 
-const EVENTS_A_STATEMENT = 32;
+const LINGER = 20;
 
-/** Writes that arrive together share one transaction, and so one wait for the disk. */
-export async function openStore(dialect: Dialect): Promise<Store> {
+/**
+ * Writes that arrive together share one transaction, and so one wait for the disk. While `hasOtherWork`
+ * says that waiting idles nobody, a transaction waits a moment for more of them.
+ */
+export async function openStore(dialect: Dialect, hasOtherWork = () => false): Promise<Store> {
   const db = new Kysely<Tables>({ dialect });
   try {
     await migrate(db);
@@ -43,12 +47,7 @@ export async function openStore(dialect: Dialect): Promise<Store> {
         const tx: Transaction = { db: trx, events: [] };
         const values = [];
         for (const { change } of group) values.push(await change(tx));
-        for (let start = 0; start < tx.events.length; start += EVENTS_A_STATEMENT) {
-          await trx
-            .insertInto('events')
-            .values(tx.events.slice(start, start + EVENTS_A_STATEMENT))
-            .execute();
-        }
+        await insert(trx, 'events', tx.events);
         return values;
       });
       for (const [index, write] of group.entries()) write.resolve(results[index]);
@@ -61,7 +60,7 @@ export async function openStore(dialect: Dialect): Promise<Store> {
 
   async function drain(): Promise<void> {
     while (waiting.length > 0) {
-      await new Promise(setImmediate);
+      await new Promise((resolve) => (hasOtherWork() ? setTimeout(resolve, LINGER) : setImmediate(resolve)));
       await commit(waiting.splice(0));
     }
     draining = undefined;

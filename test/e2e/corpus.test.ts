@@ -91,7 +91,8 @@ needing('qpdf')('the qpdf decryptor gives the same pages, or says that it is unf
   const at = scratch();
   const encrypted = (await sealCorpus(at, '--decryptor', 'qpdf')).filter(({ kind }) => kind === 'encrypted');
   const refused = encrypted.filter(({ result }) => result.errorClass);
-  expect(refused.map(({ file }) => file).sort()).toEqual(existsSync(CORPUS) ? Object.keys(QPDF_IS_WRONG).sort() : []);
+  const unfit = [...Object.keys(QPDF_IS_WRONG), 'pdfjs-encrypted-attachment.pdf'];
+  expect(refused.map(({ file }) => file).sort()).toEqual(existsSync(CORPUS) ? unfit.sort() : []);
   for (const { result } of refused) expect(result.reason).toContain('--decryptor builtin');
   for (const { file, path, out, password } of encrypted.filter((entry) => !refused.includes(entry))) {
     const data = (graph) =>

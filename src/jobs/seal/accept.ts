@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { v7 as uuid } from 'uuid';
 import type { Document } from '../../inputs/documents.ts';
 import { classify, type Failure } from '../../lifecycle/errors.ts';
-import type { Fingerprint } from '../../pool/input.ts';
+import type { Fingerprint, Input } from '../../pool/input.ts';
 import { acceptJobs } from '../../store/jobs.ts';
 import { JOB_SCHEMA_VERSION, type Job } from '../../store/schema.ts';
 import { type Details, detailsOf, unreadableKey } from '../details.ts';
@@ -37,7 +37,7 @@ async function acceptGroup(run: Run, documents: Document[]): Promise<Item[]> {
     const items: Item[] = [];
     for (const { document, found, draft } of candidates) {
       const job = holders.get(draft.keyDigest) ?? draft;
-      if ('sha256' in found) items.push({ document, job, wakeAt: 0, ...conflictWith(run, job, document, found) });
+      if ('sha256' in found) items.push({ document, job, wakeAt: 0, ...compare(run, job, document, found) });
       else
         items.push({
           document,
@@ -50,7 +50,7 @@ async function acceptGroup(run: Run, documents: Document[]): Promise<Item[]> {
   });
 }
 
-function examine({ context, signal }: Run, { path }: Document): Promise<Fingerprint | Failure> {
+function examine({ context, signal }: Run, { path }: Document): Promise<Omit<Input, 'path'> | Failure> {
   return context.pool.run('fingerprint', { path, maxSize: context.settings.maxFileSize }, { signal }).catch(classify);
 }
 
@@ -91,8 +91,13 @@ function draftJob({ context, hasProgram }: Run, { path, id: given }: Document, f
 }
 
 /** An unsigned job for this very path is no conflict: its attempt will find that the file has changed, and free the id. */
-function conflictWith({ context }: Run, job: Job, { path }: Document, { sha256 }: Fingerprint): Partial<Item> {
-  if (job.inputSha256 === sha256) return {};
+function compare(
+  { context }: Run,
+  job: Job,
+  { path }: Document,
+  { sha256, stamp }: Omit<Input, 'path'>,
+): Partial<Item> {
+  if (job.inputSha256 === sha256) return { stamp };
   if (job.resultSha256 === null && detailsOf(context.keyring, job).path === path) return {};
   const reason = `Its id belongs to job ${job.id}, which has other content. Give this document a new id.`;
   return { conflict: { inputSha256: sha256 }, failure: { errorClass: 'key_conflict', reason } };

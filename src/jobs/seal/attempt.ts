@@ -78,13 +78,13 @@ function planFor(run: Run, { inputSize }: Job, engine: Engine, withProgram: bool
 
 function decrypt(
   run: Run,
-  { document }: Item,
+  { document, stamp }: Item,
   engine: Engine,
   attempt: Attempt,
   workspace: Workspace,
 ): Promise<Decrypted> {
   const { job, signal } = attempt;
-  const input = { path: document.path, sha256: job.inputSha256 ?? '', size: job.inputSize };
+  const input = { path: document.path, sha256: job.inputSha256 ?? '', size: job.inputSize, stamp };
   return withPasswords(
     [...document.secrets, ...run.secrets],
     { file: document.path, id: document.id, signal },

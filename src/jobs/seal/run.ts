@@ -32,6 +32,8 @@ export interface Run {
 export interface Item {
   document: Document;
   job: Job;
+  /** Set if this run found the file to be the job's input. */
+  stamp?: string | undefined;
   /** Set if the job holds this document's id but other content. */
   conflict?: { inputSha256: string };
   /** What went wrong for this document, where the job's record does not say. */

@@ -93,7 +93,7 @@ async function deliver(run: Run, item: Item): Promise<Progress> {
 
 export async function resubmit(run: Run, item: Item): Promise<Progress> {
   const [fresh] = await accept(run, [item.document]);
-  Object.assign(item, { failure: undefined, tried: false }, fresh);
+  Object.assign(item, { failure: undefined, stamp: undefined, tried: false }, fresh);
   return step(run, item);
 }
 

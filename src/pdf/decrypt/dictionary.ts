@@ -14,6 +14,8 @@ export interface Encryption {
   ownerKey: Buffer;
   userKey: Buffer;
   permissions: number;
+  /** /Perms: the permissions again, encrypted under the file key. */
+  sealedPermissions: Buffer;
   documentId: Buffer;
   encryptMetadata: boolean;
   strings: Method;
@@ -82,6 +84,7 @@ export function readEncryption(trailer: Dict, resolve: Resolve): Encryption | un
     ownerKey: bytes('OE'),
     userKey: bytes('UE'),
     permissions,
+    sealedPermissions: bytes('Perms'),
     documentId: asBytes(resolve(asList(resolve(trailer.get('ID')))[0])) ?? Buffer.alloc(0),
     encryptMetadata: version < 4 || get('EncryptMetadata') !== false,
     strings: methodOf('StrF'),

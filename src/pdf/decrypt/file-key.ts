@@ -19,6 +19,10 @@ const EMPTY = Buffer.alloc(0);
 
 /** Tries each candidate and the empty password, first as the user's and then as the owner's. */
 export function findFileKey(encryption: Encryption, candidates: readonly string[]): Unlocked {
+  const likeliest = encryption.revision === 6 ? encodingsOf(candidates[0] ?? '', 6)[0] : undefined;
+  const guessed = likeliest && guessKey(encryption, likeliest);
+  if (guessed) return { key: guessed, password: likeliest, candidate: 0 };
+
   const derive = encryption.revision >= 5 ? modernKey : legacyKey;
   for (const role of ['user', 'owner'] as const) {
     for (const [candidate, text] of [...candidates, ''].entries()) {
@@ -84,7 +88,7 @@ function userPasswordsBehind({ revision, owner }: Encryption, ownerPassword: Buf
 function rc4Rounds(key: Buffer, data: Buffer, revision: number): Buffer {
   let result = data;
   for (let round = 0; round < (revision === 2 ? 1 : 20); round++) {
-    result = rc4(Uint8Array.from(key, (byte) => byte ^ round))(result);
+    result = rc4(key.map((byte) => byte ^ round))(result);
   }
   return result;
 }
@@ -95,14 +99,26 @@ function modernKey(encryption: Encryption, password: Buffer, role: Role): Buffer
   const userEntry = role === 'owner' ? Buffer.concat([encryption.user], 48) : EMPTY;
   const salted = (salt: Buffer) => passwordHash(password, salt, userEntry, encryption.revision);
   if (!salted(entry.subarray(32, 40)).equals(entry.subarray(0, 32))) return undefined;
-  const wrapped = Buffer.concat([encryption[`${role}Key`]], 32);
-  return createDecipheriv('aes-256-cbc', salted(entry.subarray(40)), Buffer.alloc(16))
-    .setAutoPadding(false)
-    .update(wrapped);
+  return unwrap(salted(entry.subarray(40)), encryption[`${role}Key`], 32);
+}
+
+/**
+ * Halves the cost of a right user password, which is most of the cost of a small file: it unwraps the key
+ * unchecked, and lets the 56 known bits of /Perms (algorithm 13) prove it.
+ */
+function guessKey({ user, userKey, permissions, sealedPermissions }: Encryption, password: Buffer): Buffer | undefined {
+  const key = unwrap(passwordHash(password, user.subarray(40, 48), EMPTY, 6), userKey, 32);
+  const opened = unwrap(key, sealedPermissions, 16);
+  return opened.readInt32LE() === (permissions | 0) && opened.toString('latin1', 9, 12) === 'adb' ? key : undefined;
+}
+
+function unwrap(key: Buffer, wrapped: Buffer, length: number): Buffer {
+  const decipher = createDecipheriv('aes-256-cbc', key, Buffer.alloc(16)).setAutoPadding(false);
+  return decipher.update(Buffer.concat([wrapped], length));
 }
 
 /** Algorithm 2.B. Revision 5 stops after the first SHA-256. */
-export function passwordHash(password: Buffer, salt: Buffer, userEntry: Buffer, revision: number): Buffer {
+function passwordHash(password: Buffer, salt: Buffer, userEntry: Buffer, revision: number): Buffer {
   let key = hash('sha256', Buffer.concat([password, salt, userEntry]), 'buffer');
   if (revision === 5) return key;
   const scratch = Buffer.allocUnsafe(64 * (password.length + 64 + userEntry.length));

@@ -15,7 +15,7 @@ export interface Span {
 }
 
 /** Large enough to amortise a call, small enough to stay in the processor's cache. A multiple of the AES block. */
-export const CHUNK_BYTES = 128 * 1024;
+export const CHUNK_BYTES = 64 * 1024;
 
 export function bufferSource(bytes: Buffer): Source {
   return { size: bytes.length, read: (offset) => bytes.subarray(offset) };
