@@ -1,8 +1,12 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
 import { messageOf, UsageError } from '../lifecycle/errors.ts';
 import { program } from './program.ts';
 import { STATUS, say } from './terminal.ts';
+
+// Each thread compiles the same code, on the cores that the work needs. Less inlining makes that much cheaper.
+setFlagsFromString('--max-inlined-bytecode-size-cumulative=100');
 
 // A reader that has had enough, such as `head`, must not end a run in the middle of its purges.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});

@@ -46,7 +46,7 @@ export const settingsSchema = z.strictObject({
     .pipe(z.enum(['1']))
     .default('1'),
   threads: count(1, 256).default(() => Math.min(availableParallelism(), 8)),
-  concurrency: count(1, 4096).default(192),
+  concurrency: count(1, 4096).default(384),
   execConcurrency: count(1, 4096).default(availableParallelism),
 
   deadline: duration(3650).prefault('24h'),

@@ -39,7 +39,7 @@ export interface Step {
   /** When it happened, if that was before it is written. */
   at?: number;
   errorClass?: ErrorClass;
-  reasonCode?: 'submitted' | 'resubmitted' | 'retry' | 'retries_spent' | 'takeover' | 'redrive' | 'repair';
+  reasonCode?: 'submitted' | 'resubmitted' | 'retry' | 'retries_spent' | 'takeover' | 'redrive';
 }
 
 export function isTerminal(state: State): boolean {

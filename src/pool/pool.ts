@@ -36,7 +36,7 @@ interface Thread {
 // A thread is handed small tasks in advance, so that it stays busy while the main thread waits for a commit.
 const ADVANCE_TASKS = 48;
 const ADVANCE_BYTES = 12 * 2 ** 20;
-const HEAP = { maxOldGenerationSizeMb: 1024, maxYoungGenerationSizeMb: 16 };
+const HEAP = { maxOldGenerationSizeMb: 1024, maxYoungGenerationSizeMb: 8 };
 
 /**
  * Runs PDF work off the main thread. A task that is cancelled or out of time settles only once its thread is

@@ -24,7 +24,7 @@ interface Write {
   reject(error: unknown): void;
 }
 
-const LINGER = 20;
+const LINGER = 40;
 
 /**
  * Writes that arrive together share one transaction, and so one wait for the disk. While `hasOtherWork`

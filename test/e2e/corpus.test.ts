@@ -95,8 +95,10 @@ needing('qpdf')('the qpdf decryptor gives the same pages, or says that it is unf
   expect(refused.map(({ file }) => file).sort()).toEqual(existsSync(CORPUS) ? unfit.sort() : []);
   for (const { result } of refused) expect(result.reason).toContain('--decryptor builtin');
   for (const { file, path, out, password } of encrypted.filter((entry) => !refused.includes(entry))) {
+    // qpdf leaves metadata uncompressed.
     const data = (graph) =>
       streamsOf(graph)
+        .filter(({ dict }) => dict['/Type'] !== '/Metadata')
         .map((stream) => stream.data)
         .sort();
     expect.soft(data(objectGraph(out)), file).toEqual(data(objectGraph(path, password)));

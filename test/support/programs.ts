@@ -14,6 +14,8 @@ const PACKAGES = {
   openssl: 'openssl',
   initdb: 'postgresql',
   script: 'bsdutils',
+  setpriv: 'util-linux',
+  ps: 'procps',
 };
 
 export const isInstalled = (program) =>

@@ -4,7 +4,7 @@ import { CHUNK_BYTES, chunksOf, type Source, type Span, slice } from '../file/so
 import { isSpace } from '../syntax/lexer.ts';
 import type { Ref } from '../syntax/objects.ts';
 import type { Method } from './dictionary.ts';
-import { rc4 } from './rc4.ts';
+import { rc4Stream, rc4Whole } from './rc4.ts';
 
 /** Decrypts a span, or gives nothing if its length shows that it is not ciphertext. */
 export type Cipher = (source: Source, span: Span) => StreamData | undefined;
@@ -33,15 +33,22 @@ export function ciphersFor(fileKey: Buffer): (method: Method, owner: Ref) => Cip
 /** Algorithm 1. */
 function objectKey(fileKey: Buffer, { number, generation }: Ref, salt: string): Buffer {
   const id = Buffer.from([number, number >> 8, number >> 16, generation, generation >> 8]);
-  return hash('md5', Buffer.concat([fileKey, id, Buffer.from(salt)]), 'buffer').subarray(0, fileKey.length + 5);
+  const digest = hash('md5', Buffer.concat([fileKey, id, Buffer.from(salt)]), 'binary');
+  return Buffer.from(digest.slice(0, fileKey.length + 5), 'binary');
 }
 
 function rc4Cipher(key: Buffer): Cipher {
   function* chunks(source: Source, span: Span) {
-    const decrypt = rc4(key);
+    const decrypt = rc4Stream(key);
     for (const chunk of chunksOf(source, span)) yield decrypt(chunk);
   }
-  return (source, span) => ({ length: span.end - span.start, chunks: chunks(source, span) });
+  return (source, span) => {
+    const length = span.end - span.start;
+    return {
+      length,
+      chunks: length > CHUNK_BYTES ? chunks(source, span) : [rc4Whole(key, slice(source, span.start, span.end))],
+    };
+  };
 }
 
 /** The data is an initialisation vector, then CBC blocks, of which the last is padded. */

@@ -2,7 +2,7 @@ import { createCipheriv, createDecipheriv, hash } from 'node:crypto';
 import { JobError } from '../../lifecycle/errors.ts';
 import type { Encryption } from './dictionary.ts';
 import { encodingsOf } from './passwords.ts';
-import { rc4 } from './rc4.ts';
+import { rc4Whole } from './rc4.ts';
 
 export interface Unlocked {
   key: Buffer;
@@ -64,9 +64,10 @@ function keyFromUserPassword(encryption: Encryption, password: Buffer, length: n
   return stretch(digest, revision, length).subarray(0, length);
 }
 
-function stretch(first: Buffer, revision: number, length: number): Buffer {
-  let digest = first;
-  for (let round = 0; revision >= 3 && round < 50; round++) digest = md5(digest.subarray(0, length));
+/** Hashes in place. */
+function stretch(digest: Buffer, revision: number, length: number): Buffer {
+  const hashed = digest.subarray(0, length);
+  for (let round = 0; revision >= 3 && round < 50; round++) digest.write(hash('md5', hashed, 'binary'), 'binary');
   return digest;
 }
 
@@ -88,7 +89,10 @@ function userPasswordsBehind({ revision, owner }: Encryption, ownerPassword: Buf
 function rc4Rounds(key: Buffer, data: Buffer, revision: number): Buffer {
   let result = data;
   for (let round = 0; round < (revision === 2 ? 1 : 20); round++) {
-    result = rc4(key.map((byte) => byte ^ round))(result);
+    result = rc4Whole(
+      key.map((byte) => byte ^ round),
+      result,
+    );
   }
   return result;
 }
@@ -117,21 +121,25 @@ function unwrap(key: Buffer, wrapped: Buffer, length: number): Buffer {
   return decipher.update(Buffer.concat([wrapped], length));
 }
 
-/** Algorithm 2.B. Revision 5 stops after the first SHA-256. */
+const R6_HASHES = ['sha256', 'sha384', 'sha512'] as const;
+
+/** Algorithm 2.B. Revision 5 stops after the first SHA-256. Digests are taken as text, which is cheaper to make than a Buffer. */
 function passwordHash(password: Buffer, salt: Buffer, userEntry: Buffer, revision: number): Buffer {
-  let key = hash('sha256', Buffer.concat([password, salt, userEntry]), 'buffer');
-  if (revision === 5) return key;
+  let digest = hash('sha256', Buffer.concat([password, salt, userEntry]), 'binary');
   const scratch = Buffer.allocUnsafe(64 * (password.length + 64 + userEntry.length));
-  for (let round = 1; ; round++) {
-    const unit = Buffer.concat([password, key, userEntry]);
-    const repeated = scratch.subarray(0, 64 * unit.length).fill(unit);
-    const encrypted = createCipheriv('aes-128-cbc', key.subarray(0, 16), key.subarray(16, 32)).update(repeated);
-    // 256 ≡ 1 (mod 3), so a number and the sum of its bytes leave the same remainder.
+  const keyAt = password.copy(scratch);
+  const [key, iv] = [scratch.subarray(keyAt, keyAt + 16), scratch.subarray(keyAt + 16, keyAt + 32)];
+  for (let round = 1; revision === 6; round++) {
+    const digestEnd = keyAt + scratch.write(digest, keyAt, 'binary');
+    const unit = digestEnd + userEntry.copy(scratch, digestEnd);
+    for (let filled = unit; filled < 64 * unit; filled *= 2) scratch.copyWithin(filled, 0, filled);
+    const encrypted = createCipheriv('aes-128-cbc', key, iv).update(scratch.subarray(0, 64 * unit));
+    // 256 ≡ 1 (mod 3), so a number and the sum of its parts leave the same remainder.
     let sum = 0;
-    for (let index = 0; index < 16; index++) sum += encrypted.readUInt8(index);
-    key = hash(sum % 3 === 0 ? 'sha256' : sum % 3 === 1 ? 'sha384' : 'sha512', encrypted, 'buffer');
+    for (let index = 0; index < 16; index += 2) sum += encrypted.readUInt16LE(index);
+    digest = hash(R6_HASHES[sum % 3] as string, encrypted, 'binary');
     if (round >= 64 && encrypted.readUInt8(encrypted.length - 1) <= round - 32) break;
   }
   scratch.fill(0);
-  return key.subarray(0, 32);
+  return Buffer.from(digest.slice(0, 32), 'binary');
 }

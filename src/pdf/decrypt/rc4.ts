@@ -3,26 +3,36 @@
 const STATE = new Int32Array(256);
 const WORK = new Uint8Array(16 * 1024);
 
-/** RC4, which OpenSSL 3 leaves out by default. The returned function continues one key stream. */
-export function rc4(key: Uint8Array): (data: Uint8Array) => Buffer {
-  let saved: Int32Array | undefined;
-  let i = 0;
-  let j = 0;
+/** RC4, which OpenSSL 3 leaves out by default. */
+export function rc4Whole(key: Uint8Array, data: Uint8Array): Buffer {
+  schedule(key);
+  return run(data, { i: 0, j: 0 });
+}
+
+/** The returned function continues one key stream. */
+export function rc4Stream(key: Uint8Array): (data: Uint8Array) => Buffer {
+  schedule(key);
+  const saved = STATE.slice();
+  const position = { i: 0, j: 0 };
   return (data) => {
-    if (saved) STATE.set(saved);
-    else schedule(key);
-    const output = Buffer.allocUnsafe(data.length);
-    for (let start = 0; start < data.length; start += WORK.length) {
-      const part = data.subarray(start, start + WORK.length);
-      WORK.set(part);
-      j = crypt(i, j, part.length);
-      i = (i + part.length) & 0xff;
-      output.set(WORK.subarray(0, part.length), start);
-    }
-    WORK.fill(0, 0, data.length);
-    saved = STATE.slice();
+    STATE.set(saved);
+    const output = run(data, position);
+    saved.set(STATE);
     return output;
   };
+}
+
+function run(data: Uint8Array, position: { i: number; j: number }): Buffer {
+  const output = Buffer.allocUnsafe(data.length);
+  for (let start = 0; start < data.length; start += WORK.length) {
+    const part = data.subarray(start, start + WORK.length);
+    WORK.set(part);
+    position.j = crypt(position.i, position.j, part.length);
+    position.i = (position.i + part.length) & 0xff;
+    output.set(WORK.subarray(0, part.length), start);
+  }
+  WORK.fill(0, 0, data.length);
+  return output;
 }
 
 function schedule(key: Uint8Array): void {

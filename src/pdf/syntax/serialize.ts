@@ -16,9 +16,10 @@ export function serialize(value: PdfValue): string {
 }
 
 const NEEDS_ESCAPE = /[^!-~]|[#%()/<>[\]{}]/g;
+const UNUSUAL = /\W/;
 
 function serializeName(name: string): string {
-  if (name.search(NEEDS_ESCAPE) === -1) return `/${name}`;
+  if (!UNUSUAL.test(name)) return `/${name}`;
   return `/${name.replace(NEEDS_ESCAPE, (byte) => `#${byte.charCodeAt(0).toString(16).padStart(2, '0')}`)}`;
 }
 

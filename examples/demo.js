@@ -1,0 +1,24 @@
+// Runs the commands of the README on the examples, and leaves what they make in demo-output/.
+import { execFileSync } from 'node:child_process';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { relative } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+const here = (name) => relative('.', fileURLToPath(new URL(name, import.meta.url)));
+
+function chancery(...args) {
+  console.log(`\n$ chancery ${args.join(' ')}`);
+  const env = { ...process.env, CHANCERY_DATA: 'demo-output/data' };
+  const stdio = ['ignore', 'pipe', 'inherit'];
+  const output = execFileSync(process.execPath, [here('../dist/cli/main.js'), ...args], { env, stdio });
+  process.stdout.write(output);
+  return output;
+}
+
+const [evidence, key] = ['demo-output/evidence', 'demo-output/public.pem'];
+const passwords = ['--password-file', here('passwords.txt')];
+
+mkdirSync('demo-output', { recursive: true });
+chancery('seal', here('contracts'), ...passwords, '--evidence', evidence);
+writeFileSync(key, chancery('keys', 'export'));
+chancery('verify', evidence, '--key', key, '--input', here('contracts'), ...passwords);

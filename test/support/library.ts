@@ -1,0 +1,67 @@
+import { generateKeyPairSync, sign } from 'node:crypto';
+import { onTestFinished } from 'vitest';
+import { open } from '../../src/index.ts';
+import { EMBEDDED, openContext } from '../../src/jobs/open.ts';
+
+const QUICK = { diskFreePercent: 0, retryDelay: '1ms', threads: 1 };
+
+/** The library, with its data in `at('data')`, closed when the test ends. */
+export async function openIn(at, settings = {}, options = {}) {
+  const chancery = await open({ data: at('data'), settings: { ...QUICK, ...settings }, ...options });
+  onTestFinished(() => chancery.close());
+  return chancery;
+}
+
+/** The wired parts themselves, for tests that replace the clock or wrap the store. */
+export async function contextIn(at, { settings = {}, signer = undefined, ...parts } = {}) {
+  const options = { data: at('data'), settings: { ...QUICK, ...settings }, signer };
+  const context = await openContext(options, { ...EMBEDDED, ...parts });
+  onTestFinished(() => context.close());
+  return context;
+}
+
+export async function all(iterable) {
+  const items = [];
+  for await (const item of iterable) items.push(item);
+  return items;
+}
+
+/** A signer that notes its calls, and runs `before(callNumber)` ahead of each. */
+export function watchedSigner(before = (_call) => {}, keys = generateKeyPairSync('ed25519')) {
+  const calls = [];
+  return {
+    keys,
+    calls,
+    publicKey: keys.publicKey,
+    async sign(bytes, { idempotencyKey }) {
+      await before(calls.push({ bytes, idempotencyKey }));
+      return sign(null, bytes, keys.privateKey);
+    },
+  };
+}
+
+/** A promise that the test settles, with `open`. */
+export function latch() {
+  let open;
+  const opened = new Promise((resolve) => {
+    open = resolve;
+  });
+  return Object.assign(opened, { open });
+}
+
+/** A clock that stands still until `advance` moves it. */
+export function manualClock(now = Date.now()) {
+  const timers = new Set();
+  return {
+    now: () => now,
+    after(delay, callback) {
+      const timer = { at: now + delay, callback };
+      timers.add(timer);
+      return () => timers.delete(timer);
+    },
+    advance(milliseconds) {
+      now += milliseconds;
+      for (const timer of [...timers].filter(({ at }) => at <= now)) if (timers.delete(timer)) timer.callback();
+    },
+  };
+}
