@@ -7,7 +7,7 @@ import { bomb } from './bomb.js';
 const BENCHMARKS = { batch, bomb };
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { documents: { type: 'string', default: '4000' }, rounds: { type: 'string', default: '3' } },
+  options: { documents: { type: 'string', default: '4000' }, rounds: { type: 'string', default: '5' } },
 });
 
 console.log(`${cpus()[0].model}, ${availableParallelism()} cores, Node ${process.version}`);

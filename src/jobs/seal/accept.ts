@@ -10,13 +10,15 @@ import { rejectJob } from '../outcomes.ts';
 import type { Item, Run } from './run.ts';
 
 const A_TRANSACTION = 100;
+/** Enough to keep the threads busy while one group waits for a large file. */
+const GROUPS_AT_ONCE = 10;
 
 /** Gives each document a durable job: the one that holds its key already, or a new one. */
 export async function accept(run: Run, documents: Document[]): Promise<Item[]> {
   const groups = Array.from({ length: Math.ceil(documents.length / A_TRANSACTION) }, (_, index) =>
     documents.slice(index * A_TRANSACTION, (index + 1) * A_TRANSACTION),
   );
-  return (await pMap(groups, (group) => acceptGroup(run, group), { concurrency: 3 })).flat();
+  return (await pMap(groups, (group) => acceptGroup(run, group), { concurrency: GROUPS_AT_ONCE })).flat();
 }
 
 async function acceptGroup(run: Run, documents: Document[]): Promise<Item[]> {

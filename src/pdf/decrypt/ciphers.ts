@@ -4,12 +4,14 @@ import { CHUNK_BYTES, chunksOf, type Source, type Span, slice } from '../file/so
 import { isSpace } from '../syntax/lexer.ts';
 import type { Ref } from '../syntax/objects.ts';
 import type { Method } from './dictionary.ts';
+import { discard } from './discard.ts';
 import { rc4Stream, rc4Whole } from './rc4.ts';
 
 /** Decrypts a span, or gives nothing if its length shows that it is not ciphertext. */
 export type Cipher = (source: Source, span: Span) => StreamData | undefined;
 
 const BLOCK = 16;
+const SMALL_BYTES = 4096;
 
 /** Gives each object's cipher (ISO 32000-2 §7.6.3). */
 export function ciphersFor(fileKey: Buffer): (method: Method, owner: Ref) => Cipher {
@@ -40,13 +42,17 @@ function objectKey(fileKey: Buffer, { number, generation }: Ref, salt: string): 
 function rc4Cipher(key: Buffer): Cipher {
   function* chunks(source: Source, span: Span) {
     const decrypt = rc4Stream(key);
-    for (const chunk of chunksOf(source, span)) yield decrypt(chunk);
+    for (const chunk of chunksOf(source, span)) {
+      const plain = decrypt(chunk);
+      yield plain;
+      discard(plain);
+    }
   }
   return (source, span) => {
     const length = span.end - span.start;
     return {
       length,
-      chunks: length > CHUNK_BYTES ? chunks(source, span) : [rc4Whole(key, slice(source, span.start, span.end))],
+      chunks: length > SMALL_BYTES ? chunks(source, span) : [rc4Whole(key, slice(source, span.start, span.end))],
     };
   };
 }
@@ -57,9 +63,12 @@ function aesCipher(key: Buffer): Cipher {
 
   function* chunks(source: Source, start: number, end: number, last: Buffer) {
     for (let offset = start; offset < end; offset += CHUNK_BYTES) {
-      yield decryptBlocks(decipher, source, offset, Math.min(offset + CHUNK_BYTES, end));
+      const plain = decryptBlocks(decipher, source, offset, Math.min(offset + CHUNK_BYTES, end));
+      yield plain;
+      discard(plain);
     }
     yield last;
+    discard(last);
   }
 
   return (source, span) => {

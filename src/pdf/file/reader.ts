@@ -18,7 +18,7 @@ export interface PdfObject {
 
 export type PdfStream = PdfObject & { value: Dict; span: Span };
 
-/** A stream's data, decrypted but not decoded. A chunk is valid until the next one is taken. */
+/** A stream's data, decrypted but not decoded. It can be read once, and a chunk is valid until the next one is taken. */
 export interface StreamData {
   length: number;
   chunks: Iterable<Buffer>;

@@ -8,7 +8,8 @@ export type Sink = (chunk: Buffer) => void;
 
 /** Entries of a trailer that describe the file it was read from, not the document. */
 const OF_THE_FILE = ['Size', 'Prev', 'XRefStm', 'Type', 'W', 'Index', 'Length', 'Filter', 'DecodeParms', 'DL'];
-const BUFFER_BYTES = 32 * 1024;
+const BUFFER_BYTES = 16 * 1024;
+const LARGEST_COPY = 4 * 1024;
 const LONGEST_FILLED_GAP = 1000;
 const FREE_GENERATION = 65535;
 
@@ -16,7 +17,7 @@ const FREE_GENERATION = 65535;
 export class PdfWriter {
   readonly #sink: Sink;
   readonly #locations = new Map<number, Location>();
-  readonly #buffer = Buffer.allocUnsafe(BUFFER_BYTES);
+  readonly #buffer = Buffer.allocUnsafeSlow(BUFFER_BYTES);
   #buffered = 0;
   #offset = 0;
 
@@ -118,8 +119,8 @@ export class PdfWriter {
   }
 
   #bytes(chunk: Buffer): void {
-    if (chunk.length > BUFFER_BYTES - this.#buffered) this.#flush();
-    if (chunk.length > BUFFER_BYTES) this.#sink(chunk);
+    if (chunk.length > Math.min(LARGEST_COPY, BUFFER_BYTES - this.#buffered)) this.#flush();
+    if (chunk.length > LARGEST_COPY) this.#sink(chunk);
     else this.#buffered += chunk.copy(this.#buffer, this.#buffered);
     this.#offset += chunk.length;
   }
