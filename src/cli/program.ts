@@ -62,7 +62,7 @@ function addVerify(chancery: Command): void {
     .argument('<evidence...>', 'evidence files, or folders of them')
     .requiredOption('--key <file>', 'the public key, from "chancery keys export"')
     .option('--file <path>', 'the result that the evidence should attest, or a folder of them')
-    .option('--input <path>', 'the encrypted original to derive the result from again, or a folder of them')
+    .option('--input <path>', 'the encrypted original to derive the result from again, or a folder or list of them')
     .option('--json', 'print one line of JSON a file')
     .action(async (paths, options) => (await commands.verify()).verifyCommand(paths, options));
 }

@@ -1,4 +1,4 @@
-import { JobError, UsageError } from '../lifecycle/errors.ts';
+import { type ErrorClass, JobError, UsageError } from '../lifecycle/errors.ts';
 import type { Subtlety } from '../pdf/decrypt/decryption.ts';
 import { changed } from '../pool/input.ts';
 import { outputTo } from '../pool/output.ts';
@@ -37,9 +37,9 @@ export async function qpdfEngine(pool: Pool, builtin: Engine): Promise<Engine> {
       const after = await pool.run('fingerprint', { path: input.path, maxSize: Number.POSITIVE_INFINITY }, load);
       if (after.sha256 !== input.sha256) throw changed();
       if (code === null) throw new Error('qpdf was killed.');
-      if (code !== SUCCESS && code !== WARNINGS) throw beyondQpdf('cannot read it');
+      if (code !== SUCCESS && code !== WARNINGS) throw beyondQpdf('cannot read it', 'malformed_pdf');
       if (code === WARNINGS && findings.repairs.includes('cross_reference_rebuilt')) {
-        throw beyondQpdf('may lose content as it repairs it');
+        throw beyondQpdf('may lose content as it repairs it', 'malformed_pdf');
       }
       const repairs = code === WARNINGS ? [...findings.repairs, 'qpdf_warned'] : findings.repairs;
       return { ...result, ...findings, repairs, decryptor: { name: 'qpdf', outputFormat } };
@@ -82,6 +82,6 @@ async function qpdfVersion(): Promise<string> {
   return version[0].slice('version '.length);
 }
 
-function beyondQpdf(what: string): JobError {
-  return new JobError('unsupported_encryption', `qpdf is unfit for this PDF: it ${what}. Use --decryptor builtin.`);
+function beyondQpdf(what: string, errorClass: ErrorClass = 'unsupported_encryption'): JobError {
+  return new JobError(errorClass, `qpdf is unfit for this PDF: it ${what}. Use --decryptor builtin.`);
 }

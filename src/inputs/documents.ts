@@ -20,8 +20,9 @@ export interface Document {
 }
 
 interface Surroundings {
-  out: string | undefined;
-  workRoot: string;
+  out?: string | undefined;
+  workRoot?: string;
+  notice?(text: string): void;
   /** Whether anything is written under the documents' names. */
   named: boolean;
 }
@@ -37,7 +38,8 @@ export function findDocuments(inputs: readonly SealInput[], surroundings: Surrou
     }
     const stats = statIfThere(input);
     if (stats?.isDirectory()) return inFolder(input, input, surroundings);
-    if (/\.csv$/i.test(input)) return readList(input).flatMap((row) => inRow(input, row, surroundings));
+    if (/\.csv$/i.test(input))
+      return readList(input, surroundings.notice).flatMap((row) => inRow(input, row, surroundings));
     if (!stats && !PDF.test(input)) throw new UsageError(`There is no file or folder named ${input}.`);
     return [documentAt(input, dirname(input))];
   });
@@ -55,9 +57,12 @@ function documentAt(file: string, base: string): Document {
   return { file, path, name: name.replace(PDF, ''), id: undefined, secrets: [] };
 }
 
-function inFolder(folder: string, base: string, { out, workRoot }: Surroundings): Document[] {
+const ourFolders = ({ out, workRoot }: Surroundings) => [out, workRoot].filter((folder) => folder !== undefined);
+
+function inFolder(folder: string, base: string, surroundings: Surroundings): Document[] {
+  const { out } = surroundings;
   if (out !== undefined && isWithin(out, canonicalPath(folder))) throw outIsInput(folder);
-  return [...filesUnder(folder, PDF, new Set([out ?? workRoot, workRoot]))].map((file) => documentAt(file, base));
+  return [...filesUnder(folder, PDF, new Set(ourFolders(surroundings)))].map((file) => documentAt(file, base));
 }
 
 function inRow(list: string, row: ListRow, surroundings: Surroundings): Document[] {
@@ -84,12 +89,11 @@ function matching(written: string, home: string, surroundings: Surroundings): Do
   const fixed = parts.findIndex((part) => /[*?[{]/.test(part));
   const folder = from(parts.slice(0, fixed).join('/') || (isAbsolute(name) ? '/' : '.'));
   const pattern = parts.slice(fixed).join('/').replace(PDF, '.[pP][dD][fF]').replace(/[()]/g, '\\$&');
-  const { out, workRoot } = surroundings;
   const files = globSync(pattern, { cwd: folder, expandDirectories: false })
     .filter((match) => PDF.test(match))
     .sort()
     .map((match) => join(folder, match))
-    .filter((file) => ![out ?? workRoot, workRoot].some((ours) => isWithin(ours, canonicalPath(file))));
+    .filter((file) => !ourFolders(surroundings).some((ours) => isWithin(ours, canonicalPath(file))));
   return (files.length > 0 ? files : [from(name)]).map((file) => documentAt(file, baseFor(folder)));
 }
 

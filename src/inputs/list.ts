@@ -30,7 +30,7 @@ const columnOf = (cell: string) =>
   Object.hasOwn(SPELLINGS, simplified(cell)) ? SPELLINGS[simplified(cell)] : undefined;
 
 /** Reads a CSV with the columns `file[,password][,id]`, in any order. No error quotes a cell, which may be a password. */
-export function readList(path: string): ListRow[] {
+export function readList(path: string, notice?: (text: string) => void): ListRow[] {
   const mistake = (what: string) => new UsageError(`${path}: ${what}`);
   const text = readText(path, 'the list');
   const header = findHeader(text);
@@ -40,9 +40,11 @@ export function readList(path: string): ListRow[] {
     if (columns.indexOf(column) !== columns.lastIndexOf(column)) throw mistake(`two columns are named "${column}".`);
   }
   const misspelt = header.cells.findIndex(
-    (cell) => leven(simplified(cell), 'password') <= 2 || /^(pw|pwd|pass)$/i.test(cell.trim()),
+    (cell) => leven(simplified(cell), 'password') <= 2 || /passw|^(pw|pwd|pass)$/i.test(cell.trim()),
   );
   if (misspelt !== -1 && !columns.includes('password')) throw mistake(`name column ${misspelt + 1} "password".`);
+  const unread = header.cells.filter((cell) => cell.trim() !== '' && !columnOf(cell));
+  if (unread.length > 0) notice?.(`${path}: only file, password and id are read, not ${unread.join(', ')}.`);
 
   const body = text
     .split(/(?<=\n|\r(?!\n))/)

@@ -13,14 +13,14 @@ export interface Need {
 }
 
 const DISK_POLL = 100;
-const mebibytes = (bytes: number) => `${Math.ceil(bytes / 2 ** 20)} MiB`;
+const inBytes = (bytes: number) => `${Math.floor(bytes).toLocaleString('en')} bytes`;
 
 /** Why a job would not fit even if it ran alone. */
 export function neverFits(context: Context, { memoryBytes, diskBytes }: Need): Failure | undefined {
   const { memoryBudget, diskBudget = Number.POSITIVE_INFINITY, diskFreePercent } = context.settings;
   const excess = (need: number, of: string, room: number, remedy: string) => ({
     errorClass: 'limit_exceeded' as const,
-    reason: `The document needs ${mebibytes(need)} of ${of}, and the budget is ${mebibytes(room)}. ${remedy}.`,
+    reason: `The document needs ${inBytes(need)} of ${of}, and the budget is ${inBytes(room)}. ${remedy}.`,
   });
   if (memoryBytes > memoryBudget) return excess(memoryBytes, 'memory', memoryBudget, 'Raise memoryBudget');
   if (diskBytes === 0) return undefined;

@@ -6,6 +6,7 @@ import { insertAttempt } from '../store/attempts.ts';
 import { advance, getJob } from '../store/jobs.ts';
 import type { AttemptRow, Job } from '../store/schema.ts';
 import type { Transaction } from '../store/store.ts';
+import { unlessAborted } from '../system/abort.ts';
 import { type Places, type Workspace, withWorkspace } from '../workspace/workspace.ts';
 import { claimWithDisk, type Need, neverFits } from './admission.ts';
 import type { Context } from './context.ts';
@@ -57,8 +58,9 @@ export class Attempt {
     });
   }
 
+  /** An abort does not wait for the store, so that nothing delays the purge. The write may still take effect. */
   async write(change: (tx: Transaction, job: Job) => Promise<Job | undefined>): Promise<void> {
-    const changed = await this.#context.store.write((tx) => change(tx, this.job));
+    const changed = await unlessAborted(this.signal, () => this.#context.store.write((tx) => change(tx, this.job)));
     if (!changed) throw fencedOut();
     this.job = changed;
     this.unwritten = [];

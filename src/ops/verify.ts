@@ -7,6 +7,7 @@ import { chooseEngines, type Engines } from '../decryptors/choose.ts';
 import type { Decryptor } from '../decryptors/custom.ts';
 import type { Statement } from '../evidence/statement.ts';
 import { NotVerified, verifyEvidence } from '../evidence/verifier.ts';
+import { type Document, findDocuments } from '../inputs/documents.ts';
 import { ed25519Key } from '../keys/signer.ts';
 import { codeOf, messageOf, UsageError } from '../lifecycle/errors.ts';
 import { Pool } from '../pool/pool.ts';
@@ -19,7 +20,7 @@ export interface VerifyOptions extends PasswordOptions {
   key: string;
   /** The result to check against the evidence, or a folder laid out as `--out` is. */
   file?: string;
-  /** The encrypted original to derive the result from again, or a folder of them. */
+  /** The encrypted original to derive the result from again, or a folder or CSV list of them. */
   input?: string;
   /** Needed with `input` if the evidence names your own decryptor. */
   decryptor?: Decryptor;
@@ -40,8 +41,12 @@ interface Checker {
   pool: Pool;
   engines: Engines;
   secrets: SecretSource[];
+  /** The documents of a list given as `input`, by name. */
+  listed: Map<string, Document> | undefined;
   signal: AbortSignal;
 }
+
+type Original = Pick<Document, 'file' | 'secrets'>;
 
 const EVIDENCE = /\.evidence\.json$/i;
 const LARGEST_EVIDENCE = 16 * 2 ** 20;
@@ -51,11 +56,22 @@ export async function verify(paths: string | readonly string[], options: VerifyO
   const keys = publicKeys(options.key);
   const secrets = secretSources(options);
   const files = [paths].flat().flatMap(evidenceIn);
+  const list = /\.csv$/i.test(options.input ?? '') ? options.input : undefined;
+  const listed =
+    list === undefined ? list : new Map(findDocuments([list], { named: true }).map((found) => [found.name, found]));
   const settings = environmentSettings();
   const pool = new Pool(settings);
   try {
     const engines = await chooseEngines(pool, options.decryptor ?? 'builtin', settings.outputFormat);
-    const checker = { options, keys, pool, engines, secrets, signal: options.signal ?? new AbortController().signal };
+    const checker = {
+      options,
+      keys,
+      pool,
+      engines,
+      secrets,
+      listed,
+      signal: options.signal ?? new AbortController().signal,
+    };
     return await pMap(files, (file) => check(checker, file), { concurrency: Math.min(2 * settings.threads, 8) });
   } finally {
     await pool.close();
@@ -68,7 +84,7 @@ async function check(checker: Checker, { evidence, name }: { evidence: string; n
   try {
     statement = verifyEvidence(readEvidence(evidence), checker.keys);
     if (file !== undefined) await checkResult(checker, statement, companion(file, name));
-    if (input !== undefined) await checkOriginal(checker, statement, companion(input, name));
+    if (input !== undefined) await checkOriginal(checker, statement, original(checker, input, name));
     return { evidence, verified: true, reason: null, statement };
   } catch (error) {
     checker.signal.throwIfAborted();
@@ -82,13 +98,24 @@ async function checkResult(checker: Checker, { subject }: Statement, path: strin
     throw new NotVerified(`${path} is not the result that was signed.`);
 }
 
-async function checkOriginal(checker: Checker, { subject, predicate }: Statement, file: string): Promise<void> {
-  const { engines, secrets, signal } = checker;
+function original({ listed }: Checker, input: string, name: string): Original {
+  if (!listed) return { file: companion(input, name), secrets: [] };
+  const document = listed.get(name);
+  if (!document) throw new NotVerified(`${input} does not list ${name}.pdf.`);
+  return document;
+}
+
+async function checkOriginal(
+  checker: Checker,
+  { subject, predicate }: Statement,
+  { file, secrets }: Original,
+): Promise<void> {
+  const { engines, signal } = checker;
   const input = { path: resolve(file), ...(await fingerprint(checker, file)) };
   if (input.sha256 !== predicate.inputs[0].digest.sha256)
     throw new NotVerified(`${file} is not the original that was sealed.`);
   const engine = await engines.reproducing(predicate.decryptor);
-  const result = await withPasswords(secrets, { file: input.path, signal }, (passwords) =>
+  const result = await withPasswords([...secrets, ...checker.secrets], { file: input.path, signal }, (passwords) =>
     engine.decrypt({ input, passwords, destination: { descriptors: [] }, signal }),
   );
   if (result.sha256 !== subject[0].digest.sha256) {

@@ -91,7 +91,12 @@ function open(path: string): number {
   } catch (error) {
     if (classify(error).errorClass === 'unavailable') throw error;
     const code = codeOf(error);
-    if (code === 'ENOENT') throw new JobError('unreadable', 'The file does not exist. Check its name.');
+    if (code === 'ENOENT') throw new JobError('unreadable', whyAbsent(path));
     throw new JobError('unreadable', `The file cannot be read (${code}). Check its permissions.`);
   }
+}
+
+function whyAbsent(path: string): string {
+  if (path.includes('\ufffd')) return 'Its name is not UTF-8, as happens in archives from Windows. Rename it.';
+  return /[*?]/.test(path) ? 'No file matches this pattern. Check it.' : 'The file does not exist. Check its name.';
 }

@@ -56,6 +56,9 @@ function fileSecrets(path: string): SecretSource {
       .split(/\r\n|\n|\r/)
       .filter(Boolean);
   const passwords = read();
+  if (/^"?file"?[,;\t].*password/i.test(passwords[0] ?? '')) {
+    throw new UsageError(`${path} is a list of files, not of passwords. Name it as the input, with .csv at its end.`);
+  }
   // A pipe can be read only once.
   if (!statIfThere(path)?.isFile()) return heldSecrets(passwords);
   return {

@@ -24,6 +24,7 @@ test.each([
 
 test.each([
   ['a.pdf,HIDDEN\n', 'no header row'],
+  ['file,PDF password\na.pdf,HIDDEN', 'name column 2 "password"'],
   ['file,passwrod\na.pdf,HIDDEN', 'name column 2 "password"'],
   ['file,password\na.pdf,HIDDEN,too', 'line 2 has more cells'],
   ['file,password\na.pdf,"HIDDEN\nb.pdf,x', 'never closed'],

@@ -144,3 +144,22 @@ test('a job that committed but could not record its purge is finished from the r
   expect(await jobOperations(later).show(input)).toMatchObject({ state: 'delivered' });
   expect(signer.calls).toHaveLength(1);
 });
+
+test('a cancellation purges while the store is blocked', async () => {
+  const at = scratch();
+  const [blocked, unblock] = [latch(), latch()];
+  const context = await contextIn(at, { clock: manualClock() });
+  const stop = new AbortController();
+  const onPlaintext = () =>
+    void context.store.write(() => {
+      blocked.open();
+      return unblock;
+    });
+  const signal = stop.signal;
+  const run = seal(context, [at.write('a.pdf', contract())], { passwords, workspace: 'disk', onPlaintext, signal });
+  await blocked;
+  stop.abort(new Error('stopped'));
+  await expect.poll(() => filesIn(at('data/work'))).toEqual([]);
+  unblock.open();
+  await expect(run).rejects.toThrow('stopped');
+});

@@ -237,3 +237,12 @@ test("a tenant neither sees nor replays another's jobs", async () => {
   await expect(other.jobs.show(jobId)).rejects.toThrow('No job');
   expect(await other.seal(input, { passwords })).toMatchObject([{ replayed: false }]);
 });
+
+test('an export never replaces a sealed original', async () => {
+  const at = scratch();
+  const chancery = await openIn(at);
+  await chancery.seal(at.write('archive/a.pdf', contract('old')), { passwords });
+  const results = await chancery.seal(at.write('a.pdf', contract('new')), { passwords, out: at('archive') });
+  expect(results).toMatchObject([{ state: 'delivered', errorClass: 'export_failed' }]);
+  expect(readFileSync(at('archive/a.pdf'))).toEqual(contract('old'));
+});

@@ -32,3 +32,14 @@ test('each way of not matching is named', async () => {
   );
   await expect(verify(evidence, { key: input })).rejects.toThrow();
 });
+
+test('a batch is derived again from the list that it was sealed from', async () => {
+  const at = scratch();
+  const chancery = await openIn(at);
+  at.write('in/a.pdf', contract());
+  const input = at.write('list.csv', 'file,password\nin/*.pdf,secret');
+  await chancery.seal(input, { evidence: at('evidence') });
+  expect(await verify(at('evidence'), { key: await chancery.keys.export(), input })).toMatchObject([
+    { verified: true },
+  ]);
+});

@@ -8,6 +8,7 @@ describe('damage that viewers get past is repaired and noted', () => {
   test.each([
     ['a wrong startxref', (pdf) => edited(pdf, /startxref\n\d+/, 'startxref\n77'), REBUILT],
     ['objects that have moved', (pdf) => edited(pdf, '3 0 obj', '% a comment\n3 0 obj'), REBUILT],
+    ['a row at offset 0', (pdf) => edited(pdf, /\n4 1\n\d{10}/, '\n4 1\n0000000000'), REBUILT],
     ['junk before the header', (pdf) => Buffer.concat([text('HTTP/1.1 200\r\n\r\n'), pdf]), ['junk_before_header']],
     ['junk after the end', (pdf) => Buffer.concat([pdf, Buffer.alloc(5000)]), []],
   ])('%s', (_, damage, repairs) => {
@@ -50,6 +51,19 @@ describe('damage that loses content is a rejection', () => {
 
   test("a page's content that is gone", () => {
     expect(classOf(() => decrypt(edited(contract(), /4 0 obj.*?endobj\n/s, '')))).toBe('malformed_pdf');
+  });
+
+  test('a trailer that has lost its /Encrypt', () => {
+    expect(classOf(() => decrypt(edited(contract(), '/Encrypt 7', '/Xncrypt 7')))).toBe('malformed_pdf');
+    const leftOver = { ...page(), 7: { Filter: '/Standard', O: text('x') } };
+    expect(decrypt(makePdf({ objects: leftOver })).pages).toBe(1);
+  });
+
+  test('compressed data that has gained bytes', () => {
+    const data = deflateSync('BT (MARKER-TEXT) Tj ET '.repeat(9));
+    const objects = { ...page(), 4: stream({ Filter: '/FlateDecode' }, data) };
+    const damaged = edited(makePdf({ objects, encryption: { revision: 3 } }), /stream\n.../s, '$&\r\r\r');
+    expect(classOf(() => decrypt(damaged))).toBe('malformed_pdf');
   });
 
   test('a page tree with a loop', () => {

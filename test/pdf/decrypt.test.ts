@@ -65,7 +65,9 @@ describe.each(HANDLERS)('revision $revision with $cipher', ({ cipher, ...encrypt
   });
 });
 
-test('PDFDocEncoding and SASLprep are applied to passwords', () => {
+test("PDFDocEncoding, Windows' code pages and SASLprep are applied to passwords", () => {
+  const cyrillic = makePdf({ encryption: { revision: 4, user: Buffer.from('efe0f0eeebfc', 'hex') } });
+  expect(holdsText(decrypt(cyrillic, ['пароль']))).toBe(true);
   const legacy = makePdf({ encryption: { revision: 3, user: Buffer.from([0xa0, 0x95]) } });
   expect(holdsText(decrypt(legacy, ['€Ł']))).toBe(true);
   expect(holdsText(decrypt(contract('MARKER-TEXT', 'IX a', 6), ['\u2168\u00a0\u00ada']))).toBe(true);

@@ -27,6 +27,9 @@ export async function seal(inputs: string[], { data, config, json, ...options }:
         });
         bar.hide();
         summarise(results, (performance.now() - started) / 1000, json ? say : print);
+        if (options.exec !== undefined && !options.rerunExec && results.some(({ replayed }) => replayed)) {
+          say('Your program was not run for the documents that were sealed before. --rerun-exec runs it.');
+        }
         if (results.some(({ errorClass }) => errorClass !== null)) process.exitCode = STATUS.failed;
       } finally {
         bar.hide();
@@ -53,12 +56,15 @@ async function askPassword(file: string, makeRoom: () => void, signal: AbortSign
 function summarise(results: SealResult[], seconds: number, write: (line: string) => void): void {
   const failures = results.filter(({ errorClass }) => errorClass !== null);
   const replayed = results.filter((result) => result.replayed && result.errorClass === null).length;
+  const fresh = results.filter((result) => !result.replayed && result.errorClass === null);
+  const sealed = new Set(fresh.map(({ jobId }) => jobId)).size;
   for (const { file, errorClass, reason } of failures) {
     write(`${file}: ${errorClass}`);
     write(`    ${reason}`);
   }
   const counts = [
-    `${results.length - failures.length - replayed} sealed`,
+    `${sealed} sealed`,
+    ...(fresh.length > sealed ? [counted(fresh.length - sealed, 'duplicate')] : []),
     ...(replayed > 0 ? [`${replayed} sealed before`] : []),
     ...(failures.length > 0 ? [`${failures.length} failed`] : []),
   ];

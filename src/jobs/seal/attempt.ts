@@ -2,12 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import type { Decrypted, Engine } from '../../decryptors/engine.ts';
 import type { Statement } from '../../evidence/statement.ts';
-import { codeOf, JobError } from '../../lifecycle/errors.ts';
+import { JobError } from '../../lifecycle/errors.ts';
 import { withPasswords } from '../../secrets/borrow.ts';
 import type { Job } from '../../store/schema.ts';
 import { signatureOf, signerCallsOf } from '../../store/signatures.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { type Attempt, type AttemptEnd, type AttemptPlan, runAttempt } from '../attempt.ts';
+import { exportFile } from '../export.ts';
 import { handOver } from './program.ts';
 import type { Item, Run } from './run.ts';
 import { signOnce } from './sign.ts';
@@ -92,15 +93,8 @@ function decrypt(
   );
 }
 
-async function publish({ out }: Run, item: Item, workspace: Workspace): Promise<void> {
+async function publish({ out, context }: Run, item: Item, workspace: Workspace): Promise<void> {
   if (out === undefined) return;
-  try {
-    await workspace.publish(join(out, `${item.document.name}.pdf`));
-    item.exported = true;
-  } catch (error) {
-    throw new JobError(
-      'export_failed',
-      `The document is sealed, but could not be written to --out (${codeOf(error)}).`,
-    );
-  }
+  await exportFile(context, join(out, `${item.document.name}.pdf`), workspace.publish);
+  item.exported = true;
 }

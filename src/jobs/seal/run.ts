@@ -69,16 +69,21 @@ export async function prepareRun(
   if (out !== undefined && isWithin(context.root.path, out)) {
     throw new UsageError('--out is inside the work root, which is for temporary files. Name another folder.');
   }
-  const documents = findDocuments(inputs, { out, workRoot: context.root.path, named: (out ?? evidence) !== undefined });
-  if (out !== undefined) prepareFolder(out, '--out', 0o700);
-  if (evidence !== undefined) prepareFolder(evidence, '--evidence', 0o777);
-  if (onDisk) context.root.prepare();
-
   const noticed = new Set<string>();
   const notice = (text: string) => {
     if (!noticed.has(text)) options.onNotice?.(text);
     noticed.add(text);
   };
+  const documents = findDocuments(inputs, {
+    out,
+    workRoot: context.root.path,
+    named: (out ?? evidence) !== undefined,
+    notice,
+  });
+  if (out !== undefined) prepareFolder(out, '--out', 0o700);
+  if (evidence !== undefined) prepareFolder(evidence, '--evidence', 0o777);
+  if (onDisk) context.root.prepare();
+
   return {
     context,
     options,

@@ -1,7 +1,7 @@
-import { isStream, type PdfObject, type PdfReader, type PdfStream } from '../file/reader.ts';
+import { isStream, type PdfObject, type PdfReader, withoutCryptFilter } from '../file/reader.ts';
 import { entriesOf } from '../file/structure.ts';
 import { PdfWriter, type Sink } from '../file/writer.ts';
-import { asDict, asList, type Dict, Ref } from '../syntax/objects.ts';
+import { asDict, Ref } from '../syntax/objects.ts';
 
 /**
  * Output format 1: the current objects in the order of the input, under their own numbers, with streams
@@ -30,17 +30,4 @@ export function writeFormat1(reader: PdfReader, sink: Sink): void {
 function describesOldFile(object: PdfObject): boolean {
   const entries = asDict(object.value);
   return isStream(object) ? entries?.get('Type') === 'XRef' : entries?.has('Linearized') === true;
-}
-
-function withoutCryptFilter({ resolve }: PdfReader, stream: PdfStream): Dict {
-  const names = asList(resolve(stream.value.get('Filter')));
-  const index = names.findIndex((name) => resolve(name) === 'Crypt');
-  if (index === -1) return stream.value;
-  const entries = new Map(stream.value);
-  for (const key of ['Filter', 'DecodeParms']) {
-    const rest = asList(resolve(entries.get(key))).toSpliced(index, 1);
-    if (rest.length > 0) entries.set(key, rest);
-    else entries.delete(key);
-  }
-  return entries;
 }

@@ -1,8 +1,12 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import saslprep from '@mongodb-js/saslprep';
+import { PDF_DOC_RUNS } from '../syntax/text.ts';
 
-/** PDFDocEncoding (ISO 32000-2 Annex D.2) from 0x18 to 0x1f and from 0x80 to 0xa0. Elsewhere it is Latin-1. */
-const PDF_DOC = codePage({ 24: '˘ˇˆ˙˝˛˚˜', 128: '•†‡…—–ƒ⁄‹›−‰„“”‘’‚™ﬁﬂŁŒŠŸŽıłœšž\x9f€' });
-const WINDOWS_1252 = codePage({ 128: '€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ' });
+const PDF_DOC = codePage(PDF_DOC_RUNS);
+const UPPER_HALF = Uint8Array.from({ length: 128 }, (_, index) => 128 + index);
+const WINDOWS = [1252, 1250, 1251, 1253, 1254, 1255, 1256, 1257].map((number) =>
+  codePage({ 128: legacyHookDecode(UPPER_HALF, `windows-${number}`) }),
+);
 
 function codePage(runs: Record<number, string>): Map<string, number> {
   return new Map(
@@ -35,7 +39,7 @@ export function encodingsOf(password: string, revision: number): Buffer[] {
     prepared(password),
     ...[password, composed, password.normalize('NFD')].map((text) => Buffer.from(text)),
   ];
-  const legacy = [singleByte(composed, PDF_DOC), singleByte(composed, WINDOWS_1252)];
+  const legacy = [PDF_DOC, ...WINDOWS].map((page) => singleByte(composed, page));
   const encodings = (revision >= 5 ? [...unicode, ...legacy] : [...legacy, ...unicode]).flatMap((bytes) =>
     bytes ? [bytes.subarray(0, limit), ...(revision >= 5 ? [bytes] : [])] : [],
   );

@@ -2,7 +2,7 @@ import { JobError } from '../../lifecycle/errors.ts';
 import { malformed, type Repair, unlessDamaged } from '../damage.ts';
 import { exceeded, LIMITS } from '../limits.ts';
 import { decode, type Filter, filtersOf, inflatesWhole } from '../syntax/filters.ts';
-import { asNumber, type Dict, type PdfValue, Ref, type Resolve } from '../syntax/objects.ts';
+import { asList, asNumber, type Dict, type PdfValue, Ref, type Resolve } from '../syntax/objects.ts';
 import { readRawObject, streamSpan } from './indirect.ts';
 import { ObjectStream } from './object-stream.ts';
 import { scanObjects } from './scan.ts';
@@ -38,6 +38,20 @@ export function collect({ length, chunks }: StreamData): Buffer {
   return bytes.subarray(0, written);
 }
 
+/** A stream's dictionary as it describes the decrypted data. */
+export function withoutCryptFilter({ resolve }: PdfReader, stream: PdfStream): Dict {
+  const names = asList(resolve(stream.value.get('Filter')));
+  const index = names.findIndex((name) => resolve(name) === 'Crypt');
+  if (index === -1) return stream.value;
+  const entries = new Map(stream.value);
+  for (const key of ['Filter', 'DecodeParms']) {
+    const rest = asList(resolve(entries.get(key))).toSpliced(index, 1);
+    if (rest.length > 0) entries.set(key, rest);
+    else entries.delete(key);
+  }
+  return entries;
+}
+
 const CACHED_OBJECTS = 20_000;
 
 /** Reads objects on demand. Call `unlock` before reading any but the encryption dictionary. */
@@ -69,6 +83,7 @@ export class PdfReader {
     if (trailer) {
       this.trailer = trailer;
       this.locations = xref.locations;
+      if (xref.unplaced.length > 0) this.#place(xref.unplaced, origin);
     } else {
       const scan = scanObjects(source, origin);
       this.trailer = scan.trailer;
@@ -138,6 +153,14 @@ export class PdfReader {
     return container;
   }
 
+  #place(numbers: number[], origin: number): void {
+    const found = unlessDamaged(() => scanObjects(this.source, origin))?.locations;
+    for (const number of numbers.filter((number) => found?.has(number))) {
+      this.locations.set(number, found?.get(number) ?? null);
+      this.repairs.add('cross_reference_rebuilt');
+    }
+  }
+
   #read(number: number): PdfObject | undefined {
     const location = this.locations.get(number);
     if (!location) return undefined;
@@ -151,16 +174,16 @@ export class PdfReader {
     const readLength = () => this.#guardingLoops(number, () => asNumber(this.resolve(value.get('Length'))));
     const declared = unlessDamaged(readLength);
     const stream = { ref: raw.ref, value, span: streamSpan(this.source, raw.end, declared) };
-    if (declared !== stream.span.end - stream.span.start) this.#acceptCorrectedLength(stream, declared ?? 0);
+    if (declared !== stream.span.end - stream.span.start) this.#acceptCorrectedLength(stream);
     return stream;
   }
 
-  /** A stream shorter than declared has a wrong /Length or has lost bytes. Its compression tells which. */
-  #acceptCorrectedLength(stream: PdfStream, declared: number): void {
+  /** Either /Length is wrong, or the data has lost or gained bytes. Its compression tells which. */
+  #acceptCorrectedLength(stream: PdfStream): void {
     const found = stream.span.end - stream.span.start;
     const testable = found > 0 && found <= LIMITS.inflatedBytes && this.filters(stream)[0]?.name === 'FlateDecode';
-    if (found < declared && testable && !inflatesWhole(collect(this.data(stream)))) {
-      throw malformed(`part of object ${stream.ref.number} is missing`);
+    if (testable && !inflatesWhole(collect(this.data(stream)))) {
+      throw malformed(`the data of object ${stream.ref.number} has lost or gained bytes`);
     }
     this.repairs.add('stream_length_corrected');
   }

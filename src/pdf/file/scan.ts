@@ -57,7 +57,7 @@ export function scanObjects(source: Source, origin: number): Scan {
   return scan;
 }
 
-function isEncryptionDict(entries: Dict): boolean {
+export function isEncryptionDict(entries: Dict): boolean {
   const filter = entries.get('Filter');
   return (filter === 'Standard' && entries.has('O')) || (filter === 'Adobe.PubSec' && entries.has('V'));
 }

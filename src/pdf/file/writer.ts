@@ -48,7 +48,7 @@ export class PdfWriter {
     if ([...this.#locations.values()].some((location) => 'container' in location)) this.#xrefStream(entries, size);
     else this.#xrefTable(entries);
     this.#text(`startxref\n${start}\n%%EOF\n`);
-    this.#flush();
+    this.flush();
     this.#buffer.fill(0);
   }
 
@@ -119,13 +119,13 @@ export class PdfWriter {
   }
 
   #bytes(chunk: Buffer): void {
-    if (chunk.length > Math.min(LARGEST_COPY, BUFFER_BYTES - this.#buffered)) this.#flush();
+    if (chunk.length > Math.min(LARGEST_COPY, BUFFER_BYTES - this.#buffered)) this.flush();
     if (chunk.length > LARGEST_COPY) this.#sink(chunk);
     else this.#buffered += chunk.copy(this.#buffer, this.#buffered);
     this.#offset += chunk.length;
   }
 
-  #flush(): void {
+  flush(): void {
     if (this.#buffered > 0) this.#sink(this.#buffer.subarray(0, this.#buffered));
     this.#buffered = 0;
   }

@@ -30,6 +30,8 @@ export function inheritTrailer(newer: Dict, older: Dict): Dict {
 export class XrefReader {
   /** What was read, even if `read` went on to find damage. */
   readonly locations: Locations = new Map();
+  /** Objects marked as in use at offset 0. Some producers write absent objects so; in others it is damage. */
+  readonly unplaced: number[] = [];
   readonly #source: Source;
   readonly #origin: number;
   readonly #decode: (data: Buffer, filters: Filter[]) => Buffer;
@@ -60,15 +62,15 @@ export class XrefReader {
     if (number !== 0 && !this.locations.has(number)) locate(this.locations, number, location);
   }
 
-  /** Some producers mark an absent object as in use, at offset 0. */
-  #at(offset: number, generation: number): Location | null {
-    return offset === 0 ? null : { offset: this.#origin + offset, generation };
+  #addAt(number: number, offset: number, generation: number): void {
+    if (offset === 0 && number !== 0 && !this.locations.has(number)) this.unplaced.push(number);
+    this.#add(number, offset === 0 ? null : { offset: this.#origin + offset, generation });
   }
 
   #readTable(offset: number): Dict | undefined {
     const table = parseAt(this.#source, offset, parseTable);
     if (!table) return undefined;
-    for (const row of table.rows) if (row.inUse) this.#add(row.number, this.#at(row.offset, row.generation));
+    for (const row of table.rows) if (row.inUse) this.#addAt(row.number, row.offset, row.generation);
     // §7.5.8.4: a hybrid file hides objects from old readers by calling them free in its table.
     if (table.trailer.has('XRefStm')) this.#readStream(this.#origin + offsetIn(table.trailer, 'XRefStm'));
     for (const row of table.rows) this.#add(row.number, null);
@@ -84,7 +86,7 @@ export class XrefReader {
     const filters = filtersOf(section, (value) => value ?? null);
     const data = this.#decode(slice(this.#source, start, end), filters);
     for (const [number, type, second, third] of streamRows(section, data)) {
-      if (type === 1) this.#add(number, this.#at(second, third));
+      if (type === 1) this.#addAt(number, second, third);
       else this.#add(number, type === 2 ? { container: second, index: third } : null);
     }
     return section;
