@@ -1,12 +1,18 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
 import { test } from 'vitest';
 
 const POSTGRES = '/usr/lib/postgresql';
 const postgresFolders = existsSync(POSTGRES)
   ? readdirSync(POSTGRES).map((version) => `${POSTGRES}/${version}/bin`)
   : [];
-export const PATH = [process.env.PATH, ...postgresFolders].join(':');
+/** Where `.ci/run` installs the programs that Debian does not have. */
+const TOOLS = fileURLToPath(new URL('../../.tools/bin', import.meta.url));
+export const PATH = [process.env.PATH, ...postgresFolders, TOOLS].join(':');
+
+export const NOTO = '/usr/share/fonts/truetype/noto';
+export const NOTO_CJK = '/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc';
 
 const PACKAGES = {
   qpdf: 'qpdf',
@@ -16,16 +22,26 @@ const PACKAGES = {
   script: 'bsdutils',
   setpriv: 'util-linux',
   ps: 'procps',
+  pdfsig: 'poppler-utils',
+  pdftotext: 'poppler-utils',
+  certutil: 'libnss3-tools',
+  'softhsm2-util': 'softhsm2',
+  [NOTO]: 'fonts-noto-core',
+  [NOTO_CJK]: 'fonts-noto-cjk',
 };
+const installation = (name) =>
+  PACKAGES[name] ? `apt-get install ${PACKAGES[name]}` : `micromamba create -p ./.tools -c conda-forge ${name}`;
 
 export const isInstalled = (program) =>
-  spawnSync('/bin/sh', ['-c', 'command -v "$0"', program], { env: { PATH } }).status === 0;
+  program.startsWith('/')
+    ? existsSync(program)
+    : spawnSync('/bin/sh', ['-c', 'command -v "$0"', program], { env: { PATH } }).status === 0;
 
 /** `test`, for tests that need system programs. Without one they are skipped by name, or fail under CI=true. */
 export function needing(...programs) {
   const missing = programs.filter((program) => !isInstalled(program));
   if (missing.length === 0) return test;
-  const advice = `needs ${missing.join(' and ')}: apt-get install ${missing.map((name) => PACKAGES[name]).join(' ')}`;
+  const advice = `needs ${missing.join(' and ')}: ${missing.map(installation).join('; ')}`;
   return (name) => {
     if (process.env.CI === 'true') {
       test(name, () => {

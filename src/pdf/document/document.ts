@@ -1,0 +1,131 @@
+import { deflateSync } from 'node:zlib';
+import { malformed } from '../damage.ts';
+import { collect, isStream, type PdfReader, withoutCryptFilter } from '../file/reader.ts';
+import { LIMITS } from '../limits.ts';
+import { decode, filtersOf } from '../syntax/filters.ts';
+import { asDict, asList, asNumber, type Dict, dict, type PdfValue, Ref, type Resolve } from '../syntax/objects.ts';
+
+/** A stream's dictionary, and its data: decrypted, but still under the dictionary's filters. */
+export class Stream {
+  readonly dict: Dict;
+  /** Reads the data anew on each call, so that a document holds none that it only passes on. */
+  readonly data: () => Buffer;
+
+  constructor(entries: Dict, data: Buffer | (() => Buffer)) {
+    this.dict = entries;
+    this.data = typeof data === 'function' ? data : () => data;
+  }
+
+  /** A new stream, compressed if that is worth the time. */
+  static of(content: Buffer | string, entries: Dict = new Map()): Stream {
+    const bytes = typeof content === 'string' ? Buffer.from(content, 'latin1') : content;
+    if (bytes.length < 1024) return new Stream(entries, bytes);
+    return new Stream(entries.set('Filter', 'FlateDecode'), deflateSync(bytes));
+  }
+}
+
+export type Indirect = PdfValue | Stream;
+
+/** A PDF that can be changed. Objects are read when first asked for, keep their numbers, and are changed in place. */
+export class Document {
+  version: string;
+  readonly trailer: Dict;
+  /** The objects that an incremental update has to write, by number. */
+  readonly changed = new Map<number, Ref>();
+  readonly #reader: PdfReader | undefined;
+  readonly #objects = new Map<number, Indirect>();
+  #size = 1;
+
+  /** Without a reader, the document has a catalog and an empty page tree. */
+  constructor(reader?: PdfReader) {
+    this.#reader = reader;
+    this.version = reader?.version ?? '1.7';
+    this.trailer = new Map(reader?.trailer);
+    if (reader) {
+      this.#size = asNumber(reader.trailer.get('Size')) ?? 1;
+      for (const number of reader.locations.keys()) this.#size = Math.max(this.#size, number + 1);
+    } else {
+      const pages = this.add(dict({ Type: 'Pages', Kids: [], Count: 0 }));
+      this.trailer.set('Root', this.add(dict({ Type: 'Catalog', Pages: pages })));
+    }
+  }
+
+  /** Above every object number in use. */
+  get size(): number {
+    return this.#size;
+  }
+
+  get catalog(): Dict {
+    const catalog = this.dict(this.trailer.get('Root'));
+    if (!catalog) throw malformed('its catalog is missing');
+    return catalog;
+  }
+
+  get({ number }: Ref): Indirect {
+    let object = this.#objects.get(number);
+    if (object === undefined) {
+      object = this.#read(number);
+      this.#objects.set(number, object);
+    }
+    return object;
+  }
+
+  add(object: Indirect): Ref {
+    const ref = new Ref(this.#size++);
+    this.set(ref, object);
+    return ref;
+  }
+
+  set(ref: Ref, object: Indirect): void {
+    this.#objects.set(ref.number, object);
+    this.changed.set(ref.number, ref);
+  }
+
+  /** A stream resolves to its dictionary. */
+  readonly resolve: Resolve = (value) => {
+    const object = this.#follow(value);
+    return object instanceof Stream ? object.dict : object;
+  };
+
+  dict(value: PdfValue | undefined): Dict | undefined {
+    return asDict(this.resolve(value));
+  }
+
+  /** An entry that may be absent, a single value or an array. Its elements are not resolved. */
+  list(value: PdfValue | undefined): PdfValue[] {
+    const resolved = this.resolve(value);
+    return Array.isArray(resolved) || resolved === null ? asList(resolved) : asList(value);
+  }
+
+  number(value: PdfValue | undefined): number | undefined {
+    return asNumber(this.resolve(value));
+  }
+
+  stream(value: PdfValue | undefined): Stream | undefined {
+    const object = this.#follow(value);
+    return object instanceof Stream ? object : undefined;
+  }
+
+  /** Undoes a stream's filters, within the inflation limit. */
+  decoded(stream: Stream): Buffer {
+    return decode(stream.data(), filtersOf(stream.dict, this.resolve));
+  }
+
+  #follow(value: PdfValue | undefined): Indirect {
+    let object: Indirect = value ?? null;
+    for (let hops = 0; object instanceof Ref; hops++) {
+      if (hops > LIMITS.nesting) throw malformed('references form a loop');
+      object = this.get(object);
+    }
+    return object;
+  }
+
+  #read(number: number): Indirect {
+    const reader = this.#reader;
+    const object = reader?.object(number);
+    if (!reader || !object || !isStream(object)) return object?.value ?? null;
+    const entries = new Map(withoutCryptFilter(reader, object));
+    entries.delete('Length');
+    return new Stream(entries, () => collect(reader.data(object)));
+  }
+}

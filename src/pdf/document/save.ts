@@ -1,0 +1,65 @@
+import { createHash } from 'node:crypto';
+import { PdfWriter, type Sink } from '../file/writer.ts';
+import { type Dict, type PdfValue, Ref } from '../syntax/objects.ts';
+import { type Document, Stream } from './document.ts';
+
+/** Gives all that `write` sends to its sink as one buffer, and zeroes the pieces. */
+export function gather(write: (sink: Sink) => void): Buffer {
+  const chunks: Buffer[] = [];
+  write((chunk) => chunks.push(Buffer.from(chunk)));
+  const bytes = Buffer.allocUnsafeSlow(chunks.reduce((sum, { length }) => sum + length, 0));
+  let offset = 0;
+  for (const chunk of chunks) {
+    offset += chunk.copy(bytes, offset);
+    chunk.fill(0);
+  }
+  return bytes;
+}
+
+/** Writes what the catalog and the Info dictionary lead to, and nothing else, unencrypted and numbered afresh. */
+export function save(document: Document): Buffer {
+  const numbers = new Map<number, Ref>();
+  const pending: [Ref, Ref][] = [];
+
+  function renumberDict(entries: Dict): Dict {
+    const result: Dict = new Map();
+    for (const [key, entry] of entries) {
+      const value = renumber(entry);
+      if (value !== null) result.set(key, value);
+    }
+    return result;
+  }
+  function renumber(value: PdfValue): PdfValue {
+    if (value instanceof Map) return renumberDict(value);
+    if (Array.isArray(value)) return value.map(renumber);
+    if (!(value instanceof Ref)) return value;
+    if (document.get(value) === null) return null;
+    let ref = numbers.get(value.number);
+    if (!ref) {
+      ref = new Ref(numbers.size + 1);
+      numbers.set(value.number, ref);
+      pending.push([value, ref]);
+    }
+    return ref;
+  }
+  const indirect = (value: PdfValue = null) => (value instanceof Map ? document.add(value) : value);
+
+  return gather((sink) => {
+    const digest = createHash('sha256');
+    const writer = new PdfWriter((chunk) => {
+      digest.update(chunk);
+      sink(chunk);
+    }, document.version);
+    const trailer = renumberDict(new Map(['Root', 'Info'].map((key) => [key, indirect(document.trailer.get(key))])));
+    for (const [old, ref] of pending) {
+      const object = document.get(old);
+      if (object instanceof Stream) {
+        const data = object.data();
+        writer.stream(ref, renumberDict(object.dict), { length: data.length, chunks: [data] });
+      } else writer.object(ref, renumber(object));
+    }
+    writer.flush();
+    const id = digest.copy().digest().subarray(0, 16);
+    writer.finish(trailer.set('ID', [id, id]), numbers.size + 1);
+  });
+}
