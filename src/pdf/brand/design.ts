@@ -1,0 +1,53 @@
+import { z } from 'zod';
+import { BUILT_IN, hasStrayBrace, namesIn } from './placeholders.ts';
+
+const pageText = z
+  .string()
+  .max(1000)
+  .refine((text) => !hasStrayBrace(text), 'A placeholder is written {name}. Write {{ or }} for a brace');
+
+const documentText = pageText.refine(
+  (text) => !namesIn(text).some((name) => name === 'page' || name === 'pages'),
+  '{page} and {pages} can stand only in the header, the footer and the watermark',
+);
+
+const band = z.union([
+  pageText,
+  z.strictObject({ left: pageText.optional(), center: pageText.optional(), right: pageText.optional() }),
+]);
+
+/** The fields of a template that say how it looks. */
+export const designShape = {
+  /** A string is centred. */
+  header: band.optional(),
+  footer: band.optional(),
+  cover: z.strictObject({ title: documentText.min(1), lines: z.array(documentText).max(30).optional() }).optional(),
+  watermark: z
+    .union([pageText, z.strictObject({ text: pageText, opacity: z.number().gt(0).max(1).optional() })])
+    .optional(),
+  title: documentText.optional(),
+  language: z
+    .string()
+    .regex(/^[a-z]{2,3}(-[a-z0-9]{1,8})*$/i, 'Expected a language tag, such as en-GB')
+    .optional(),
+  /** Scales each page's content so that the header and footer cover nothing. Without it they are drawn over it. */
+  shrink: z.boolean().default(true),
+  /** Of the rules, the cover and the watermark. */
+  colour: z
+    .string()
+    .regex(/^#[0-9a-f]{6}$/i, 'Expected a colour such as #1f3a5f')
+    .optional(),
+};
+
+export type Design = z.output<z.ZodObject<typeof designShape>>;
+
+/** The names of the fields that a packet must give. */
+export function placeholdersOf({ header, footer, cover, watermark, title }: Design): string[] {
+  const names = textsIn([header, footer, cover, watermark, title]).flatMap(namesIn);
+  return [...new Set(names)].filter((name) => !BUILT_IN.includes(name));
+}
+
+function textsIn(value: unknown): string[] {
+  if (typeof value === 'string') return [value];
+  return value && typeof value === 'object' ? Object.values(value).flatMap(textsIn) : [];
+}
