@@ -1,0 +1,124 @@
+import { z } from 'zod';
+import { codeOf, JobError, messageOf, UsageError } from '../lifecycle/errors.ts';
+import { readCredential } from '../secrets/credential.ts';
+import type { VaultServerConfig } from '../signers/config.ts';
+
+const TIME_LIMIT_MS = 30_000;
+/** Besides 5xx: a replica that is behind, a rate limit, and a standby that cannot serve. */
+const PASSING_STATUSES = [412, 429, 472, 473];
+
+export interface VaultRequest<Data> {
+  /** What follows `/v1/`. */
+  path: string;
+  /** Makes it a POST. */
+  body?: object;
+  /** The shape of the answer's `data`. */
+  expect: z.ZodType<Data>;
+  signal?: AbortSignal | undefined;
+}
+
+/** A HashiCorp Vault server. An outage is thrown as `unavailable`, and a refusal as `internal`. */
+export interface VaultClient {
+  /** The setting on whose behalf it asks, for errors. */
+  readonly setting: string;
+  ask<Data>(request: VaultRequest<Data>): Promise<Data>;
+}
+
+interface Answer {
+  status: number;
+  text: string;
+}
+
+export function vaultClient(setting: string, server: VaultServerConfig | undefined): VaultClient {
+  if (!server) throw new UsageError(`${setting} is kept in Vault, but vaultServer is not set. Give its url and token.`);
+  readToken(server);
+  return {
+    setting,
+    async ask(request) {
+      const token = currentToken(server);
+      const answer = await send(server, token, request).catch((error) => {
+        request.signal?.throwIfAborted();
+        throw unreachable(setting, server, error);
+      });
+      if (answer.status !== 200) throw refusal(setting, request.path, answer, token);
+      const parsed = z.object({ data: request.expect }).safeParse(jsonIn(answer));
+      if (parsed.success) return parsed.data.data;
+      const reason = `${setting}: the answer for ${request.path} is not what Vault gives. Check it, and vaultServer.url.`;
+      throw new JobError('internal', reason);
+    },
+  };
+}
+
+function readToken(server: VaultServerConfig): string {
+  const { setting, value = '' } = readCredential('vaultServer', 'token', server);
+  // fetch would quote an unfit header in its error.
+  if (!/^[!-~]+$/.test(value.trim())) throw new UsageError(`${setting}: it does not hold a Vault token.`);
+  return value.trim();
+}
+
+/** An agent replaces the file as it renews the token, and may be caught halfway. */
+function currentToken(server: VaultServerConfig): string {
+  try {
+    return readToken(server);
+  } catch (error) {
+    throw new JobError('unavailable', messageOf(error));
+  }
+}
+
+async function send(server: VaultServerConfig, token: string, request: VaultRequest<unknown>): Promise<Answer> {
+  const { path, body, signal } = request;
+  const url = `${server.url.replace(/\/+$/, '')}/v1/${path.split('/').map(encodeURIComponent).join('/')}`;
+  const limit = new AbortController();
+  const stop = () => limit.abort();
+  signal?.throwIfAborted();
+  signal?.addEventListener('abort', stop);
+  const timer = setTimeout(stop, TIME_LIMIT_MS);
+  try {
+    const response = await fetch(url, {
+      ...(body && { method: 'POST', body: JSON.stringify(body) }),
+      headers: {
+        'x-vault-request': 'true',
+        'x-vault-token': token,
+        ...(server.namespace && { 'x-vault-namespace': server.namespace }),
+      },
+      // fetch would carry the token's header to wherever a redirect points.
+      redirect: 'manual',
+      signal: limit.signal,
+    });
+    return { status: response.status, text: await response.text() };
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', stop);
+  }
+}
+
+function unreachable(setting: string, { url }: VaultServerConfig, error: unknown): JobError {
+  const why = error instanceof TypeError ? codeOf(error.cause) : 'no answer in time';
+  return new JobError(
+    'unavailable',
+    `${setting}: cannot reach Vault at ${url} (${why}). Check it, and vaultServer.url.`,
+  );
+}
+
+function refusal(setting: string, path: string, answer: Answer, token: string): JobError {
+  const { status } = answer;
+  const errors = z.object({ errors: z.array(z.string()) }).safeParse(jsonIn(answer)).data?.errors ?? [];
+  const words = [status, ...errors].join(' ').replaceAll(token, '…').replace(/\s+/g, ' ').trim().slice(0, 200);
+  const fail = (errorClass: 'unavailable' | 'internal', advice: string) =>
+    new JobError(errorClass, `${setting}: Vault answered "${words}" for ${path}. ${advice}`);
+  if (status >= 500 || PASSING_STATUSES.includes(status))
+    return fail('unavailable', 'Check that it is up and unsealed.');
+  if (status >= 300 && status < 400) {
+    return fail('unavailable', 'Redirects are not followed: point vaultServer.url at the active server.');
+  }
+  if (status === 403) return fail('internal', "Check vaultServer's token, and that its policy allows this path.");
+  return fail('internal', status === 404 ? 'Check that it exists.' : 'Check the setting.');
+}
+
+function jsonIn({ text }: Answer): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

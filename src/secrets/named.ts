@@ -1,0 +1,38 @@
+import { vaultClient } from '../hashicorp/client.ts';
+import { kvField } from '../hashicorp/kv.ts';
+import { JobError, messageOf, UsageError } from '../lifecycle/errors.ts';
+import type { SecretConfig, VaultServerConfig } from '../signers/config.ts';
+import { statIfThere } from '../system/files.ts';
+import { readLines, readVariable } from './credential.ts';
+import { heldSecrets, type SecretSource } from './sources.ts';
+
+/**
+ * A secret that the configuration names. It is fetched anew at each use, and gives at least one password, never an
+ * empty one. A file or variable that is missing is refused at once.
+ */
+export function namedSecret(setting: string, config: SecretConfig, vaultServer?: VaultServerConfig): SecretSource {
+  if ('vault' in config) {
+    const read = kvField(vaultClient(setting, vaultServer), config.vault, config.field);
+    return { fetch: async ({ signal }) => ({ passwords: [await read(signal)] }) };
+  }
+  const passwords = localPasswords(setting, config);
+  // A pipe can be read only once.
+  if ('file' in config && !statIfThere(config.file)?.isFile()) return heldSecrets(passwords);
+  return {
+    fetch() {
+      try {
+        return { passwords: localPasswords(setting, config) };
+      } catch (error) {
+        throw new JobError('internal', messageOf(error));
+      }
+    },
+  };
+}
+
+function localPasswords(setting: string, config: { file: string } | { env: string }): string[] {
+  const lines =
+    'file' in config ? readLines(`${setting}.file`, config.file) : [readVariable(`${setting}.env`, config.env)];
+  const passwords = lines.filter(Boolean);
+  if (passwords.length === 0) throw new UsageError(`${setting}: the secret is empty. Put a password there.`);
+  return passwords;
+}

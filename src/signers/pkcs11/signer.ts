@@ -1,0 +1,73 @@
+import { randomBytes, verify, type X509Certificate } from 'node:crypto';
+import { JobError, messageOf, UsageError } from '../../lifecycle/errors.ts';
+import { algorithmOf } from '../../pki/algorithm.ts';
+import { chainAmong, readCertificates } from '../chain.ts';
+import type { SignerConfigOf } from '../config.ts';
+import { checkedDocumentSigner, type DocumentSigner, type ReadyDocumentSigner } from '../signer.ts';
+import { TokenKey } from './key.ts';
+import { attempt, loadModule } from './module.ts';
+
+export async function pkcs11Signer(setting: string, config: SignerConfigOf<'pkcs11'>): Promise<ReadyDocumentSigner> {
+  const key = new TokenKey(setting, config, await loadModule(setting, config.module));
+  try {
+    return signerOn(key, setting, await chainOf(key, setting, config));
+  } catch (error) {
+    key.disconnect();
+    throw new UsageError(reasonFor(setting, error));
+  }
+}
+
+function signerOn(key: TokenKey, setting: string, chain: [Buffer, ...Buffer[]]): ReadyDocumentSigner {
+  const inTurn = turns();
+  let closed = false;
+  const sign: DocumentSigner['sign'] = (bytes, { signal }) =>
+    inTurn(async () => {
+      signal.throwIfAborted();
+      if (closed) throw new JobError('interrupted', `${setting}: the signer has been closed.`);
+      return key.sign(bytes, algorithmOf(chain[0])).catch((error) => {
+        throw new JobError('unavailable', reasonFor(setting, error));
+      });
+    });
+  const close = () => {
+    closed = true;
+    return inTurn(async () => key.disconnect());
+  };
+  return { ...checkedDocumentSigner({ chain, sign }, setting), close };
+}
+
+async function chainOf(
+  key: TokenKey,
+  setting: string,
+  { certificateFile }: SignerConfigOf<'pkcs11'>,
+): Promise<[Buffer, ...Buffer[]]> {
+  const inFile =
+    certificateFile === undefined ? undefined : readCertificates(`${setting}.certificateFile`, certificateFile);
+  const { objects, key: handle } = key.connect();
+  const isOurs = objects.matcherFor(handle) ?? (await matcherByTrial(key));
+  const [certificate, ...issuers] = chainAmong(inFile ?? objects.certificates(), isOurs);
+  if (certificate) return [certificate, ...issuers];
+  const fault = inFile ? 'it does not match the key on the token' : 'the token has no certificate for the key';
+  throw new UsageError(`${setting}.certificateFile: ${fault}. Name a file with that key's certificate.`);
+}
+
+/** The last resort, for an EC key whose public half is not on the token: it signs a random challenge. */
+async function matcherByTrial(key: TokenKey): Promise<(certificate: X509Certificate) => boolean> {
+  const challenge = randomBytes(32);
+  const signature = await key.sign(challenge, { kind: 'ecdsa', hash: 'sha256' });
+  return (certificate) => attempt(() => verify('sha256', challenge, certificate.publicKey, signature)) ?? false;
+}
+
+/** A session does one thing at a time. */
+function turns() {
+  let last: Promise<unknown> = Promise.resolve();
+  return <T>(work: () => Promise<T>): Promise<T> => {
+    const turn = last.then(work);
+    last = turn.catch(() => {});
+    return turn;
+  };
+}
+
+function reasonFor(setting: string, error: unknown): string {
+  if (error instanceof UsageError) return error.message;
+  return `${setting}: the PKCS#11 module failed (${messageOf(error)}). Check the token, and the module's configuration.`;
+}
