@@ -13,6 +13,9 @@ export const PATH = [process.env.PATH, ...postgresFolders, TOOLS].join(':');
 
 export const NOTO = '/usr/share/fonts/truetype/noto';
 export const NOTO_CJK = '/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc';
+export const PKCS11JS = fileURLToPath(
+  new URL('../../node_modules/pkcs11js/build/Release/pkcs11.node', import.meta.url),
+);
 
 const PACKAGES = {
   qpdf: 'qpdf',
@@ -29,8 +32,10 @@ const PACKAGES = {
   [NOTO]: 'fonts-noto-core',
   [NOTO_CJK]: 'fonts-noto-cjk',
 };
-const installation = (name) =>
-  PACKAGES[name] ? `apt-get install ${PACKAGES[name]}` : `micromamba create -p ./.tools -c conda-forge ${name}`;
+function installation(name) {
+  if (name === PKCS11JS) return 'npm rebuild pkcs11js';
+  return PACKAGES[name] ? `apt-get install ${PACKAGES[name]}` : `micromamba create -p ./.tools -c conda-forge ${name}`;
+}
 
 export const isInstalled = (program) =>
   program.startsWith('/')
