@@ -42,9 +42,13 @@ export const designShape = {
 export type Design = z.output<z.ZodObject<typeof designShape>>;
 
 /** The names of the fields that a packet must give. */
-export function placeholdersOf({ header, footer, cover, watermark, title }: Design): string[] {
-  const names = textsIn([header, footer, cover, watermark, title]).flatMap(namesIn);
+export function placeholdersOf(design: Design): string[] {
+  const names = [...drawnTextsOf(design), design.title ?? ''].flatMap(namesIn);
   return [...new Set(names)].filter((name) => !BUILT_IN.includes(name));
+}
+
+export function drawnTextsOf({ header, footer, cover, watermark }: Design): string[] {
+  return textsIn([header, footer, cover, watermark]);
 }
 
 function textsIn(value: unknown): string[] {

@@ -22,6 +22,8 @@ export const namesIn = (pattern: string): string[] => [...pattern.matchAll(TOKEN
 
 export const hasStrayBrace = (pattern: string): boolean => /[{}]/.test(pattern.replace(TOKEN, ''));
 
+export const withoutPlaceholders = (pattern: string): string => substitute(pattern, () => ' ');
+
 /** Fills the placeholders in one pass, so that a value is never expanded again. */
 export function expand(pattern: string, facts: Facts): string {
   return substitute(pattern, (name) => lookUp(name, facts));

@@ -16,25 +16,28 @@ export interface Line {
   content: string;
 }
 
-const FONT = 'ChanceryText';
 const MOST_GLYPHS = 65_534;
 
 /** Sets text for one document, in one font that holds only the glyphs that were used. */
 export class Typesetter {
   /** The /Font resource dictionary for the lines. It is complete after `finish`. */
   readonly fonts: Ref;
+  /** The one font in it. */
+  readonly font: Ref;
   readonly #document: Document;
   readonly #typeface: Typeface;
-  readonly #font: Ref;
+  readonly #name: string;
   readonly #shaped = new Map<string, Cluster[]>();
   readonly #codes = new Map<string, string>();
   readonly #glyphs: Cluster[] = [];
 
-  constructor(document: Document, typeface: Typeface) {
+  /** `name` is the font's among the resources. */
+  constructor(document: Document, typeface: Typeface, name = 'ChanceryText') {
     this.#document = document;
     this.#typeface = typeface;
-    this.#font = document.add(null);
-    this.fonts = document.add(dict({ [FONT]: this.#font }));
+    this.#name = name;
+    this.font = document.add(null);
+    this.fonts = document.add(dict({ [name]: this.font }));
   }
 
   /** Line ends and tabs become spaces. */
@@ -49,7 +52,7 @@ export class Typesetter {
       width: this.width(text, size),
       ascent: (top * size) / EM,
       descent: (-bottom * size) / EM,
-      content: shown.length === 0 ? 'BT ET' : `BT /${FONT} ${serialize(size)} Tf [<${shown.join('')}>] TJ ET`,
+      content: shown.length === 0 ? 'BT ET' : `BT /${this.#name} ${serialize(size)} Tf [<${shown.join('')}>] TJ ET`,
     };
   }
 
@@ -64,7 +67,7 @@ export class Typesetter {
 
   finish(): void {
     if (this.#glyphs.length === 0) return;
-    this.#document.set(this.#font, embedFont(this.#document, this.#typeface.name, this.#glyphs));
+    this.#document.set(this.font, embedFont(this.#document, this.#typeface.name, this.#glyphs));
   }
 
   #shape(text: string): Cluster[] {

@@ -1,0 +1,110 @@
+import { Document, Stream } from '../document/document.ts';
+import { type Page, setPages } from '../document/pages.ts';
+import { drawImage } from '../images/image.ts';
+import { describe } from '../metadata/describe.ts';
+import { XmpPacket } from '../metadata/packet.ts';
+import { dict } from '../syntax/objects.ts';
+import { isRightToLeft } from '../text/direction.ts';
+import { Typesetter } from '../text/typesetter.ts';
+import { ALIGN, drawBlock, fitBlock, setBlock, shrinkToFit } from './block.ts';
+import type { Brand } from './kit.ts';
+import { filled, fillWith, fitted, INK, legibleOn, picture, type Size, scaled, sheetFor } from './paint.ts';
+import { expand, expandForDisplay, type Facts } from './placeholders.ts';
+
+const MARGIN = 64;
+const TITLE_SIZE = 34;
+const LINE_SIZE = 14;
+const LINE_GAP = 9;
+const LOGO = { width: 220, height: 72 };
+/** The coloured panel that holds the title, as shares of the page's height. */
+const PANEL = { bottom: 0.46, top: 0.76, padding: 0.045 };
+
+/** The sheet, and where its lines start: at the right margin, under a right-to-left title. */
+interface Layout extends Size {
+  x: number;
+  align: number;
+}
+
+/** One tagged page of the given size, if the template has a cover. */
+export function coverFor(brand: Brand, facts: Facts, size: Size): Document | undefined {
+  const { cover, language } = brand.design;
+  if (!cover) return undefined;
+  const document = new Document();
+  const typesetter = new Typesetter(document, brand.typeface);
+  const sheet = sheetFor(size);
+  const title = expandForDisplay(cover.title, facts);
+  const lines = (cover.lines ?? []).map((line) => expandForDisplay(line, facts));
+  const align = isRightToLeft(title) ? ALIGN.right : ALIGN.left;
+  const layout = { ...sheet, align, x: MARGIN + align * (sheet.width - 2 * MARGIN) };
+
+  const elements = [
+    { role: 'H1', content: drawTitle(typesetter, title, layout, brand) },
+    ...drawLines(typesetter, lines, layout).map((content) => ({ role: 'P', content })),
+  ];
+  const marked = elements.map(({ role, content }, id) => `/${role} <</MCID ${id}>> BDC\n${content}\nEMC`);
+  const content = [`/Artifact BMC\n${drawBackdrop(brand, layout)}\nEMC`, ...marked].join('\n');
+  const resources = dict({ Font: typesetter.fonts });
+  if (brand.logo) resources.set('XObject', dict({ Logo: drawImage(document, brand.logo) }));
+  const entries = dict({
+    MediaBox: [0, 0, size.width, size.height],
+    Resources: resources,
+    Contents: document.add(Stream.of(scaled(sheet.scale, content))),
+  });
+  const page = { ref: document.add(entries), dict: entries };
+  setPages(document, [page]);
+  typesetter.finish();
+  tag(document, page, elements);
+  if (language) claimAccessibility(document);
+  describe(document, { title: expand(cover.title, facts), language, time: facts.time });
+  return document;
+}
+
+function drawBackdrop({ colour, logo }: Brand, { width, height, x, align }: Layout): string {
+  const panel = filled([0, PANEL.bottom * height, width, PANEL.top * height], colour);
+  if (!logo) return panel;
+  const above = (1 - PANEL.top) * height;
+  const size = fitted(logo, { width: LOGO.width, height: Math.min(LOGO.height, above / 2) });
+  return `${panel}\n${picture('Logo', size, x - align * size.width, height - (above + size.height) / 2)}`;
+}
+
+function drawTitle(typesetter: Typesetter, title: string, { width, height, x, align }: Layout, brand: Brand): string {
+  const bounds = { width: width - 2 * MARGIN, height: (PANEL.top - PANEL.bottom - 2 * PANEL.padding) * height };
+  const block = fitBlock(typesetter, title, TITLE_SIZE, bounds);
+  const top = (PANEL.bottom + PANEL.padding) * height + block.height;
+  return `${fillWith(legibleOn(brand.colour))}\n${drawBlock(block, x, top, align)}`;
+}
+
+/** An empty line leaves a gap, and no element. */
+function drawLines(typesetter: Typesetter, lines: string[], { width, height, x, align }: Layout): string[] {
+  let top = (PANEL.bottom - PANEL.padding) * height;
+  const bounds = { width: width - 2 * MARGIN, height: top - MARGIN / 2 };
+  const { blocks, gap } = shrinkToFit(bounds, (scale) => {
+    const blocks = lines.map((line) => setBlock(typesetter, line, LINE_SIZE * scale, bounds.width));
+    const gap = LINE_GAP * scale;
+    return { blocks, gap, width: bounds.width, height: blocks.reduce((sum, block) => sum + block.height + gap, 0) };
+  });
+  return blocks.flatMap((block) => {
+    const content = `${fillWith(INK)}\n${drawBlock(block, x, top, align)}`;
+    top -= block.height + gap;
+    return block.width > 0 ? content : [];
+  });
+}
+
+function tag(document: Document, page: Page, elements: { role: string }[]): void {
+  const [root, whole] = [document.add(null), document.add(null)];
+  const kids = elements.map(({ role }, id) =>
+    document.add(dict({ Type: 'StructElem', S: role, P: whole, Pg: page.ref, K: id })),
+  );
+  document.set(whole, dict({ Type: 'StructElem', S: 'Document', P: root, K: kids }));
+  const ParentTree = dict({ Nums: [0, [...kids]] });
+  document.set(root, dict({ Type: 'StructTreeRoot', K: [whole], ParentTree, ParentTreeNextKey: 1 }));
+  page.dict.set('StructParents', 0).set('Tabs', 'S');
+  document.catalog.set('StructTreeRoot', root).set('MarkInfo', dict({ Marked: true }));
+}
+
+/** A merge keeps a claim only if every input makes it. The cover meets PDF/UA-1 once its language is known. */
+function claimAccessibility(document: Document): void {
+  const xmp = new XmpPacket();
+  xmp.set('pdfuaid:part', '1');
+  document.catalog.set('Metadata', document.add(new Stream(new Map(), xmp.toBytes())));
+}
