@@ -13,9 +13,10 @@ const COMMON_NAME = '2.5.4.3';
 const SUBJECT_KEY_IDENTIFIER = '2.5.29.14';
 const KEY_USAGE = '2.5.29.15';
 const BASIC_CONSTRAINTS = '2.5.29.19';
-const DIGITAL_SIGNATURE_AND_NON_REPUDIATION = { valueHex: Uint8Array.of(0b1100_0000), unusedBits: 6 };
+/** digitalSignature, nonRepudiation and keyCertSign. */
+const USAGES = { valueHex: Uint8Array.of(0b1100_0100), unusedBits: 2 };
 
-/** An ECDSA P-256 key as PKCS#8 and its certificate, both DER. It is no CA: whoever trusts it trusts no other key. */
+/** An ECDSA P-256 key as PKCS#8 and its certificate, both DER. */
 export function makeSelfSigned(name: string, now: Date): { key: Buffer; certificate: Buffer } {
   const { privateKey, publicKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
   const body = certificateBody(name, publicKey.export({ type: 'spki', format: 'der' }), now);
@@ -33,9 +34,11 @@ function certificateBody(name: string, publicKey: Buffer, now: Date) {
   const commonName = new asn1.Utf8String({ value: [...name].slice(0, LONGEST_NAME).join('') });
   const subject = sequence(new asn1.Set({ value: [sequence(oid(COMMON_NAME), commonName)] }));
   const keyId = createHash('sha256').update(publicKey).digest().subarray(0, 20);
+  // NSS, and so pdfsig, takes as a root only a CA that may sign certificates. The zero allows no CA below it.
+  const authority = sequence(new asn1.Boolean({ value: true }), new asn1.Integer({ value: 0 }));
   const extensions = sequence(
-    extension(BASIC_CONSTRAINTS, sequence(), { critical: true }),
-    extension(KEY_USAGE, new asn1.BitString(DIGITAL_SIGNATURE_AND_NON_REPUDIATION), { critical: true }),
+    extension(BASIC_CONSTRAINTS, authority, { critical: true }),
+    extension(KEY_USAGE, new asn1.BitString(USAGES), { critical: true }),
     extension(SUBJECT_KEY_IDENTIFIER, new asn1.OctetString({ valueHex: keyId }), { critical: false }),
   );
   return sequence(
