@@ -1,0 +1,106 @@
+import { type Document, Stream } from '../document/document.ts';
+import { type Page, pagesOf } from '../document/pages.ts';
+import type { Dict, PdfValue } from '../syntax/objects.ts';
+import type { Typeface } from '../text/typeface.ts';
+import { Typesetter } from '../text/typesetter.ts';
+import { completeAppearances } from './appearance.ts';
+import { drawOnTop, surveyOf } from './content.ts';
+import { type Field, fieldsOf, formOf } from './fields.ts';
+import { placementOf } from './placement.ts';
+import { FormTags } from './tags.ts';
+import { isVisible, normalAppearance, statesOf } from './widget.ts';
+
+interface Drawing {
+  field: Field;
+  widget: Dict;
+  appearance: Stream;
+  placement: string;
+}
+
+/** Makes what the fields show part of the pages, and removes them. Signature fields that are yet to be signed stay. */
+export function flattenForm(document: Document, typeface: Typeface): void {
+  const all = fieldsOf(document);
+  const awaitsSignature = (field: Field) => field.kind === 'signature' && field.entry('V') === null;
+  const fields = all.filter((field) => !awaitsSignature(field));
+  if (fields.length === 0) return;
+
+  const typesetter = new Typesetter(document, typeface);
+  completeAppearances(document, fields, typesetter);
+  typesetter.finish();
+
+  const widgets = new Map(fields.flatMap((field) => field.widgets.map((widget) => [widget, field])));
+  const root = document.dict(document.catalog.get('StructTreeRoot'));
+  const tags = root && new FormTags(document, root);
+  for (const page of pagesOf(document)) {
+    const drawings = takeWidgets(document, page, widgets);
+    if (drawings.length > 0) draw(document, page, drawings, tags);
+  }
+  tags?.finish(widgets.keys());
+  removeFields(document, fields, all.filter(awaitsSignature));
+}
+
+/** Takes the widgets off a page, and gives what they showed. */
+function takeWidgets(document: Document, page: Page, widgets: Map<Dict, Field>): Drawing[] {
+  const others: PdfValue[] = [];
+  const drawings: Drawing[] = [];
+  for (const annotation of document.list(page.dict.get('Annots'))) {
+    const widget = document.dict(annotation);
+    const field = widget && widgets.get(widget);
+    if (!field) others.push(annotation);
+    else if (isVisible(document, widget)) {
+      const appearance = shownBy(document, widget);
+      const placement = appearance && placementOf(document, page, widget, appearance);
+      if (placement) drawings.push({ field, widget, appearance, placement });
+    }
+  }
+  page.dict.set('Annots', others.length > 0 ? others : null);
+  return drawings;
+}
+
+/** The present appearance as an XObject, with what it had from being a widget's: a layer and default resources. */
+function shownBy(document: Document, widget: Dict): Stream | undefined {
+  const states = statesOf(document, widget);
+  const state = String(document.resolve(widget.get('AS')));
+  const stream = document.stream(states ? states.get(state) : normalAppearance(document, widget));
+  if (!stream) return undefined;
+  const entries = new Map(stream.dict).set('Type', 'XObject').set('Subtype', 'Form');
+  entries.set('Resources', entries.get('Resources') ?? formOf(document)?.get('DR') ?? new Map());
+  entries.set('OC', widget.get('OC') ?? entries.get('OC') ?? null);
+  return new Stream(entries, stream.data);
+}
+
+function draw(document: Document, page: Page, drawings: Drawing[], tags: FormTags | undefined): void {
+  // Other pages may share these dictionaries, and must not gain this page's values.
+  const resources: Dict = new Map(document.dict(page.dict.get('Resources')));
+  const objects: Dict = new Map(document.dict(resources.get('XObject')));
+  page.dict.set('Resources', resources.set('XObject', objects));
+  const survey = surveyOf(document, page);
+  const content = drawings.map(({ field, widget, appearance, placement }) => {
+    let name = `Field${objects.size}`;
+    while (objects.has(name)) name += 'x';
+    objects.set(name, document.add(appearance));
+    const drawn = `q ${placement} /${name} Do Q`;
+    return tags ? `/Form <</MCID ${tags.mark(page, field, widget, survey.nextMark)}>> BDC ${drawn} EMC` : drawn;
+  });
+  drawOnTop(document, page, survey, content.join('\n'));
+}
+
+function removeFields(document: Document, fields: Field[], kept: Field[]): void {
+  const nodesOf = (some: Field[]) => some.flatMap(({ lineage, widgets }) => [...lineage, ...widgets]);
+  const staying = new Set<Dict | undefined>(nodesOf(kept));
+  const prune = (node: Dict | undefined, key: string) => {
+    if (node?.has(key))
+      node.set(
+        key,
+        document.list(node.get(key)).filter((kid) => staying.has(document.dict(kid))),
+      );
+  };
+  const form = formOf(document);
+  prune(form, 'Fields');
+  for (const node of staying) prune(node, 'Kids');
+  // An action may still refer to a field, and would keep its value in the file.
+  for (const node of nodesOf(fields)) if (!staying.has(node)) node.clear();
+  for (const key of ['XFA', 'CO', 'SigFlags']) form?.delete(key);
+  for (const key of ['Perms', 'NeedsRendering']) document.catalog.delete(key);
+  if (kept.length === 0) document.catalog.delete('AcroForm');
+}
