@@ -129,7 +129,7 @@ function unwrap(key: Buffer, wrapped: Buffer, length: number): Buffer {
 const R6_HASHES = ['sha256', 'sha384', 'sha512'] as const;
 
 /** Algorithm 2.B. Revision 5 stops after the first SHA-256. Digests are taken as text, which is cheaper to make than a Buffer. */
-function passwordHash(password: Buffer, salt: Buffer, userEntry: Buffer, revision: number): Buffer {
+export function passwordHash(password: Buffer, salt: Buffer, userEntry: Buffer, revision: number): Buffer {
   let digest = hash('sha256', Buffer.concat([password, salt, userEntry]), 'binary');
   const scratch = Buffer.allocUnsafe(64 * (password.length + 64 + userEntry.length));
   const keyAt = password.copy(scratch);

@@ -16,8 +16,15 @@ export function gather(write: (sink: Sink) => void): Buffer {
   return bytes;
 }
 
-/** Writes what the catalog and the Info dictionary lead to, and nothing else, unencrypted and numbered afresh. */
-export function save(document: Document): Buffer {
+/** How to encrypt a file whose objects all share one key. */
+export interface Encryptor {
+  dictionary: Dict;
+  strings<Value extends PdfValue>(value: Value): Value;
+  data(plain: Buffer): Buffer;
+}
+
+/** Writes what the catalog and the Info dictionary lead to, and nothing else, numbered afresh. */
+export function save(document: Document, encryptor?: Encryptor): Buffer {
   const numbers = new Map<number, Ref>();
   const pending: [Ref, Ref][] = [];
 
@@ -42,6 +49,7 @@ export function save(document: Document): Buffer {
     }
     return ref;
   }
+  const sealed = <Value extends PdfValue>(value: Value) => (encryptor ? encryptor.strings(value) : value);
   const indirect = (value: PdfValue = null) => (value instanceof Map ? document.add(value) : value);
 
   return gather((sink) => {
@@ -54,12 +62,17 @@ export function save(document: Document): Buffer {
     for (const [old, ref] of pending) {
       const object = document.get(old);
       if (object instanceof Stream) {
-        const data = object.data();
-        writer.stream(ref, renumberDict(object.dict), { length: data.length, chunks: [data] });
-      } else writer.object(ref, renumber(object));
+        const data = encryptor ? encryptor.data(object.data()) : object.data();
+        writer.stream(ref, sealed(renumberDict(object.dict)), { length: data.length, chunks: [data] });
+      } else writer.object(ref, sealed(renumber(object)));
+    }
+    if (encryptor) {
+      const ref = new Ref(numbers.size + 1);
+      writer.object(ref, encryptor.dictionary);
+      trailer.set('Encrypt', ref);
     }
     writer.flush();
     const id = digest.copy().digest().subarray(0, 16);
-    writer.finish(trailer.set('ID', [id, id]), numbers.size + 1);
+    writer.finish(trailer.set('ID', [id, id]), numbers.size + 2);
   });
 }

@@ -7,7 +7,7 @@ import type { Location } from './xref.ts';
 export type Sink = (chunk: Buffer) => void;
 
 /** Entries of a trailer that describe the file it was read from, not the document. */
-const OF_THE_FILE = ['Size', 'Prev', 'XRefStm', 'Type', 'W', 'Index', 'Length', 'Filter', 'DecodeParms', 'DL'];
+export const OF_THE_FILE = ['Size', 'Prev', 'XRefStm', 'Type', 'W', 'Index', 'Length', 'Filter', 'DecodeParms', 'DL'];
 const BUFFER_BYTES = 16 * 1024;
 const LARGEST_COPY = 4 * 1024;
 const LONGEST_FILLED_GAP = 1000;

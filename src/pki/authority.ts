@@ -1,0 +1,48 @@
+import { JobError } from '../lifecycle/errors.ts';
+import { httpClient } from './http.ts';
+
+/** What a validator needs once the issuers' servers are gone, all in DER. */
+export interface ValidationData {
+  certificates: Buffer[];
+  crls: Buffer[];
+  ocsps: Buffer[];
+}
+
+/** The third parties behind the levels above B-B. */
+export interface Authority {
+  /** Gives an RFC 3161 token for a SHA-256 digest. */
+  timestamp(digest: Buffer): Promise<Buffer>;
+  /** Proves that the first certificate and its issuers, which are looked for among the rest, are not revoked. */
+  validationData(certificates: Buffer[]): Promise<ValidationData>;
+}
+
+export interface AuthorityOptions {
+  /** May hold a user name and password, which are sent as HTTP Basic authentication. */
+  timestampUrl?: string;
+  /** DER. A chain ends at one of these, or at a self-signed CA. */
+  trust: Buffer[];
+  signal: AbortSignal;
+  /** For each request, in milliseconds. Default: 20 seconds. */
+  timeout?: number;
+}
+
+/** The protocols are loaded when first used, since B-B needs none of them. */
+export function httpAuthority({ timestampUrl, trust, signal, timeout = 20_000 }: AuthorityOptions): Authority {
+  const client = httpClient(signal, timeout);
+  return {
+    async timestamp(digest) {
+      if (!timestampUrl) {
+        throw new JobError(
+          'validation_failed',
+          'Levels above B-B need a timestamp authority, and none is set. Set its URL, or sign at B-B.',
+        );
+      }
+      const { requestTimestamp } = await import('./timestamp.ts');
+      return requestTimestamp(client, timestampUrl, digest);
+    },
+    async validationData(certificates) {
+      const { collectValidationData } = await import('./validation-data.ts');
+      return collectValidationData(client, certificates, trust);
+    },
+  };
+}
