@@ -6,7 +6,6 @@ import type { Cluster } from './cluster.ts';
 
 const DRAW = { move: 21, line: 5, curve: 8, end: 14 };
 const KEY = {
-  ROS: [12, 30],
   FontBBox: [5],
   CIDCount: [12, 34],
   charset: [15],
@@ -17,8 +16,8 @@ const KEY = {
   nominalWidthX: [21],
 };
 const HEADER = Buffer.from([1, 0, 4, 4]);
-/** The first string that is not one of the format's standard strings. */
-const OWN_STRINGS = 391;
+/** Registry, ordering, supplement: the font's own strings (391, 392) and 0. veraPDF expects this shortest form. */
+const ROS = Buffer.from([248, 27, 248, 28, 139, 12, 30]);
 
 /** A CID-keyed font whose glyph and CID number n is `glyphs[n - 1]`. */
 export function compactFont(name: string, glyphs: readonly Cluster[], box: Box): Buffer {
@@ -31,7 +30,6 @@ export function compactFont(name: string, glyphs: readonly Cluster[], box: Box):
   const head = (start: number) => {
     const afterSelect = start + charset.length + fontSelect.length;
     const top = dictionary({
-      ROS: [OWN_STRINGS, OWN_STRINGS + 1, 0],
       FontBBox: box,
       CIDCount: [count],
       charset: [start],
@@ -40,7 +38,7 @@ export function compactFont(name: string, glyphs: readonly Cluster[], box: Box):
       FDArray: [afterSelect + charstrings.length],
     });
     const strings = index([Buffer.from('Adobe'), Buffer.from('Identity')]);
-    return Buffer.concat([HEADER, index([Buffer.from(name)]), index([top]), strings, index([])]);
+    return Buffer.concat([HEADER, index([Buffer.from(name)]), index([Buffer.concat([ROS, top])]), strings, index([])]);
   };
   const fonts = (start: number) => index([dictionary({ Private: [privateDict.length, start] })]);
 

@@ -4,8 +4,8 @@ import { save } from '../../../src/pdf/document/save.ts';
 import { PATH } from '../../support/programs.ts';
 
 /** The first page, one pixel a point. `at` takes a point from the top left, and gives `[red, green, blue]`. */
-export function rendered(document, ...options) {
-  const ppm = execFileSync('pdftoppm', ['-r', '72', '-l', '1', ...options, '-'], {
+export function rendered(document) {
+  const ppm = execFileSync('pdftoppm', ['-r', '72', '-l', '1', '-'], {
     input: save(document),
     env: { PATH },
     maxBuffer: 2 ** 26,
