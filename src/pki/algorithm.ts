@@ -1,5 +1,6 @@
-import { type KeyObject, X509Certificate } from 'node:crypto';
+import type { KeyObject } from 'node:crypto';
 import { UsageError } from '../lifecycle/errors.ts';
+import { certificateOf } from './verify/certificate.ts';
 
 /** RSA is PKCS#1 v1.5, and an ECDSA signature is in DER. */
 export interface Algorithm {
@@ -17,7 +18,7 @@ export const SUPPORTED_KEYS = 'Use RSA of at least 2048 bits, or ECDSA on P-256,
 
 /** How the holder of a DER certificate signs. */
 export function algorithmOf(certificate: Buffer): Algorithm {
-  const algorithm = algorithmFor(new X509Certificate(certificate).publicKey);
+  const algorithm = algorithmFor(certificateOf(certificate).key);
   if (!algorithm) throw new UsageError(`The certificate's kind of key is not supported. ${SUPPORTED_KEYS}`);
   return algorithm;
 }

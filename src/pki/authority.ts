@@ -1,5 +1,7 @@
 import { JobError } from '../lifecycle/errors.ts';
 import { httpClient } from './http.ts';
+import { requestTimestamp } from './timestamp.ts';
+import { collectValidationData } from './validation-data.ts';
 
 /** What a validator needs once the issuers' servers are gone, all in DER. */
 export interface ValidationData {
@@ -26,7 +28,6 @@ export interface AuthorityOptions {
   timeout?: number;
 }
 
-/** The protocols are loaded when first used, since B-B needs none of them. */
 export function httpAuthority({ timestampUrl, trust, signal, timeout = 20_000 }: AuthorityOptions): Authority {
   const client = httpClient(signal, timeout);
   return {
@@ -37,12 +38,8 @@ export function httpAuthority({ timestampUrl, trust, signal, timeout = 20_000 }:
           'Levels above B-B need a timestamp authority, and none is set. Set its URL, or sign at B-B.',
         );
       }
-      const { requestTimestamp } = await import('./timestamp.ts');
       return requestTimestamp(client, timestampUrl, digest);
     },
-    async validationData(certificates) {
-      const { collectValidationData } = await import('./validation-data.ts');
-      return collectValidationData(client, certificates, trust);
-    },
+    validationData: (certificates) => collectValidationData(client, certificates, trust),
   };
 }

@@ -1,39 +1,40 @@
-import { type Certificate, CRLDistributionPoints, ExtKeyUsage, type GeneralName, InfoAccess } from 'pkijs';
+import { Element } from './verify/ber.ts';
+import { type Certificate, extensionsOf } from './verify/certificate.ts';
 
 const OCSP_ACCESS = '1.3.6.1.5.5.7.48.1';
-const URI = 6;
+const AUTHORITY_ACCESS = '1.3.6.1.5.5.7.1.1';
+const DISTRIBUTION_POINTS = '2.5.29.31';
+/** The tag of that kind of GeneralName. */
+const URI = 0x86;
 
-export const bytesOf = (value: { toSchema(): { toBER(): ArrayBuffer } }) => Buffer.from(value.toSchema().toBER());
+export const extensionOf = ({ signed }: Certificate, id: string) =>
+  extensionsOf(signed.at(0).tagged(3)?.at(0)).get(id)?.value;
 
-export const extensionOf = ({ extensions }: Certificate, id: string) => extensions?.find(({ extnID }) => extnID === id);
-
-export function hasPurpose(certificate: Certificate, purpose: string): boolean {
-  const usage = extensionOf(certificate, '2.5.29.37')?.parsedValue;
-  return usage instanceof ExtKeyUsage && usage.keyPurposes.includes(purpose);
+function membersOf(certificate: Certificate, id: string): Element[] {
+  const value = extensionOf(certificate, id);
+  return value ? new Element(value).children : [];
 }
 
 /** RFC 5280 §4.2.2.1. */
 export function ocspUrlsOf(certificate: Certificate): string[] {
-  const access = extensionOf(certificate, '1.3.6.1.5.5.7.1.1')?.parsedValue;
-  if (!(access instanceof InfoAccess)) return [];
-  const responders = access.accessDescriptions.filter(({ accessMethod }) => accessMethod === OCSP_ACCESS);
-  return httpUrls(responders.map(({ accessLocation }) => accessLocation));
+  const responders = membersOf(certificate, AUTHORITY_ACCESS).filter((access) => access.at(0).oid === OCSP_ACCESS);
+  return httpUrls(responders.map((access) => access.at(1)));
 }
 
 /** §4.2.1.13. A list for some reasons only, or from another issuer, does not settle the status. */
 export function crlUrlsOf(certificate: Certificate): string[] {
-  const points = extensionOf(certificate, '2.5.29.31')?.parsedValue;
-  if (!(points instanceof CRLDistributionPoints)) return [];
-  return points.distributionPoints.flatMap(({ distributionPoint: names, reasons, cRLIssuer }) =>
-    Array.isArray(names) && !reasons && !cRLIssuer ? httpUrls(names) : [],
+  return membersOf(certificate, DISTRIBUTION_POINTS).flatMap((point) =>
+    point.tagged(1) || point.tagged(2) ? [] : urlsOfPoint(point),
   );
 }
 
-function httpUrls(names: GeneralName[]): string[] {
-  return names.filter(({ type, value }) => type === URI && /^https?:\/\//i.test(value)).map(({ value }) => value);
+/** The full names of a distribution point, as a certificate or the list itself gives it. */
+export const urlsOfPoint = (point: Element) => httpUrls(point.tagged(0)?.tagged(0)?.children ?? []);
+
+function httpUrls(names: Element[]): string[] {
+  const uris = names.filter(({ tag }) => tag === URI).map(({ content }) => content.toString('latin1'));
+  return uris.filter((uri) => /^https?:\/\//i.test(uri));
 }
 
 /** For messages. A serial number finds a certificate without naming a person. */
-export function labelOf({ serialNumber }: Certificate): string {
-  return `certificate with serial number ${Buffer.from(serialNumber.valueBlock.valueHexView).toString('hex')}`;
-}
+export const labelOf = ({ serial }: Certificate) => `certificate with serial number ${serial.toString('hex')}`;

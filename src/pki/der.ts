@@ -1,14 +1,10 @@
-// DER (X.690) for the two places where a tree of ASN.1 objects costs too much: the container that is built for
-// every signature, and revocation lists, which can have a million entries.
+// Writes DER (X.690). A tree of ASN.1 objects costs too much for a container that is built for every signature.
+import { TAG } from './verify/ber.ts';
 
-export const TAG = { integer: 0x02, octets: 0x04, sequence: 0x30, set: 0x31, context: 0xa0 };
+/** The tag of a constructed `[number]`. */
+export const context = (number: number) => 0xa0 + number;
 
-export interface Element {
-  tag: number;
-  /** With the tag and the length. */
-  whole: Buffer;
-  content: Buffer;
-}
+export const NULL = Buffer.of(0x05, 0);
 
 export function encode(tag: number, ...parts: Buffer[]): Buffer {
   const length = parts.reduce((sum, part) => sum + part.length, 0);
@@ -34,24 +30,16 @@ export function oid(dotted: string): Buffer {
   return encode(0x06, Buffer.from(bytes));
 }
 
-/** The element that `bytes` start with. */
-export function decode(bytes: Buffer): Element {
-  const first = bytes.readUInt8(1);
-  const start = first < 0x80 ? 2 : 2 + (first & 0x7f);
-  const end = start + (first < 0x80 ? first : bytes.readUIntBE(2, start - 2));
-  if (end > bytes.length) throw new RangeError('An ASN.1 element is cut short.');
-  return { tag: bytes.readUInt8(0), whole: bytes.subarray(0, end), content: bytes.subarray(start, end) };
-}
+export const octets = (bytes: Buffer) => encode(TAG.octets, bytes);
 
-export function* membersOf({ content }: Element): Generator<Element> {
-  for (let offset = 0; offset < content.length; ) {
-    const member = decode(content.subarray(offset));
-    yield member;
-    offset += member.whole.length;
-  }
-}
+/** From its two's complement, most significant byte first. */
+export const integer = (bytes: Buffer) => encode(TAG.integer, bytes);
 
-export function required(element: Element | undefined): Element {
-  if (!element) throw new RangeError('An ASN.1 element is missing.');
-  return element;
-}
+export const VERSION_1 = integer(Buffer.of(1));
+
+/** RFC 5754 §2. */
+export const DIGESTS = {
+  sha256: sequence(oid('2.16.840.1.101.3.4.2.1')),
+  sha384: sequence(oid('2.16.840.1.101.3.4.2.2')),
+  sha512: sequence(oid('2.16.840.1.101.3.4.2.3')),
+};

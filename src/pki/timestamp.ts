@@ -1,23 +1,14 @@
 import { randomBytes } from 'node:crypto';
-import { Integer, OctetString } from 'asn1js';
-import {
-  AlgorithmIdentifier,
-  Certificate,
-  ContentInfo,
-  id_sha256,
-  MessageImprint,
-  PKIStatus,
-  type PKIStatusInfo,
-  SignedData,
-  TimeStampReq,
-  TimeStampResp,
-  TSTInfo,
-} from 'pkijs';
 import { JobError } from '../lifecycle/errors.ts';
-import { bytesOf, hasPurpose } from './certificate.ts';
+import { DIGESTS, encode, integer, octets, sequence, VERSION_1 } from './der.ts';
 import { BadReply, type Client } from './http.ts';
+import { hashOf } from './verify/algorithms.ts';
+import { Element, TAG } from './verify/ber.ts';
+import { Flaw, orFlaw } from './verify/flaw.ts';
+import { SignedData } from './verify/signed-data.ts';
 
-const TIME_STAMPING = '1.3.6.1.5.5.7.3.8';
+const WITH_CERTIFICATES = encode(TAG.boolean, Buffer.of(0xff));
+const GRANTED_WITH_CHANGES = 1;
 /** RFC 3161 §2.4.2: the bits of PKIFailureInfo for which asking again is of no use. */
 const LASTING_FAILURES = {
   0: 'badAlg',
@@ -27,61 +18,56 @@ const LASTING_FAILURES = {
   16: 'unacceptedExtension',
 };
 
+/** §2.4.1. */
 export function requestTimestamp(client: Client, url: string, digest: Buffer): Promise<Buffer> {
   // The first byte keeps the integer positive and its encoding minimal.
-  const nonce = new Integer({ valueHex: Buffer.concat([Buffer.of(1), randomBytes(8)]) });
-  const messageImprint = new MessageImprint({
-    hashAlgorithm: new AlgorithmIdentifier({ algorithmId: id_sha256 }),
-    hashedMessage: new OctetString({ valueHex: digest }),
-  });
-  const request = new TimeStampReq({ version: 1, messageImprint, nonce, certReq: true });
+  const nonce = integer(Buffer.concat([Buffer.of(1), randomBytes(8)]));
+  const body = sequence(VERSION_1, sequence(DIGESTS.sha256, octets(digest)), nonce, WITH_CERTIFICATES);
   return client({
     service: 'The timestamp authority',
     url,
-    post: { type: 'application/timestamp-query', body: bytesOf(request) },
+    post: { type: 'application/timestamp-query', body },
     maxBytes: 2 ** 20,
-    read: (reply) => tokenOf(reply, digest, nonce),
+    read: (reply) => tokenOf(new Element(reply), digest, nonce),
   });
 }
 
-/** The token's signature is left to the verifier, which every signed file passes. */
-function tokenOf(reply: Buffer, digest: Buffer, nonce: Integer): Buffer {
-  const { status, timeStampToken } = TimeStampResp.fromBER(new Uint8Array(reply));
-  if (status.status > PKIStatus.grantedWithMods || !timeStampToken) throw refusal(status);
-  const content = new SignedData({ schema: timeStampToken.content }).encapContentInfo.eContent;
-  const info = TSTInfo.fromBER(content?.getValue() ?? new ArrayBuffer(0));
-  const { hashAlgorithm, hashedMessage } = info.messageImprint;
-  if (hashAlgorithm.algorithmId !== id_sha256 || !digest.equals(hashedMessage.valueBlock.valueHexView)) {
+/** Whether to trust the authority is left to the verifier, which every signed file passes. */
+function tokenOf(reply: Element, digest: Buffer, nonce: Buffer): Buffer {
+  if (reply.at(0).at(0).integer > GRANTED_WITH_CHANGES) throw refusal(reply.at(0));
+  const token = reply.at(1).bytes;
+  const info = orFlaw(() => signedContentOf(token));
+  if (info instanceof Flaw) throw new BadReply('sent a token that is not validly signed');
+  const imprint = info.at(2);
+  if (hashOf(imprint.at(0)) !== 'sha256' || !imprint.at(1).octets.equals(digest)) {
     throw new BadReply('stamped another digest than the one it was sent');
   }
-  if (!info.nonce?.isEqual(nonce)) throw new BadReply('did not repeat the nonce of the request');
-  return bytesOf(timeStampToken);
+  const afterTime = info.children.slice(5);
+  if (!afterTime.some(({ bytes }) => bytes.equals(nonce)))
+    throw new BadReply('did not repeat the nonce of the request');
+  return token;
 }
 
-function refusal({ status, failInfo }: PKIStatusInfo): Error {
-  const bits = failInfo?.valueBlock.valueHexView ?? [];
+function signedContentOf(token: Buffer): Element {
+  const signed = new SignedData(token, []);
+  const content = signed.content ?? Buffer.alloc(0);
+  signed.verify(() => [content], 'required');
+  return new Element(content);
+}
+
+function refusal(status: Element): Error {
+  const bits = status.children.find(({ tag }, index) => index > 0 && tag !== TAG.sequence)?.bits ?? [];
   const isSet = (bit: number) => (bits[bit >> 3] ?? 0) & (0x80 >> (bit & 7));
   const [, failure] = Object.entries(LASTING_FAILURES).find(([bit]) => isSet(Number(bit))) ?? [];
-  if (!failure) return new BadReply(`granted no timestamp (status ${status})`);
+  if (!failure) return new BadReply(`granted no timestamp (status ${status.at(0).integer})`);
   return new JobError(
     'validation_failed',
     `The timestamp authority refused the request (${failure}). Use one that stamps SHA-256 under its default policy.`,
   );
 }
 
-/** The certificates in a token, the authority's own first (RFC 3161 §2.3). */
+/** The certificates in a token, the authority's own first. */
 export function certificatesOf(token: Buffer): Buffer[] {
-  const { certificates = [], signerInfos } = new SignedData({
-    schema: ContentInfo.fromBER(new Uint8Array(token)).content,
-  });
-  const all = certificates.filter((certificate) => certificate instanceof Certificate);
-  const serial: Integer | undefined = signerInfos[0]?.sid.serialNumber;
-  const own = all.find((one) => hasPurpose(one, TIME_STAMPING) && (!serial || serial.isEqual(one.serialNumber)));
-  if (!own) {
-    throw new JobError(
-      'validation_failed',
-      'The timestamp authority sent no timestamping certificate with its token. Use another authority, or sign at B-T.',
-    );
-  }
-  return [own, ...all.filter((other) => other !== own)].map(bytesOf);
+  const { signer, certificates } = new SignedData(token, []);
+  return [signer, ...certificates].map(({ signed }) => signed.bytes);
 }

@@ -1,59 +1,55 @@
-import { X509Certificate } from 'node:crypto';
-import { Certificate } from 'pkijs';
 import { JobError } from '../lifecycle/errors.ts';
 import type { ValidationData } from './authority.ts';
-import { bytesOf, crlUrlsOf, extensionOf, labelOf, ocspUrlsOf } from './certificate.ts';
+import { crlUrlsOf, extensionOf, labelOf, ocspUrlsOf } from './certificate.ts';
 import { askCrl } from './crl.ts';
 import type { Client } from './http.ts';
 import { askOcsp } from './ocsp.ts';
 import type { Issued, Status } from './status.ts';
+import { type Certificate, certificateOf } from './verify/certificate.ts';
 
 const OCSP_NO_CHECK = '1.3.6.1.5.5.7.48.1.5';
 
-const parse = (der: Buffer) => Certificate.fromBER(new Uint8Array(der));
-
 export async function collectValidationData(client: Client, given: Buffer[], trust: Buffer[]): Promise<ValidationData> {
-  const path = pathOf(given, trust);
-  const data: ValidationData = { certificates: [...path], crls: [], ocsps: [] };
-  const parsed = path.map(parse);
-  for (const [index, certificate] of parsed.entries()) {
-    const issuer = parsed[index + 1];
+  const path = pathOf(given.map(certificateOf), trust.map(certificateOf));
+  const data: ValidationData = { certificates: path.map(({ signed }) => signed.bytes), crls: [], ocsps: [] };
+  for (const [index, certificate] of path.entries()) {
+    const issuer = path[index + 1];
     if (!issuer) break;
-    const { kind, proof, delegate } = await goodStanding(client, { certificate, issuer }, ocspUrlsOf(certificate));
+    const { kind, proof, delegates } = await goodStanding(client, { certificate, issuer }, ocspUrlsOf(certificate));
     data[kind].push(proof);
-    if (!delegate) continue;
-    data.certificates.push(bytesOf(delegate));
-    // RFC 6960 §4.2.2.2.1. A responder cannot vouch for itself.
-    if (extensionOf(delegate, OCSP_NO_CHECK) || crlUrlsOf(delegate).length === 0) continue;
-    data.crls.push((await goodStanding(client, { certificate: delegate, issuer }, [])).proof);
+    for (const delegate of delegates) {
+      data.certificates.push(delegate.signed.bytes);
+      // RFC 6960 §4.2.2.2.1. A responder cannot vouch for itself.
+      if (extensionOf(delegate, OCSP_NO_CHECK) || crlUrlsOf(delegate).length === 0) continue;
+      data.crls.push((await goodStanding(client, { certificate: delegate, issuer }, [])).proof);
+    }
   }
   return data;
 }
 
 /** From the first certificate to a trusted one, or else to a self-signed one above it. */
-function pathOf(given: Buffer[], trust: Buffer[]): Buffer[] {
-  const candidates = [...trust, ...given].map((der) => new X509Certificate(der));
-  const isIssuer = (subject: X509Certificate, issuer: X509Certificate) =>
-    subject.checkIssued(issuer) && subject.verify(issuer.publicKey);
-  const path = candidates.slice(trust.length, trust.length + 1);
+function pathOf(given: Certificate[], trust: Certificate[]): Certificate[] {
+  const path = given.slice(0, 1);
   for (const last of path) {
-    if (trust.some((anchor) => anchor.equals(last.raw))) break;
-    if (last.subject === last.issuer && last.verify(last.publicKey)) {
-      if (path.length === 1) throw noSource(parse(last.raw));
+    if (isAmong(trust, last)) break;
+    if (last.isIssuedBy(last)) {
+      if (path.length === 1) throw noSource(last);
       break;
     }
-    const issuer = candidates.find((other) => !path.includes(other) && isIssuer(last, other));
+    const issuer = [...trust, ...given].find((other) => !isAmong(path, other) && last.isIssuedBy(other));
     if (!issuer) {
       throw new JobError(
         'validation_failed',
-        `The issuer of the ${labelOf(parse(last.raw))} is missing, and long-term signatures hold the whole chain. ` +
+        `The issuer of the ${labelOf(last)} is missing, and long-term signatures hold the whole chain. ` +
           "Add it to the signer's chain or to the trusted certificates.",
       );
     }
     path.push(issuer);
   }
-  return path.map(({ raw }) => raw);
+  return path;
 }
+
+const isAmong = (list: Certificate[], { sha256 }: Certificate) => list.some((other) => other.sha256 === sha256);
 
 async function goodStanding(client: Client, issued: Issued, ocspUrls: string[]): Promise<Status> {
   const status = await firstAnswer(client, issued, ocspUrls);

@@ -173,6 +173,14 @@ export async function startPki() {
     /** What the servers would answer: `{ type, body }`. */
     answer,
     issue,
+    /** The intermediate's list, limited by a line of openssl's `issuingDistributionPoint` section. */
+    partialList(scope) {
+      writeFileSync(
+        at('partial.cnf'),
+        `${CONFIG}[part]\nissuingDistributionPoint=critical,@scope\n[scope]\n${scope}\n`,
+      );
+      return openssl('ca -gencrl -name intermediate -config partial.cnf -crlexts part');
+    },
     /** Takes what `issue` gave, or its DER certificate. */
     revoke(which) {
       const { issuer, file } = [...made.values()].find((entry) => entry.certificate.equals(which.certificate ?? which));

@@ -1,9 +1,21 @@
 import { sign } from 'node:crypto';
+import { afterAll } from 'vitest';
 import { appendValidationData, prepareTimestamp } from '../../src/pdf/pades/append.ts';
 import { completeSignature } from '../../src/pdf/pades/complete.ts';
 import { prepareSignature } from '../../src/pdf/pades/prepare.ts';
 import { algorithmOf } from '../../src/pki/algorithm.ts';
 import { httpAuthority } from '../../src/pki/authority.ts';
+import { startPki } from './pki.ts';
+
+/** Call it at the top of a test file. What it gives starts one PKI on first use, and clears `intercept` each time. */
+export function sharedPki() {
+  let started: ReturnType<typeof startPki> | undefined;
+  afterAll(async () => (await started)?.close());
+  return async () => {
+    started ??= startPki();
+    return Object.assign(await started, { intercept: undefined });
+  };
+}
 
 const IN_THIS_THREAD = {
   appendValidationData: async (task) => appendValidationData(task),

@@ -1,6 +1,8 @@
 import { hash } from 'node:crypto';
 import { algorithmOf } from '../../pki/algorithm.ts';
-import { decode, encode, membersOf, oid, required, sequence, setOf, TAG } from '../../pki/der.ts';
+import { context, DIGESTS, encode, integer, NULL, octets, oid, sequence, setOf, VERSION_1 } from '../../pki/der.ts';
+import { Element } from '../../pki/verify/ber.ts';
+import { certificateOf } from '../../pki/verify/certificate.ts';
 import type { Level } from './level.ts';
 
 /** Tokens of public authorities, with their certificates, take up to about half of this. */
@@ -14,15 +16,9 @@ const CONTENT_TYPE = oid('1.2.840.113549.1.9.3');
 const MESSAGE_DIGEST = oid('1.2.840.113549.1.9.4');
 const SIGNING_CERTIFICATE_V2 = oid('1.2.840.113549.1.9.16.2.47');
 const SIGNATURE_TIMESTAMP = oid('1.2.840.113549.1.9.16.2.14');
-const VERSION_1 = encode(TAG.integer, Buffer.of(1));
 
-/** RFC 5754 §2 and §3. */
-const DIGESTS = {
-  sha256: sequence(oid('2.16.840.1.101.3.4.2.1')),
-  sha384: sequence(oid('2.16.840.1.101.3.4.2.2')),
-  sha512: sequence(oid('2.16.840.1.101.3.4.2.3')),
-};
-const RSA = sequence(oid('1.2.840.113549.1.1.1'), encode(0x05));
+/** RFC 5754 §3. */
+const RSA = sequence(oid('1.2.840.113549.1.1.1'), NULL);
 const ECDSA = {
   sha256: sequence(oid('1.2.840.10045.4.3.2')),
   sha384: sequence(oid('1.2.840.10045.4.3.3')),
@@ -45,10 +41,10 @@ export function containerBytes(chain: Buffer[], level: Level): number {
 /** ETSI EN 319 142-1 §6.3. The time is the signature dictionary's /M, so there is no signing-time attribute. */
 export function signedAttributes(certificate: Buffer, digest: Buffer): Buffer {
   // RFC 5035 §4: SHA-256 is the default, and so is not named.
-  const certificateId = sequence(encode(TAG.octets, hash('sha256', certificate, 'buffer')));
+  const certificateId = sequence(octets(hash('sha256', certificate, 'buffer')));
   return setOf([
     attribute(CONTENT_TYPE, DATA),
-    attribute(MESSAGE_DIGEST, encode(TAG.octets, digest)),
+    attribute(MESSAGE_DIGEST, octets(digest)),
     attribute(SIGNING_CERTIFICATE_V2, sequence(sequence(certificateId))),
   ]);
 }
@@ -57,28 +53,22 @@ export function signedAttributes(certificate: Buffer, digest: Buffer): Buffer {
 export function container(chain: Buffer[], attributes: Buffer, signature: Buffer, token?: Buffer): Buffer {
   const certificate = signerOf(chain);
   const algorithm = algorithmOf(certificate);
+  const { issuerName, serial } = certificateOf(certificate);
   const signerInfo = sequence(
     VERSION_1,
-    issuerAndSerial(certificate),
+    sequence(issuerName, integer(serial)),
     DIGESTS[algorithm.hash],
-    encode(TAG.context, decode(attributes).content),
+    encode(context(0), new Element(attributes).content),
     algorithm.kind === 'rsa' ? RSA : ECDSA[algorithm.hash],
-    encode(TAG.octets, signature),
-    ...(token ? [encode(TAG.context + 1, attribute(SIGNATURE_TIMESTAMP, token))] : []),
+    octets(signature),
+    ...(token ? [encode(context(1), attribute(SIGNATURE_TIMESTAMP, token))] : []),
   );
   const signedData = sequence(
     VERSION_1,
     setOf([DIGESTS[algorithm.hash]]),
     sequence(DATA),
-    setOf(chain, TAG.context),
+    setOf(chain, context(0)),
     setOf([signerInfo]),
   );
-  return sequence(SIGNED_DATA, encode(TAG.context, signedData));
-}
-
-/** RFC 5280 §4.1. */
-function issuerAndSerial(certificate: Buffer): Buffer {
-  const [body] = membersOf(decode(certificate));
-  const [serial, , issuer] = [...membersOf(required(body))].filter(({ tag }) => tag !== TAG.context);
-  return sequence(required(issuer).whole, required(serial).whole);
+  return sequence(SIGNED_DATA, encode(context(0), signedData));
 }

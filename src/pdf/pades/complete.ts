@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Authority, ValidationData } from '../../pki/authority.ts';
+import { certificatesOf } from '../../pki/timestamp.ts';
 import type { PreparedTimestamp, SignedPdf } from './append.ts';
 import { container } from './cms.ts';
 import { fillHole } from './hole.ts';
@@ -43,7 +44,6 @@ export async function completeSignature(
 }
 
 async function validationDataFor(authority: Authority, chain: Buffer[], token: Buffer): Promise<ValidationData> {
-  const { certificatesOf } = await import('../../pki/timestamp.ts');
   const ofSigner = await authority.validationData(chain);
   // A token may leave out an issuer that it shares with the signer.
   const ofToken = await authority.validationData([...certificatesOf(token), ...chain]);
