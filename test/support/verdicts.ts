@@ -41,12 +41,21 @@ export async function pdfsig(pdf, { ca = undefined, password = undefined } = {})
     }));
 }
 
+/** Under these, pyHanko takes the signer's status from the file alone. */
+const PROFILES = {
+  'B-LT': ['--ltv-profile', 'pades', '--force-revinfo'],
+  'B-LTA': ['--ltv-profile', 'pades-lta', '--force-revinfo'],
+};
+
 /**
  * One `{ field, valid, text }` for each signature, where `text` is such as `INTACT:TRUSTED,UNTOUCHED`.
+ * @param level B-LT and B-LTA are also held to their profiles
  * @param flags more options of `pyhanko sign validate`
  */
-export async function pyhanko(pdf, { ca, password = undefined, flags = [] }) {
-  const options = ['--trust-replace', '--trust', ca, ...(password ? ['--password', password] : []), ...flags];
+export async function pyhanko(pdf, { ca, password = undefined, level = 'B-B', flags = [] }) {
+  // The test PKI issues a status when asked, which can be over a second after the time that it is needed for.
+  const trust = ['--trust-replace', '--trust', ca, '--retroactive-revinfo', ...(PROFILES[level] ?? [])];
+  const options = [...trust, ...(password ? ['--password', password] : []), ...flags];
   const { stdout, stderr } = await run('pyhanko', ['sign', 'validate', ...options, fileOf(pdf)]);
   const lines = [...stdout.matchAll(/^(.*?):[0-9a-f]{64}:(.*)$/gm)];
   if (lines.length === 0) throw new Error(`pyHanko gave no verdict: ${stdout}${stderr}`);

@@ -20,10 +20,9 @@ interface Field {
 }
 
 /** Adds a signed field and its widget, as one object (§12.7.5.5). */
-export function addField(document: Document, { names, isSigned }: Survey, { kind, value, visible }: Field): void {
-  const { page, rectangle, appearance } = visible
-    ? placeVisibly(document, visible)
-    : placeInvisibly(document, isSigned);
+export function addField(document: Document, survey: Survey, { kind, value, visible }: Field): void {
+  const { names, isSigned } = survey;
+  const { page, rectangle, appearance } = visible ? placeVisibly(document, visible) : placeInvisibly(document, survey);
   const description = textString(DESCRIPTIONS[kind]);
   const widget: Dict = dict({
     FT: 'Sig',
@@ -35,8 +34,8 @@ export function addField(document: Document, { names, isSigned }: Survey, { kind
     F: PRINTED_AND_LOCKED,
     P: page.holder,
     Rect: rectangle,
-    AP: dict({ N: appearance }),
   });
+  if (appearance) widget.set('AP', dict({ N: appearance }));
   const ref = document.add(widget);
   // Not appended in place, since pages may share one array.
   page.set('Annots', [...page.list('Annots'), ref]);

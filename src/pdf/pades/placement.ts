@@ -4,6 +4,7 @@ import { type Document, Stream } from '../document/document.ts';
 import { type Box, transformBox, type View, viewOf } from '../document/pages.ts';
 import { type Dict, dict, type PdfValue, type Ref } from '../syntax/objects.ts';
 import { Entries } from './entries.ts';
+import type { Survey } from './survey.ts';
 
 export interface Visible {
   /** From 0. */
@@ -18,7 +19,7 @@ export interface Visible {
 export interface Placement {
   page: Entries;
   rectangle: Box;
-  appearance: Ref;
+  appearance?: Ref;
 }
 
 /** Allows for a page size that was rounded. */
@@ -43,14 +44,16 @@ export function placeVisibly(document: Document, { page: wanted, box, draw }: Vi
 }
 
 /** A point that is not inside the page, so that PDF/UA asks for no tag. PDF/A-1 asks for an appearance even so. */
-export function placeInvisibly(document: Document, isSigned: boolean): Placement {
+export function placeInvisibly(document: Document, { isSigned, isFrozen }: Survey): Placement {
   // A signed page cannot be given the tab order that PDF/UA requires, so one that has it is preferred.
   const ordered = isSigned ? [...leavesOf(document)].findIndex(({ node }) => document.dict(node)?.has('Tabs')) : 0;
   const { page, view } = pageAt(document, Math.max(ordered, 0));
   const [left, bottom] = transformBox([0, 0, view.width, view.height], view.matrix);
   const [x, y] = [Math.min(0, Math.floor(left)), Math.min(0, Math.floor(bottom))];
-  const appearance = document.add(Stream.of('', formEntries([0, 0, 0, 0], new Map())));
-  return { page, rectangle: [x, y, x, y], appearance };
+  const rectangle: Box = [x, y, x, y];
+  // To pyHanko even an empty appearance is form filling, which a frozen file does not allow its timestamp.
+  if (isFrozen) return { page, rectangle };
+  return { page, rectangle, appearance: document.add(Stream.of('', formEntries([0, 0, 0, 0], new Map()))) };
 }
 
 const formEntries = (box: Box, resources: Dict) =>
