@@ -8,6 +8,7 @@ import { rectangle, type Size } from './paint.ts';
 
 const FIRST_LINE_SIZE = 11;
 const LINE_SIZE = 8;
+const LINE_GAP = 2;
 
 /** A form XObject: a frame around `lines`, the first of them larger. It is grey, which every output intent allows. */
 export function signatureAppearance(
@@ -31,17 +32,18 @@ export function signatureAppearance(
 }
 
 function drawLines(typesetter: Typesetter, lines: string[], inside: Size, padding: number): string[] {
-  const { blocks, height } = shrinkToFit(inside, (scale) => {
+  const { blocks, gap, height } = shrinkToFit(inside, (scale) => {
     const blocks = lines.map((line, at) =>
       setBlock(typesetter, line, (at === 0 ? FIRST_LINE_SIZE : LINE_SIZE) * scale, inside.width),
     );
     const width = Math.max(0, ...blocks.map((block) => block.width));
-    return { blocks, width, height: blocks.reduce((sum, block) => sum + block.height, 0) };
+    const gap = LINE_GAP * scale;
+    return { blocks, gap, width, height: blocks.reduce((sum, block) => sum + block.height + gap, 0) };
   });
   const align = isRightToLeft(lines[0] ?? '') ? ALIGN.right : ALIGN.left;
-  let top = padding + (inside.height + height) / 2;
+  let top = padding + (inside.height + height + gap) / 2;
   return blocks.map((block) => {
-    top -= block.height;
+    top -= block.height + gap;
     return drawBlock(block, 2 * padding + align * inside.width, top + block.height, align);
   });
 }

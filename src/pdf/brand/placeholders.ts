@@ -1,4 +1,5 @@
 import { JobError } from '../../lifecycle/errors.ts';
+import { isolated, mayReorder } from '../text/direction.ts';
 
 /** What one output says about itself. */
 export interface Facts {
@@ -16,7 +17,6 @@ export interface Position {
 export const BUILT_IN = ['page', 'pages', 'part', 'parts', 'date'];
 
 const TOKEN = /\{\{|\}\}|\{([\p{L}\p{M}\p{N}_.-]+)\}/gu;
-const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]/;
 
 export const namesIn = (pattern: string): string[] => [...pattern.matchAll(TOKEN)].flatMap(([, name]) => name ?? []);
 
@@ -29,13 +29,14 @@ export function expand(pattern: string, facts: Facts): string {
   return substitute(pattern, (name) => lookUp(name, facts));
 }
 
-/** As `expand`, for text that is drawn. Values are isolated (UAX #9 §2.4), so that none reorders what is around it. */
+/** As `expand`, for text that is drawn. No value reorders what is around it. */
 export function expandForDisplay(pattern: string, facts: Facts, position?: Position): string {
   const plain = substitute(pattern, (name) => lookUp(name, facts, position));
-  const standsAlone = pattern === `{${namesIn(pattern)[0]}}`;
-  if (standsAlone || !RIGHT_TO_LEFT.test(plain)) return plain;
-  return substitute(pattern, (name) => `\u2068${lookUp(name, facts, position)}\u2069`);
+  if (!mayReorder(plain) || isOnePlaceholder(pattern)) return plain;
+  return substitute(pattern, (name) => isolated(lookUp(name, facts, position)));
 }
+
+const isOnePlaceholder = (pattern: string): boolean => pattern === `{${namesIn(pattern)[0]}}`;
 
 function substitute(pattern: string, valueFor: (name: string) => string): string {
   return pattern.replace(TOKEN, (token, name?: string) => (name ? valueFor(name) : token.charAt(0)));

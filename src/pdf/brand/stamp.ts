@@ -15,6 +15,8 @@ import { matrixOf, type Shrink, shrinkBetween } from './shrink.ts';
 import { watermark } from './watermark.ts';
 
 const OPACITY = 0.12;
+/** The share of a cover, from the bottom, that its watermark has. Higher up, the title's panel would hide it. */
+const COVER_FOOT = 0.3;
 
 type Fill = (pattern?: string) => string;
 
@@ -75,8 +77,9 @@ function stampsFor({ design, colour, logo }: Brand, { typesetter, name, sheet, f
   const top = isCover ? undefined : header(slotsOf(design.header, fill), sheet, headerStyle);
   const bottom = isCover ? undefined : footer(slotsOf(design.footer, fill), sheet, style);
   const text = fill(watermarkOf(design).text);
+  const area = isCover ? { width: sheet.width, height: COVER_FOOT * sheet.height } : sheet;
   const content = [
-    text && artifact('/Watermark', `/${name} gs ${fillWith(colour)}\n${watermark(typesetter, text, sheet)}`),
+    text && artifact('/Watermark', `/${name} gs ${fillWith(colour)}\n${watermark(typesetter, text, area)}`),
     top && artifact('/Header /Attached [/Top]', top.content),
     bottom && artifact('/Footer /Attached [/Bottom]', bottom.content),
   ];

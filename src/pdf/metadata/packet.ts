@@ -1,4 +1,13 @@
-import { Attr, DOMParser, type Document, Element, type Node, onErrorStopParsing, XMLSerializer } from '@xmldom/xmldom';
+import {
+  Attr,
+  DOMImplementation,
+  DOMParser,
+  type Document,
+  Element,
+  type Node,
+  onErrorStopParsing,
+  XMLSerializer,
+} from '@xmldom/xmldom';
 
 const NAMESPACES = {
   rdf: 'http://www.w3.org/1999/02/22-rdf-syntax-ns#',
@@ -17,7 +26,6 @@ export type Name = `${Prefix}:${string}`;
 
 /** A parsed packet takes many times its size in memory. */
 const MAX_BYTES = 2 * 2 ** 20;
-const EMPTY = `<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="${NAMESPACES.rdf}"/></x:xmpmeta>`;
 
 /** An XMP packet (ISO 16684-1), whose top-level properties can be read and changed. */
 export class XmpPacket {
@@ -25,7 +33,7 @@ export class XmpPacket {
 
   /** What is absent, too large or not well-formed gives an empty packet: no viewer could show it either. */
   constructor(bytes?: Buffer) {
-    this.#rdf = (bytes && readable(bytes)) ?? parse(EMPTY);
+    this.#rdf = (bytes && readable(bytes)) ?? empty();
   }
 
   /** A simple value, the default of a language alternative, or the first of an array. */
@@ -81,6 +89,11 @@ export class XmpPacket {
     description.setAttributeNS(NAMESPACES.rdf, 'rdf:about', '');
     return description;
   }
+}
+
+function empty(): Element {
+  const { documentElement } = new DOMImplementation().createDocument('adobe:ns:meta/', 'x:xmpmeta');
+  return append(documentElement as Element, 'rdf:RDF');
 }
 
 function readable(bytes: Buffer): Element | undefined {

@@ -1,5 +1,5 @@
 import type { Box } from '../document/pages.ts';
-import type { Cluster } from './cluster.ts';
+import type { Cluster, Outline } from './cluster.ts';
 
 // Writes the Compact Font Format (Adobe Technical Note 5176) with Type 2 charstrings (5177). Building a font from
 // outlines is the same for every kind of source font, and costs the same for one of 20 MB as for one of 20 kB.
@@ -24,7 +24,7 @@ export function compactFont(name: string, glyphs: readonly Cluster[], box: Box):
   const count = glyphs.length + 1;
   const charset = Buffer.from([2, ...short(1), ...short(glyphs.length - 1)]);
   const fontSelect = Buffer.from([3, ...short(1), ...short(0), 0, ...short(count)]);
-  const charstrings = index([Buffer.from([DRAW.end]), ...glyphs.map(charstring)]);
+  const charstrings = index([Buffer.from([DRAW.end]), ...glyphs.map(charstringOf)]);
   const privateDict = dictionary({ nominalWidthX: [0] });
 
   const head = (start: number) => {
@@ -44,6 +44,18 @@ export function compactFont(name: string, glyphs: readonly Cluster[], box: Box):
 
   const body = Buffer.concat([head(head(0).length), charset, fontSelect, charstrings]);
   return Buffer.concat([body, fonts(body.length + fonts(0).length), privateDict]);
+}
+
+/** Most glyphs are one outline as its font has it, which every document then encodes alike. */
+const PLAIN_CHARSTRINGS = new WeakMap<Outline, Buffer>();
+
+function charstringOf(cluster: Cluster): Buffer {
+  const [part, ...others] = cluster.parts;
+  const isPlain = part && others.length === 0 && part.x === 0 && part.y === 0 && cluster.width === part.outline.width;
+  if (!isPlain) return charstring(cluster);
+  const bytes = PLAIN_CHARSTRINGS.get(part.outline) ?? charstring(cluster);
+  PLAIN_CHARSTRINGS.set(part.outline, bytes);
+  return bytes;
 }
 
 function charstring({ width, parts }: Cluster): Buffer {

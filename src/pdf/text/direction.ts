@@ -7,8 +7,13 @@ const MAY_REORDER =
 
 let bidi: Bidi | undefined;
 
+export const mayReorder = (text: string): boolean => MAY_REORDER.test(text);
+
+/** Keeps `text` from reordering what is around it (UAX #9 §2.4). Isolates of its own could end this one, and go. */
+export const isolated = (text: string): string => `\u2068${text.replace(/[\u2066-\u2069]/g, '')}\u2069`;
+
 function analyse(text: string) {
-  if (!MAY_REORDER.test(text)) return undefined;
+  if (!mayReorder(text)) return undefined;
   bidi ??= (createRequire(import.meta.url)('bidi-js') as () => Bidi)();
   return bidi.getEmbeddingLevels(text);
 }

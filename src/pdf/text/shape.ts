@@ -26,6 +26,9 @@ const MOST_PARTS = 32;
 
 export function shapeLine(text: string, faces: Faces, language?: string): Cluster[] {
   const line = text.replace(/\r\n|[\t-\r\u0085\u2028\u2029]/g, ' ');
+  // HarfBuzz would draw half of a surrogate pair as U+FFFD.
+  const half = /\p{Cs}/u.exec(line);
+  if (half) throw missingGlyph(half[0], faces[0]);
   return inVisualOrder(runsOf(line, faces)).flatMap(({ start, end, level, face }) => {
     const rightToLeft = level % 2 === 1;
     const groups = byCluster(face.shape(line, { start, end, rightToLeft }, language));

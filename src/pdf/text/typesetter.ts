@@ -28,6 +28,7 @@ export class Typesetter {
   readonly #typeface: Typeface;
   readonly #name: string;
   readonly #shaped = new Map<string, Cluster[]>();
+  readonly #lines = new Map<string, Line>();
   readonly #codes = new Map<string, string>();
   readonly #glyphs: Cluster[] = [];
 
@@ -42,18 +43,10 @@ export class Typesetter {
 
   /** Line ends and tabs become spaces. */
   line(text: string, size: number): Line {
-    const clusters = this.#shape(text);
-    const [, bottom, , top] = inkOf(clusters);
-    const shown = clusters.map((cluster) => {
-      const kerning = cluster.width - cluster.advance;
-      return kerning === 0 ? this.#code(cluster) : `${this.#code(cluster)}>${kerning}<`;
-    });
-    return {
-      width: this.width(text, size),
-      ascent: (top * size) / EM,
-      descent: (-bottom * size) / EM,
-      content: shown.length === 0 ? 'BT ET' : `BT /${this.#name} ${serialize(size)} Tf [<${shown.join('')}>] TJ ET`,
-    };
+    const key = `${size} ${text}`;
+    const line = this.#lines.get(key) ?? this.#set(text, size);
+    this.#lines.set(key, line);
+    return line;
   }
 
   /** Unlike `line`, this adds nothing to the font. */
@@ -68,6 +61,21 @@ export class Typesetter {
   finish(): void {
     if (this.#glyphs.length === 0) return;
     this.#document.set(this.font, embedFont(this.#document, this.#typeface.name, this.#glyphs));
+  }
+
+  #set(text: string, size: number): Line {
+    const clusters = this.#shape(text);
+    const [, bottom, , top] = inkOf(clusters);
+    const shown = clusters.map((cluster) => {
+      const kerning = cluster.width - cluster.advance;
+      return kerning === 0 ? this.#code(cluster) : `${this.#code(cluster)}>${kerning}<`;
+    });
+    return {
+      width: this.width(text, size),
+      ascent: (top * size) / EM,
+      descent: (-bottom * size) / EM,
+      content: shown.length === 0 ? 'BT ET' : `BT /${this.#name} ${serialize(size)} Tf [<${shown.join('')}>] TJ ET`,
+    };
   }
 
   #shape(text: string): Cluster[] {
