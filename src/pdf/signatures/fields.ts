@@ -1,3 +1,4 @@
+import { Flaw, orFlaw } from '../../pki/verify/flaw.ts';
 import { unlessDamaged } from '../damage.ts';
 import type { PdfReader } from '../file/reader.ts';
 import { asDict, asList, type Dict, type PdfValue, Ref } from '../syntax/objects.ts';
@@ -29,8 +30,8 @@ export function signedFields(reader: PdfReader): SignedField[] {
   return formNodes(reader).flatMap((node) => {
     if (node.type !== 'Sig' || !node.dict.has('V')) return [];
     // A value that cannot be read is a broken signature, not an absent one.
-    const value = unlessDamaged(() => reader.resolve(node.value));
-    const signature = value === undefined ? new Map() : asDict(value);
+    const value = orFlaw(() => reader.resolve(node.value));
+    const signature = value instanceof Flaw ? new Map() : asDict(value);
     return signature ? [{ ...node, signature }] : [];
   });
 }

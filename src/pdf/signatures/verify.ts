@@ -74,7 +74,7 @@ function checkSignature(field: SignedField, revisions: Revisions, grounds: Groun
   return { report, hindsight: { time: timestamp?.proves ?? later.time, isTimestamped: true, isArchived } };
 }
 
-/** Reports on every signature in a PDF, oldest first. It throws only if the file cannot be opened. */
+/** Reports on each signature, oldest first. It throws if the file cannot be opened, or its form exceeds a limit. */
 export function verifySignatures(source: Source, options: VerifyOptions): SignatureReport[] {
   return verifyOpened(openPdf(source, options.passwords), options);
 }

@@ -58,6 +58,8 @@ function* addition(reader: PdfReader, node: FormNode): Generator<Change> {
   if (node.dict.has('A') || node.dict.has('AA')) throw forbidden('a form field with an action was added');
   if (isGroup) return;
   if (node.type !== 'Sig') throw forbidden('a form field was added');
+  const subtype = reader.resolve(node.dict.get('Subtype')) ?? 'Widget';
+  if (subtype !== 'Widget') throw forbidden('a signature field was added that is not a widget');
   yield kindOf(reader, node);
   // The signed revision had no place for it, so it can cover the page as any annotation can.
   if (isVisible(reader, node)) yield 'annotations';
