@@ -3,7 +3,6 @@ import base64
 import io
 import json
 import sys
-from datetime import timedelta
 
 from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
 from pyhanko.sign import fields, signers, timestamps
@@ -24,8 +23,8 @@ def sign(pdf, step):
     )
     is_long_term = level in ("B-LT", "B-LTA")
     roots = list(load_certs_from_pemder([pki["root"]]))
-    # By default, an answer that is dated over a second after it was asked for is refused.
-    context = ValidationContext(trust_roots=roots, allow_fetching=True, time_tolerance=timedelta(minutes=5))
+    # By default, a list that is dated after it was asked for is refused, and ours are made on demand.
+    context = ValidationContext(trust_roots=roots, allow_fetching=True, retroactive_revinfo=True)
     metadata = signers.PdfSignatureMetadata(
         field_name=step.get("field", "Supplier"),
         md_algorithm=step.get("hash", "sha256"),
