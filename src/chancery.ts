@@ -1,23 +1,28 @@
 import type { SealInput } from './inputs/documents.ts';
+import type { PacketSource } from './inputs/packets.ts';
+import type { JobResult, RunOptions } from './jobs/local/options.ts';
 import { type OpenOptions, openContext } from './jobs/open.ts';
-import { seal } from './jobs/seal/batch.ts';
-import type { SealOptions, SealResult } from './jobs/seal/options.ts';
+import { makePackets } from './jobs/packet/local.ts';
+import { seal } from './jobs/seal/local.ts';
+import type { SealOptions } from './jobs/seal/options.ts';
 import { UsageError } from './lifecycle/errors.ts';
 import { type Audit, auditOperations } from './ops/audit.ts';
 import { type Jobs, jobOperations } from './ops/jobs.ts';
+import { type Keys, keyOperations } from './ops/keys.ts';
 import { type Quarantine, quarantineOperations } from './ops/quarantine.ts';
+import { type Templates, templateOperations } from './ops/templates.ts';
 
 /** An open data directory. */
 export interface Chancery {
   /** Seals PDFs, folders and CSV lists. A document that fails is a result, not an exception. */
-  seal(inputs: SealInput | readonly SealInput[], options?: SealOptions): Promise<SealResult[]>;
+  seal(inputs: SealInput | readonly SealInput[], options?: SealOptions): Promise<JobResult[]>;
+  /** Assembles, brands and signs packets. A packet that is rejected is a result; a mistake in its JSON is an exception. */
+  packet(packets: PacketSource | readonly PacketSource[], options?: RunOptions): Promise<JobResult[]>;
+  readonly templates: Templates;
   readonly jobs: Jobs;
   readonly audit: Audit;
   readonly quarantine: Quarantine;
-  readonly keys: {
-    /** The public key that verifies the evidence, as PEM. */
-    export(): Promise<string>;
-  };
+  readonly keys: Keys;
   /** Stops what is running, waits for its purges, and closes the store. */
   close(): Promise<void>;
 }
@@ -52,10 +57,13 @@ export async function open(options: OpenOptions = {}): Promise<Chancery> {
   return {
     seal: (inputs, sealing = {}) =>
       track(sealing.signal, (signal) => seal(context, [inputs].flat(), { ...sealing, signal })),
+    packet: (packets, making = {}) =>
+      track(making.signal, (signal) => makePackets(context, [packets].flat(), { ...making, signal })),
+    templates: templateOperations(context),
     jobs: jobOperations(context),
     audit: auditOperations(context),
     quarantine: quarantineOperations(context),
-    keys: { export: async () => context.signer.publicKey.export({ type: 'spki', format: 'pem' }).toString() },
+    keys: keyOperations(context),
     close() {
       closing ??= close();
       return closing;

@@ -5,6 +5,8 @@ import { STATES } from '../lifecycle/states.ts';
 // Each command's code is imported when it runs, so that --help loads nothing else.
 const commands = {
   seal: () => import('./commands/seal.ts'),
+  packet: () => import('./commands/packet.ts'),
+  templates: () => import('./commands/templates.ts'),
   verify: () => import('./commands/verify.ts'),
   jobs: () => import('./commands/jobs.ts'),
   installation: () => import('./commands/installation.ts'),
@@ -13,7 +15,7 @@ const commands = {
 export function program(): Command {
   const { version } = createRequire(import.meta.url)('../../package.json');
   const chancery = new Command('chancery')
-    .description('Decrypts and signs sensitive PDFs, and leaves no readable copy behind.')
+    .description('Decrypts, assembles and signs sensitive PDFs, and leaves no readable copy behind.')
     .version(version)
     .option('--data <dir>', "the data directory (default: $CHANCERY_DATA, or the platform's)")
     .option('--config <file>', 'the configuration file (default: config.json in the data directory)')
@@ -25,7 +27,9 @@ export function program(): Command {
       '\nExit status: 0 done, 1 something rejected or not verified, 2 wrong usage, 3 a cleanup incident.',
     );
   addSeal(chancery);
+  addPacket(chancery);
   addVerify(chancery);
+  addTemplates(chancery.command('templates').description('the brands that packets wear'));
   addJobs(chancery.command('jobs').description('look at jobs, and act on them'));
   addInstallation(chancery);
   return chancery;
@@ -52,15 +56,55 @@ function addSeal(chancery: Command): void {
       ]),
     )
     .addOption(new Option('--decryptor <name>', 'what decrypts (default: builtin)').choices(['builtin', 'qpdf']))
+    .option('--embed', 'also put a PAdES signature in the result')
+    .option('--signer <name>', 'with --embed: one of the configured signers')
+    .option('--level <level>', 'with --embed: B-B, B-T, B-LT or B-LTA')
+    .option('--visible', 'with --embed: show the signature on the last page')
+    .option('--certify', 'with --embed: allow only form filling and signing afterwards')
     .option('--json', 'print one line of JSON a document')
     .action(async (inputs, _, command) => (await commands.seal()).seal(inputs, command.optsWithGlobals()));
 }
 
+function addPacket(chancery: Command): void {
+  withPasswords(chancery.command('packet'))
+    .description('merge or split PDFs, brand them, and sign them')
+    .argument('<packet...>', 'JSON files, one a packet')
+    .option('--out <dir>', 'export the signed PDFs, in a subfolder a packet if there are several')
+    .option('--evidence <dir>', 'write NAME.evidence.json for NAME.json')
+    .option('--json', 'print one line of JSON a packet')
+    .action(async (files, _, command) => (await commands.packet()).packet(files, command.optsWithGlobals()));
+}
+
+function addTemplates(templates: Command): void {
+  templates
+    .command('add')
+    .description('add a version of a template; it can never change')
+    .argument('<file>', "the template's JSON")
+    .option('--json', 'print JSON')
+    .action(async (file, _, command) => (await commands.templates()).add(file, command.optsWithGlobals()));
+  templates
+    .command('list')
+    .description('list every version, with its owner and review date')
+    .option('--json', 'print one line of JSON a version')
+    .action(async (_, command) => (await commands.templates()).list(command.optsWithGlobals()));
+  templates
+    .command('preview')
+    .description('draw a template on empty pages')
+    .argument('<template>', 'NAME@VERSION, or a JSON file that need not be added')
+    .option('--out <file>', 'the PDF to write', 'preview.pdf')
+    .option('--field <name=value>', 'a value for a placeholder; can be repeated', (pair, pairs: string[] = []) => [
+      ...pairs,
+      pair,
+    ])
+    .action(async (template, _, command) => (await commands.templates()).preview(template, command.optsWithGlobals()));
+}
+
 function addVerify(chancery: Command): void {
   withPasswords(chancery.command('verify'))
-    .description('check evidence against a public key; needs no data directory')
-    .argument('<evidence...>', 'evidence files, or folders of them')
-    .requiredOption('--key <file>', 'the public key, from "chancery keys export"')
+    .description('check evidence against a public key, or the signatures in a PDF; needs no data directory')
+    .argument('<file...>', 'evidence files or signed PDFs, or folders of them')
+    .option('--key <file>', 'for evidence: the public key, from "chancery keys export"')
+    .option('--trust <file>', 'for PDFs: the certificates to trust, as from "chancery keys certificate"')
     .option('--file <path>', 'the result that the evidence should attest, or a folder of them')
     .option('--input <path>', 'the encrypted original to derive the result from again, or a folder or list of them')
     .option('--json', 'print one line of JSON a file')
@@ -101,12 +145,11 @@ function addInstallation(chancery: Command): void {
       .command(name)
       .description(description)
       .action(async (_, command) => (await commands.installation())[action](command.optsWithGlobals()));
-  add(
-    chancery.command('keys').description('the signing keys'),
-    'export',
-    'print the evidence public key as PEM',
-    'exportKey',
-  );
+  const keys = chancery.command('keys').description('the signing keys');
+  add(keys, 'export', 'print the public keys of the evidence as PEM, the current one first', 'exportKey');
+  add(keys, 'certificate', "print the built-in PDF signer's certificates as PEM", 'exportCertificate');
+  const rotate = keys.command('rotate').description('replace keys');
+  add(rotate, 'signing', 'replace the signing keys; what they signed stays verifiable', 'rotateSigning');
   add(
     chancery.command('audit').description('the audit log'),
     'export',

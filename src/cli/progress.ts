@@ -9,11 +9,11 @@ export interface Progress {
 }
 
 /** A bar with the rate and the time left if standard error is a terminal, and otherwise nothing. */
-export async function progress(): Promise<Progress> {
+export async function progress(noun: string): Promise<Progress> {
   if (!process.stderr.isTTY) return { start() {}, tick() {}, hide() {}, notice: say };
   const { SingleBar } = (await import('cli-progress')).default;
   const bar = new SingleBar({
-    format: '{bar} {value}/{total}  {rate} documents/s  {left} left',
+    format: `{bar} {value}/{total}  {rate} ${noun}s/s  {left} left`,
     barCompleteChar: '█',
     barIncompleteChar: '░',
     barsize: 30,

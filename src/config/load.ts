@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import envPaths from 'env-paths';
 import leven from 'leven';
-import { messageOf, UsageError } from '../lifecycle/errors.ts';
-import { readText } from '../system/files.ts';
-import { PATH_SETTINGS, type Settings, type SettingsInput, settingsSchema } from './settings.ts';
+import { UsageError } from '../lifecycle/errors.ts';
+import { mistakeOf, parseJson, readJson } from '../system/json.ts';
+import { PATH_SETTING, type Settings, type SettingsInput, settingsSchema } from './settings.ts';
 
 export interface ConfigOptions {
   /** The data directory. Default: `CHANCERY_DATA`, or else the platform's. */
@@ -44,13 +44,7 @@ export function environmentSettings(): Settings {
 }
 
 function fileLayer(file: string): Layer {
-  const text = readText(file, 'the configuration file');
-  let values: unknown;
-  try {
-    values = JSON.parse(text);
-  } catch (error) {
-    throw new UsageError(`The configuration file ${file} is not JSON: ${messageOf(error)}`);
-  }
+  const values = readJson(file, 'the configuration file');
   if (typeof values !== 'object' || values === null || Array.isArray(values)) {
     throw new UsageError(`The configuration file ${file} must hold one JSON object.`);
   }
@@ -67,8 +61,10 @@ function environmentLayer(env: NodeJS.ProcessEnv): Layer {
     const meant = known.find((name) => leven(name, variable) <= (name.length > 16 ? 2 : 1));
     if (meant) throw new UsageError(`${variable} is not a setting. Did you mean ${meant}?`);
   }
-  const values = Object.fromEntries(NAMES.map((name) => [name, env[variableOf(name)] || undefined]));
-  return { values, base: '.', describe: (setting) => `${variableOf(setting)} (${setting})` };
+  const read = (variable: string, text = env[variable]) =>
+    text?.startsWith('{') ? parseJson(text, variable) : text || undefined;
+  const values = Object.fromEntries(NAMES.map((name) => [name, read(variableOf(name))]));
+  return { values, base: '.', describe: (setting) => `${variableOf(setting.replace(/[.[].*/, ''))} (${setting})` };
 }
 
 function checked({ values, base, describe }: Layer): Record<string, unknown> {
@@ -78,7 +74,14 @@ function checked({ values, base, describe }: Layer): Record<string, unknown> {
     throw new UsageError(`${describe(name)} is not a setting.${meant ? ` Did you mean ${meant}?` : ''}`);
   }
   const [issue] = settingsSchema.safeParse(given).error?.issues ?? [];
-  if (issue) throw new UsageError(`${describe(String(issue.path[0]))}: ${issue.message}.`);
-  for (const name of PATH_SETTINGS) if (name in given) given[name] = resolve(base, String(given[name]));
-  return given;
+  if (issue) throw new UsageError(`${describe(mistakeOf(issue).path)}: ${issue.message}.`);
+  return withAbsolutePaths(given, base);
+}
+
+function withAbsolutePaths(values: object, base: string): Record<string, unknown> {
+  const entries = Object.entries(values).map(([name, value]) => {
+    if (typeof value === 'string') return [name, PATH_SETTING.test(name) ? resolve(base, value) : value];
+    return [name, value?.constructor === Object ? withAbsolutePaths(value, base) : value];
+  });
+  return Object.fromEntries(entries);
 }

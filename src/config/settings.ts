@@ -1,37 +1,21 @@
 import { availableParallelism, totalmem } from 'node:os';
 import { z } from 'zod';
+import { LEVELS } from '../pdf/pades/level.ts';
+import { secretSchema, signerSchema, vaultServerSchema } from '../signers/config.ts';
+import { count, duration, flag, path, size } from './amounts.ts';
 
-const DURATIONS = { ms: 1, s: 1e3, m: 6e4, min: 6e4, h: 36e5, d: 864e5 };
-const SIZES = { b: 1, kb: 1e3, mb: 1e6, gb: 1e9, tb: 1e12, kib: 2 ** 10, mib: 2 ** 20, gib: 2 ** 30, tib: 2 ** 40 };
+export const name = z.string().regex(/^\w[\w.-]{0,63}$/, 'expected up to 64 letters, digits, dots or dashes');
+export const level = z.string().toUpperCase().pipe(z.enum(LEVELS));
+const named = <Value extends z.ZodType>(value: Value) => z.record(name, value).default({});
 
-/** A positive amount with a unit. A duration must have one, since a bare number could mean anything. */
-function amount(units: Record<string, number>, example: string, { bare = '', most = Number.MAX_SAFE_INTEGER }) {
-  const error = `expected an amount such as ${example}`;
-  return z.union([z.string(), z.number()], { error }).transform((given, context) => {
-    const [, number, unit] = /^(\d+(?:\.\d+)?) ?([a-z]*)$/.exec(String(given).trim().toLowerCase()) ?? [];
-    const value = Math.round(Number(number) * (units[unit || bare] ?? Number.NaN));
-    if (!(value > 0)) context.addIssue(error);
-    else if (value > most) context.addIssue('the amount is too large');
-    return value;
-  });
-}
-
-const duration = (days: number) => amount(DURATIONS, '"30s", "15m" or "24h"', { most: days * DURATIONS.d });
-const size = amount(SIZES, '"512MiB" or "2GB"', { bare: 'b' });
-const digits = z.string().regex(/^\d+$/).transform(Number);
-const count = (least: number, most: number) => {
-  const error = `expected a whole number from ${least} to ${most}`;
-  return z.union([z.number(), digits], { error }).pipe(z.int({ error }).min(least, { error }).max(most, { error }));
-};
-const flag = z.union([z.boolean(), z.stringbool()], { error: 'expected true or false' });
-const path = z.string().min(1);
+const tenantSchema = z.strictObject({
+  require: z.strictObject({ expect: flag.optional(), signer: name.optional(), level: level.optional() }).default({}),
+});
 
 /** docs/configuration.md gives each setting's default, and the cost of a wrong value. */
 export const settingsSchema = z.strictObject({
-  tenant: z
-    .string()
-    .regex(/^[\w.-]{1,64}$/, 'expected up to 64 letters, digits, dots or dashes')
-    .default('default'),
+  tenant: name.default('default'),
+  tenants: named(tenantSchema),
 
   workRoot: path.optional(),
   allowDiskWorkspace: flag.default(true),
@@ -39,7 +23,9 @@ export const settingsSchema = z.strictObject({
   diskFreePercent: count(0, 99).default(25),
   memoryBudget: size.default(() => Math.floor(Math.min(totalmem(), process.constrainedMemory() || totalmem()) / 4)),
 
-  maxFileSize: size.default(4 * SIZES.gib),
+  maxFileSize: size.prefault('4GiB'),
+  maxPacketSize: size.prefault('1GiB'),
+  maxPacketPages: count(1, 1_000_000).default(10_000),
   outputFormat: z
     .union([z.string(), z.number()])
     .transform(String)
@@ -59,10 +45,30 @@ export const settingsSchema = z.strictObject({
 
   masterKeyFile: path.optional(),
   evidenceKeyFile: path.optional(),
+
+  signers: named(signerSchema),
+  signer: name.optional(),
+  signerName: z.string().trim().min(1).max(64).default('Chancery'),
+  signatureLevel: level.default('B-B'),
+  timestampUrl: z.url({ protocol: /^https?$/, error: 'expected an http or https URL' }).optional(),
+  trustFile: path.optional(),
+  vaultServer: vaultServerSchema.optional(),
+  secrets: named(secretSchema),
 });
 
-export const PATH_SETTINGS = ['workRoot', 'masterKeyFile', 'evidenceKeyFile'] as const;
+/** The settings, at any depth, that are paths. */
+export const PATH_SETTING = /^(workRoot|file|module)$|File$/;
 
 /** Durations are in milliseconds, and sizes in bytes. */
 export type Settings = z.output<typeof settingsSchema>;
 export type SettingsInput = z.input<typeof settingsSchema>;
+export type TenantPolicy = z.output<typeof tenantSchema>;
+
+export function policyOf({ tenants }: Settings, tenant: string): TenantPolicy {
+  return entryOf(tenants, tenant) ?? tenantSchema.parse({});
+}
+
+/** Looks up a name that a caller gave, which may be `constructor`. */
+export function entryOf<Value>(entries: Record<string, Value>, key: string): Value | undefined {
+  return Object.hasOwn(entries, key) ? entries[key] : undefined;
+}

@@ -1,3 +1,4 @@
+import type { SupplierSignature } from '../evidence/statement.ts';
 import type { Fingerprint, Input } from '../pool/input.ts';
 import type { Destination } from '../pool/output.ts';
 
@@ -20,6 +21,8 @@ export interface Decrypted extends Fingerprint {
   pages: number;
   encryption: { cipher: string; revision: number } | null;
   repairs: string[];
+  /** The input's own, as they were before decryption. */
+  signatures?: SupplierSignature[];
 }
 
 /** The boundary that every decryptor is adapted to. Once `decrypt` has settled, it writes nothing more. */

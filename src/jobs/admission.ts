@@ -35,7 +35,7 @@ export function neverFits(context: Context, { memoryBytes, diskBytes }: Need): F
  */
 export async function claimWithDisk<T>(
   context: Context,
-  { job, diskBytes, signal, onWait }: { job: Job; diskBytes: number; signal: AbortSignal; onWait(): void },
+  { job, diskBytes, signal, onWait }: { job: Job; diskBytes: number; signal: AbortSignal; onWait?(): void },
   claim: (tx: Transaction) => Promise<T | undefined>,
 ): Promise<T | undefined> {
   const { store, clock, worker } = context;
@@ -50,7 +50,7 @@ export async function claimWithDisk<T>(
           (await reservedDiskBytes(tx.db)) + (await diskWantedBefore(tx.db, worker.id, since, clock.now()));
         if (promised + diskBytes <= diskRoom(context)) return { claimed: await claim(tx) };
         if (!waiting) await wantDisk(tx, worker.id, diskBytes, since);
-        if (promised === 0) onWait();
+        if (promised === 0) onWait?.();
         return (await findJob(tx.db, job.id))?.epoch === job.epoch ? undefined : { claimed: undefined };
       });
       waiting ||= !room;

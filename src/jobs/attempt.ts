@@ -3,7 +3,8 @@ import { random } from '../keys/box.ts';
 import { classify, type Failure, JobError } from '../lifecycle/errors.ts';
 import type { State, Step } from '../lifecycle/states.ts';
 import { insertAttempt } from '../store/attempts.ts';
-import { advance, getJob } from '../store/jobs.ts';
+import { advance, getJob, type JobPatch } from '../store/jobs.ts';
+import { declareObjects } from '../store/objects.ts';
 import type { AttemptRow, Job } from '../store/schema.ts';
 import type { Transaction } from '../store/store.ts';
 import { unlessAborted } from '../system/abort.ts';
@@ -18,8 +19,10 @@ export interface AttemptPlan extends Need {
   places: Places;
   /** The size of the plaintext's copy in memory, if the work needs one. */
   copyBytes: number;
+  /** Whether it writes a vault object. That has the attempt's id. */
+  makesObject: boolean;
   signal: AbortSignal;
-  onWait(): void;
+  onWait?(): void;
 }
 
 export interface AttemptEnd {
@@ -32,6 +35,7 @@ export interface AttemptEnd {
 
 /** One worker's hold on a job, from the claim to the purge. */
 export class Attempt {
+  readonly id: string;
   job: Job;
   /** Aborts on cancellation, at the end of the plaintext window or the deadline, and when fenced out. */
   readonly signal: AbortSignal;
@@ -39,7 +43,8 @@ export class Attempt {
   unwritten: Step[] = [];
   readonly #context: Context;
 
-  constructor(context: Context, job: Job, signal: AbortSignal) {
+  constructor(context: Context, id: string, job: Job, signal: AbortSignal) {
+    this.id = id;
     this.#context = context;
     this.job = job;
     this.signal = signal;
@@ -50,9 +55,9 @@ export class Attempt {
   }
 
   /** Makes the transitions so far durable, together with `more`. Throws if the job is no longer ours. */
-  save(more?: (tx: Transaction) => Promise<void>): Promise<void> {
+  save(more?: (tx: Transaction) => Promise<void>, patch?: JobPatch): Promise<void> {
     return this.write(async (tx, job) => {
-      const advanced = await advance(tx, job, this.unwritten, this.#context.worker.author());
+      const advanced = await advance(tx, job, this.unwritten, this.#context.worker.author(), patch);
       if (advanced) await more?.(tx);
       return advanced;
     });
@@ -91,10 +96,11 @@ export async function runAttempt(
     if (!claimed) return { job: await store.read((db) => getJob(db, job.id)), ran: false };
     lease.granted = true;
 
-    const attempt = new Attempt(context, claimed.job, lease.controller.signal);
+    const attempt = new Attempt(context, id, claimed.job, lease.controller.signal);
     const disarm = arm(context, claimed.row, job.deadline, plan.signal, lease.controller);
     const { failed, purgeError } = await withWorkspace(plan.places, plan.copyBytes, (space) => work(attempt, space));
     disarm();
+    if (plan.makesObject) await context.vault.blobs.files.release(id).catch(() => {});
 
     const failure = failed && classify(failed.error);
     const end = { row: claimed.row, job: attempt.job, unwritten: attempt.unwritten, failure, purgeError };
@@ -146,6 +152,7 @@ async function claimJob(
     purgedAt: null,
   };
   await insertAttempt(tx, row);
+  if (plan.makesObject) await declareObjects(tx, claimed, 'artifact', [id], author.now);
   return { job: claimed, row };
 }
 

@@ -1,9 +1,12 @@
 import type { Settings } from '../config/settings.ts';
 import type { Keyring } from '../keys/keyring.ts';
-import type { ReadySigner } from '../keys/signer.ts';
+import type { Signers } from '../keys/signing.ts';
 import type { Clock } from '../lifecycle/clock.ts';
 import type { Pool } from '../pool/pool.ts';
+import type { NamedSecrets } from '../secrets/named.ts';
 import type { Store } from '../store/store.ts';
+import type { TemplateStore } from '../templates/store.ts';
+import type { Vault } from '../vault/vault.ts';
 import type { WorkRoot } from '../workspace/root.ts';
 import type { Gate } from './gate.ts';
 import type { Worker } from './worker.ts';
@@ -15,7 +18,12 @@ export interface Context {
   clock: Clock;
   store: Store;
   keyring: Keyring;
-  signer: ReadySigner;
+  signers: Signers;
+  /** The certificates of `trustFile`, in DER. */
+  trust: Buffer[];
+  secrets: NamedSecrets;
+  templates: TemplateStore;
+  vault: Vault;
   pool: Pool;
   root: WorkRoot;
   worker: Worker;

@@ -1,11 +1,18 @@
-import type { Keyring } from '../keys/keyring.ts';
+import type { JobKey, Keyring } from '../keys/keyring.ts';
+import { JobError } from '../lifecycle/errors.ts';
 import type { Job } from '../store/schema.ts';
 
-/** What a job records about its document that may be personal. It is stored only under the job's key. */
+/** What a job records about itself that may be personal. It is stored only under the job's key. */
 export interface Details {
-  /** The input's absolute path. */
+  /** The absolute path of the input, or of the packet's JSON. Empty if there was no file. */
   path: string;
+  /** A seal's business key, if it was given one. */
   id?: string | undefined;
+  /** A packet's. */
+  key?: string[];
+  reference?: string | undefined;
+  /** A packet's inputs, in order. One that could not be read has no digest. */
+  manifest?: { id: string; sha256: string | null; size: number | null }[];
 }
 
 export function detailsOf(keyring: Keyring, job: Job): Details {
@@ -14,6 +21,16 @@ export function detailsOf(keyring: Keyring, job: Job): Details {
 
 export function reasonOf(keyring: Keyring, job: Job, locked = job.reason): string | null {
   return locked === null ? null : keyring.jobKey(job).unlock(locked);
+}
+
+export function classKeyOf(keyring: Keyring, job: Job, column: 'workingKey' | 'artifactKey'): JobKey {
+  const wrapped = job[column];
+  if (wrapped === null) throw new JobError('export_failed', `The documents of job ${job.id} have been deleted.`);
+  return keyring.jobKey(job, wrapped);
+}
+
+export function orderOf<Order>(keyring: Keyring, job: Job): Order | undefined {
+  return job.order === null ? undefined : JSON.parse(classKeyOf(keyring, job, 'workingKey').unlock(job.order));
 }
 
 /** The business key of a file that has no digest because it cannot be read. */

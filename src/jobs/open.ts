@@ -2,28 +2,33 @@ import { accessSync, constants, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { type ConfigOptions, loadConfig } from '../config/load.ts';
 import { openKeyring } from '../keys/keyring.ts';
-import { checkedSigner, fileSigner, keySigner, type Signer } from '../keys/signer.ts';
+import { givenSigners, type OwnSigners, Signers } from '../keys/signing.ts';
 import { type Clock, systemClock } from '../lifecycle/clock.ts';
 import { codeOf, messageOf, UsageError } from '../lifecycle/errors.ts';
 import { Pool } from '../pool/pool.ts';
+import { namedSecrets } from '../secrets/named.ts';
+import { trustedIn } from '../signers/trust.ts';
 import { sqliteDialect } from '../store/sqlite.ts';
 import { openStore, type Store } from '../store/store.ts';
+import { TemplateStore } from '../templates/store.ts';
+import type { Blobs } from '../vault/blobs.ts';
+import { folderBlobs } from '../vault/folder.ts';
+import { Vault } from '../vault/vault.ts';
 import { openWorkRoot } from '../workspace/root.ts';
 import type { Context } from './context.ts';
 import { enforceDeadlines } from './deadlines.ts';
 import { repeat } from './duty.ts';
+import { collectGarbage } from './garbage.ts';
 import { Gate } from './gate.ts';
 import { reconcile } from './reconcile.ts';
 import { BEATS_A_LEASE, Worker } from './worker.ts';
 
-export interface OpenOptions extends ConfigOptions {
-  /** Signs the evidence, instead of the installation's own key. */
-  signer?: Signer | undefined;
-}
+export interface OpenOptions extends ConfigOptions, OwnSigners {}
 
 export interface Parts {
   clock: Clock;
   openStore(data: string, hasOtherWork: () => boolean): Promise<Store>;
+  openBlobs(data: string): Blobs;
 }
 
 export const EMBEDDED: Parts = {
@@ -36,6 +41,7 @@ export const EMBEDDED: Parts = {
       throw new UsageError(`Cannot open the database ${path}: ${messageOf(error)}.`);
     }
   },
+  openBlobs: (data) => folderBlobs(join(data, 'vault')),
 };
 
 /** Wires the parts together, repairs what a crash left, and starts the background duties. */
@@ -45,10 +51,11 @@ export async function openContext(
 ): Promise<Context & { close(): Promise<void> }> {
   const { clock } = parts;
   const { data, settings } = loadConfig(options);
-  const { evidenceKeyFile, masterKeyFile, workRoot = join(data, 'work') } = settings;
-  const givenSigner = options.signer ? checkedSigner(options.signer) : evidenceKeyFile && fileSigner(evidenceKeyFile);
+  const { masterKeyFile, workRoot = join(data, 'work') } = settings;
+  const given = givenSigners(settings, options);
+  const trust = trustedIn('trustFile', settings.trustFile);
   prepareDataDirectory(data);
-  const pool = new Pool(settings);
+  const pool = new Pool({ ...settings, trust });
   const store = await parts.openStore(data, () => pool.hasBacklog);
   try {
     const keyring = await openKeyring(store, data, masterKeyFile);
@@ -58,18 +65,23 @@ export async function openContext(
       clock,
       store,
       keyring,
-      signer: givenSigner || keySigner(keyring.evidenceKey),
+      signers: new Signers(settings, keyring, given),
+      trust,
+      secrets: namedSecrets(settings),
+      templates: new TemplateStore(store),
+      vault: new Vault(parts.openBlobs(data)),
       pool,
       root: openWorkRoot(workRoot, keyring.digest('', ['work root']).slice(0, 8)),
       worker: new Worker(store, clock, settings.lease),
       memory: new Gate(settings.memoryBudget),
       diskLine: new Gate(1),
     };
-    const duties = [reconcile, enforceDeadlines];
-    for (const duty of duties) await duty(context);
+    for (const duty of [reconcile, enforceDeadlines]) await duty(context);
+    const duties = [reconcile, enforceDeadlines, collectGarbage, keyring.refresh];
     const stops = duties.map((duty) => repeat(clock, settings.lease / BEATS_A_LEASE, () => duty(context)));
     async function close(): Promise<void> {
       await Promise.all([...stops.map((stop) => stop()), pool.close()]);
+      await context.signers.close();
       await store.close();
     }
     return { ...context, close };

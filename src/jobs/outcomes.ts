@@ -5,6 +5,7 @@ import { isInAttempt, type Step } from '../lifecycle/states.ts';
 import { attemptsOf, updateAttempt } from '../store/attempts.ts';
 import type { Author } from '../store/events.ts';
 import { advance, getJob } from '../store/jobs.ts';
+import { collectAgain } from '../store/objects.ts';
 import { quarantine } from '../store/quarantines.ts';
 import type { AttemptRow, Job } from '../store/schema.ts';
 import type { Transaction } from '../store/store.ts';
@@ -22,6 +23,7 @@ interface End {
 export async function closeAttempt(context: Context, tx: Transaction, end: End): Promise<Job> {
   const { row, failure, purgeError } = end;
   const job = failure ? await failAttempt(context, tx, end, failure) : end.job;
+  if (failure && job.artifactKey !== null) await collectAgain(tx, [row.id]);
   return recordPurge(context, tx, { row, job, purgeError });
 }
 

@@ -23,6 +23,7 @@ const KINDS = {
   unavailable: 'transient',
   interrupted: 'transient',
   lease_lost: 'transient',
+  memory_raised: 'transient',
   cleanup_failed: 'transient',
   internal: 'unknown',
 } as const satisfies Record<string, FailureKind>;

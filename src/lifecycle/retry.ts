@@ -28,8 +28,8 @@ export function afterFailure(
     return { step: { to: 'parked', errorClass, reasonCode: 'retries_spent' }, delay: 0, unknownFailures };
   }
   const ceiling = Math.min(policy.retryDelay * 2 ** (job.attempt - 1), policy.maxRetryDelay);
-  // A stopped worker says nothing about the job, so there is nothing to back off from.
-  const blameless = errorClass === 'interrupted' || errorClass === 'lease_lost';
+  // These say that nothing is out of order, so there is nothing to back off from.
+  const blameless = errorClass === 'interrupted' || errorClass === 'lease_lost' || errorClass === 'memory_raised';
   const delay = blameless ? 0 : Math.round((ceiling * (1 + jitter)) / 2);
   return { step: { to: 'accepted', errorClass, reasonCode: 'retry' }, delay, unknownFailures };
 }

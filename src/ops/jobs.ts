@@ -1,57 +1,20 @@
 import { resolve } from 'node:path';
 import { type Envelope, envelopeOf } from '../evidence/envelope.ts';
+import { signedOf } from '../jobs/attest.ts';
 import type { Context } from '../jobs/context.ts';
-import { detailsOf, reasonOf, unreadableKey } from '../jobs/details.ts';
+import { detailsOf, unreadableKey } from '../jobs/details.ts';
 import { rejectJob } from '../jobs/outcomes.ts';
-import type { ErrorClass } from '../lifecycle/errors.ts';
 import { type State, TRANSITIONS } from '../lifecycle/states.ts';
-import { attemptsOf } from '../store/attempts.ts';
-import { type AuditEvent, eventsOf } from '../store/events.ts';
+import { parsePacket } from '../packet/schema.ts';
 import { advance, findJob, getJob, jobsAfter, jobsWithInput, jobsWithKeys } from '../store/jobs.ts';
 import type { Job } from '../store/schema.ts';
-import { signatureOf, signerCallsOf } from '../store/signatures.ts';
 import { statIfThere } from '../system/files.ts';
-import { isoTime, operator, Refusal } from './operator.ts';
+import { readJson } from '../system/json.ts';
+import { history, type JobHistory, type JobSummary, summarise } from './history.ts';
+import { operator, Refusal } from './operator.ts';
 
 /** A string is tried as a job id, as a business key, and as a file, in that order. */
 export type JobRef = string | { id: string } | { key: string | readonly string[] } | { file: string };
-
-export interface JobSummary {
-  id: string;
-  state: State;
-  /** Where the input was when the job was accepted. */
-  file: string;
-  /** The id that the document was given, or else its SHA-256. */
-  key: string | null;
-  errorClass: ErrorClass | null;
-  reason: string | null;
-  inputSha256: string | null;
-  resultSha256: string | null;
-  /** The key of the committed signature. Null if there is none. */
-  keyId: string | null;
-  /** The rejected job that this one was resubmitted after. */
-  previousJobId: string | null;
-  acceptedAt: string;
-  updatedAt: string;
-  deadline: string;
-}
-
-export interface JobHistory extends JobSummary {
-  attempts: {
-    /** Null where a recorded result was only reproduced. */
-    number: number | null;
-    workerId: string;
-    startedAt: string;
-    leaseUntil: string;
-    endedAt: string | null;
-    errorClass: ErrorClass | null;
-    reason: string | null;
-    purgeError: string | null;
-    purgedAt: string | null;
-  }[];
-  signerCalls: { attempt: number; keyId: string; idempotencyKey: string; calledAt: string }[];
-  events: AuditEvent[];
-}
 
 export interface Jobs {
   /** Oldest first. */
@@ -90,8 +53,7 @@ export function jobOperations(context: Context): Jobs {
         const patch = { unknownFailures: 0, readyAt: author.now, epoch: current.epoch + 1 };
         return (await advance(tx, current, [{ to: 'accepted', reasonCode: 'redrive' }], author, patch)) ?? current;
       });
-      if (job.state === 'rejected')
-        throw new Refusal(`Job ${id} is rejected, which is final. Seal the document again.`);
+      if (job.state === 'rejected') throw new Refusal(`Job ${id} is rejected, which is final. Submit it again.`);
       return summarise(context, job);
     },
 
@@ -111,7 +73,7 @@ export function jobOperations(context: Context): Jobs {
 
     async evidence(ref) {
       const job = await lookUp(context, ref);
-      const signed = await store.read((db) => signatureOf(db, job.id));
+      const signed = await signedOf(context, job);
       if (!signed) throw new Refusal(`Job ${job.id} is ${job.state} and has no signature, so there is no evidence.`);
       return envelopeOf(signed);
     },
@@ -130,13 +92,17 @@ async function find(context: Context, ref: Exclude<JobRef, string>): Promise<Job
   const { store, keyring, settings, pool } = context;
   if ('id' in ref) return store.read((db) => findJob(db, ref.id));
   if ('key' in ref) {
-    const digest = keyring.digest(
-      settings.tenant,
-      [ref.key].flat().map((part) => part.normalize('NFC')),
+    const digests = spellingsOf(ref.key).map((key) =>
+      keyring.digest(
+        settings.tenant,
+        key.map((part) => part.normalize('NFC')),
+      ),
     );
-    return (await store.read((db) => jobsWithKeys(db, [digest]))).at(-1);
+    return (await store.read((db) => jobsWithKeys(db, digests))).at(-1);
   }
   const path = resolve(ref.file);
+  if (/\.json$/i.test(path) && statIfThere(path))
+    return find(context, parsePacket(readJson(path, 'the packet'), ref.file));
   const found =
     statIfThere(path) && (await pool.run('fingerprint', { path, maxSize: settings.maxFileSize }).catch(() => {}));
   if (!found) return find(context, { key: unreadableKey(path) });
@@ -146,46 +112,13 @@ async function find(context: Context, ref: Exclude<JobRef, string>): Promise<Job
   return ofPath.findLast(held) ?? jobs.findLast(held) ?? jobs.at(-1);
 }
 
-function summarise({ keyring }: Context, job: Job): JobSummary {
-  const { id, state, errorClass, inputSha256, resultSha256, keyId, previousJobId } = job;
-  const details = detailsOf(keyring, job);
-  return {
-    id,
-    state,
-    file: details.path,
-    key: details.id ?? inputSha256,
-    errorClass,
-    reason: reasonOf(keyring, job),
-    inputSha256,
-    resultSha256,
-    keyId,
-    previousJobId,
-    acceptedAt: isoTime(job.acceptedAt),
-    updatedAt: isoTime(job.updatedAt),
-    deadline: isoTime(job.deadline),
-  };
-}
-
-function history(context: Context, job: Job): Promise<JobHistory> {
-  return context.store.read(async (db) => ({
-    ...summarise(context, job),
-    attempts: (await attemptsOf(db, job.id)).map((attempt) => ({
-      number: attempt.number,
-      workerId: attempt.workerId,
-      startedAt: isoTime(attempt.startedAt),
-      leaseUntil: isoTime(attempt.leaseUntil),
-      endedAt: attempt.endedAt === null ? null : isoTime(attempt.endedAt),
-      errorClass: attempt.errorClass,
-      reason: reasonOf(context.keyring, job, attempt.reason),
-      purgeError: attempt.purgeError,
-      purgedAt: attempt.purgedAt === null ? null : isoTime(attempt.purgedAt),
-    })),
-    signerCalls: (await signerCallsOf(db, job.id)).map(({ attempt, keyId, idempotencyKey, calledAt }) => ({
-      attempt,
-      keyId,
-      idempotencyKey,
-      calledAt: isoTime(calledAt),
-    })),
-    events: await eventsOf(db, job.id),
-  }));
+/** A key of several parts can be typed as a JSON array. */
+function spellingsOf(key: string | readonly string[]): (readonly string[])[] {
+  if (typeof key !== 'string') return [key];
+  try {
+    const parts: unknown = JSON.parse(key);
+    return Array.isArray(parts) ? [[key], parts.map(String)] : [[key]];
+  } catch {
+    return [[key]];
+  }
 }

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { closeSync, constants, fstatSync, openSync, readSync, type Stats } from 'node:fs';
 import { classify, codeOf, JobError } from '../lifecycle/errors.ts';
-import { bufferSource, chunksOf, fileSource, type Source } from '../pdf/file/source.ts';
+import { bufferSource, chunksOf, type ReadInto, type Source, windowedSource } from '../pdf/file/source.ts';
+import { readingVaultFile, type VaultFile } from '../vault/file.ts';
 
 export interface Fingerprint {
   sha256: string;
@@ -13,12 +14,15 @@ export interface Input extends Fingerprint {
   path: string;
   /** From `fingerprint`. While the file still bears it, it need not be hashed again. */
   stamp?: string | undefined;
+  /** If the file is an object of the vault, which authenticates it. */
+  key?: Uint8Array | undefined;
 }
 
 /** Files up to this size are read whole, once. */
 export const WHOLE_FILE_BYTES = 4 * 2 ** 20;
 
-let wholeFile: Buffer | undefined;
+/** Reused, since most tasks read one file. */
+let spare: Buffer | undefined = Buffer.allocUnsafeSlow(WHOLE_FILE_BYTES);
 
 /** A file's times can stay the same across writes this close together; FAT's are the coarsest. */
 const TIMESTAMP_GRAIN = 3000;
@@ -33,25 +37,39 @@ export function fingerprint({ path, maxSize }: { path: string; maxSize: number }
       throw new JobError('limit_exceeded', reason);
     }
     const atRest = Date.now() - Math.max(stats.ctimeMs, stats.mtimeMs) > TIMESTAMP_GRAIN;
-    return { sha256: digestOf(sourceOf(fd, size)), size, stamp: atRest ? stampOf(stats) : undefined };
+    return { sha256: withSource(size, readerOf(fd), digestOf), size, stamp: atRest ? stampOf(stats) : undefined };
   });
 }
 
 /** Lends `use` the input's bytes, and throws if they are not, from start to end, the bytes that were accepted. */
 export function withInput<T>(input: Input, use: (source: Source) => T): T {
-  return withFile(input.path, (fd, before) => {
-    if (before.size !== input.size) throw changed();
-    const source = sourceOf(fd, input.size);
-    if (input.stamp !== stampOf(before) && digestOf(source) !== input.sha256) throw changed();
+  const { path, key, size } = input;
+  if (key) return withVaulted({ path, key }, 0, size, use);
+  return withFile(path, (fd, before) => {
+    if (before.size !== size) throw changed();
     const assertUntouched = () => {
       if (stampOf(fstatSync(fd)) !== stampOf(before)) throw changed();
     };
     try {
-      return use(source);
+      return withSource(size, readerOf(fd), (source) => {
+        if (input.stamp !== stampOf(before) && digestOf(source) !== input.sha256) throw changed();
+        return use(source);
+      });
     } finally {
       assertUntouched();
     }
   });
+}
+
+export function withInputs<T>([first, ...rest]: Input[], use: (sources: Source[]) => T, opened: Source[] = []): T {
+  return first ? withInput(first, (source) => withInputs(rest, use, [...opened, source])) : use(opened);
+}
+
+/** Lends `use` the `size` bytes at `start` of a vault object. */
+export function withVaulted<T>(file: VaultFile, start: number, size: number, use: (source: Source) => T): T {
+  return readingVaultFile(file, (readInto) =>
+    withSource(size, (target, at) => readInto(target, start + at), use, { isPlain: true }),
+  );
 }
 
 export function changed(): JobError {
@@ -61,13 +79,24 @@ export function changed(): JobError {
   );
 }
 
-function sourceOf(fd: number, size: number): Source {
-  if (size > WHOLE_FILE_BYTES) return fileSource(fd, size);
-  wholeFile ??= Buffer.allocUnsafeSlow(WHOLE_FILE_BYTES);
-  return bufferSource(wholeFile.subarray(0, readSync(fd, wholeFile, 0, size, 0)));
+function readerOf(fd: number): ReadInto {
+  return (target, offset) => readSync(fd, target, 0, target.length, offset);
 }
 
-function digestOf(source: Source): string {
+function withSource<T>(size: number, readInto: ReadInto, use: (source: Source) => T, { isPlain = false } = {}): T {
+  if (size > WHOLE_FILE_BYTES) return use(windowedSource(size, readInto));
+  const shared = spare;
+  const bytes = shared?.subarray(0, size) ?? Buffer.allocUnsafeSlow(size);
+  spare = undefined;
+  try {
+    return use(bufferSource(bytes.subarray(0, readInto(bytes, 0))));
+  } finally {
+    if (isPlain) bytes.fill(0);
+    spare = shared;
+  }
+}
+
+export function digestOf(source: Source): string {
   const hash = createHash('sha256');
   for (const chunk of chunksOf(source, { start: 0, end: source.size })) hash.update(chunk);
   return hash.digest('hex');

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import { writeSync } from 'node:fs';
+import { ftruncateSync, writeSync } from 'node:fs';
+import { frameWriter } from '../vault/file.ts';
 import type { Fingerprint } from './input.ts';
 
 /** Where plaintext goes besides its digest. The workspace owns all of it. */
@@ -7,6 +8,8 @@ export interface Destination {
   descriptors: number[];
   /** Shared with the thread, so that the workspace's copy is the only one. */
   memory?: SharedArrayBuffer;
+  /** A vault object, which gets it encrypted. */
+  vault?: { descriptor: number; key: Uint8Array };
 }
 
 export interface Output {
@@ -15,19 +18,32 @@ export interface Output {
 }
 
 /** Writes at explicit offsets from the start, so that a task can be run again on the same destination. */
-export function outputTo({ descriptors, memory }: Destination): Output {
+export function outputTo({ descriptors, memory, vault }: Destination): Output {
   const hash = createHash('sha256');
   const view = memory && new Uint8Array(memory);
+  const frames = vault && frameWriter(vault.key, writerTo(vault.descriptor));
+  const writers = descriptors.map(writerTo);
   let size = 0;
   return {
     write(chunk) {
       hash.update(chunk);
-      for (const fd of descriptors) {
-        for (let done = 0; done < chunk.length; ) done += writeSync(fd, chunk, done, chunk.length - done, size + done);
-      }
+      for (const write of writers) write(chunk);
+      frames?.write(chunk);
       if (view && size + chunk.length <= view.length) view.set(chunk, size);
       size += chunk.length;
     },
-    end: () => ({ sha256: hash.digest('hex'), size }),
+    end() {
+      frames?.end();
+      return { sha256: hash.digest('hex'), size };
+    },
+  };
+}
+
+function writerTo(fd: number): (chunk: Uint8Array) => void {
+  let position = 0;
+  ftruncateSync(fd);
+  return (chunk) => {
+    for (let done = 0; done < chunk.length; ) done += writeSync(fd, chunk, done, chunk.length - done, position + done);
+    position += chunk.length;
   };
 }

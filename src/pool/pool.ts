@@ -13,6 +13,8 @@ export interface PoolOptions {
   threads: number;
   /** Milliseconds after which a task's thread is killed. */
   pdfTimeLimit: number;
+  /** The certificates, in DER, that an input's own signature should lead to. */
+  trust?: Uint8Array[];
 }
 
 interface Task {
@@ -40,15 +42,17 @@ const HEAP = { maxOldGenerationSizeMb: 1024, maxYoungGenerationSizeMb: 8 };
 
 /**
  * Runs PDF work off the main thread. A task that is cancelled or out of time settles only once its thread is
- * dead, so it can write nothing afterwards. Tasks are deterministic; the thread's others simply run again.
+ * dead, so it can write nothing afterwards. Tasks can be repeated; the thread's others simply run again.
  */
 export class Pool {
   readonly timeLimit: number;
   readonly #size: number;
+  readonly #trust: Uint8Array[];
   readonly #threads = new Set<Thread>();
   readonly #waiting = new Set<Task>();
 
-  constructor({ threads, pdfTimeLimit }: PoolOptions) {
+  constructor({ threads, pdfTimeLimit, trust = [] }: PoolOptions) {
+    this.#trust = trust;
     this.#size = threads;
     this.timeLimit = pdfTimeLimit;
   }
@@ -57,7 +61,7 @@ export class Pool {
     name: Name,
     input: Parameters<Tasks[Name]>[0],
     { bytes = 0, signal }: { bytes?: number; signal?: AbortSignal } = {},
-  ): Promise<ReturnType<Tasks[Name]>> {
+  ): Promise<Awaited<ReturnType<Tasks[Name]>>> {
     signal?.throwIfAborted();
     let cancel = () => {};
     try {
@@ -67,7 +71,7 @@ export class Pool {
         signal?.addEventListener('abort', cancel);
         this.#waiting.add(task);
         this.#dispatch();
-      })) as ReturnType<Tasks[Name]>;
+      })) as Awaited<ReturnType<Tasks[Name]>>;
     } finally {
       signal?.removeEventListener('abort', cancel);
     }
@@ -107,7 +111,7 @@ export class Pool {
 
   #spawn(): Thread {
     const script = createRequire(import.meta.url).resolve('#pdf-thread');
-    const worker = new Worker(script, { resourceLimits: HEAP, execArgv: [] });
+    const worker = new Worker(script, { resourceLimits: HEAP, execArgv: [], workerData: this.#trust });
     const thread: Thread = { worker, tasks: [], bytes: 0, dying: false };
     worker.on('message', (reply: Reply) => this.#settle(thread, reply));
     worker.on('error', (error) => this.#cancel(thread.tasks[0], explainCrash(error)));

@@ -1,23 +1,25 @@
 import { JobError } from '../lifecycle/errors.ts';
-import type { Repair } from '../pdf/damage.ts';
+import { reportsOn, signaturesOf } from '../packet/suppliers.ts';
 import { readThrough, writeDecrypted } from '../pdf/decrypt/decrypt.ts';
-import { type OpenPdf, openPdf } from '../pdf/decrypt/open.ts';
+import { findingsOf, openPdf } from '../pdf/decrypt/open.ts';
 import { PdfReader } from '../pdf/file/reader.ts';
 import { bufferSource } from '../pdf/file/source.ts';
 import { checkPages } from '../pdf/file/structure.ts';
 import { fingerprint, type Input, withInput } from './input.ts';
 import { type Destination, outputTo } from './output.ts';
 
-/** What reading a PDF showed about it. */
-export interface Findings {
-  pages: number;
-  encryption: { cipher: string; revision: number } | null;
-  repairs: Repair[];
-}
-
 interface Locked {
   input: Input;
   passwords: readonly string[];
+}
+
+/** A task whose code is loaded when it is first used, since sealing needs none of it. */
+function lazy<Input, Result>(load: () => Promise<(input: Input) => Result>) {
+  let loading: ReturnType<typeof load> | undefined;
+  return async (input: Input): Promise<Awaited<Result>> => {
+    loading ??= load();
+    return await (await loading)(input);
+  };
 }
 
 /** All that runs in the pool's threads. */
@@ -27,20 +29,22 @@ export const tasks = {
   decrypt: ({ input, passwords, format, destination }: Locked & { format: string; destination: Destination }) =>
     withInput(input, (source) => {
       const pdf = openPdf(source, passwords);
+      const signed = signaturesOf(pdf, passwords);
       const pages = checkPages(pdf.reader);
       const output = outputTo(destination);
       writeDecrypted(pdf, format, output.write);
-      return { ...output.end(), ...findings(pdf, pages), candidate: pdf.protection?.candidate };
+      return { ...output.end(), ...findingsOf(pdf, pages), ...signed, candidate: pdf.protection?.candidate };
     }),
 
   /** Applies every limit and check, and finds the password, before another program sees the file. */
   inspect: ({ input, passwords }: Locked) =>
     withInput(input, (source) => {
       const pdf = openPdf(source, passwords);
+      const signed = signaturesOf(pdf, passwords);
       const pages = checkPages(pdf.reader);
       readThrough(pdf.reader);
       const passwordHex = pdf.protection?.password.toString('hex');
-      return { ...findings(pdf, pages), passwordHex, subtleties: [...(pdf.protection?.subtleties ?? [])] };
+      return { ...findingsOf(pdf, pages), ...signed, passwordHex, subtleties: [...(pdf.protection?.subtleties ?? [])] };
     }),
 
   /** Counts the pages of what claims to be a decrypted PDF. */
@@ -52,11 +56,17 @@ export const tasks = {
     reader.unlock(undefined);
     return checkPages(reader);
   },
+
+  verifySignatures: ({ input, passwords }: Locked) =>
+    withInput(input, (source) => reportsOn(openPdf(source, passwords), passwords)),
+
+  render: lazy(async () => (await import('../packet/render.ts')).render),
+  previewTemplate: lazy(async () => (await import('../packet/preview.ts')).previewTemplate),
+  mend: lazy(async () => (await import('../packet/embed.ts')).mend),
+  prepareEmbedding: lazy(async () => (await import('../packet/embed.ts')).prepareEmbedding),
+  addValidationData: lazy(async () => (await import('../packet/signed.ts')).addValidationData),
+  addTimestamp: lazy(async () => (await import('../packet/signed.ts')).addTimestamp),
+  checkSigned: lazy(async () => (await import('../packet/signed.ts')).checkSigned),
 };
 
 export type Tasks = typeof tasks;
-
-function findings({ reader, protection }: OpenPdf, pages: number): Findings {
-  const encryption = protection ? { cipher: protection.cipher, revision: protection.revision } : null;
-  return { pages, encryption, repairs: [...reader.repairs].sort() };
-}

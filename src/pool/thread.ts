@@ -3,12 +3,17 @@ import { classify } from '../lifecycle/errors.ts';
 import type { Reply, Request } from './pool.ts';
 import { tasks } from './tasks.ts';
 
+let turn = Promise.resolve();
+
+// A task may wait for a module to load, but the pool counts on replies in the order of its requests.
 parentPort?.on('message', ({ name, input }: Request) => {
-  let reply: Reply;
-  try {
-    reply = { value: tasks[name](input as never) };
-  } catch (error) {
-    reply = { failure: classify(error) };
-  }
-  parentPort?.postMessage(reply);
+  turn = turn.then(async () => {
+    let reply: Reply;
+    try {
+      reply = { value: await tasks[name](input as never) };
+    } catch (error) {
+      reply = { failure: classify(error) };
+    }
+    parentPort?.postMessage(reply);
+  });
 });

@@ -1,3 +1,4 @@
+import { entryOf, type Settings } from '../config/settings.ts';
 import { vaultClient } from '../hashicorp/client.ts';
 import { kvField } from '../hashicorp/kv.ts';
 import { JobError, messageOf, UsageError } from '../lifecycle/errors.ts';
@@ -5,6 +6,18 @@ import type { SecretConfig, VaultServerConfig } from '../signers/config.ts';
 import { statIfThere } from '../system/files.ts';
 import { readLines, readVariable } from './credential.ts';
 import { heldSecrets, type SecretSource } from './sources.ts';
+
+/** Gives the source of a secret in the `secrets` setting, if there is one of that name. */
+export type NamedSecrets = (name: string) => SecretSource | undefined;
+
+export function namedSecrets({ secrets, vaultServer }: Settings): NamedSecrets {
+  const sources = new Map<string, SecretSource>();
+  return (name) => {
+    const config = entryOf(secrets, name);
+    if (config && !sources.has(name)) sources.set(name, namedSecret(`secrets.${name}`, config, vaultServer));
+    return sources.get(name);
+  };
+}
 
 /**
  * A secret that the configuration names. It is fetched anew at each use, and gives at least one password, never an

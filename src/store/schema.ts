@@ -13,7 +13,7 @@ interface Scoped {
 
 export interface Job extends Scoped {
   id: string;
-  kind: 'seal';
+  kind: 'seal' | 'packet';
   /** The keyed digest of the business key. */
   keyDigest: string;
   /** The same, unique, until the job is rejected without a signature and so gives the key up. */
@@ -28,6 +28,15 @@ export interface Job extends Scoped {
   workerId: string;
   /** 1 if only a process that has the user's program may claim it. */
   needsProgram: 0 | 1;
+  /** A keyed digest of what else decides the result: a packet's JSON, or how a seal is to be signed. */
+  contentDigest: string | null;
+  /** The job of the packet that this one corrects. */
+  supersedes: string | null;
+  /** Locked under the working key: what is to be made. */
+  order: string | null;
+  /** What an earlier attempt found that it needs, if that was more than it had reserved. */
+  memoryBytes: number;
+  /** Of several inputs or results, the digest is that of their digests, one a line. */
   inputSha256: string | null;
   inputSize: number;
   /** Set by the commit, like `keyId`. */
@@ -39,6 +48,10 @@ export interface Job extends Scoped {
   /** Locked JSON: the file's path and the caller's id. */
   details: string;
   wrappedKey: string;
+  /** For inputs and intermediates. Null if the job has none, or no longer. */
+  workingKey: string | null;
+  /** The same for signed artifacts. */
+  artifactKey: string | null;
   acceptedAt: number;
   /** The queue is the jobs in `accepted` whose time has come, so enqueuing cannot be parted from the job. */
   readyAt: number;
@@ -77,7 +90,7 @@ export interface SignerCall extends Scoped {
   attempt: number;
   keyId: string;
   idempotencyKey: string;
-  /** The exact text that is signed. */
+  /** The exact text that is signed. A packet's is locked, since it names files. */
   statement: string;
   calledAt: number;
 }
@@ -90,6 +103,49 @@ export interface SignatureRow extends Scoped {
   /** Base64. */
   signature: string;
   committedAt: number;
+}
+
+export interface DocumentSignerCall extends Omit<SignerCall, 'statement'> {
+  /** Which of the job's outputs. */
+  position: number;
+}
+
+/** Something in the vault. It is `pending` while it is written, and `staged` until its job commits. */
+export interface ObjectRow extends Scoped {
+  id: string;
+  jobId: string;
+  /** The job's epoch when it was begun. */
+  epoch: number;
+  role: 'input' | 'artifact';
+  state: 'pending' | 'staged' | 'kept' | 'discarded' | 'deleted';
+  sha256: string | null;
+  size: number | null;
+  createdAt: number;
+  deletedAt: number | null;
+}
+
+/** A job's PDFs. Their bodies lie end to end in one object, and the updates that sign them are here. */
+export interface OutputsRow extends Scoped {
+  jobId: string;
+  objectId: string;
+  /** Both are locked under the artifact key. */
+  description: string;
+  tails: string;
+}
+
+export interface TemplateRow extends Scoped {
+  name: string;
+  version: string;
+  digest: string;
+  owner: string;
+  /** As YYYY-MM-DD. */
+  reviewBy: string;
+  /** JSON. */
+  design: string;
+  /** Both are base64. */
+  logo: string | null;
+  font: string | null;
+  addedAt: number;
 }
 
 export interface EventRow extends Scoped {
@@ -118,7 +174,7 @@ export interface QuarantineRow {
 }
 
 export interface KeyRow {
-  purpose: 'identifiers' | 'evidence';
+  purpose: 'identifiers' | 'evidence' | 'document';
   generation: number;
   wrapped: string;
 }
@@ -127,7 +183,11 @@ export interface Tables {
   jobs: Job;
   attempts: AttemptRow;
   signerCalls: SignerCall;
+  documentSignerCalls: DocumentSignerCall;
   signatures: SignatureRow;
+  objects: ObjectRow;
+  outputs: OutputsRow;
+  templates: TemplateRow;
   events: EventRow & { sequence: Generated<number> };
   workers: WorkerRow;
   quarantines: QuarantineRow;

@@ -1,6 +1,7 @@
 import type { Author } from './events.ts';
 import { advance } from './jobs.ts';
-import type { Job, SignerCall } from './schema.ts';
+import { keepStaged } from './objects.ts';
+import type { DocumentSignerCall, Job, SignerCall } from './schema.ts';
 import { insert } from './statements.ts';
 import type { Db, Transaction } from './store.ts';
 
@@ -12,6 +13,15 @@ export interface Signed {
 
 export async function recordSignerCall({ db }: Transaction, call: SignerCall): Promise<void> {
   await insert(db, 'signerCalls', [call]);
+}
+
+export async function recordDocumentSignerCalls({ db }: Transaction, calls: DocumentSignerCall[]): Promise<void> {
+  await insert(db, 'documentSignerCalls', calls);
+}
+
+export function documentSignerCallsOf(db: Db, jobId: string): Promise<DocumentSignerCall[]> {
+  const calls = db.selectFrom('documentSignerCalls').selectAll().where('jobId', '=', jobId);
+  return calls.orderBy('attempt').orderBy('position').execute();
 }
 
 export function signerCallsOf(db: Db, jobId: string): Promise<SignerCall[]> {
@@ -35,6 +45,7 @@ export async function commitSignature(
   await insert(tx.db, 'signatures', [
     { jobId, tenant, schemaVersion, keyDigest, attempt, signature, committedAt: author.now },
   ]);
+  if (job.artifactKey !== null) await keepStaged(tx, jobId);
   return committed;
 }
 
@@ -47,4 +58,9 @@ export function signatureOf(db: Db, jobId: string): Promise<Signed | undefined> 
     .select(['statement', 'keyId', 'signature'])
     .where('signatures.jobId', '=', jobId)
     .executeTakeFirst();
+}
+
+export async function keysThatSigned(db: Db): Promise<string[]> {
+  const rows = await db.selectFrom('signerCalls').select('keyId').distinct().execute();
+  return rows.map(({ keyId }) => keyId);
 }

@@ -1,5 +1,5 @@
 import type { Compilable, CompiledQuery, Insertable } from 'kysely';
-import type { Tables } from './schema.ts';
+import type { Job, Tables } from './schema.ts';
 import type { Db } from './store.ts';
 
 // Building a query costs more than SQLite takes to run it, so the two kinds that every job repeats are
@@ -25,7 +25,7 @@ export async function insert<Table extends keyof Tables>(db: Db, table: Table, r
 }
 
 /** Changes the rows that equal `where`, and gives their number. No value may be undefined, nor null in `where`. */
-export function update<Table extends 'jobs' | 'attempts'>(
+export function update<Table extends 'jobs' | 'attempts' | 'objects' | 'outputs'>(
   db: Db,
   table: Table,
   changes: Partial<Tables[Table]>,
@@ -35,7 +35,7 @@ export function update<Table extends 'jobs' | 'attempts'>(
   return run(db, shape, [...Object.values(changes), ...Object.values(where)], () =>
     db
       .updateTable(table as 'jobs')
-      .set(changes)
-      .where((match) => match.and(where)),
+      .set(changes as Partial<Job>)
+      .where((match) => match.and(where as Partial<Job>)),
   );
 }

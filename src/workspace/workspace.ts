@@ -1,7 +1,9 @@
-import { type FileHandle, lstat, mkdir, open, rename, rm } from 'node:fs/promises';
+import { type FileHandle, lstat, mkdir, open, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { codeOf } from '../lifecycle/errors.ts';
 import type { Destination } from '../pool/output.ts';
+import type { Chunks } from '../vault/blobs.ts';
+import type { VaultFile } from '../vault/file.ts';
 
 /** The places where an attempt may put plaintext. They are on record before they exist. */
 export interface Places {
@@ -15,8 +17,12 @@ export interface Workspace {
   destination: Destination;
   /** The plaintext's path, in the `disk` workspace. */
   file: string | undefined;
-  /** Gives the draft its final name. */
-  publish(path: string): Promise<void>;
+  /** Makes the draft one of the destinations. */
+  openDraft(): Promise<void>;
+  /** Makes a new vault object one of the destinations. */
+  openObject(object: VaultFile): Promise<void>;
+  /** Gives the draft its final name. With `chunks`, it is first written from them. */
+  publish(path: string, chunks?: Chunks): Promise<void>;
 }
 
 export interface Outcome {
@@ -42,24 +48,35 @@ export async function withWorkspace(
   async function create(path: string): Promise<FileHandle> {
     const handle = await open(path, 'wx', 0o600);
     handles.push(handle);
-    destination.descriptors.push(handle.fd);
     return handle;
   }
 
+  let draft: FileHandle | undefined;
+  function draftPath(): string {
+    if (places.draft === null) throw new Error('This workspace has no draft.');
+    return places.draft;
+  }
+  async function openDraft(): Promise<void> {
+    draft = await create(draftPath());
+    destination.descriptors.push(draft.fd);
+  }
+  async function openObject({ path, key }: VaultFile): Promise<void> {
+    destination.vault = { descriptor: (await create(path)).fd, key };
+  }
+  async function publish(path: string, chunks?: Chunks): Promise<void> {
+    if (chunks) await writeFile(draftPath(), chunks, { flag: 'wx', mode: 0o600, flush: true });
+    else await draft?.datasync();
+    await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+    await rename(draftPath(), path);
+  }
+
   try {
-    const { directory, draft } = places;
+    const { directory } = places;
     const file = directory === null ? undefined : join(directory, 'document.pdf');
     if (directory !== null) await mkdir(directory, { mode: 0o700 });
-    if (file) await create(file);
-    const draftHandle = draft === null ? undefined : await create(draft);
+    if (file) destination.descriptors.push((await create(file)).fd);
     if (memoryBytes > 0) destination.memory = new SharedArrayBuffer(memoryBytes);
-    const publish = async (path: string) => {
-      if (draft === null) throw new Error('This workspace has no draft to publish.');
-      await draftHandle?.datasync();
-      await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-      await rename(draft, path);
-    };
-    await work({ destination, file, publish });
+    await work({ destination, file, openDraft, openObject, publish });
   } catch (error) {
     outcome.failed = { error };
   }

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { Gate } from '../../src/jobs/gate.ts';
-import { seal } from '../../src/jobs/seal/batch.ts';
+import { seal } from '../../src/jobs/seal/local.ts';
 import { filesIn, scratch } from '../support/folders.ts';
 import { contextIn, latch, openIn } from '../support/library.ts';
 import { contract } from '../support/pdf.ts';

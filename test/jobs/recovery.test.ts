@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { JobError } from '../../src/index.ts';
 import { EMBEDDED } from '../../src/jobs/open.ts';
 import { reconcile } from '../../src/jobs/reconcile.ts';
-import { seal } from '../../src/jobs/seal/batch.ts';
+import { seal } from '../../src/jobs/seal/local.ts';
 import { jobOperations } from '../../src/ops/jobs.ts';
 import { filesHolding, filesIn, scratch } from '../support/folders.ts';
 import { contextIn, latch, manualClock, openIn, watchedSigner } from '../support/library.ts';

@@ -1,13 +1,12 @@
 import { spawnSync } from 'node:child_process';
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { completeSignature } from '../../src/pdf/pades/complete.ts';
-import { prepareSignature } from '../../src/pdf/pades/prepare.ts';
 import { localSigner } from '../../src/signers/local.ts';
 import { makeSelfSigned } from '../../src/signers/self-signed.ts';
 import { scratch } from '../support/folders.ts';
 import { makePdf } from '../support/pdf.ts';
 import { needing, PATH } from '../support/programs.ts';
+import { signUsing } from '../support/sign.ts';
 import { call, openssl } from './support.ts';
 
 const signerOf = ({ key, certificate }) =>
@@ -18,8 +17,7 @@ async function signedPdf() {
   const at = scratch();
   const signer = signerOf(makeSelfSigned('Northfield School', new Date()));
   const options = { chain: signer.chain, level: 'B-B', time: new Date() };
-  const prepared = prepareSignature(makePdf(), options);
-  at.write('signed.pdf', await completeSignature(prepared, await signer.sign(prepared.toSign, call()), options));
+  at.write('signed.pdf', await signUsing((bytes) => signer.sign(bytes, call()), makePdf(), options));
   at.write('ours', signer.chain[0]);
   at.write('other', makeSelfSigned('Northfield School', new Date()).certificate);
   return (program, ...args) =>

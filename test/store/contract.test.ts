@@ -1,5 +1,5 @@
 import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
-import { seal } from '../../src/jobs/seal/batch.ts';
+import { seal } from '../../src/jobs/seal/local.ts';
 import { auditOperations } from '../../src/ops/audit.ts';
 import { jobOperations } from '../../src/ops/jobs.ts';
 import { advance, getJob } from '../../src/store/jobs.ts';

@@ -1,10 +1,14 @@
 import { sign } from 'node:crypto';
 import { afterAll } from 'vitest';
+import { save } from '../../src/pdf/document/save.ts';
+import { protect } from '../../src/pdf/encrypt/protect.ts';
+import { bufferSource, followedBy } from '../../src/pdf/file/source.ts';
 import { appendValidationData, prepareTimestamp } from '../../src/pdf/pades/append.ts';
 import { completeSignature } from '../../src/pdf/pades/complete.ts';
 import { prepareSignature } from '../../src/pdf/pades/prepare.ts';
 import { algorithmOf } from '../../src/pki/algorithm.ts';
 import { httpAuthority } from '../../src/pki/authority.ts';
+import { load } from './document.ts';
 import { startPki } from './pki.ts';
 
 /** Call it at the top of a test file. What it gives starts one PKI on first use, and clears `intercept` each time. */
@@ -17,10 +21,27 @@ export function sharedPki() {
   };
 }
 
-const IN_THIS_THREAD = {
-  appendValidationData: async (task) => appendValidationData(task),
-  prepareTimestamp: async (task) => prepareTimestamp(task),
-};
+/** `pdf`, encrypted as an output is for its recipient. */
+export function protectedCopy(pdf, password) {
+  const document = load(pdf);
+  return save(document, protect(document, password));
+}
+
+export function withValidationData({ pdf, ...rest }) {
+  return Buffer.concat([pdf, appendValidationData({ pdf: bufferSource(pdf), ...rest })]);
+}
+
+/** `signWith(bytes)` gives the signature. The options are those of `prepareSignature`, and `authority`. */
+export async function signUsing(signWith, pdf, options) {
+  const prepared = prepareSignature(bufferSource(pdf), options);
+  const upTo = (tail) => ({ pdf: followedBy(bufferSource(pdf), tail), password: options.password });
+  const tail = await completeSignature(prepared, await signWith(prepared.toSign), {
+    ...options,
+    appendValidationData: async (tail, data) => appendValidationData({ ...upTo(tail), ...data }),
+    prepareTimestamp: async (tail) => prepareTimestamp(upTo(tail)),
+  });
+  return Buffer.concat([pdf, tail]);
+}
 
 export const authorityOf = ({ timestampUrl, trust }, options = {}) =>
   httpAuthority({ timestampUrl, trust, signal: new AbortController().signal, ...options });
@@ -35,7 +56,8 @@ export async function signPdf(
   { level = 'B-B', signer = pki.issue(), authority = authorityOf(pki), ...rest } = {},
 ) {
   const options = { chain: signer.chain, level, time: new Date(), ...rest };
-  const prepared = prepareSignature(pdf, options);
-  const signature = sign(algorithmOf(signer.certificate).hash, prepared.toSign, signer.key);
-  return completeSignature(prepared, signature, { ...options, authority, offload: IN_THIS_THREAD });
+  return signUsing((bytes) => sign(algorithmOf(signer.certificate).hash, bytes, signer.key), pdf, {
+    ...options,
+    authority,
+  });
 }

@@ -13,6 +13,7 @@ test('a workspace is private, and is closed and removed even when the work fails
   const error = new Error('failed');
   let seen;
   const outcome = await withWorkspace({ directory: at('job'), draft: at('draft') }, 0, async (workspace) => {
+    await workspace.openDraft();
     seen = { modes: [at('job'), workspace.file, at('draft')].map(modeOf), ...workspace.destination };
     throw error;
   });
@@ -25,7 +26,7 @@ test('a workspace is private, and is closed and removed even when the work fails
 test('a link planted at the name of a file is not written through', async () => {
   const at = scratch();
   symlinkSync(at('elsewhere'), at('draft'));
-  const outcome = await withWorkspace({ directory: null, draft: at('draft') }, 0, async () => {});
+  const outcome = await withWorkspace({ directory: null, draft: at('draft') }, 0, ({ openDraft }) => openDraft());
   expect(outcome.failed.error.code).toBe('EEXIST');
   expect(existsSync(at('elsewhere'))).toBe(false);
 });

@@ -6,6 +6,19 @@ export function exportKey(flags: GlobalFlags): Promise<void> {
   return withChancery(flags, async ({ keys }) => void process.stdout.write(await keys.export()));
 }
 
+export function exportCertificate(flags: GlobalFlags): Promise<void> {
+  return withChancery(flags, async ({ keys }) => void process.stdout.write(await keys.certificate()));
+}
+
+export function rotateSigning(flags: GlobalFlags): Promise<void> {
+  return withChancery(flags, async ({ keys }) => {
+    await keys.rotateSigning();
+    print(
+      'The signing keys are replaced. Hand out "keys export" and "keys certificate" again: they cover old and new.',
+    );
+  });
+}
+
 export function exportAudit(flags: GlobalFlags): Promise<void> {
   return withChancery(flags, async ({ audit }) => {
     for await (const event of audit.export()) printJson(event);

@@ -24,6 +24,8 @@ const COLUMNS: (keyof JobSummary)[] = [
   'acceptedAt',
   'updatedAt',
   'deadline',
+  'kind',
+  'reference',
 ];
 
 export function list(flags: GlobalFlags & { state?: State; csv?: boolean; json?: boolean }): Promise<void> {
@@ -76,9 +78,22 @@ function refFrom(given: string | undefined, { key, file }: Flags): JobRef {
   return ref;
 }
 
-function describe({ attempts, signerCalls, events, ...job }: JobHistory): void {
-  for (const [name, value] of Object.entries(job)) if (value !== null) print(`${name.padEnd(14)}${value}`);
-  print(`${'signature'.padEnd(14)}${job.keyId ? 'committed' : 'none'} (signer calls: ${signerCalls.length})`);
+function describe({
+  attempts,
+  signerCalls,
+  documentSignerCalls,
+  manifest,
+  artifacts,
+  events,
+  ...job
+}: JobHistory): void {
+  for (const [name, value] of Object.entries(job))
+    if (value !== null) print(`${name.padEnd(14)}${Array.isArray(value) ? JSON.stringify(value) : value}`);
+  print(
+    `${'signature'.padEnd(14)}${job.keyId ? 'committed' : 'none'} (signer calls: ${signerCalls.length + documentSignerCalls.length})`,
+  );
+  for (const { id, sha256 } of manifest) print(`${'document'.padEnd(14)}${sha256 ?? 'unreadable'}  ${id}`);
+  for (const { name, sha256 } of artifacts) print(`${'artifact'.padEnd(14)}${sha256}  ${name}`);
   if (attempts.length > 0) print('');
   for (const { number, startedAt, leaseUntil, endedAt, errorClass, purgeError, purgedAt } of attempts) {
     const outcome = endedAt === null ? `running, leased until ${leaseUntil}` : (errorClass ?? 'succeeded');

@@ -1,100 +1,138 @@
-import { randomUUID } from 'node:crypto';
-import { join } from 'node:path';
+import type { Engines } from '../../decryptors/choose.ts';
 import type { Decrypted, Engine } from '../../decryptors/engine.ts';
-import type { Statement } from '../../evidence/statement.ts';
+import { type SealStatement, sealStatement } from '../../evidence/statement.ts';
 import { JobError } from '../../lifecycle/errors.ts';
 import { withPasswords } from '../../secrets/borrow.ts';
 import type { Job } from '../../store/schema.ts';
-import { signatureOf, signerCallsOf } from '../../store/signatures.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { type Attempt, type AttemptEnd, type AttemptPlan, runAttempt } from '../attempt.ts';
-import { exportFile } from '../export.ts';
-import { handOver } from './program.ts';
-import type { Item, Run } from './run.ts';
-import { signOnce } from './sign.ts';
+import { lastStatementOf, signedOf, signOnce } from '../attest.ts';
+import type { Context } from '../context.ts';
+import { orderOf } from '../details.ts';
+import type { Means } from '../means.ts';
+import type { SignatureOrder } from '../signing/choice.ts';
+import { objectOf } from '../signing/sign.ts';
+import { embedSignature } from './embed.ts';
+
+/** Only a seal with an embedded signature has an order. */
+export interface SealOrder {
+  signature: SignatureOrder;
+}
+
+export interface Loan {
+  result: Decrypted;
+  attempt: Attempt;
+  workspace: Workspace;
+}
+
+export interface SealSetup {
+  engines: Engines;
+  onDisk: boolean;
+  /** The user's own, which is lent the plaintext. */
+  program?(loan: Loan): Promise<void>;
+  onWait?(): void;
+}
 
 /** One attempt at a seal job that is `accepted`. */
-export async function attemptSeal(run: Run, item: Item): Promise<AttemptEnd> {
-  const { context, engines } = run;
-  const earlier =
-    item.job.attempt > 0 ? (await context.store.read((db) => signerCallsOf(db, item.job.id))).at(-1) : undefined;
+export async function attemptSeal(context: Context, job: Job, means: Means, setup: SealSetup): Promise<AttemptEnd> {
+  const { engines, program } = setup;
+  const order = orderOf<SealOrder>(context.keyring, job);
+  const earlier = await lastStatementOf(context, job);
   // What went to the signer before should go again, so the decryptor that made it outranks this run's.
   const engine = earlier
-    ? await engines.reproducing(statementIn(earlier).predicate.decryptor).catch(() => engines.chosen)
+    ? await engines.reproducing(earlier.predicate.decryptor).catch(() => engines.chosen)
     : engines.chosen;
 
-  return runAttempt(context, item.job, planFor(run, item.job, engine, run.hasProgram), async (attempt, workspace) => {
-    const result = await decrypt(run, item, engine, attempt, workspace);
+  return runAttempt(context, job, planFor(context, job, engine, means, setup), async (attempt, workspace) => {
+    if (order) await workspace.openObject(objectOf(context, attempt));
+    const result = await decrypt(engine, means, attempt, workspace);
     attempt.reach('decrypted');
-    if (run.hasProgram) {
+    if (program) {
       await attempt.save();
-      await handOver(run, item, result, attempt, workspace);
+      await program({ result, attempt, workspace });
     }
-    attempt.reach('validated');
-    item.signed = await signOnce(context, attempt, result, earlier);
-    run.signedHere.add(item.job.id);
-    item.programRan = true;
-    await publish(run, item, workspace);
+    const embedded = order && (await embedSignature(context, { result, attempt, workspace }, means, order.signature));
+    if (!embedded) attempt.reach('validated');
+
+    const { pages, encryption, repairs, signatures, decryptor } = result;
+    const input = {
+      digest: { sha256: job.inputSha256 ?? '' },
+      size: job.inputSize,
+      pages,
+      encryption,
+      repairs,
+      signatures,
+    };
+    const signed = await signOnce(context, attempt, {
+      describe: ({ keyId, ...common }) =>
+        sealStatement((embedded ?? result).sha256, {
+          ...common,
+          inputs: [input],
+          decryptor,
+          embedded: embedded?.facts,
+          keyId,
+        }),
+      earlier,
+      store: embedded?.store,
+    });
+    await means.onCommit?.({ attempt, workspace, signed, outputs: embedded?.outputs });
   });
 }
 
 /** Derives a delivered job's result again, for `--out` or `--rerun-exec`. Nothing is signed. */
-export async function reproduceSeal(run: Run, item: Item, withProgram: boolean): Promise<AttemptEnd> {
-  const { context } = run;
-  item.signed ??= await context.store.read((db) => signatureOf(db, item.job.id));
-  if (!item.signed) throw new Error(`Job ${item.job.id} is delivered but has no signature.`);
-  const recipe = statementIn(item.signed).predicate.decryptor;
-  const engine = await run.engines.reproducing(recipe);
+export async function reproduceSeal(
+  context: Context,
+  job: Job,
+  means: Means,
+  setup: SealSetup,
+  then: (workspace: Workspace) => Promise<void>,
+): Promise<AttemptEnd> {
+  const signed = await signedOf(context, job);
+  if (!signed) throw new Error(`Job ${job.id} is delivered but has no signature.`);
+  const { decryptor, embedded }: SealStatement['predicate'] = JSON.parse(signed.statement).predicate;
+  const engine = await setup.engines.reproducing(decryptor);
 
-  return runAttempt(context, item.job, planFor(run, item.job, engine, withProgram), async (attempt, workspace) => {
-    const result = await decrypt(run, item, engine, attempt, workspace);
-    if (result.sha256 !== item.job.resultSha256) {
-      const reason = `The result differs from the one that was signed. Use the decryptor that made it: ${recipe.name} ${recipe.outputFormat}.`;
+  return runAttempt(context, job, planFor(context, job, engine, means, setup), async (attempt, workspace) => {
+    const result = await decrypt(engine, means, attempt, workspace);
+    if (result.sha256 !== (embedded?.unsigned.sha256 ?? job.resultSha256)) {
+      const reason = `The result differs from the one that was signed. Use the decryptor that made it: ${decryptor.name} ${decryptor.outputFormat}.`;
       throw new JobError('validation_failed', reason);
     }
-    if (withProgram) await handOver(run, item, result, attempt, workspace);
-    item.programRan = true;
-    await publish(run, item, workspace);
+    await setup.program?.({ result, attempt, workspace });
+    await then(workspace);
   });
 }
 
-const statementIn = ({ statement }: { statement: string }): Statement => JSON.parse(statement);
-
 /** A result is about as large as its input; it grows only where binary strings are written in hexadecimal. */
-function planFor(run: Run, { inputSize }: Job, engine: Engine, withProgram: boolean): AttemptPlan {
+function planFor({ root }: Context, job: Job, engine: Engine, { signal, draft }: Means, setup: SealSetup): AttemptPlan {
   const SLACK = 64 * 1024;
-  const copyBytes = withProgram && !run.onDisk ? 2 * inputSize + SLACK : 0;
+  const { inputSize } = job;
+  const { onDisk, program, onWait } = setup;
+  const copyBytes = program && !onDisk ? 2 * inputSize + SLACK : 0;
   return {
-    places: {
-      directory: run.onDisk ? run.context.root.newDirectory() : null,
-      draft: run.out === undefined ? null : join(run.out, `.chancery-${randomUUID()}.tmp`),
-    },
+    places: { directory: onDisk ? root.newDirectory() : null, draft },
     copyBytes,
+    makesObject: job.order !== null && job.state !== 'delivered',
     memoryBytes: engine.memoryFor(inputSize) + copyBytes,
-    diskBytes: run.onDisk ? Math.ceil(1.25 * inputSize) + SLACK : 0,
-    signal: run.signal,
-    onWait: () => run.notice(`Waiting for space in ${run.context.root.path}: free some, or lower diskFreePercent.`),
+    diskBytes: onDisk ? Math.ceil(1.25 * inputSize) + SLACK : 0,
+    signal,
+    onWait,
   };
 }
 
-function decrypt(
-  run: Run,
-  { document, stamp }: Item,
+async function decrypt(
   engine: Engine,
-  attempt: Attempt,
+  means: Means,
+  { job, signal }: Attempt,
   workspace: Workspace,
 ): Promise<Decrypted> {
-  const { job, signal } = attempt;
-  const input = { path: document.path, sha256: job.inputSha256 ?? '', size: job.inputSize, stamp };
-  return withPasswords(
-    [...document.secrets, ...run.secrets],
-    { file: document.path, id: document.id, signal },
-    (passwords) => engine.decrypt({ input, passwords, destination: workspace.destination, signal }),
-  );
-}
-
-async function publish({ out, context }: Run, item: Item, workspace: Workspace): Promise<void> {
-  if (out === undefined) return;
-  await exportFile(context, join(out, `${item.document.name}.pdf`), workspace.publish);
-  item.exported = true;
+  // A result that is to get a signature is exported from the vault instead.
+  if (means.draft !== null && job.artifactKey === null) await workspace.openDraft();
+  return means.withInputs(([only]) => {
+    if (!only) throw new Error(`Job ${job.id} has no input.`);
+    const { input, id, secrets } = only;
+    return withPasswords(secrets, { file: input.path, id, signal }, (passwords) =>
+      engine.decrypt({ input, passwords, destination: workspace.destination, signal }),
+    );
+  });
 }

@@ -1,25 +1,24 @@
 import { hash } from 'node:crypto';
 import type { Decrypted } from '../../decryptors/engine.ts';
+import type { Document } from '../../inputs/documents.ts';
 import { JobError, messageOf } from '../../lifecycle/errors.ts';
+import { variablesNamedBy } from '../../signers/config.ts';
 import { unlessAborted } from '../../system/abort.ts';
 import { runProgram } from '../../system/process.ts';
-import type { Workspace } from '../../workspace/workspace.ts';
-import type { Attempt } from '../attempt.ts';
-import type { Plaintext } from './options.ts';
-import type { Item, Run } from './run.ts';
+import type { Context } from '../context.ts';
+import type { Loan } from './attempt.ts';
+import type { Plaintext, SealOptions } from './options.ts';
 
 /** EX_TEMPFAIL of sysexits.h. */
 const ASKS_FOR_RETRY = 75;
 
 /** Lends the plaintext to the user's callback and command, and checks that it comes back unchanged. */
 export async function handOver(
-  run: Run,
-  { document }: Item,
-  result: Decrypted,
-  { job, signal }: Attempt,
-  { file, destination }: Workspace,
+  context: Context,
+  { onPlaintext, exec, passwordEnv }: SealOptions,
+  document: Document,
+  { result, attempt: { job, signal }, workspace: { file, destination } }: Loan,
 ): Promise<void> {
-  const { onPlaintext, exec, passwordEnv } = run.options;
   const plaintext: Plaintext = {
     source: document.path,
     id: document.id ?? job.inputSha256 ?? '',
@@ -37,11 +36,15 @@ export async function handOver(
     plaintext.bytes = Buffer.from(destination.memory, 0, result.size);
   }
   if (onPlaintext) await callBack(() => onPlaintext({ ...plaintext }), signal);
-  if (exec !== undefined) await execute(exec, plaintext, passwordEnv);
+  if (exec !== undefined) {
+    const { signers, secrets, vaultServer } = context.settings;
+    const hidden = variablesNamedBy(...Object.values(signers), ...Object.values(secrets), vaultServer);
+    await execute(exec, plaintext, [...hidden, passwordEnv ?? []].flat());
+  }
 
   const digest = plaintext.bytes
     ? hash('sha256', plaintext.bytes)
-    : await digestOnDisk(run, file ?? '', result, signal);
+    : await digestOnDisk(context, file ?? '', result, signal);
   signal.throwIfAborted();
   if (digest !== result.sha256) {
     throw new JobError(
@@ -59,9 +62,9 @@ async function callBack(callback: () => void | Promise<void>, signal: AbortSigna
   }
 }
 
-async function execute(command: string, { path, source, id, jobId, signal }: Plaintext, secretVariable?: string) {
+async function execute(command: string, { path, source, id, jobId, signal }: Plaintext, hidden: string[]) {
   const env: NodeJS.ProcessEnv = { ...process.env };
-  if (secretVariable !== undefined) delete env[secretVariable];
+  for (const variable of hidden) delete env[variable];
   Object.assign(env, { CHANCERY_FILE: path, CHANCERY_SOURCE: source, CHANCERY_ID: id, CHANCERY_JOB: jobId });
   const exit = await runProgram({ command: ['/bin/sh', '-c', command], env, signal });
   if (exit.code === ASKS_FOR_RETRY)
@@ -72,7 +75,7 @@ async function execute(command: string, { path, source, id, jobId, signal }: Pla
 }
 
 function digestOnDisk(
-  { context }: Run,
+  context: Context,
   path: string,
   { size }: Decrypted,
   signal: AbortSignal,

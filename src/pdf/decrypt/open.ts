@@ -1,3 +1,4 @@
+import type { Repair } from '../damage.ts';
 import { PdfReader } from '../file/reader.ts';
 import type { Source } from '../file/source.ts';
 import { StandardDecryption, type Subtlety } from './decryption.ts';
@@ -35,6 +36,18 @@ export function openPdf(source: Source, passwords: readonly string[]): OpenPdf {
     reader,
     protection: { ...match, cipher: cipherOf(encryption, key), revision, subtleties: decryption.subtleties },
   };
+}
+
+/** What reading a PDF showed about it. */
+export interface Findings {
+  pages: number;
+  encryption: { cipher: string; revision: number } | null;
+  repairs: Repair[];
+}
+
+export function findingsOf({ reader, protection }: OpenPdf, pages: number): Findings {
+  const encryption = protection ? { cipher: protection.cipher, revision: protection.revision } : null;
+  return { pages, encryption, repairs: [...reader.repairs].sort() };
 }
 
 function cipherOf({ streams, strings, attachments, revision }: Encryption, key: Buffer): string {

@@ -28,7 +28,7 @@ export class Copier {
 
   #translateObject(object: Indirect): Indirect {
     return object instanceof Stream
-      ? new Stream(this.#translateDict(object.dict), object.data)
+      ? new Stream(this.#translateDict(object.dict), object.data, object.chunks)
       : this.#translate(object);
   }
 

@@ -1,6 +1,6 @@
 import { deflateSync } from 'node:zlib';
 import { malformed } from '../damage.ts';
-import { collect, isStream, type PdfReader, withoutCryptFilter } from '../file/reader.ts';
+import { collect, isStream, type PdfReader, type StreamData, withoutCryptFilter } from '../file/reader.ts';
 import { LIMITS } from '../limits.ts';
 import { decode, filtersOf } from '../syntax/filters.ts';
 import { asDict, asList, asNumber, type Dict, dict, type PdfValue, Ref, type Resolve } from '../syntax/objects.ts';
@@ -10,10 +10,18 @@ export class Stream {
   readonly dict: Dict;
   /** Reads the data anew on each call, so that a document holds none that it only passes on. */
   readonly data: () => Buffer;
+  /** The same in chunks, so that a large stream is never held whole. */
+  readonly chunks: () => StreamData;
 
-  constructor(entries: Dict, data: Buffer | (() => Buffer)) {
+  constructor(entries: Dict, data: Buffer | (() => Buffer), chunks?: () => StreamData) {
     this.dict = entries;
     this.data = typeof data === 'function' ? data : () => data;
+    this.chunks =
+      chunks ??
+      (() => {
+        const whole = this.data();
+        return { length: whole.length, chunks: [whole] };
+      });
   }
 
   /** A new stream, compressed if that is worth the time. */
@@ -126,6 +134,7 @@ export class Document {
     if (!reader || !object || !isStream(object)) return object?.value ?? null;
     const entries = new Map(withoutCryptFilter(reader, object));
     entries.delete('Length');
-    return new Stream(entries, () => collect(reader.data(object)));
+    const chunks = () => reader.data(object);
+    return new Stream(entries, () => collect(chunks()), chunks);
   }
 }

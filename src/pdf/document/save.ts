@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import type { StreamData } from '../file/reader.ts';
 import { PdfWriter, type Sink } from '../file/writer.ts';
 import { type Dict, type PdfValue, Ref } from '../syntax/objects.ts';
 import { type Document, Stream } from './document.ts';
@@ -20,11 +21,18 @@ export function gather(write: (sink: Sink) => void): Buffer {
 export interface Encryptor {
   dictionary: Dict;
   strings<Value extends PdfValue>(value: Value): Value;
-  data(plain: Buffer): Buffer;
+  data(plain: StreamData): StreamData;
 }
 
-/** Writes what the catalog and the Info dictionary lead to, and nothing else, numbered afresh. */
 export function save(document: Document, encryptor?: Encryptor): Buffer {
+  return gather((sink) => writeDocument(document, sink, encryptor));
+}
+
+/** The file's identifier is a digest of this much of each chunk, which spares hashing large streams. */
+const SAMPLED_BYTES = 16 * 1024;
+
+/** Writes what the catalog and the Info dictionary lead to, and nothing else, numbered afresh. */
+export function writeDocument(document: Document, sink: Sink, encryptor?: Encryptor): void {
   const numbers = new Map<number, Ref>();
   const pending: [Ref, Ref][] = [];
 
@@ -52,27 +60,25 @@ export function save(document: Document, encryptor?: Encryptor): Buffer {
   const sealed = <Value extends PdfValue>(value: Value) => (encryptor ? encryptor.strings(value) : value);
   const indirect = (value: PdfValue = null) => (value instanceof Map ? document.add(value) : value);
 
-  return gather((sink) => {
-    const digest = createHash('sha256');
-    const writer = new PdfWriter((chunk) => {
-      digest.update(chunk);
-      sink(chunk);
-    }, document.version);
-    const trailer = renumberDict(new Map(['Root', 'Info'].map((key) => [key, indirect(document.trailer.get(key))])));
-    for (const [old, ref] of pending) {
-      const object = document.get(old);
-      if (object instanceof Stream) {
-        const data = encryptor ? encryptor.data(object.data()) : object.data();
-        writer.stream(ref, sealed(renumberDict(object.dict)), { length: data.length, chunks: [data] });
-      } else writer.object(ref, sealed(renumber(object)));
-    }
-    if (encryptor) {
-      const ref = new Ref(numbers.size + 1);
-      writer.object(ref, encryptor.dictionary);
-      trailer.set('Encrypt', ref);
-    }
-    writer.flush();
-    const id = digest.copy().digest().subarray(0, 16);
-    writer.finish(trailer.set('ID', [id, id]), numbers.size + 2);
-  });
+  const digest = createHash('sha256');
+  const writer = new PdfWriter((chunk) => {
+    digest.update(chunk.subarray(0, SAMPLED_BYTES));
+    sink(chunk);
+  }, document.version);
+  const trailer = renumberDict(new Map(['Root', 'Info'].map((key) => [key, indirect(document.trailer.get(key))])));
+  for (const [old, ref] of pending) {
+    const object = document.get(old);
+    if (object instanceof Stream) {
+      const data = encryptor ? encryptor.data(object.chunks()) : object.chunks();
+      writer.stream(ref, sealed(renumberDict(object.dict)), data);
+    } else writer.object(ref, sealed(renumber(object)));
+  }
+  if (encryptor) {
+    const ref = new Ref(numbers.size + 1);
+    writer.object(ref, encryptor.dictionary);
+    trailer.set('Encrypt', ref);
+  }
+  writer.flush();
+  const id = digest.copy().digest().subarray(0, 16);
+  writer.finish(trailer.set('ID', [id, id]), numbers.size + 2);
 }

@@ -1,4 +1,6 @@
 import { createCipheriv, randomBytes } from 'node:crypto';
+import { discard } from '../../system/bytes.ts';
+import type { StreamData } from '../file/reader.ts';
 import type { Dict, PdfValue } from '../syntax/objects.ts';
 
 /** ISO 32000-2 §7.6.3.3, algorithm 1.A: AES-256 takes the file key as it is, for every object. */
@@ -6,6 +8,21 @@ export function encryptData(fileKey: Buffer, data: Buffer): Buffer {
   const vector = randomBytes(16);
   const cipher = createCipheriv('aes-256-cbc', fileKey, vector);
   return Buffer.concat([vector, cipher.update(data), cipher.final()]);
+}
+
+export function encryptChunks(fileKey: Buffer, { length, chunks }: StreamData): StreamData {
+  function* encrypted() {
+    const vector = randomBytes(16);
+    const cipher = createCipheriv('aes-256-cbc', fileKey, vector);
+    yield vector;
+    for (const chunk of chunks) {
+      const blocks = cipher.update(chunk);
+      yield blocks;
+      discard(blocks);
+    }
+    yield cipher.final();
+  }
+  return { length: 32 + length - (length % 16), chunks: encrypted() };
 }
 
 /** A copy of `value` whose strings are encrypted, but for a signature's /Contents (§7.6.2). */

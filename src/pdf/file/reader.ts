@@ -57,6 +57,8 @@ const CACHED_OBJECTS = 20_000;
 /** Reads objects on demand. Call `unlock` before reading any but the encryption dictionary. */
 export class PdfReader {
   readonly source: Source;
+  /** Where the header is. The file's offsets count from there. */
+  readonly origin: number;
   readonly version: string;
   readonly trailer: Dict;
   readonly locations: Locations;
@@ -75,6 +77,7 @@ export class PdfReader {
   constructor(source: Source) {
     const { origin, version } = readHeader(source);
     this.source = source;
+    this.origin = origin;
     this.version = version;
     if (origin > 0) this.repairs.add('junk_before_header');
     const xref = new XrefReader(source, origin, (data, filters) => this.#count(decode(data, filters)));
@@ -91,6 +94,11 @@ export class PdfReader {
       this.#scannedContainers = scan.containers;
       this.repairs.add('cross_reference_rebuilt');
     }
+  }
+
+  /** Of the object and cross-reference streams that have been read. */
+  get inflatedBytes(): number {
+    return this.#inflatedBytes;
   }
 
   unlock(decryption: Decryption | undefined): void {

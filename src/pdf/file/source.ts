@@ -1,4 +1,3 @@
-import { readSync } from 'node:fs';
 import { exceeded, LIMITS } from '../limits.ts';
 import { Lexer } from '../syntax/lexer.ts';
 
@@ -21,7 +20,11 @@ export function bufferSource(bytes: Buffer): Source {
   return { size: bytes.length, read: (offset) => bytes.subarray(offset) };
 }
 
-export function fileSource(fd: number, size: number): Source {
+/** Fills `target` with a file's bytes from `offset` on, and gives their number. */
+export type ReadInto = (target: Buffer, offset: number) => number;
+
+/** Holds only a window of the file. */
+export function windowedSource(size: number, readInto: ReadInto): Source {
   const READ_AHEAD = 16 * 1024;
   let storage = Buffer.allocUnsafeSlow(2 * CHUNK_BYTES);
   const held = { start: 0, end: 0 };
@@ -33,9 +36,21 @@ export function fileSource(fd: number, size: number): Source {
         const wanted = Math.min(Math.max(length, READ_AHEAD), size - offset);
         if (wanted > storage.length) storage = Buffer.allocUnsafeSlow(wanted);
         held.start = offset;
-        held.end = offset + readSync(fd, storage, 0, wanted, offset);
+        held.end = offset + readInto(storage.subarray(0, wanted), offset);
       }
       return storage.subarray(offset - held.start, held.end - held.start);
+    },
+  };
+}
+
+/** A file, and an update after it. */
+export function followedBy(body: Source, tail: Buffer): Source {
+  return {
+    size: body.size + tail.length,
+    read(offset, length) {
+      if (offset >= body.size) return tail.subarray(offset - body.size);
+      if (offset + length <= body.size) return body.read(offset, length);
+      return Buffer.concat([slice(body, offset, body.size), tail]);
     },
   };
 }

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import type { ValidationData } from '../../pki/authority.ts';
 import { unlessDamaged } from '../damage.ts';
 import { Stream } from '../document/document.ts';
+import type { Source } from '../file/source.ts';
 import { TOKEN_BYTES } from './cms.ts';
 import { Entries } from './entries.ts';
 import { addField } from './field.ts';
@@ -13,18 +14,18 @@ import { writeUpdate } from './update.ts';
 // ISO 32000-2 §12.8.2.2 allows both of these updates whatever a certification says.
 
 export interface SignedPdf {
-  pdf: Buffer;
+  pdf: Source;
   password?: string;
 }
 
 export interface PreparedTimestamp {
-  bytes: Buffer;
+  update: Buffer;
   hole: Hole;
   /** SHA-256 of all but the hole. */
   digest: Buffer;
 }
 
-/** Adds to the document security store (ETSI EN 319 142-1 §5.4.2) what it does not hold yet. */
+/** The update that adds to the document security store (ETSI EN 319 142-1 §5.4.2) what it does not hold yet. */
 export function appendValidationData({ pdf, password, certificates, crls, ocsps }: SignedPdf & ValidationData): Buffer {
   const revision = openRevision(pdf, password);
   const store = Entries.catalogOf(revision.document).enter('DSS');
@@ -45,7 +46,7 @@ function addMissing(store: Entries, key: string, items: Buffer[]): void {
   if (missing.size > 0) store.append(key, ...[...missing.values()].map((item) => document.add(Stream.of(item))));
 }
 
-/** Appends a document timestamp (§5.4.3) that lacks only its token. */
+/** The update with a document timestamp (§5.4.3) that lacks only its token. */
 export function prepareTimestamp({ pdf, password }: SignedPdf): PreparedTimestamp {
   const revision = openRevision(pdf, password);
   const { document } = revision;
@@ -54,7 +55,7 @@ export function prepareTimestamp({ pdf, password }: SignedPdf): PreparedTimestam
     .set('Filter', 'Adobe.PPKLite')
     .set('SubFilter', 'ETSI.RFC3161');
   addField(document, surveyForm(document), { kind: 'Timestamp', value: document.add(entries) });
-  const bytes = writeUpdate(revision);
-  const hole = markHole(bytes, pdf.length);
-  return { bytes, hole, digest: digestAround(bytes, hole, 'sha256') };
+  const update = writeUpdate(revision);
+  const hole = markHole(update, pdf.size);
+  return { update, hole, digest: digestAround(pdf, update, hole, 'sha256') };
 }

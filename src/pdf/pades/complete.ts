@@ -1,46 +1,41 @@
 import { hash } from 'node:crypto';
 import type { Authority, ValidationData } from '../../pki/authority.ts';
 import { certificatesOf } from '../../pki/timestamp.ts';
-import type { PreparedTimestamp, SignedPdf } from './append.ts';
+import type { PreparedTimestamp } from './append.ts';
 import { container } from './cms.ts';
 import { fillHole } from './hole.ts';
 import type { Level } from './level.ts';
 import type { Prepared } from './prepare.ts';
 
-/** The functions of `append.ts`, wherever the caller runs them. */
-export interface Offload {
-  appendValidationData(task: SignedPdf & ValidationData): Promise<Buffer>;
-  prepareTimestamp(task: SignedPdf): Promise<PreparedTimestamp>;
-}
-
-/** `chain`, `level` and `password` are those that the signature was prepared with. */
+/** `chain` and `level` are those that the signature was prepared with. */
 export interface Completion {
   chain: Buffer[];
   level: Level;
-  password?: string;
   authority: Authority;
-  offload: Offload;
+  /** These two run the functions of `append.ts` on the file and `tail`, wherever the caller has the file. */
+  appendValidationData(tail: Buffer, data: ValidationData): Promise<Buffer>;
+  prepareTimestamp(tail: Buffer): Promise<PreparedTimestamp>;
 }
 
-/** Puts `signature` into a copy of the prepared file, and raises it level by level. */
+/** Puts `signature` into a copy of the prepared update, and raises it level by level. Gives all that follows the file. */
 export async function completeSignature(
   prepared: Prepared,
   signature: Buffer,
-  { chain, level, password, authority, offload }: Completion,
+  completion: Completion,
 ): Promise<Buffer> {
+  const { chain, level, authority } = completion;
   const token = level === 'B-B' ? undefined : await authority.timestamp(hash('sha256', signature, 'buffer'));
-  const signed = Buffer.allocUnsafeSlow(prepared.bytes.length);
-  signed.set(prepared.bytes);
+  const signed = Buffer.from(prepared.tail);
   fillHole(signed, prepared.hole, container(chain, prepared.toSign, signature, token));
   if (!token || level === 'B-T') return signed;
 
   const data = await validationDataFor(authority, chain, token);
-  const longTerm = await offload.appendValidationData({ pdf: signed, password, ...data });
+  const longTerm = Buffer.concat([signed, await completion.appendValidationData(signed, data)]);
   if (level === 'B-LT') return longTerm;
 
-  const { bytes, hole, digest } = await offload.prepareTimestamp({ pdf: longTerm, password });
-  fillHole(bytes, hole, await authority.timestamp(digest));
-  return bytes;
+  const { update, hole, digest } = await completion.prepareTimestamp(longTerm);
+  fillHole(update, hole, await authority.timestamp(digest));
+  return Buffer.concat([longTerm, update]);
 }
 
 async function validationDataFor(authority: Authority, chain: Buffer[], token: Buffer): Promise<ValidationData> {

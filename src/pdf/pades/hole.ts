@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { JobError } from '../../lifecycle/errors.ts';
+import { chunksOf, type Source } from '../file/source.ts';
 import { type Dict, dict, Verbatim } from '../syntax/objects.ts';
 
-/** The part of a file that its signature does not cover: the /Contents string, with its angle brackets. */
+/** The part of an update that its signature does not cover: the /Contents string, with its angle brackets. */
 export interface Hole {
   start: number;
   end: number;
@@ -15,19 +16,21 @@ export function blankEntries(capacity: number): Dict {
   return dict({ ByteRange: new Verbatim(BLANK_RANGE), Contents: new Verbatim(`<${'00'.repeat(capacity)}>`) });
 }
 
-/** Finds the blank entries in the update that starts at `from`, and writes their /ByteRange (ISO 32000-2 §12.8.1). */
-export function markHole(bytes: Buffer, from: number): Hole {
+/** Finds the blank entries in an update that follows `size` bytes, and writes their /ByteRange (ISO 32000-2 §12.8.1). */
+export function markHole(bytes: Buffer, size: number): Hole {
   // In a string, the line ends would have been written as hexadecimal.
   const opening = ' obj\n<</ByteRange ';
-  const range = bytes.indexOf(opening + BLANK_RANGE, from) + opening.length;
+  const range = bytes.indexOf(opening + BLANK_RANGE) + opening.length;
   const start = bytes.indexOf('<', range);
   const end = bytes.indexOf('>', start) + 1;
-  bytes.write(`[0 ${start} ${end} ${bytes.length - end}]`.padEnd(BLANK_RANGE.length), range, 'latin1');
+  bytes.write(`[0 ${size + start} ${size + end} ${bytes.length - end}]`.padEnd(BLANK_RANGE.length), range, 'latin1');
   return { start, end };
 }
 
-export function digestAround(bytes: Buffer, { start, end }: Hole, algorithm: string): Buffer {
-  return createHash(algorithm).update(bytes.subarray(0, start)).update(bytes.subarray(end)).digest();
+export function digestAround(pdf: Source, update: Buffer, { start, end }: Hole, algorithm: string): Buffer {
+  const digest = createHash(algorithm);
+  for (const chunk of chunksOf(pdf, { start: 0, end: pdf.size })) digest.update(chunk);
+  return digest.update(update.subarray(0, start)).update(update.subarray(end)).digest();
 }
 
 export function fillHole(bytes: Buffer, { start, end }: Hole, contents: Buffer): void {

@@ -1,8 +1,7 @@
 import { JobError } from '../../lifecycle/errors.ts';
 import { algorithmOf } from '../../pki/algorithm.ts';
 import { malformed } from '../damage.ts';
-import { save } from '../document/save.ts';
-import { checkPages } from '../file/structure.ts';
+import type { Source } from '../file/source.ts';
 import { type Dict, dict } from '../syntax/objects.ts';
 import { dateString, textString } from '../syntax/text.ts';
 import { containerBytes, signedAttributes, signerOf } from './cms.ts';
@@ -12,7 +11,7 @@ import { addField } from './field.ts';
 import { blankEntries, digestAround, type Hole, markHole } from './hole.ts';
 import type { Level } from './level.ts';
 import type { Visible } from './placement.ts';
-import { openRevision, type Revision } from './revision.ts';
+import { openRevision } from './revision.ts';
 import { type Survey, surveyForm } from './survey.ts';
 import { writeUpdate } from './update.ts';
 
@@ -21,7 +20,7 @@ export interface SignatureOptions {
   chain: Buffer[];
   level: Level;
   time: Date;
-  /** Of a file that `protect` made. */
+  /** Of a file that `protect` encrypted. */
   password?: string;
   /** What may change afterwards (ISO 32000-2 §12.8.2.2): 1 nothing, 2 fields and signatures, 3 annotations too. */
   certify?: 1 | 2 | 3;
@@ -30,17 +29,20 @@ export interface SignatureOptions {
   visible?: Visible;
 }
 
-/** A file that lacks only its signature. It is plain data, so it can be stored and completed elsewhere. */
+/** An update that lacks only its signature. It is plain data, so it can be stored and completed elsewhere. */
 export interface Prepared {
-  bytes: Buffer;
+  tail: Buffer;
   /** The signed attributes, in DER. */
   toSign: Buffer;
   hole: Hole;
 }
 
-export function prepareSignature(pdf: Buffer, options: SignatureOptions): Prepared {
-  const revision = appendable(openRevision(pdf, options.password));
-  const { document } = revision;
+export function prepareSignature(pdf: Source, options: SignatureOptions): Prepared {
+  const revision = openRevision(pdf, options.password);
+  const { document, reader } = revision;
+  // An update points back to the file's cross-reference.
+  if (reader.repairs.has('cross_reference_rebuilt'))
+    throw malformed('its cross-reference is wrong, so nothing can be appended');
   const survey = surveyForm(document);
   checkAllowed(survey, options);
 
@@ -53,24 +55,11 @@ export function prepareSignature(pdf: Buffer, options: SignatureOptions): Prepar
     catalog.touch();
   }
 
-  const bytes = writeUpdate(revision);
-  const hole = markHole(bytes, revision.pdf.length);
+  const tail = writeUpdate(revision);
+  const hole = markHole(tail, pdf.size);
   const certificate = signerOf(options.chain);
-  const digest = digestAround(bytes, hole, algorithmOf(certificate).hash);
-  return { bytes, hole, toSign: signedAttributes(certificate, digest) };
-}
-
-/** An update points back to the file's cross-reference, so a file without a sound one is written anew. */
-function appendable(revision: Revision): Revision {
-  const { reader, document, fileKey } = revision;
-  if (!reader.repairs.has('cross_reference_rebuilt')) return revision;
-  if (fileKey || surveyForm(document).isSigned) {
-    throw malformed(
-      `its cross-reference is wrong, and mending it would undo its ${fileKey ? 'encryption' : 'signature'}`,
-    );
-  }
-  checkPages(reader);
-  return openRevision(save(document), undefined);
+  const digest = digestAround(pdf, tail, hole, algorithmOf(certificate).hash);
+  return { tail, hole, toSign: signedAttributes(certificate, digest) };
 }
 
 function checkAllowed({ isSigned, isFrozen }: Survey, { certify }: SignatureOptions): void {

@@ -4,21 +4,20 @@ import { readEncryption } from '../decrypt/dictionary.ts';
 import { findFileKey } from '../decrypt/file-key.ts';
 import { Document } from '../document/document.ts';
 import { PdfReader } from '../file/reader.ts';
-import { bufferSource } from '../file/source.ts';
+import type { Source } from '../file/source.ts';
 
 /** A file as it stands, and the document whose changes will be appended to it. */
 export interface Revision {
-  pdf: Buffer;
   reader: PdfReader;
   document: Document;
   /** If the file is encrypted. */
   fileKey: Buffer | undefined;
 }
 
-export function openRevision(pdf: Buffer, password: string | undefined): Revision {
-  const reader = new PdfReader(bufferSource(pdf));
+export function openRevision(pdf: Source, password: string | undefined): Revision {
+  const reader = new PdfReader(pdf);
   const fileKey = unlock(reader, password);
-  return { pdf, reader, document: new Document(reader), fileKey };
+  return { reader, document: new Document(reader), fileKey };
 }
 
 function unlock(reader: PdfReader, password: string | undefined): Buffer | undefined {

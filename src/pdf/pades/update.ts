@@ -14,15 +14,14 @@ interface Row {
   offset: number;
 }
 
-/** The file, followed by its document's changes as an incremental update (ISO 32000-2 §7.5.6). */
-export function writeUpdate({ pdf, reader, document, fileKey }: Revision): Buffer {
+/** The document's changes as an incremental update (ISO 32000-2 §7.5.6), to follow its file. */
+export function writeUpdate({ reader, document, fileKey }: Revision): Buffer {
   const previous = lastSectionOffset(reader.source);
   if (previous === undefined) throw malformed('a cross-reference is missing');
-  // Offsets count from the header, whatever stands before it.
-  const origin = pdf.indexOf('%PDF-');
+  const { origin, source } = reader;
   const rows: Row[] = [];
   let text = '\n';
-  const offset = () => pdf.length - origin + text.length;
+  const offset = () => source.size - origin + text.length;
 
   for (const ref of [...document.changed.values()].sort((a, b) => a.number - b.number)) {
     const object = document.get(ref);
@@ -41,8 +40,8 @@ export function writeUpdate({ pdf, reader, document, fileKey }: Revision): Buffe
     : xrefStream(rows, trailer, { ref: new Ref(document.size), offset: start });
   text += `startxref\n${start}\n%%EOF\n`;
 
-  const bytes = Buffer.allocUnsafeSlow(pdf.length + text.length);
-  bytes.write(text, pdf.copy(bytes), 'latin1');
+  const bytes = Buffer.allocUnsafeSlow(text.length);
+  bytes.write(text, 'latin1');
   return bytes;
 }
 

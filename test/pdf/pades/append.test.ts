@@ -36,7 +36,6 @@ const lookalike = '<</ByteRange [0 ********** ********** **********]/Contents <0
 
 for (const [oddity, pdf] of [
   ['a hybrid cross-reference', makePdf({ layout: 'hybrid' })],
-  ['a wrong cross-reference', misdirected(makePdf())],
   ['text that looks like a blank signature', makePdf({ objects: page(lookalike) })],
   ['bytes before its header', Buffer.concat([text('Content-Type: application/pdf\n\n'), makePdf()])],
 ]) {
@@ -52,7 +51,7 @@ test('a signature that would break an earlier one is refused', async () => {
   const [signed, frozen] = [await signPdf(pki, makePdf()), await signPdf(pki, makePdf(), { certify: 1 })];
   await expect(signPdf(pki, frozen)).rejects.toThrow('no changes allowed');
   await expect(signPdf(pki, signed, { certify: 2 })).rejects.toThrow('only its first signature can certify');
-  await expect(signPdf(pki, misdirected(signed))).rejects.toThrow('would undo its signature');
+  await expect(signPdf(pki, misdirected(signed))).rejects.toThrow('nothing can be appended');
 });
 
 test('an encrypted file needs AES-256 and its password', async () => {

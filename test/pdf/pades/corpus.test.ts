@@ -48,6 +48,8 @@ needing(
       .toEqual([...earlier.map(() => false), true]);
     expect.soft(check, file).toMatchObject({ status: 0 });
   }
+  // Whoever signs this one mends it first, as the test of embedded seals shows.
+  const misdirected = { 'pdfjs-issue6069.pdf': expect.stringContaining('its cross-reference is wrong') };
   const frozen = { 'pyhanko-certified-with-indirect-refs-in-dir.pdf': expect.stringContaining('no changes allowed') };
-  expect(refused).toEqual(existsSync(CORPUS) ? frozen : {});
+  expect(refused).toEqual(existsSync(CORPUS) ? { ...frozen, ...misdirected } : {});
 });

@@ -1,12 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { describe, expect } from 'vitest';
-import { protect } from '../../../src/pdf/encrypt/protect.ts';
-import { appendValidationData } from '../../../src/pdf/pades/append.ts';
 import { LEVELS } from '../../../src/pdf/pades/level.ts';
 import { load } from '../../support/document.ts';
 import { makePdf } from '../../support/pdf.ts';
 import { needing } from '../../support/programs.ts';
-import { authorityOf, sharedPki, signPdf } from '../../support/sign.ts';
+import { authorityOf, protectedCopy, sharedPki, signPdf, withValidationData } from '../../support/sign.ts';
 import { objections, pyhanko, qpdfCheck, VALIDATORS } from '../../support/verdicts.ts';
 
 const test = needing(...VALIDATORS, 'qpdf');
@@ -43,7 +41,12 @@ describe.each([
   test(`by a ${otherKeyType} key with ${source} is accepted on an encrypted file`, async () => {
     const [pki, password] = [await started(), 'pässword'];
     const signer = pki.issue({ keyType: otherKeyType, revocation: [source] });
-    const signed = await signPdf(pki, protect(makePdf(), password), { level, signer, password, reason: 'Enrolment' });
+    const signed = await signPdf(pki, protectedCopy(makePdf(), password), {
+      level,
+      signer,
+      password,
+      reason: 'Enrolment',
+    });
     expect(signed.toString('latin1')).not.toMatch(/Enrolment|Signature1|MARKER|Test Issuing CA/);
     await expectAccepted(pki, signed, level, password);
   });
@@ -62,7 +65,7 @@ test('both validators object to a signed file that was altered', async () => {
 test("pyHanko's long-term profile objects to a file without revocation data", async () => {
   const pki = await started();
   const pdf = await signPdf(pki, makePdf(), { level: 'B-T' });
-  const bare = appendValidationData({ pdf, certificates: pki.timestamper.chain, crls: [], ocsps: [] });
+  const bare = withValidationData({ pdf, certificates: pki.timestamper.chain, crls: [], ocsps: [] });
   expect(await pyhanko(bare, { ca: pki.root.file, level: 'B-LT' })).toMatchObject([{ valid: false }]);
 });
 
@@ -88,7 +91,7 @@ test('a certification that allows no changes survives its own long-term updates'
 test('the security store holds each item once', async () => {
   const pki = await started();
   const data = await authorityOf(pki).validationData(pki.issue().chain);
-  const document = load(appendValidationData({ pdf: appendValidationData({ pdf: makePdf(), ...data }), ...data }));
+  const document = load(withValidationData({ pdf: withValidationData({ pdf: makePdf(), ...data }), ...data }));
   const store = document.dict(document.catalog.get('DSS'));
   expect(['Certs', 'CRLs', 'OCSPs'].map((key) => document.list(store.get(key)).length)).toEqual([3, 2, 0]);
 });

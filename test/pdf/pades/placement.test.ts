@@ -2,12 +2,11 @@ import { execFileSync } from 'node:child_process';
 import { expect } from 'vitest';
 import { signatureAppearance } from '../../../src/pdf/brand/appearance.ts';
 import { Stream } from '../../../src/pdf/document/document.ts';
-import { protect } from '../../../src/pdf/encrypt/protect.ts';
 import { dict } from '../../../src/pdf/syntax/objects.ts';
 import { loadTypeface } from '../../../src/pdf/text/typeface.ts';
 import { makePdf, page, stream } from '../../support/pdf.ts';
 import { needing } from '../../support/programs.ts';
-import { sharedPki, signPdf } from '../../support/sign.ts';
+import { protectedCopy, sharedPki, signPdf } from '../../support/sign.ts';
 import { objections, VALIDATORS } from '../../support/verdicts.ts';
 
 const test = needing(...VALIDATORS, 'pdftoppm', 'pdftotext');
@@ -59,7 +58,7 @@ test('two visible signatures on an encrypted file are readable and valid', async
       draw: (document, width, height) => signatureAppearance(document, typeface, { width, height, lines: [name] }),
     },
   });
-  const once = await signPdf(pki, protect(blank(), password), showing('Registrar', [10, 10, 140, 50]));
+  const once = await signPdf(pki, protectedCopy(blank(), password), showing('Registrar', [10, 10, 140, 50]));
   const twice = await signPdf(pki, once, showing('Ректор', [150, 10, 290, 50]));
   expect(String(execFileSync('pdftotext', ['-upw', password, '-', '-'], { input: twice }))).toMatch(
     /Registrar\s+Ректор/,

@@ -29,7 +29,7 @@ export function form() {
 
 /** Appends a revision. `change` is given the document, and `edit`, which gives the dictionary of an object to change. */
 export function updated(pdf, change, password = undefined) {
-  const revision = openRevision(pdf, password);
+  const revision = openRevision(bufferSource(pdf), password);
   const { document } = revision;
   const edit = (ref) => {
     const copy = new Map(document.dict(ref));
@@ -37,7 +37,7 @@ export function updated(pdf, change, password = undefined) {
     return copy;
   };
   change({ document, edit });
-  return writeUpdate(revision);
+  return Buffer.concat([pdf, writeUpdate(revision)]);
 }
 
 export const drawing = (content) => Stream.of(text(content));

@@ -2,15 +2,13 @@ import { execFileSync } from 'node:child_process';
 import { hash } from 'node:crypto';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { openPdf } from '../../../src/pdf/decrypt/open.ts';
-import { protect } from '../../../src/pdf/encrypt/protect.ts';
 import { bufferSource } from '../../../src/pdf/file/source.ts';
-import { appendValidationData } from '../../../src/pdf/pades/append.ts';
 import { hasSignatures } from '../../../src/pdf/signatures/fields.ts';
 import { verifyOpened } from '../../../src/pdf/signatures/verify.ts';
 import { makePdf, page, stream, text } from '../../support/pdf.ts';
 import { startPki } from '../../support/pki.ts';
 import { isInstalled, needing, PATH } from '../../support/programs.ts';
-import { authorityOf, signPdf } from '../../support/sign.ts';
+import { authorityOf, protectedCopy, signPdf, withValidationData } from '../../support/sign.ts';
 import { fleetingSource, form, inDays, verify } from './support.ts';
 
 const test = needing('openssl');
@@ -23,7 +21,7 @@ beforeAll(async () => {
 afterAll(() => pki?.close());
 
 const signedBy = (signer, level = 'B-B') => signPdf(pki, makePdf(), { signer, level });
-const withData = (pdf, data) => appendValidationData({ pdf, certificates: [], crls: [], ocsps: [], ...data });
+const withData = (pdf, data) => withValidationData({ pdf, certificates: [], crls: [], ocsps: [], ...data });
 const list = () => pki.answer('/crl/intermediate').body;
 
 test('an empty signature field is not a signature', async () => {
@@ -64,7 +62,7 @@ for (const [level, changes] of [
 ]) {
   test(`${level} is recognised, encrypted or not, without asking any server`, async () => {
     const plain = await signPdf(pki, makePdf(), { level, certify: 1 });
-    const encrypted = await signPdf(pki, protect(makePdf(), 'secret'), { level, password: 'secret' });
+    const encrypted = await signPdf(pki, protectedCopy(makePdf(), 'secret'), { level, password: 'secret' });
     const asked = pki.requests.length;
     const timestamp = { authority: 'CN=Test Timestamp Authority', intact: true, trusted: true };
     const archive = level === 'B-LTA' ? [{ ...SOUND, kind: 'timestamp', timestamp, level: null }] : [];
@@ -79,7 +77,7 @@ for (const [level, changes] of [
 for (const layout of ['table', 'stream', 'hybrid']) {
   test(`a large file with a ${layout} cross-reference is checked in pieces, and its reader notes no repair`, async () => {
     const original = makePdf({ objects: { ...page(), 4: stream({}, ' '.repeat(300_000)) }, layout });
-    const once = await signPdf(pki, protect(original, 'secret'), { password: 'secret' });
+    const once = await signPdf(pki, protectedCopy(original, 'secret'), { password: 'secret' });
     for (const first of [once, await signPdf(pki, original)]) {
       const pdf = await signPdf(pki, first, { level: 'B-LT', password: 'secret' });
       const opened = openPdf(fleetingSource(pdf), ['secret']);

@@ -3,8 +3,7 @@ import { afterFailure } from '../../lifecycle/retry.ts';
 import { getJob } from '../../store/jobs.ts';
 import { JOB_SCHEMA_VERSION } from '../../store/schema.ts';
 import { accept } from './accept.ts';
-import { attemptSeal, reproduceSeal } from './attempt.ts';
-import type { Item, Run } from './run.ts';
+import type { Errand, Item, Run } from './run.ts';
 
 export type Progress = 'finished' | 'waiting';
 
@@ -30,52 +29,52 @@ const TOO_NEW: Failure = {
   reason: 'The unfinished job was submitted by a newer version of Chancery. Finish it with that version.',
 };
 
-/** Takes a document as far as it can go without waiting. */
-export async function step(run: Run, item: Item): Promise<Progress> {
-  const { store, worker, clock } = run.context;
+/** Takes a task as far as it can go without waiting. */
+export async function step(run: Run, item: Item, errand: Errand): Promise<Progress> {
+  const { store, worker } = run.context;
   if (item.conflict) return 'finished';
   if (item.wakeAt > 0) item.job = await store.read((db) => getJob(db, item.job.id));
+  const obstacle = item.job.state === 'accepted' && !worker.quarantined && (await tryJob(run, item, errand));
+  if (obstacle) return fail(item, obstacle);
 
-  if (item.job.state === 'accepted' && !worker.quarantined) {
-    if (item.job.schemaVersion > JOB_SCHEMA_VERSION) return fail(item, TOO_NEW);
-    if (item.job.needsProgram && !run.hasProgram) {
-      const othersTurn = item.job.workerId !== worker.id && (await worker.sees(item.job.workerId));
-      if (!othersTurn) return fail(item, NEEDS_PROGRAM);
-    } else if (item.job.readyAt <= clock.now()) {
-      const { job, ran, purgeError } = await attemptSeal(run, item);
-      item.job = job;
-      item.tried ||= ran;
-      if (purgeError) return fail(item, QUARANTINED);
-    }
-  }
-
-  const { job } = item;
-  if (job.state === 'delivered') return deliver(run, item);
-  if (job.state === 'rejected' && !item.tried && PARTICULAR.includes(job.errorClass)) return resubmit(run, item);
-  if (job.state === 'rejected' || job.state === 'parked') return 'finished';
-  // A job that this run has signed, or another run is working on, may yet finish.
-  if (worker.quarantined && (job.state === 'accepted' || job.state === 'committed')) return fail(item, QUARANTINED);
-  if (job.state === 'accepted' && job.errorClass === 'retry_requested')
-    run.notice('Your program asked for a retry. Waiting.');
-  if (job.state === 'accepted' && job.errorClass === 'unavailable') run.notice('A resource is unavailable. Retrying.');
-  return wait(
-    item,
-    job.state === 'accepted' && job.readyAt > clock.now()
-      ? Math.min(job.readyAt, job.deadline, clock.now() + 10 * POLL)
-      : clock.now() + POLL,
-  );
+  const { state, errorClass } = item.job;
+  if (state === 'delivered') return deliver(run, item);
+  if (state === 'rejected' && !item.tried && PARTICULAR.includes(errorClass)) return resubmit(run, item, errand);
+  if (state === 'rejected' || state === 'parked') return 'finished';
+  if (worker.quarantined && (state === 'accepted' || state === 'committed')) return fail(item, QUARANTINED);
+  return waitForJob(run, item);
 }
 
-/** Whatever this run was asked for and the job's own attempt did not give it, is derived again. */
+/** Makes an attempt if it is due and this run may. Gives what keeps this run from ever finishing the job. */
+async function tryJob({ context: { worker, clock } }: Run, item: Item, errand: Errand): Promise<Failure | undefined> {
+  const { schemaVersion, needsProgram, workerId, readyAt } = item.job;
+  if (schemaVersion > JOB_SCHEMA_VERSION) return TOO_NEW;
+  if (needsProgram && !errand.hasProgram) {
+    return workerId !== worker.id && (await worker.sees(workerId)) ? undefined : NEEDS_PROGRAM;
+  }
+  if (readyAt > clock.now()) return undefined;
+  const { job, ran, purgeError } = await item.task.attempt(item);
+  item.job = job;
+  item.tried ||= ran;
+  return purgeError ? QUARANTINED : undefined;
+}
+
+/** The job is backing off, or another process is working on it. */
+function waitForJob({ context: { clock }, notice }: Run, item: Item): Progress {
+  const { state, errorClass, readyAt, deadline } = item.job;
+  if (state !== 'accepted') return wait(item, clock.now() + POLL);
+  if (errorClass === 'retry_requested') notice('Your program asked for a retry. Waiting.');
+  if (errorClass === 'unavailable') notice('A resource is unavailable. Retrying.');
+  return wait(item, readyAt > clock.now() ? Math.min(readyAt, deadline, clock.now() + 10 * POLL) : clock.now() + POLL);
+}
+
 async function deliver(run: Run, item: Item): Promise<Progress> {
   const { settings, clock, worker } = run.context;
-  const withProgram = run.hasProgram && run.options.rerunExec === true && !item.programRan;
-  if (!withProgram && (run.out === undefined || item.exported)) return 'finished';
-
-  const end = await reproduceSeal(run, item, withProgram).catch((error) => {
+  const end = await item.task.reproduce(item)?.catch((error) => {
     if (!(error instanceof JobError)) throw error;
     return { ran: true, failure: classify(error), purgeError: undefined };
   });
+  if (!end) return 'finished';
   if (end.purgeError || (!end.ran && worker.quarantined)) return fail(item, QUARANTINED);
   if (!end.failure) return 'finished';
 
@@ -91,10 +90,10 @@ async function deliver(run: Run, item: Item): Promise<Progress> {
   return wait(item, clock.now() + verdict.delay);
 }
 
-export async function resubmit(run: Run, item: Item): Promise<Progress> {
-  const [fresh] = await accept(run, [item.document]);
-  Object.assign(item, { failure: undefined, stamp: undefined, tried: false }, fresh);
-  return step(run, item);
+export async function resubmit(run: Run, item: Item, errand: Errand): Promise<Progress> {
+  const [fresh] = await accept(run, [item.task]);
+  Object.assign(item, { failure: undefined, tried: false }, fresh);
+  return step(run, item, errand);
 }
 
 function fail(item: Item, failure: Failure): Progress {

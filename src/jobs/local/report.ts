@@ -3,22 +3,25 @@ import { closeSync, constants, mkdirSync, openSync, renameSync, writeFileSync } 
 import { basename, dirname, join } from 'node:path';
 import { envelopeOf, envelopeText } from '../../evidence/envelope.ts';
 import { codeOf, type Failure } from '../../lifecycle/errors.ts';
-import { signatureOf } from '../../store/signatures.ts';
+import { signedOf } from '../attest.ts';
 import { reasonOf } from '../details.ts';
-import type { SealResult } from './options.ts';
+import { artifactsIn, outputsOf } from '../signing/outputs.ts';
+import type { JobResult } from './options.ts';
 import type { Item, Run } from './run.ts';
 
 const { O_WRONLY, O_CREAT, O_NOFOLLOW } = constants;
 
-/** Writes a finished document's evidence, and says what became of it. */
-export async function report(run: Run, item: Item): Promise<SealResult> {
-  const { document, job, conflict } = item;
+/** Writes a finished task's evidence, and says what became of it. */
+export async function report(run: Run, item: Item): Promise<JobResult> {
+  const { task, job, conflict } = item;
   const unwritten = job.state === 'delivered' && !conflict ? await exportEvidence(run, item) : undefined;
   const failure = item.failure ?? unwritten;
   const advice = job.state === 'parked' ? ` Once that is mended, run "chancery jobs redrive ${job.id}".` : '';
   const recorded = job.reason === null ? null : reasonOf(run.context.keyring, job) + advice;
+  const outputs =
+    job.resultSha256 === null || conflict ? undefined : (item.outputs ?? (await outputsOf(run.context, job)));
   return {
-    file: document.file,
+    file: task.file,
     jobId: conflict ? null : job.id,
     state: conflict ? 'rejected' : job.state,
     errorClass: failure?.errorClass ?? job.errorClass,
@@ -26,21 +29,18 @@ export async function report(run: Run, item: Item): Promise<SealResult> {
     inputSha256: (conflict ?? job).inputSha256,
     resultSha256: conflict ? null : job.resultSha256,
     replayed: !conflict && job.resultSha256 !== null && !run.signedHere.has(job.id),
+    ...(outputs && { outputs: artifactsIn(outputs.files) }),
   };
 }
 
-async function exportEvidence(
-  { evidence, context }: Run,
-  { document, job, signed }: Item,
-): Promise<Failure | undefined> {
+async function exportEvidence({ evidence, context }: Run, { task, job, signed }: Item): Promise<Failure | undefined> {
   if (evidence === undefined) return undefined;
-  const recorded = signed ?? (await context.store.read((db) => signatureOf(db, job.id)));
+  const recorded = signed ?? (await signedOf(context, job));
   try {
-    if (recorded)
-      replaceFile(join(evidence, `${document.name}.evidence.json`), envelopeText(envelopeOf(recorded)), job.id);
+    if (recorded) replaceFile(join(evidence, `${task.name}.evidence.json`), envelopeText(envelopeOf(recorded)), job.id);
     return undefined;
   } catch (error) {
-    const reason = `The document is sealed, but its evidence could not be written to --evidence (${codeOf(error)}).`;
+    const reason = `The job is signed, but its evidence could not be written to --evidence (${codeOf(error)}).`;
     return { errorClass: 'export_failed', reason };
   }
 }

@@ -1,19 +1,19 @@
-import { createPublicKey, type KeyObject } from 'node:crypto';
-import { readdirSync, readFileSync, statSync } from 'node:fs';
-import { basename, dirname, join, relative, resolve } from 'node:path';
+import type { KeyObject } from 'node:crypto';
+import { basename, join, resolve } from 'node:path';
 import pMap from 'p-map';
-import { environmentSettings } from '../config/load.ts';
-import { chooseEngines, type Engines } from '../decryptors/choose.ts';
-import type { Decryptor } from '../decryptors/custom.ts';
-import type { Statement } from '../evidence/statement.ts';
-import { NotVerified, verifyEvidence } from '../evidence/verifier.ts';
-import { type Document, findDocuments } from '../inputs/documents.ts';
-import { ed25519Key } from '../keys/signer.ts';
-import { codeOf, messageOf, UsageError } from '../lifecycle/errors.ts';
-import { Pool } from '../pool/pool.ts';
-import { withPasswords } from '../secrets/borrow.ts';
-import { type PasswordOptions, type SecretSource, secretSources } from '../secrets/sources.ts';
-import { filesUnder, readText, statIfThere } from '../system/files.ts';
+import { environmentSettings } from '../../config/load.ts';
+import { chooseEngines, type Engines } from '../../decryptors/choose.ts';
+import type { Decryptor } from '../../decryptors/custom.ts';
+import type { PacketStatement, SealStatement, Statement } from '../../evidence/statement.ts';
+import { NotVerified, verifyEvidence } from '../../evidence/verifier.ts';
+import { type Document, findDocuments } from '../../inputs/documents.ts';
+import { findPackets } from '../../inputs/packets.ts';
+import { messageOf } from '../../lifecycle/errors.ts';
+import { Pool } from '../../pool/pool.ts';
+import { withPasswords } from '../../secrets/borrow.ts';
+import { type PasswordOptions, type SecretSource, secretSources } from '../../secrets/sources.ts';
+import { statIfThere } from '../../system/files.ts';
+import { companion, evidenceIn, publicKeys, readEvidence } from './files.ts';
 
 export interface VerifyOptions extends PasswordOptions {
   /** One or more public keys as PEM, or the path of a file that holds them. */
@@ -48,9 +48,6 @@ interface Checker {
 
 type Original = Pick<Document, 'file' | 'secrets'>;
 
-const EVIDENCE = /\.evidence\.json$/i;
-const LARGEST_EVIDENCE = 16 * 2 ** 20;
-
 /** Verifies evidence files, and those in folders. It needs no data directory, and writes nothing. */
 export async function verify(paths: string | readonly string[], options: VerifyOptions): Promise<Verification[]> {
   const keys = publicKeys(options.key);
@@ -83,8 +80,14 @@ async function check(checker: Checker, { evidence, name }: { evidence: string; n
   let statement: Statement | null = null;
   try {
     statement = verifyEvidence(readEvidence(evidence), checker.keys);
-    if (file !== undefined) await checkResult(checker, statement, companion(file, name));
-    if (input !== undefined) await checkOriginal(checker, statement, original(checker, input, name));
+    if (statement.predicateType === 'urn:chancery:packet:v1') {
+      if (file !== undefined)
+        for (const path of outputsIn(file, name, statement)) await checkResult(checker, statement, path);
+      if (input !== undefined) await checkDocuments(checker, statement, input, name);
+    } else {
+      if (file !== undefined) await checkResult(checker, statement, companion(file, name));
+      if (input !== undefined) await checkOriginal(checker, statement, original(checker, input, name));
+    }
     return { evidence, verified: true, reason: null, statement };
   } catch (error) {
     checker.signal.throwIfAborted();
@@ -94,8 +97,36 @@ async function check(checker: Checker, { evidence, name }: { evidence: string; n
 
 async function checkResult(checker: Checker, { subject }: Statement, path: string): Promise<void> {
   const { sha256 } = await fingerprint(checker, path);
-  if (!subject.some(({ digest }) => digest.sha256 === sha256))
+  // A file may have been renamed, but it cannot stand under the name of another.
+  const named = subject.filter(({ name }) => name === basename(path));
+  if (!(named.length > 0 ? named : subject).some(({ digest }) => digest.sha256 === sha256))
     throw new NotVerified(`${path} is not the result that was signed.`);
+}
+
+/** One of a packet's files, or all of them if `given` is their folder or the one above. */
+function outputsIn(given: string, name: string, { subject }: PacketStatement): string[] {
+  if (!statIfThere(given)?.isDirectory()) return [given];
+  const folder = statIfThere(join(given, name))?.isDirectory() ? join(given, name) : given;
+  return subject.map((file) => join(folder, basename(file.name)));
+}
+
+/** `given` is the packet's JSON, a folder with NAME.json, or one of its documents. */
+async function checkDocuments(
+  checker: Checker,
+  { predicate }: PacketStatement,
+  given: string,
+  name: string,
+): Promise<void> {
+  const path = statIfThere(given)?.isDirectory() ? join(given, `${name}.json`) : given;
+  const recorded = predicate.inputs.map(({ digest }) => digest.sha256);
+  if (!/\.json$/i.test(path)) {
+    if (recorded.includes((await fingerprint(checker, path)).sha256)) return;
+    throw new NotVerified(`${path} is not one of the packet's documents.`);
+  }
+  const paths = findPackets([path], { out: undefined, named: false }).flatMap(({ paths }) => paths);
+  const found = await Promise.all(paths.map(async (document) => (await fingerprint(checker, document)).sha256));
+  if (found.join() !== recorded.join())
+    throw new NotVerified(`The documents of ${path} are not those that the packet was made of.`);
 }
 
 function original({ listed }: Checker, input: string, name: string): Original {
@@ -107,7 +138,7 @@ function original({ listed }: Checker, input: string, name: string): Original {
 
 async function checkOriginal(
   checker: Checker,
-  { subject, predicate }: Statement,
+  { subject, predicate }: SealStatement,
   { file, secrets }: Original,
 ): Promise<void> {
   const { engines, signal } = checker;
@@ -118,7 +149,7 @@ async function checkOriginal(
   const result = await withPasswords([...secrets, ...checker.secrets], { file: input.path, signal }, (passwords) =>
     engine.decrypt({ input, passwords, destination: { descriptors: [] }, signal }),
   );
-  if (result.sha256 !== subject[0].digest.sha256) {
+  if (result.sha256 !== (predicate.embedded?.unsigned ?? subject[0].digest).sha256) {
     const { name, outputFormat } = predicate.decryptor;
     throw new NotVerified(
       `Decrypting ${file} gives another result than was signed. It was made by ${name} ${outputFormat}.`,
@@ -130,41 +161,4 @@ function fingerprint({ pool, signal }: Checker, path: string) {
   return pool.run('fingerprint', { path, maxSize: Number.POSITIVE_INFINITY }, { signal }).catch((error) => {
     throw new NotVerified(`${path}: ${messageOf(error)}`);
   });
-}
-
-function publicKeys(key: string): KeyObject[] {
-  const text = key.includes('-----BEGIN') ? key : readText(key, 'the public key');
-  const blocks = text.match(/-----BEGIN PUBLIC KEY-----[^-]+-----END PUBLIC KEY-----/g) ?? [];
-  const keys = blocks.flatMap((pem) => ed25519Key(() => createPublicKey(pem)) ?? []);
-  if (keys.length === 0)
-    throw new UsageError('--key must be an Ed25519 public key as PEM, as "chancery keys export" prints.');
-  return keys;
-}
-
-function evidenceIn(path: string): { evidence: string; name: string }[] {
-  const isFolder = statIfThere(path)?.isDirectory();
-  const files = isFolder ? [...filesUnder(path, EVIDENCE)] : [path];
-  if (files.length === 0) throw new UsageError(`${path} holds no file named *.evidence.json.`);
-  return files.map((evidence) => ({
-    evidence,
-    name: relative(isFolder ? path : dirname(path), evidence).replace(EVIDENCE, ''),
-  }));
-}
-
-function readEvidence(path: string): string {
-  try {
-    if (statSync(path).size <= LARGEST_EVIDENCE) return new TextDecoder().decode(readFileSync(path));
-  } catch (error) {
-    throw new NotVerified(`The evidence cannot be read (${codeOf(error)}).`);
-  }
-  throw new NotVerified('The file is too large to be evidence.');
-}
-
-/** `given` itself or, if it is a folder, NAME.pdf in it, with the extension in any case. */
-function companion(given: string, name: string): string {
-  if (!statIfThere(given)?.isDirectory()) return given;
-  const plain = join(given, `${name}.pdf`);
-  if (statIfThere(plain) || !statIfThere(dirname(plain))) return plain;
-  const match = readdirSync(dirname(plain)).find((entry) => entry.replace(/\.pdf$/i, '.pdf') === basename(plain));
-  return match ? join(dirname(plain), match) : plain;
 }

@@ -1,31 +1,36 @@
 import { setMaxListeners } from 'node:events';
 import pMap from 'p-map';
-import type { SealInput } from '../../inputs/documents.ts';
 import { sleep } from '../../lifecycle/clock.ts';
 import { heldSecrets } from '../../secrets/sources.ts';
 import { unlessAborted } from '../../system/abort.ts';
 import type { Context } from '../context.ts';
+import { collectGarbage } from '../garbage.ts';
 import { accept } from './accept.ts';
-import type { SealOptions, SealResult } from './options.ts';
+import type { JobResult, RunOptions } from './options.ts';
 import { report } from './report.ts';
-import { type Item, prepareRun, type Run } from './run.ts';
+import { type Errand, type Item, prepareFolders, type Run, startRun } from './run.ts';
 import { type Progress, resubmit, step } from './step.ts';
 
-/** Seals every document that `inputs` name, and gives their results in order. It settles only after every purge. */
-export async function seal(
+/**
+ * Takes each task of an errand to its outcome, and gives the results in order. `plan` refuses whatever is wrong
+ * with the call, before any job is accepted.
+ */
+export async function runBatch(
   context: Context,
-  inputs: readonly SealInput[],
-  options: SealOptions,
-): Promise<SealResult[]> {
+  options: RunOptions,
+  plan: (run: Run) => Promise<Errand>,
+): Promise<JobResult[]> {
   const stopper = new AbortController();
   const stop = () => stopper.abort(options.signal?.reason);
   setMaxListeners(0, stopper.signal);
   options.signal?.throwIfAborted();
   options.signal?.addEventListener('abort', stop);
   try {
-    const run = await prepareRun(context, inputs, options, stopper.signal);
-    options.onStart?.(run.documents.length);
-    return await context.worker.whileBeating(() => new Batch(run, stopper).complete());
+    const run = startRun(context, options, stopper.signal);
+    const errand = await plan(run);
+    prepareFolders(run);
+    options.onStart?.(errand.tasks.length);
+    return await context.worker.whileBeating(() => new Batch(run, errand, stopper).complete());
   } finally {
     options.signal?.removeEventListener('abort', stop);
   }
@@ -33,20 +38,23 @@ export async function seal(
 
 class Batch {
   readonly #run: Run;
+  readonly #errand: Errand;
   readonly #stopper: AbortController;
-  readonly #results = new Map<Item, SealResult>();
-  /** Documents that no password opened, held back until the user has been asked. */
+  readonly #results = new Map<Item, JobResult>();
+  /** What no password opened, held back until the user has been asked. */
   #locked: Item[] = [];
 
-  constructor(run: Run, stopper: AbortController) {
+  constructor(run: Run, errand: Errand, stopper: AbortController) {
     this.#run = run;
+    this.#errand = errand;
     this.#stopper = stopper;
   }
 
-  async complete(): Promise<SealResult[]> {
-    const items = await accept(this.#run, this.#run.documents);
+  async complete(): Promise<JobResult[]> {
+    const items = await accept(this.#run, this.#errand.tasks);
     await this.#drive(items, step);
     await this.#askForPasswords();
+    await collectGarbage(this.#run.context).catch(() => {});
     return items.flatMap((item) => this.#results.get(item) ?? []);
   }
 
@@ -57,8 +65,8 @@ class Batch {
     while (waiting.length > 0) {
       const next = waiting.reduce((earliest, { wakeAt }) => Math.min(earliest, wakeAt), Number.POSITIVE_INFINITY);
       await sleep(context.clock, Math.max(next - context.clock.now(), 0), signal);
-      waiting = await this.#round(waiting, async (run, item) =>
-        item.wakeAt > context.clock.now() ? 'waiting' : step(run, item),
+      waiting = await this.#round(waiting, async (run, item, errand) =>
+        item.wakeAt > context.clock.now() ? 'waiting' : step(run, item, errand),
       );
     }
   }
@@ -66,25 +74,18 @@ class Batch {
   /** Gives the items that are still waiting. A fault stops the others, and is thrown once all have ended. */
   async #round(items: Item[], take: typeof step): Promise<Item[]> {
     const run = this.#run;
-    const { concurrency, execConcurrency, threads } = run.context.settings;
-    const spawnsOrCopies = (run.options.decryptor ?? 'builtin') !== 'builtin';
     const progress = await pMap(
       items,
       async (item): Promise<Progress> => {
         try {
-          if (run.signal.aborted || (await take(run, item)) === 'waiting') return 'waiting';
+          if (run.signal.aborted || (await take(run, item, this.#errand)) === 'waiting') return 'waiting';
           await this.#finish(item);
         } catch (error) {
           this.#stopper.abort(error);
         }
         return 'finished';
       },
-      {
-        concurrency: Math.min(
-          concurrency,
-          run.hasProgram ? execConcurrency : spawnsOrCopies ? 2 * threads : concurrency,
-        ),
-      },
+      { concurrency: Math.min(run.context.settings.concurrency, this.#errand.concurrency) },
     );
     run.signal.throwIfAborted();
     return items.filter((_, index) => progress[index] === 'waiting');
@@ -93,6 +94,7 @@ class Batch {
   async #finish(item: Item): Promise<void> {
     const result = await report(this.#run, item);
     item.signed = undefined;
+    item.outputs = undefined;
     this.#results.set(item, result);
     if (result.errorClass === 'wrong_password' && this.#run.options.askPassword) this.#locked.push(item);
     else this.#run.options.onResult?.(result);
@@ -100,11 +102,11 @@ class Batch {
 
   async #askForPasswords(): Promise<void> {
     const { options, signal } = this.#run;
-    const inOrder = new Map(this.#run.documents.map((document, index) => [document, index]));
-    const next = () => this.#locked.sort((a, b) => (inOrder.get(a.document) ?? 0) - (inOrder.get(b.document) ?? 0))[0];
+    const inOrder = new Map(this.#errand.tasks.map((task, index) => [task, index]));
+    const next = () => this.#locked.sort((a, b) => (inOrder.get(a.task) ?? 0) - (inOrder.get(b.task) ?? 0))[0];
     const secrets = this.#run.secrets;
     for (let item = next(); item; item = next()) {
-      const { file } = item.document;
+      const { file } = item.task;
       const password = await unlessAborted(signal, () => options.askPassword?.(file));
       if (password) {
         this.#run.secrets = [heldSecrets([password]), ...secrets];

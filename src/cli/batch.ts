@@ -1,0 +1,79 @@
+import type { Chancery, JobResult, PacketOptions } from '../index.ts';
+import { progress } from './progress.ts';
+import { type GlobalFlags, interruptibly, withChancery } from './session.ts';
+import { counted, print, printable, printJson, STATUS, say } from './terminal.ts';
+
+export type BatchFlags = GlobalFlags & { json?: boolean };
+
+/** How the summary speaks: "3 documents: 2 sealed". */
+interface Words {
+  noun: string;
+  done: string;
+}
+
+/** Runs a batch with a progress bar, prompts and a summary, and sets the exit status. */
+export async function runBatch(
+  { data, config, json }: BatchFlags,
+  words: Words,
+  run: (chancery: Chancery, options: PacketOptions) => Promise<JobResult[]>,
+): Promise<void> {
+  const bar = await progress(words.noun);
+  const started = performance.now();
+  const interactive = process.stdin.isTTY && process.stderr.isTTY;
+
+  await interruptibly((signal) =>
+    withChancery({ data, config }, async (chancery) => {
+      try {
+        const results = await run(chancery, {
+          signal,
+          onStart: bar.start,
+          onNotice: bar.notice,
+          onResult(result) {
+            if (json && process.stdout.isTTY) bar.hide();
+            if (json) printJson(result);
+            bar.tick();
+          },
+          askPassword: interactive ? (file) => askPassword(file, bar.hide, signal) : undefined,
+        });
+        bar.hide();
+        summarise(results, words, (performance.now() - started) / 1000, json ? say : print);
+        if (results.some(({ errorClass }) => errorClass !== null)) process.exitCode = STATUS.failed;
+      } finally {
+        bar.hide();
+        if ((await chancery.quarantine.list()).length > 0) {
+          say('A cleanup incident is open, and no work is admitted. See "chancery quarantine list".');
+          process.exitCode = STATUS.incident;
+        }
+      }
+    }),
+  );
+}
+
+async function askPassword(file: string, makeRoom: () => void, signal: AbortSignal): Promise<string | undefined> {
+  makeRoom();
+  const { default: password } = await import('@inquirer/password');
+  const message = `Password for ${printable(file)} (Enter skips it):`;
+  return password({ message }, { output: process.stderr, signal }).catch(() => {
+    // The prompt has the keyboard, so Ctrl-C reaches us as its rejection and not as a signal.
+    process.emit('SIGINT', 'SIGINT');
+    return undefined;
+  });
+}
+
+function summarise(results: JobResult[], { noun, done }: Words, seconds: number, write: (line: string) => void): void {
+  const failures = results.filter(({ errorClass }) => errorClass !== null);
+  const replayed = results.filter((result) => result.replayed && result.errorClass === null).length;
+  const fresh = results.filter((result) => !result.replayed && result.errorClass === null);
+  const signed = new Set(fresh.map(({ jobId }) => jobId)).size;
+  for (const { file, errorClass, reason } of failures) {
+    write(`${file}: ${errorClass}`);
+    write(`    ${reason}`);
+  }
+  const counts = [
+    `${signed} ${done}`,
+    ...(fresh.length > signed ? [counted(fresh.length - signed, 'duplicate')] : []),
+    ...(replayed > 0 ? [`${replayed} ${done} before`] : []),
+    ...(failures.length > 0 ? [`${failures.length} failed`] : []),
+  ];
+  write(`${counted(results.length, noun)} in ${seconds.toFixed(1)} s: ${counts.join(', ')}.`);
+}

@@ -1,0 +1,66 @@
+import { hash } from 'node:crypto';
+import { preAuthenticationEncoding } from '../evidence/envelope.ts';
+import { jointDigest, type Statement } from '../evidence/statement.ts';
+import type { Keyring } from '../keys/keyring.ts';
+import type { Job } from '../store/schema.ts';
+import { commitSignature, recordSignerCall, type Signed, signatureOf, signerCallsOf } from '../store/signatures.ts';
+import type { Transaction } from '../store/store.ts';
+import type { Attempt } from './attempt.ts';
+import type { Context } from './context.ts';
+
+export interface Attestation {
+  describe(common: { jobId: string; tenant: string; time: string; keyId: string }): Statement;
+  /** What went to the signer in an earlier attempt. */
+  earlier: Statement | undefined;
+  /** Stores whatever the statement's digests are of. */
+  store?: ((tx: Transaction) => Promise<void>) | undefined;
+}
+
+/** Makes the bytes to sign durable, signs them, and commits. The signature is seen by nobody before that. */
+export async function signOnce(
+  context: Context,
+  attempt: Attempt,
+  { describe, earlier, store }: Attestation,
+): Promise<Signed> {
+  const { worker, clock, keyring } = context;
+  const { signal, job } = attempt;
+  const signer = context.signers.evidence;
+  const { keyId } = signer;
+  const fresh = describe({ jobId: job.id, tenant: job.tenant, time: new Date(clock.now()).toISOString(), keyId });
+  const resultSha256 = resultOf(fresh);
+  // An earlier attempt's statement is signed again, unless the key or the result has been replaced since.
+  const statement = JSON.stringify(
+    earlier?.predicate.keyId === keyId && resultOf(earlier) === resultSha256 ? earlier : fresh,
+  );
+  const idempotencyKey = hash('sha256', statement);
+  const call = { jobId: job.id, tenant: job.tenant, schemaVersion: job.schemaVersion, attempt: job.attempt };
+  const stored = job.kind === 'packet' ? keyring.jobKey(job).lock(statement) : statement;
+
+  await attempt.save(async (tx) => {
+    await store?.(tx);
+    await recordSignerCall(tx, { ...call, keyId, idempotencyKey, statement: stored, calledAt: clock.now() });
+  });
+  const bytes = await signer.sign(preAuthenticationEncoding(Buffer.from(statement)), { idempotencyKey, signal });
+  const signature = Buffer.from(bytes).toString('base64');
+  await attempt.write((tx, current) =>
+    commitSignature(tx, current, { keyId, signature, resultSha256 }, worker.author()),
+  );
+  return { statement, keyId, signature };
+}
+
+const resultOf = ({ subject }: Statement) => jointDigest(subject.map(({ digest }) => digest.sha256));
+
+function textOf(keyring: Keyring, job: Job, stored: string): string {
+  return job.kind === 'packet' ? keyring.jobKey(job).unlock(stored) : stored;
+}
+
+export async function lastStatementOf({ store, keyring }: Context, job: Job): Promise<Statement | undefined> {
+  const call = job.attempt > 0 ? (await store.read((db) => signerCallsOf(db, job.id))).at(-1) : undefined;
+  return call && JSON.parse(textOf(keyring, job, call.statement));
+}
+
+/** The job's committed evidence. */
+export async function signedOf({ store, keyring }: Context, job: Job): Promise<Signed | undefined> {
+  const signed = await store.read((db) => signatureOf(db, job.id));
+  return signed && { ...signed, statement: textOf(keyring, job, signed.statement) };
+}

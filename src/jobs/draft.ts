@@ -1,0 +1,87 @@
+import canonicalize from 'canonicalize';
+import { v7 as uuid } from 'uuid';
+import { jointDigest } from '../evidence/statement.ts';
+import type { Failure } from '../lifecycle/errors.ts';
+import type { Fingerprint } from '../pool/input.ts';
+import { JOB_SCHEMA_VERSION, type Job } from '../store/schema.ts';
+import type { Context } from './context.ts';
+import type { Details } from './details.ts';
+
+export interface Submission {
+  tenant: string;
+  kind: Job['kind'];
+  key: readonly string[];
+  /** None if one could not be read. */
+  inputs: Fingerprint[];
+  details: Details;
+  /** What decides the result, besides the inputs. A replay must give the same. */
+  content?: object | undefined;
+  /** What a worker needs to know to make signed PDFs. */
+  order?: object | undefined;
+  needsProgram?: boolean;
+  deadline?: number | undefined;
+  supersedes?: string | undefined;
+}
+
+export interface Drafted {
+  draft: Job;
+  /** Why the job is to be rejected as soon as it is accepted. */
+  failure?: Failure | undefined;
+  warning?: string | undefined;
+}
+
+/** The job that a submission becomes, unless another holds its key. */
+export function draftJob({ keyring, settings, worker, clock }: Context, submission: Submission): Job {
+  const { tenant, inputs, content, order } = submission;
+  const id = uuid();
+  const now = clock.now();
+  const keyDigest = keyring.digest(tenant, submission.key);
+  const key = keyring.newJobKey(id);
+  const workingKey = order && keyring.newJobKey(id);
+  return {
+    id,
+    tenant,
+    schemaVersion: JOB_SCHEMA_VERSION,
+    kind: submission.kind,
+    keyDigest,
+    heldKey: keyDigest,
+    previousJobId: null,
+    state: 'accepted',
+    epoch: 0,
+    attempt: 0,
+    unknownFailures: 0,
+    workerId: worker.id,
+    needsProgram: submission.needsProgram ? 1 : 0,
+    contentDigest: content ? keyring.digest(tenant, ['content', canonicalize(content) ?? '']) : null,
+    supersedes: submission.supersedes ?? null,
+    order: workingKey?.lock(JSON.stringify(order)) ?? null,
+    memoryBytes: 0,
+    inputSha256: inputs.length > 0 ? jointDigest(inputs.map(({ sha256 }) => sha256)) : null,
+    inputSize: inputs.reduce((sum, { size }) => sum + size, 0),
+    resultSha256: null,
+    keyId: null,
+    errorClass: null,
+    reason: null,
+    details: key.lock(JSON.stringify(submission.details)),
+    wrappedKey: key.wrapped,
+    workingKey: workingKey?.wrapped ?? null,
+    artifactKey: order ? keyring.newJobKey(id).wrapped : null,
+    acceptedAt: now,
+    readyAt: now,
+    deadline: submission.deadline ?? now + settings.deadline,
+    updatedAt: now,
+    finishedAt: null,
+  };
+}
+
+/** Why `draft` is not a replay of the job that holds its key, if it is not. */
+export function differenceFrom(holder: Job, draft: Job): string | undefined {
+  const sameInput = holder.kind === draft.kind && holder.inputSha256 === draft.inputSha256;
+  if (sameInput && holder.contentDigest === draft.contentDigest) return undefined;
+  if (draft.kind === 'packet') {
+    return `Its key belongs to job ${holder.id}, which has other content. Give a corrected packet a new key, and name this one in "supersedes".`;
+  }
+  return sameInput
+    ? `Job ${holder.id} has this document with other signing options. Use the same ones, or give the document a new id.`
+    : `Its id belongs to job ${holder.id}, which has other content. Give this document a new id.`;
+}

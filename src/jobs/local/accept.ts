@@ -1,0 +1,76 @@
+import pMap from 'p-map';
+import type { Failure } from '../../lifecycle/errors.ts';
+import { acceptJobs } from '../../store/jobs.ts';
+import type { Job } from '../../store/schema.ts';
+import type { Transaction } from '../../store/store.ts';
+import type { Context } from '../context.ts';
+import { detailsOf } from '../details.ts';
+import { type Drafted, differenceFrom } from '../draft.ts';
+import { rejectJob } from '../outcomes.ts';
+import type { Item, Run, Task } from './run.ts';
+
+const A_TRANSACTION = 100;
+/** Enough to keep the threads busy while one group waits for a large file. */
+const GROUPS_AT_ONCE = 10;
+
+const OUTDATED: Failure = {
+  errorClass: 'input_changed',
+  reason: 'The file or its options changed after it was accepted, and a new job has taken its place.',
+};
+
+/** Gives each task a durable job: the one that holds its key already, or a new one. */
+export async function accept(run: Run, tasks: Task[]): Promise<Item[]> {
+  const groups = Array.from({ length: Math.ceil(tasks.length / A_TRANSACTION) }, (_, index) =>
+    tasks.slice(index * A_TRANSACTION, (index + 1) * A_TRANSACTION),
+  );
+  return (await pMap(groups, (group) => acceptGroup(run, group), { concurrency: GROUPS_AT_ONCE })).flat();
+}
+
+async function acceptGroup({ context, signal, notice }: Run, tasks: Task[]): Promise<Item[]> {
+  const candidates = await Promise.all(tasks.map(async (task) => ({ task, ...(await task.examine()) })));
+  for (const { warning } of candidates) if (warning) notice(warning);
+  signal.throwIfAborted();
+  return context.store.write(async (tx) => {
+    const holders = await acceptJobs(
+      tx,
+      candidates.map(({ draft }) => draft),
+      context.worker.author(),
+    );
+    const items: Item[] = [];
+    for (const candidate of candidates) {
+      const holder = holders.get(candidate.draft.keyDigest) ?? candidate.draft;
+      items.push({ task: candidate.task, wakeAt: 0, ...(await settle(context, tx, candidate, holder)) });
+    }
+    return items;
+  });
+}
+
+async function settle(
+  context: Context,
+  tx: Transaction,
+  candidate: Drafted & { task: Task },
+  job: Job,
+): Promise<Omit<Item, 'task' | 'wakeAt'>> {
+  const { keyring, worker } = context;
+  const { task, draft, failure } = candidate;
+  if (job.id === draft.id) {
+    return failure
+      ? { job: (await rejectJob(tx, keyring, job, failure, worker.author())) ?? job, tried: true }
+      : { job };
+  }
+  const reason = differenceFrom(job, draft);
+  if (!reason && job.inputSha256 !== null) return { job };
+
+  // An unsigned job for this very file is no conflict, only out of date.
+  const isOutdated = job.resultSha256 === null && task.path !== '' && detailsOf(keyring, job).path === task.path;
+  if (isOutdated && (await rejectJob(tx, keyring, job, OUTDATED, worker.author()))) {
+    const holders = await acceptJobs(tx, [draft], worker.author());
+    return settle(context, tx, candidate, holders.get(draft.keyDigest) ?? draft);
+  }
+  const conflict = { errorClass: 'key_conflict', reason: reason ?? '' } as const;
+  return {
+    job,
+    conflict: { inputSha256: draft.inputSha256 },
+    failure: draft.inputSha256 === null ? failure : conflict,
+  };
+}

@@ -1,0 +1,93 @@
+import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
+import { codeOf, JobError, messageOf } from '../../lifecycle/errors.ts';
+import { jobsWithInput } from '../../store/jobs.ts';
+import type { Job } from '../../store/schema.ts';
+import { statIfThere } from '../../system/files.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import { type AttemptEnd, runAttempt } from '../attempt.ts';
+import type { Context } from '../context.ts';
+import type { Means, Reachable } from '../means.ts';
+import { outputsOf, readArtifact } from '../signing/outputs.ts';
+import type { Item, Run } from './run.ts';
+
+/** What reading from the vault holds at a time. */
+const EXPORT_MEMORY = 2 ** 20;
+
+export const draftIn = ({ out }: Run): string | null =>
+  out === undefined ? null : join(out, `.chancery-${randomUUID()}.tmp`);
+
+/** The means of a job whose files are here. `publish` is called only if there is an `--out`. */
+export function meansOf(run: Run, item: Item, inputs: Reachable[], publish: NonNullable<Means['onCommit']>): Means {
+  return {
+    signal: run.signal,
+    draft: draftIn(run),
+    withInputs: (use) => use(inputs),
+    async onCommit(committed) {
+      run.signedHere.add(item.job.id);
+      Object.assign(item, { signed: committed.signed, outputs: committed.outputs, programRan: true });
+      if (run.out !== undefined) await publish(committed);
+    },
+  };
+}
+
+/** Copies a committed job's PDFs from the vault to the paths that `place` gives their names. */
+export async function exportArtifacts(
+  run: Run,
+  item: Item,
+  job: Job,
+  workspace: Workspace,
+  place: (name: string) => string,
+): Promise<void> {
+  const { context } = run;
+  item.outputs ??= await outputsOf(context, job);
+  const { outputs } = item;
+  if (!outputs)
+    throw new JobError('export_failed', 'The signed documents have been deleted. Only their evidence remains.');
+  for (const file of outputs.files) {
+    await exportFile(context, place(file.name), (path) =>
+      workspace.publish(path, readArtifact(context, job, outputs, file)),
+    );
+  }
+  item.exported = true;
+}
+
+/** The same for a job that was delivered earlier, in an attempt of its own so that the draft is on record. */
+export function reexport(run: Run, item: Item, place: (name: string) => string): Promise<AttemptEnd> | undefined {
+  if (run.out === undefined || item.exported) return undefined;
+  const places = { directory: null, draft: draftIn(run) };
+  const plan = {
+    places,
+    memoryBytes: EXPORT_MEMORY,
+    diskBytes: 0,
+    copyBytes: 0,
+    makesObject: false,
+    signal: run.signal,
+  };
+  return runAttempt(run.context, item.job, plan, ({ job }, workspace) =>
+    exportArtifacts(run, item, job, workspace, place),
+  );
+}
+
+/** Puts a signed result at `path` by calling `publish`. It replaces an earlier file, unless that is a sealed original. */
+export async function exportFile(context: Context, path: string, publish: (path: string) => Promise<void>) {
+  const failed = (why: string) => new JobError('export_failed', `The result is signed, but ${why}.`);
+  if (await isOriginal(context, path)) {
+    throw failed('a sealed original has its name in --out, and is never replaced. Name another folder');
+  }
+  await publish(path).catch((error) => {
+    throw failed(
+      error instanceof JobError
+        ? `cannot be read: ${messageOf(error).replace(/\.$/, '')}`
+        : `could not be written to --out (${codeOf(error)})`,
+    );
+  });
+}
+
+async function isOriginal({ pool, store, settings }: Context, path: string): Promise<boolean> {
+  if (!statIfThere(path)) return false;
+  const found = await pool.run('fingerprint', { path, maxSize: settings.maxFileSize }).catch(() => {});
+  if (!found) return false;
+  const jobs = await store.read((db) => jobsWithInput(db, settings.tenant, found.sha256));
+  return jobs.some(({ resultSha256 }) => resultSha256 !== null && resultSha256 !== found.sha256);
+}

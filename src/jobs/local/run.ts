@@ -1,0 +1,98 @@
+import { accessSync, constants, mkdirSync } from 'node:fs';
+import { codeOf, type Failure, UsageError } from '../../lifecycle/errors.ts';
+import { type SecretSource, secretSources } from '../../secrets/sources.ts';
+import type { Job } from '../../store/schema.ts';
+import type { Signed } from '../../store/signatures.ts';
+import { canonicalPath, isWithin } from '../../system/files.ts';
+import type { AttemptEnd } from '../attempt.ts';
+import type { Context } from '../context.ts';
+import type { Drafted } from '../draft.ts';
+import type { Outputs } from '../signing/outputs.ts';
+import type { RunOptions } from './options.ts';
+
+/** One call of `seal` or `packet`, with its options checked. */
+export interface Run {
+  context: Context;
+  options: RunOptions;
+  secrets: SecretSource[];
+  /** Canonical paths. */
+  out: string | undefined;
+  evidence: string | undefined;
+  signal: AbortSignal;
+  /** The jobs whose signature this run committed. */
+  signedHere: Set<string>;
+  /** Tells the caller, once. */
+  notice(text: string): void;
+}
+
+/** What a run is to do. */
+export interface Errand {
+  tasks: Task[];
+  concurrency: number;
+  hasProgram: boolean;
+}
+
+/** One document or packet, and how to work on its job. */
+export interface Task {
+  /** As the user would write it. */
+  file: string;
+  /** Absolute, or empty if it has no file. */
+  path: string;
+  /** Its name in `--evidence`. */
+  name: string;
+  /** Reads the files, and drafts the job. */
+  examine(): Promise<Drafted>;
+  attempt(item: Item): Promise<AttemptEnd>;
+  /** Starts on whatever this run was asked for and the delivered job's own attempt did not give it, if anything. */
+  reproduce(item: Item): Promise<AttemptEnd> | undefined;
+}
+
+/** A task on its way through a run. */
+export interface Item {
+  task: Task;
+  job: Job;
+  /** Set if the job holds this task's key but other content. */
+  conflict?: { inputSha256: string | null };
+  /** What went wrong for this task, where the job's record does not say. */
+  failure?: Failure | undefined;
+  /** Whether this task, with its own paths and passwords, has had its turn at the job. */
+  tried?: boolean;
+  exported?: boolean;
+  programRan?: boolean;
+  /** Kept from the commit to the report, to spare reading them. */
+  signed?: Signed | undefined;
+  outputs?: Outputs | undefined;
+  /** When to look at it again. */
+  wakeAt: number;
+  reproductions?: { attempt: number; unknownFailures: number; since: number };
+}
+
+export function startRun(context: Context, options: RunOptions, signal: AbortSignal): Run {
+  const secrets = secretSources(options);
+  if (options.out === '' || options.evidence === '')
+    throw new UsageError('--out and --evidence need the name of a folder.');
+  const [out, evidence] = [options.out, options.evidence].map((path) => path && canonicalPath(path));
+  if (out !== undefined && isWithin(context.root.path, out)) {
+    throw new UsageError('--out is inside the work root, which is for temporary files. Name another folder.');
+  }
+  const noticed = new Set<string>();
+  const notice = (text: string) => {
+    if (!noticed.has(text)) options.onNotice?.(text);
+    noticed.add(text);
+  };
+  return { context, options, secrets, out, evidence, signal, signedHere: new Set(), notice };
+}
+
+export function prepareFolders({ out, evidence }: Run): void {
+  if (out !== undefined) prepareFolder(out, '--out', 0o700);
+  if (evidence !== undefined) prepareFolder(evidence, '--evidence', 0o777);
+}
+
+function prepareFolder(path: string, option: string, mode: number): void {
+  try {
+    mkdirSync(path, { recursive: true, mode });
+    accessSync(path, constants.W_OK);
+  } catch (error) {
+    throw new UsageError(`${option}: cannot write to the folder ${path} (${codeOf(error)}).`);
+  }
+}

@@ -1,0 +1,100 @@
+import { policyOf } from '../../config/settings.ts';
+import { classify, type Failure, JobError } from '../../lifecycle/errors.ts';
+import { invalid } from '../../packet/parts.ts';
+import type { RenderRequest } from '../../packet/render.ts';
+import type { Packet } from '../../packet/schema.ts';
+import { checkCeilings, checkExpectation } from '../../packet/validate.ts';
+import type { Fingerprint } from '../../pool/input.ts';
+import { jobsWithKeys } from '../../store/jobs.ts';
+import type { TemplateSummary } from '../../store/templates.ts';
+import { overdueWarning } from '../../templates/store.ts';
+import type { Context } from '../context.ts';
+import { type Drafted, draftJob } from '../draft.ts';
+import { orderSignature, type SignatureOrder } from '../signing/choice.ts';
+
+/** A packet with its names resolved, and without its paths and secrets. */
+export interface PacketOrder {
+  packet: RenderRequest['packet'];
+  template: Pick<TemplateSummary, 'name' | 'version' | 'digest'> | undefined;
+  signature: SignatureOrder;
+}
+
+interface Origin {
+  tenant: string;
+  path: string;
+  /** One a document: what it is, or why it cannot be read. */
+  found: (Fingerprint | Failure)[];
+}
+
+export async function draftPacket(context: Context, packet: Packet, { tenant, path, found }: Origin): Promise<Drafted> {
+  const { key, reference, expect, outputs, fields, flatten, allow } = packet;
+  const documents = packet.documents.map(({ file: _, password: __, ...document }) => document);
+  const inputs = found.filter((input) => 'sha256' in input);
+  const manifest = documents.map(({ id }, index) => {
+    const input = found[index];
+    return input && 'sha256' in input
+      ? { id, sha256: input.sha256, size: input.size }
+      : { id, sha256: null, size: null };
+  });
+  const recipe = { documents, expect, outputs, fields, flatten, allow };
+  const submission = {
+    tenant,
+    kind: 'packet' as const,
+    key,
+    inputs: inputs.length === found.length ? inputs : [],
+    details: { path, key, reference, manifest },
+    // As it was written, so that a change of the defaults does not turn a replay into a conflict.
+    content: {
+      ...recipe,
+      template: packet.template,
+      signature: packet.signature,
+      protect: packet.protect !== undefined,
+      supersedes: packet.supersedes,
+    },
+    deadline: deadlineOf(packet, context.clock.now()),
+  };
+  try {
+    checkAdmissible(context, tenant, packet, found);
+    const signature = orderSignature(context, tenant, packet.signature);
+    const template = packet.template === undefined ? undefined : await context.templates.find(tenant, packet.template);
+    const order: PacketOrder = {
+      packet: recipe,
+      template: template && { name: template.name, version: template.version, digest: template.digest },
+      signature,
+    };
+    const supersedes = packet.supersedes && (await supersededJob(context, tenant, packet.supersedes));
+    return {
+      draft: draftJob(context, { ...submission, order, supersedes }),
+      warning: template && overdueWarning(template, context.clock.now()),
+    };
+  } catch (error) {
+    if (!(error instanceof JobError) || error.errorClass === 'unavailable') throw error;
+    return { draft: draftJob(context, submission), failure: classify(error) };
+  }
+}
+
+function deadlineOf({ deadline }: Packet, now: number): number | undefined {
+  if (deadline === undefined) return undefined;
+  return typeof deadline === 'number' ? now + deadline : Date.parse(deadline);
+}
+
+/** What can be refused without opening a document. */
+function checkAdmissible({ settings }: Context, tenant: string, packet: Packet, found: Origin['found']): void {
+  let size = 0;
+  for (const [index, input] of found.entries()) {
+    if ('reason' in input)
+      throw new JobError(input.errorClass, `Document "${packet.documents[index]?.id}": ${input.reason}`);
+    size += input.size;
+  }
+  if (policyOf(settings, tenant).require.expect && !packet.expect) {
+    throw invalid('The policy requires "expect". List the documents that the packet must hold.');
+  }
+  checkExpectation(packet);
+  checkCeilings({ pages: 0, size }, settings);
+}
+
+async function supersededJob({ store, keyring }: Context, tenant: string, key: string[]): Promise<string> {
+  const job = (await store.read((db) => jobsWithKeys(db, [keyring.digest(tenant, key)]))).at(-1);
+  if (!job) throw invalid('No job has the key that "supersedes" names. Correct it.');
+  return job.id;
+}

@@ -1,0 +1,96 @@
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import { lock, unlock } from '../../keys/box.ts';
+import type { Unsigned } from '../../packet/unsigned.ts';
+import type { Fingerprint } from '../../pool/input.ts';
+import { findOutputs } from '../../store/outputs.ts';
+import type { Job, OutputsRow } from '../../store/schema.ts';
+import type { Stored } from '../../vault/vault.ts';
+import type { Context } from '../context.ts';
+import { classKeyOf } from '../details.ts';
+
+/** A signed PDF. */
+export interface Artifact extends Fingerprint {
+  name: string;
+  pages: number;
+}
+
+export interface OutputFile extends Unsigned {
+  /** Once its tail holds the signature. */
+  signed?: Fingerprint;
+}
+
+/** A job's PDFs, as they are kept from before the signer is called. */
+export interface Outputs<Facts = unknown> {
+  /** A keyed digest of all that they were prepared for. While it stays the same, a retry uses them. */
+  basis: string;
+  /** What the evidence is to say of their making. */
+  facts: Facts;
+  object: Stored;
+  files: OutputFile[];
+}
+
+type Description<Facts> = Omit<Outputs<Facts>, 'files'> & {
+  files: (Omit<OutputFile, 'tail' | 'toSign'> & { tailLength: number; toSign: string })[];
+};
+
+export function rowOf({ keyring }: Context, job: Job, outputs: Outputs): OutputsRow {
+  const key = classKeyOf(keyring, job, 'artifactKey');
+  const files = outputs.files.map(({ tail, toSign, ...file }) => ({
+    ...file,
+    tailLength: tail.length,
+    toSign: toSign.toString('base64'),
+  }));
+  // Most of a tail is the zeros that pad its signature.
+  const tails = deflateRawSync(Buffer.concat(outputs.files.map(({ tail }) => tail)), { level: 1 });
+  return {
+    jobId: job.id,
+    tenant: job.tenant,
+    schemaVersion: job.schemaVersion,
+    objectId: outputs.object.objectId,
+    description: key.lock(JSON.stringify({ ...outputs, files } satisfies Description<unknown>)),
+    tails: lock(key.bytes, tails, job.id),
+  };
+}
+
+export async function outputsOf<Facts>({ store, keyring }: Context, job: Job): Promise<Outputs<Facts> | undefined> {
+  const row = job.artifactKey === null ? undefined : await store.read((db) => findOutputs(db, job.id));
+  if (!row) return undefined;
+  const key = classKeyOf(keyring, job, 'artifactKey');
+  const description: Description<Facts> = JSON.parse(key.unlock(row.description));
+  const tails = inflateRawSync(unlock(key.bytes, row.tails, job.id));
+  let end = 0;
+  const files = description.files.map(({ tailLength, toSign, ...file }) => {
+    end += tailLength;
+    return { ...file, tail: tails.subarray(end - tailLength, end), toSign: Buffer.from(toSign, 'base64') };
+  });
+  return { ...description, files };
+}
+
+export function artifactsIn(files: Pick<OutputFile, 'name' | 'pages' | 'signed'>[]): Artifact[] {
+  return files.flatMap(({ name, pages, signed }) => (signed ? { name, pages, ...signed } : []));
+}
+
+/** Nothing until the job has committed. */
+export function artifactsOf({ keyring }: Context, job: Job, description: string | undefined): Artifact[] {
+  if (description === undefined || job.resultSha256 === null || job.artifactKey === null) return [];
+  return artifactsIn(JSON.parse(classKeyOf(keyring, job, 'artifactKey').unlock(description)).files);
+}
+
+/** The only way that a signed PDF leaves, and it gives none that is not committed. */
+export async function* readArtifact(
+  { vault, keyring }: Context,
+  job: Job,
+  { object }: Outputs,
+  { offset, length, tail }: OutputFile,
+  start = 0,
+  end = length + tail.length,
+): AsyncGenerator<Buffer> {
+  if (job.resultSha256 === null) throw new Error(`Job ${job.id} has not committed.`);
+  yield* vault.read(
+    classKeyOf(keyring, job, 'artifactKey').bytes,
+    object,
+    offset + start,
+    offset + Math.min(end, length),
+  );
+  if (end > length) yield tail.subarray(Math.max(start - length, 0), end - length);
+}

@@ -1,0 +1,150 @@
+import { hash } from 'node:crypto';
+import pMap from 'p-map';
+import type { State } from '../../lifecycle/states.ts';
+import type { Body } from '../../packet/signed.ts';
+import type { Signing, Unsigned } from '../../packet/unsigned.ts';
+import { completeSignature } from '../../pdf/pades/complete.ts';
+import { httpAuthority } from '../../pki/authority.ts';
+import type { Fingerprint } from '../../pool/input.ts';
+import type { ReadyDocumentSigner } from '../../signers/signer.ts';
+import { discardObject, stageObject } from '../../store/objects.ts';
+import { putOutputs } from '../../store/outputs.ts';
+import { recordDocumentSignerCalls } from '../../store/signatures.ts';
+import type { Transaction } from '../../store/store.ts';
+import { asBuffer } from '../../system/bytes.ts';
+import type { VaultFile } from '../../vault/file.ts';
+import type { Attempt } from '../attempt.ts';
+import type { Context } from '../context.ts';
+import { classKeyOf } from '../details.ts';
+import type { SignatureOrder } from './choice.ts';
+import { type OutputFile, type Outputs, outputsOf, rowOf } from './outputs.ts';
+
+export interface SigningPlan<Facts> {
+  order: SignatureOrder;
+  password?: string | undefined;
+  /** What else an earlier attempt's files must have been made from. */
+  origin?: string;
+  /** The states that the job has passed once its files are ready. */
+  steps: State[];
+  /** Writes the files' bodies into the attempt's object. */
+  make(signing: Signing): Promise<{ facts: Facts; object: Fingerprint; files: Unsigned[] }>;
+}
+
+export interface SignedOutputs<Facts> {
+  outputs: Outputs<Facts>;
+  certificateSha256: string;
+  store(tx: Transaction): Promise<void>;
+}
+
+const CALLS_AT_ONCE = 4;
+
+export function objectOf({ vault, keyring }: Context, { job, id }: Attempt, objectId = id): VaultFile {
+  return vault.fileOf(classKeyOf(keyring, job, 'artifactKey').bytes, objectId);
+}
+
+/**
+ * Puts a verified signature into each of a job's PDFs. The bytes to sign are durable before the signer is called,
+ * and a retry takes up what an earlier attempt stored: its signatures, or else those same bytes.
+ */
+export async function signOutputs<Facts>(
+  context: Context,
+  attempt: Attempt,
+  plan: SigningPlan<Facts>,
+): Promise<SignedOutputs<Facts>> {
+  const { keyring, vault, clock } = context;
+  const { order, password, origin = '' } = plan;
+  const signer = await context.signers.named(order.signer);
+  const basis = keyring.digest(attempt.job.tenant, ['outputs', signer.keyId, password ?? '', origin]);
+  const earlier = attempt.job.attempt > 1 ? await outputsOf<Facts>(context, attempt.job) : undefined;
+  const signing = { ...order, password, chain: signer.chain, signerName: signer.name, time: clock.now() };
+  const { outputs, stage } = earlier?.basis === basis ? { outputs: earlier, stage: undefined } : await prepare();
+  for (const state of plan.steps) attempt.reach(state);
+
+  async function prepare() {
+    const { facts, object, files } = await plan.make(signing);
+    await vault.blobs.files.keep(attempt.id);
+    const outputs: Outputs<Facts> = {
+      basis,
+      facts,
+      object: { objectId: attempt.id, size: object.size },
+      files: files.map((file) => ({ ...file, tail: asBuffer(file.tail), toSign: asBuffer(file.toSign) })),
+    };
+    const row = rowOf(context, attempt.job, outputs);
+    async function stage(tx: Transaction): Promise<void> {
+      await stageObject(tx, attempt.id, object.sha256, object.size);
+      await putOutputs(tx, row);
+      if (earlier) await discardObject(tx, earlier.object.objectId);
+    }
+    return { outputs, stage };
+  }
+
+  if (!outputs.files.every(({ signed }) => signed)) {
+    await attempt.save(async (tx) => {
+      await stage?.(tx);
+      await recordCalls(tx, attempt, outputs.files, signer.keyId, clock.now());
+    });
+    outputs.files = await signAll(context, attempt, outputs, signer, signing);
+  }
+  const row = rowOf(context, attempt.job, outputs);
+  return { outputs, certificateSha256: signer.keyId, store: (tx) => putOutputs(tx, row) };
+}
+
+const idempotencyKeyOf = ({ toSign }: OutputFile) => hash('sha256', toSign);
+
+function recordCalls(tx: Transaction, { job }: Attempt, files: OutputFile[], keyId: string, calledAt: number) {
+  const call = {
+    jobId: job.id,
+    tenant: job.tenant,
+    schemaVersion: job.schemaVersion,
+    attempt: job.attempt,
+    keyId,
+    calledAt,
+  };
+  return recordDocumentSignerCalls(
+    tx,
+    files.map((file, position) => ({ ...call, position, idempotencyKey: idempotencyKeyOf(file) })),
+  );
+}
+
+async function signAll(
+  context: Context,
+  attempt: Attempt,
+  { object, files }: Outputs,
+  signer: ReadyDocumentSigner,
+  { level, password }: Signing,
+) {
+  const { pool, settings, trust, vault } = context;
+  const { signal } = attempt;
+  const authority = httpAuthority({ timestampUrl: settings.timestampUrl, trust, signal });
+
+  async function sign(file: OutputFile): Promise<OutputFile> {
+    const body: Body = {
+      object: objectOf(context, attempt, object.objectId),
+      offset: file.offset,
+      length: file.length,
+      password,
+    };
+    const load = { bytes: file.length, signal };
+    const signature = await signer.sign(file.toSign, { idempotencyKey: idempotencyKeyOf(file), signal });
+    const tail = await completeSignature(file, Buffer.from(signature), {
+      chain: signer.chain,
+      level,
+      authority,
+      appendValidationData: async (tail, data) =>
+        asBuffer(await pool.run('addValidationData', { body, tail, data }, load)),
+      async prepareTimestamp(tail) {
+        const prepared = await pool.run('addTimestamp', { body, tail }, load);
+        return { ...prepared, update: asBuffer(prepared.update), digest: asBuffer(prepared.digest) };
+      },
+    });
+    const expected = { name: file.name, level, certificateSha256: signer.keyId };
+    return { ...file, tail, signed: await pool.run('checkSigned', { body, tail, expected }, load) };
+  }
+
+  await vault.blobs.files.fetch(object.objectId);
+  try {
+    return await pMap(files, sign, { concurrency: CALLS_AT_ONCE });
+  } finally {
+    await vault.blobs.files.release(object.objectId);
+  }
+}

@@ -1,0 +1,106 @@
+import type { Context } from '../jobs/context.ts';
+import { type Details, detailsOf, reasonOf } from '../jobs/details.ts';
+import { type Artifact, artifactsOf } from '../jobs/signing/outputs.ts';
+import type { ErrorClass } from '../lifecycle/errors.ts';
+import type { State } from '../lifecycle/states.ts';
+import { attemptsOf } from '../store/attempts.ts';
+import { type AuditEvent, eventsOf } from '../store/events.ts';
+import { outputDescriptions } from '../store/outputs.ts';
+import type { DocumentSignerCall, Job, SignerCall } from '../store/schema.ts';
+import { documentSignerCallsOf, signerCallsOf } from '../store/signatures.ts';
+import { isoTime } from './operator.ts';
+
+export interface JobSummary {
+  id: string;
+  kind: 'seal' | 'packet';
+  state: State;
+  /** Where the input was when the job was accepted. */
+  file: string;
+  /** A packet's key; or the id that a sealed document was given, or else its SHA-256. */
+  key: string | string[] | null;
+  reference: string | null;
+  errorClass: ErrorClass | null;
+  reason: string | null;
+  inputSha256: string | null;
+  resultSha256: string | null;
+  /** The key of the committed signature. Null if there is none. */
+  keyId: string | null;
+  /** The rejected job that this one was resubmitted after. */
+  previousJobId: string | null;
+  /** The job of the packet that this one corrects. */
+  supersedes: string | null;
+  acceptedAt: string;
+  updatedAt: string;
+  deadline: string;
+}
+
+export interface JobHistory extends JobSummary {
+  attempts: {
+    /** Null where a recorded result was only reproduced. */
+    number: number | null;
+    workerId: string;
+    startedAt: string;
+    leaseUntil: string;
+    endedAt: string | null;
+    errorClass: ErrorClass | null;
+    reason: string | null;
+    purgeError: string | null;
+    purgedAt: string | null;
+  }[];
+  signerCalls: { attempt: number; keyId: string; idempotencyKey: string; calledAt: string }[];
+  /** One for each PDF that went to the signer. */
+  documentSignerCalls: JobHistory['signerCalls'];
+  /** A packet's inputs. */
+  manifest: NonNullable<Details['manifest']>;
+  artifacts: Artifact[];
+  events: AuditEvent[];
+}
+
+export function summarise({ keyring }: Context, job: Job): JobSummary {
+  const { id, kind, state, errorClass, inputSha256, resultSha256, keyId, previousJobId, supersedes } = job;
+  const details = detailsOf(keyring, job);
+  return {
+    id,
+    kind,
+    state,
+    file: details.path,
+    key: details.key ?? details.id ?? inputSha256,
+    reference: details.reference ?? null,
+    errorClass,
+    reason: reasonOf(keyring, job),
+    inputSha256,
+    resultSha256,
+    keyId,
+    previousJobId,
+    supersedes,
+    acceptedAt: isoTime(job.acceptedAt),
+    updatedAt: isoTime(job.updatedAt),
+    deadline: isoTime(job.deadline),
+  };
+}
+
+export function history(context: Context, job: Job): Promise<JobHistory> {
+  return context.store.read(async (db) => ({
+    ...summarise(context, job),
+    attempts: (await attemptsOf(db, job.id)).map((attempt) => ({
+      number: attempt.number,
+      workerId: attempt.workerId,
+      startedAt: isoTime(attempt.startedAt),
+      leaseUntil: isoTime(attempt.leaseUntil),
+      endedAt: attempt.endedAt === null ? null : isoTime(attempt.endedAt),
+      errorClass: attempt.errorClass,
+      reason: reasonOf(context.keyring, job, attempt.reason),
+      purgeError: attempt.purgeError,
+      purgedAt: attempt.purgedAt === null ? null : isoTime(attempt.purgedAt),
+    })),
+    signerCalls: (await signerCallsOf(db, job.id)).map(callOf),
+    documentSignerCalls: (await documentSignerCallsOf(db, job.id)).map(callOf),
+    manifest: detailsOf(context.keyring, job).manifest ?? [],
+    artifacts: artifactsOf(context, job, (await outputDescriptions(db, [job.id]))[0]?.description),
+    events: await eventsOf(db, job.id),
+  }));
+}
+
+function callOf({ attempt, keyId, idempotencyKey, calledAt }: SignerCall | DocumentSignerCall) {
+  return { attempt, keyId, idempotencyKey, calledAt: isoTime(calledAt) };
+}

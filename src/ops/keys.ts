@@ -1,0 +1,31 @@
+import type { Context } from '../jobs/context.ts';
+import { keysThatSigned } from '../store/signatures.ts';
+import { Refusal } from './operator.ts';
+
+export interface Keys {
+  /** The public keys that verify the evidence, as PEM: the current one, then those that it replaced. */
+  export(): Promise<string>;
+  /** The certificates of the built-in signer of PDFs, as PEM, in the same order. */
+  certificate(): Promise<string>;
+  /** Replaces the evidence key and the built-in signer's. Running processes take up the new ones within seconds. */
+  rotateSigning(): Promise<void>;
+}
+
+export function keyOperations({ signers, store, settings }: Context): Keys {
+  return {
+    async export() {
+      const used = signers.isOwnEvidenceKey ? [] : await store.read(keysThatSigned);
+      const keys = signers.publicKeys((keyId) => used.includes(keyId));
+      return keys.map((key) => key.export({ type: 'spki', format: 'pem' })).join('');
+    },
+    certificate: () => signers.certificates(),
+    async rotateSigning() {
+      if (settings.evidenceKeyFile) {
+        throw new Refusal(
+          'The evidence key is the one in evidenceKeyFile. Keep its public key, then replace the file.',
+        );
+      }
+      await signers.rotate();
+    },
+  };
+}

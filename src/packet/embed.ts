@@ -1,0 +1,34 @@
+import { malformed } from '../pdf/damage.ts';
+import { openPdf } from '../pdf/decrypt/open.ts';
+import { Document } from '../pdf/document/document.ts';
+import { writeDocument } from '../pdf/document/save.ts';
+import { hasSignatures } from '../pdf/signatures/fields.ts';
+import { type Fingerprint, type Input, withInput } from '../pool/input.ts';
+import { type Destination, outputTo } from '../pool/output.ts';
+import { builtInTypeface } from './brands.ts';
+import type { Body } from './signed.ts';
+import { prepareFile, type Signing, type Unsigned } from './unsigned.ts';
+
+/** Writes an unencrypted PDF anew, with a sound cross-reference. */
+export function mend({ input, destination }: { input: Input; destination: Destination }): Fingerprint {
+  return withInput(input, (source) => {
+    const { reader } = openPdf(source, []);
+    if (hasSignatures(reader)) throw malformed('its cross-reference is wrong, and mending it would undo its signature');
+    const output = outputTo(destination);
+    writeDocument(new Document(reader), output.write);
+    return output.end();
+  });
+}
+
+export async function prepareEmbedding({
+  body,
+  pages,
+  signing,
+}: {
+  body: Body;
+  pages: number;
+  signing: Signing;
+}): Promise<Unsigned> {
+  const { object, offset, length } = body;
+  return prepareFile(object, { name: 'result.pdf', pages, offset, length }, signing, await builtInTypeface());
+}

@@ -1,0 +1,147 @@
+import { z } from 'zod';
+import { duration } from '../config/amounts.ts';
+import { level } from '../config/settings.ts';
+import { secretSchema } from '../signers/config.ts';
+import { parseWith } from '../system/json.ts';
+import { parseRanges } from './ranges.ts';
+
+export const PACKET_SCHEMA_VERSION = 1;
+const MOST = 1000;
+
+/** Whatever is recorded or compared is in NFC, without control characters or space around it. */
+const normalised = (given: string) =>
+  given
+    .normalize('NFC')
+    .replace(/\r\n?/g, '\n')
+    .replace(/[^\P{Cc}\n]/gu, ' ')
+    .trim();
+const text = z.string().max(10_000).overwrite(normalised);
+const label = z.string().overwrite(normalised).min(1).max(200);
+const keyPart = z.union([label, z.int().transform(String)]);
+const key = z.union([keyPart.transform((part) => [part]), z.array(keyPart).min(1).max(16)], {
+  error: 'expected a string, or an array of strings that are not empty',
+});
+const count = z.int().min(1);
+
+const outputName = label
+  .overwrite((name) => name.replace(/\.pdf$/i, ''))
+  .regex(/^[^./\\:*?"<>|\n][^/\\:*?"<>|\n]*$/, 'expected a file name, without a folder or any of \\ / : * ? " < > |')
+  .refine((name) => Buffer.byteLength(name) <= 200, 'expected at most 200 bytes');
+const pages = z
+  .union([z.string(), count.transform(String)])
+  .refine((given) => parseRanges(given), 'expected pages such as "1-2", "3" or "4, 6-"');
+
+/** A configured secret's name, a file or variable, or the password itself. */
+const secret = z.union(
+  [
+    label,
+    z.strictObject({ secret: label }).transform(({ secret }) => secret),
+    secretSchema,
+    z.strictObject({ password: z.string().min(1) }),
+  ],
+  {
+    error: 'expected the name of a secret, { "file": … }, { "env": … } or { "password": … }',
+  },
+);
+
+const document = z.strictObject({
+  id: label,
+  file: z.string().min(1).optional(),
+  sha256: z
+    .string()
+    .trim()
+    .toLowerCase()
+    .regex(/^[0-9a-f]{64}$/, 'expected 64 hexadecimal digits')
+    .optional(),
+  mediaType: z.enum(['application/pdf', 'image/png', 'image/jpeg']).optional(),
+  pages: count.optional(),
+  alt: text.optional(),
+  password: secret.optional(),
+});
+
+const output = z.strictObject({
+  name: outputName,
+  merge: z.array(label).min(1).max(MOST).optional(),
+  split: label.optional(),
+  total: count.optional(),
+  parts: z
+    .array(z.strictObject({ number: count, pages }))
+    .min(1)
+    .max(MOST)
+    .optional(),
+  every: count.optional(),
+});
+
+const appearance = z.strictObject({
+  page: count.optional(),
+  box: z.tuple([z.number(), z.number(), z.number().positive(), z.number().positive()]).optional(),
+});
+
+export const signatureSchema = z.strictObject({
+  signer: label.optional(),
+  level: level.optional(),
+  certify: z.union([z.boolean(), z.literal([1, 2, 3])]).optional(),
+  reason: text.optional(),
+  location: text.optional(),
+  appearance: z.union([z.boolean(), appearance]).optional(),
+});
+
+/** docs/packets.md describes each field. A new one must have no default, or replays of earlier packets would conflict. */
+export const packetShape = z.strictObject({
+  $schema: z.string().optional(),
+  schemaVersion: z.literal(PACKET_SCHEMA_VERSION, {
+    error: `this version of Chancery knows only schema version ${PACKET_SCHEMA_VERSION}`,
+  }),
+  key,
+  documents: z.array(document).min(1).max(MOST),
+  expect: z.strictObject({ documents: z.array(label) }).optional(),
+  outputs: z.array(output).min(1).max(MOST).optional(),
+  template: label.optional(),
+  fields: z.record(label, z.union([text, z.boolean(), z.number().transform(String)])).default({}),
+  flatten: z.boolean().default(false),
+  allow: z.array(z.enum(['xfa', 'signature'])).default([]),
+  signature: signatureSchema.default({}),
+  protect: secret.optional(),
+  deadline: z
+    .union([z.iso.datetime({ offset: true }), duration(3650)], {
+      error: 'expected a duration such as "2h", or a time with its zone',
+    })
+    .optional(),
+  retention: label.optional(),
+  supersedes: key.optional(),
+  reference: z.string().max(1000).optional(),
+});
+
+export const packetSchema = packetShape.superRefine(({ documents, outputs = [] }, context) => {
+  const mistake = (message: string, ...path: (string | number)[]) =>
+    context.addIssue({ code: 'custom', message, path });
+  const ids = documents.map(({ id }) => id);
+  const names = outputs.map(({ name }) => name.toLowerCase());
+  for (const [index, id] of ids.entries()) {
+    if (ids.indexOf(id) < index) mistake('another document has this id', 'documents', index, 'id');
+  }
+  for (const [index, { name, merge, split, parts, every, total }] of outputs.entries()) {
+    const here = ['outputs', index];
+    if (names.indexOf(name.toLowerCase()) < index) mistake('another output has this name', ...here, 'name');
+    if (!merge === !split) mistake('expected either "merge" or "split"', ...here);
+    if (split && !parts === !every) mistake('a split needs either "parts" or "every"', ...here);
+    if (merge && (parts ?? every ?? total)) mistake('a merge has no parts', ...here);
+    if (split && !ids.includes(split)) mistake('no document has this id', ...here, 'split');
+    for (const [at, id] of merge?.entries() ?? []) {
+      if (!ids.includes(id)) mistake('no document has this id', ...here, 'merge', at);
+    }
+  }
+});
+
+/** The version is read first, since another version's fields would only look like mistakes. */
+export function parsePacket(value: unknown, where: string): Packet {
+  parseWith(z.object({ schemaVersion: packetShape.shape.schemaVersion }), value, where);
+  return parseWith(packetSchema, value, where);
+}
+
+/** A packet as it is written. */
+export type PacketInput = z.input<typeof packetSchema>;
+export type Packet = z.output<typeof packetSchema>;
+export type SecretRef = z.output<typeof secret>;
+export type SignatureChoice = z.output<typeof signatureSchema>;
+export type SignatureInput = z.input<typeof signatureSchema>;

@@ -1,0 +1,80 @@
+import { openPdf } from '../pdf/decrypt/open.ts';
+import { followedBy, type Source } from '../pdf/file/source.ts';
+import { appendValidationData, type PreparedTimestamp, prepareTimestamp } from '../pdf/pades/append.ts';
+import type { Level } from '../pdf/pades/level.ts';
+import type { SignatureReport } from '../pdf/signatures/report.ts';
+import type { ValidationData } from '../pki/authority.ts';
+import { digestOf, type Fingerprint, withVaulted } from '../pool/input.ts';
+import { asBuffer } from '../system/bytes.ts';
+import type { VaultFile } from '../vault/file.ts';
+import { invalid } from './parts.ts';
+import { reportsOn } from './suppliers.ts';
+
+/** A PDF in the vault, without the updates that sign it. */
+export interface Body {
+  object: VaultFile;
+  offset: number;
+  length: number;
+  password?: string | undefined;
+}
+
+export interface Signed {
+  body: Body;
+  tail: Uint8Array;
+}
+
+function withSigned<T>({ body, tail }: Signed, use: (whole: Source, unsigned: Source) => T): T {
+  return withVaulted(body.object, body.offset, body.length, (source) =>
+    use(followedBy(source, asBuffer(tail)), source),
+  );
+}
+
+export function addValidationData({ data, ...file }: Signed & { data: ValidationData }): Buffer {
+  const [certificates = [], crls = [], ocsps = []] = [data.certificates, data.crls, data.ocsps].map((items) =>
+    items.map(asBuffer),
+  );
+  return withSigned(file, (pdf) =>
+    appendValidationData({ pdf, password: file.body.password, certificates, crls, ocsps }),
+  );
+}
+
+export function addTimestamp(file: Signed): PreparedTimestamp {
+  return withSigned(file, (pdf) => prepareTimestamp({ pdf, password: file.body.password }));
+}
+
+export interface Expected {
+  name: string;
+  level: Level;
+  certificateSha256: string;
+}
+
+const stands = ({ intact, laterChanges }: SignatureReport) => intact && laterChanges !== 'forbidden';
+
+/** Verifies the new signature as a reader would, and that it spoiled no earlier one. Whom a reader trusts is not known here. */
+export function checkSigned({ expected, ...file }: Signed & { expected: Expected }): Fingerprint {
+  const { name, level, certificateSha256 } = expected;
+  const passwords = file.body.password === undefined ? [] : [file.body.password];
+  const reportsOf = (source: Source) => reportsOn(openPdf(source, passwords), passwords);
+  return withSigned(file, (whole, unsigned) => {
+    const reports = reportsOf(whole);
+    const ours = reports.findLast((report) => report.intact && report.certificateSha256 === certificateSha256);
+    if (
+      !ours ||
+      !stands(ours) ||
+      ours.level !== level ||
+      ours.timestamp?.intact === false ||
+      ours.revocation === 'revoked'
+    ) {
+      throw invalid(
+        `The signature of ${name} does not verify at ${level}, so it was not kept. ${ours?.problems.join(' ') ?? ''}`.trim(),
+      );
+    }
+    const fallen = reports.filter((report) => !stands(report)).map(({ field }) => field);
+    if (fallen.length > 0 && reportsOf(unsigned).some((before) => stands(before) && fallen.includes(before.field))) {
+      throw invalid(
+        `Signing ${name} this way would invalidate the signature that it has. Sign it without an appearance.`,
+      );
+    }
+    return { sha256: digestOf(whole), size: whole.size };
+  });
+}

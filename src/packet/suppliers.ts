@@ -1,0 +1,29 @@
+import { workerData } from 'node:worker_threads';
+import type { SupplierSignature } from '../evidence/statement.ts';
+import type { OpenPdf } from '../pdf/decrypt/open.ts';
+import type { SignatureReport } from '../pdf/signatures/report.ts';
+import { verifyOpened } from '../pdf/signatures/verify.ts';
+import { asBuffer } from '../system/bytes.ts';
+
+/** The pool gives each thread the trusted certificates. */
+const trust: Buffer[] = Array.isArray(workerData) ? workerData.map(asBuffer) : [];
+
+export function reportsOn(pdf: OpenPdf, passwords: readonly string[]): SignatureReport[] {
+  return verifyOpened(pdf, { passwords, trust, now: new Date() });
+}
+
+/** What the evidence records of an input's own signatures: each verdict and certificate's digest, but no name. */
+export function signaturesOf(pdf: OpenPdf, passwords: readonly string[]): { signatures?: SupplierSignature[] } {
+  const signatures = reportsOn(pdf, passwords).map(
+    ({ kind, certificateSha256, intact, coversWholeFile, laterChanges, trusted, valid }) => ({
+      kind,
+      certificateSha256,
+      intact,
+      coversWholeFile,
+      laterChanges,
+      trusted,
+      valid,
+    }),
+  );
+  return signatures.length > 0 ? { signatures } : {};
+}

@@ -1,0 +1,71 @@
+import { signatureAppearance } from '../pdf/brand/appearance.ts';
+import { openPdf } from '../pdf/decrypt/open.ts';
+import type { Document } from '../pdf/document/document.ts';
+import type { Box } from '../pdf/document/pages.ts';
+import type { Level } from '../pdf/pades/level.ts';
+import { type Prepared, prepareSignature } from '../pdf/pades/prepare.ts';
+import type { Typeface } from '../pdf/text/typeface.ts';
+import { withVaulted } from '../pool/input.ts';
+import { asBuffer } from '../system/bytes.ts';
+import type { VaultFile } from '../vault/file.ts';
+import type { SignatureChoice } from './schema.ts';
+import { checkOutput } from './validate.ts';
+
+/** How files are to be signed, as plain data. */
+export interface Signing extends Omit<SignatureChoice, 'signer' | 'level'> {
+  chain: Uint8Array[];
+  signerName: string;
+  level: Level;
+  time: number;
+  /** Encrypts the files. */
+  password?: string | undefined;
+}
+
+/** A file's body, and where it lies in its vault object. */
+export interface Placed {
+  name: string;
+  pages: number;
+  offset: number;
+  length: number;
+}
+
+/** A body, and the update after it that lacks only its signature. */
+export interface Unsigned extends Placed, Prepared {}
+
+/** Left, bottom, width and height: above the footer, at the left margin. */
+const DEFAULT_BOX = [36, 48, 200, 44] as const;
+const FORM_FILLING_ALLOWED = 2;
+
+/** Reads a body back from the vault, checks it, and prepares its signature. */
+export function prepareFile(object: VaultFile, body: Placed, signing: Signing, typeface: Typeface): Unsigned {
+  const { level, password, reason, location } = signing;
+  const certify = signing.certify === true ? FORM_FILLING_ALLOWED : signing.certify || undefined;
+  const visible = appearanceOf(signing, body.pages, typeface);
+  const options = {
+    level,
+    password,
+    reason,
+    location,
+    certify,
+    visible,
+    chain: signing.chain.map(asBuffer),
+    time: new Date(signing.time),
+  };
+  return withVaulted(object, body.offset, body.length, (source) => {
+    checkOutput(body, openPdf(source, password === undefined ? [] : [password]));
+    return { ...body, ...prepareSignature(source, options) };
+  });
+}
+
+function appearanceOf({ appearance, signerName, time, reason, location }: Signing, pages: number, typeface: Typeface) {
+  if (!appearance) return undefined;
+  const { page = pages, box: [left, bottom, across, up] = DEFAULT_BOX } = appearance === true ? {} : appearance;
+  const when = `${new Date(time).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
+  const lines = [`Signed by ${signerName}`, when, reason, location].filter((line) => line !== undefined);
+  return {
+    page: page - 1,
+    box: [left, bottom, left + across, bottom + up] satisfies Box,
+    draw: (document: Document, width: number, height: number) =>
+      signatureAppearance(document, typeface, { width, height, lines }),
+  };
+}

@@ -1,0 +1,60 @@
+import type { OpenPdf } from '../pdf/decrypt/open.ts';
+import { checkPages } from '../pdf/file/structure.ts';
+import { invalid } from './parts.ts';
+import type { Packet } from './schema.ts';
+import type { Opened } from './sources.ts';
+
+export interface Ceilings {
+  maxPacketPages: number;
+  maxPacketSize: number;
+}
+
+const LOSSES = { xfa: 'is a dynamic XFA form', signature: 'has a signature of its own' };
+
+export function checkExpectation({ documents, expect }: Pick<Packet, 'documents' | 'expect'>): void {
+  if (!expect) return;
+  const [given, expected] = [documents.map(({ id }) => id), expect.documents];
+  if (JSON.stringify(given) === JSON.stringify(expected)) return;
+  const how =
+    given.length === expected.length
+      ? 'other documents, or another order'
+      : `${given.length} documents, not ${expected.length}`;
+  throw invalid(`The packet has ${how}: it holds [${given.join(', ')}], and expects [${expected.join(', ')}].`);
+}
+
+/** Holds what a document is against what the packet says of it. */
+export function checkDocument(claimed: Packet['documents'][number], { found }: Opened): void {
+  const actual = { sha256: found.digest.sha256, mediaType: found.mediaType, pages: found.pages };
+  for (const fact of ['sha256', 'mediaType', 'pages'] as const) {
+    if (claimed[fact] === undefined || claimed[fact] === actual[fact]) continue;
+    throw invalid(
+      `Document "${claimed.id}" has the ${fact} ${actual[fact]}, not ${claimed[fact]}. Check that it is the right file.`,
+    );
+  }
+  if (found.pages === 0) throw invalid(`Document "${claimed.id}" has no pages. Leave it out.`);
+}
+
+export function checkLosses(id: string, { found }: Opened, allow: Packet['allow']): void {
+  const loss = (['xfa', 'signature'] as const).find((kind) => found.losses.includes(kind) && !allow.includes(kind));
+  if (loss)
+    throw invalid(
+      `Document "${id}" ${LOSSES[loss]}, which cannot be kept. To do without it, add "allow": ["${loss}"].`,
+    );
+}
+
+export function checkCeilings(
+  total: { pages: number; size: number },
+  { maxPacketPages, maxPacketSize }: Ceilings,
+): void {
+  if (total.pages > maxPacketPages) {
+    throw invalid(`The packet has more than ${maxPacketPages} pages. Divide it, or raise maxPacketPages.`);
+  }
+  if (total.size > maxPacketSize) {
+    throw invalid(`The packet has more than ${maxPacketSize} bytes. Divide it, or raise maxPacketSize.`);
+  }
+}
+
+export function checkOutput({ name, pages }: { name: string; pages: number }, { reader }: OpenPdf): void {
+  const found = checkPages(reader);
+  if (found !== pages) throw invalid(`${name} has ${found} pages instead of ${pages}, so it was not signed.`);
+}

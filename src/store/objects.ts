@@ -1,0 +1,70 @@
+import { sql } from 'kysely';
+import type { Job, ObjectRow } from './schema.ts';
+import { insert, update } from './statements.ts';
+import type { Db, Transaction } from './store.ts';
+
+/** An object is on record before it is written, so that none can be lost track of. */
+export async function declareObjects(
+  { db }: Transaction,
+  { id: jobId, tenant, schemaVersion, epoch }: Pick<Job, 'id' | 'tenant' | 'schemaVersion' | 'epoch'>,
+  role: ObjectRow['role'],
+  ids: string[],
+  createdAt: number,
+): Promise<void> {
+  const rest = { jobId, tenant, schemaVersion, epoch, role, state: 'pending' as const, createdAt };
+  await insert(
+    db,
+    'objects',
+    ids.map((id) => ({ id, ...rest })),
+  );
+}
+
+export async function stageObject({ db }: Transaction, id: string, sha256: string, size: number): Promise<void> {
+  await update(db, 'objects', { state: 'staged', sha256, size }, { id });
+}
+
+export async function keepStaged({ db }: Transaction, jobId: string): Promise<void> {
+  await update(db, 'objects', { state: 'kept' }, { jobId, role: 'artifact', state: 'staged' });
+}
+
+export async function discardObject({ db }: Transaction, id: string): Promise<void> {
+  await update(db, 'objects', { state: 'discarded' }, { id });
+}
+
+/** For objects that a fenced-out worker may have written after they were collected. */
+export async function collectAgain({ db }: Transaction, ids: string[]): Promise<void> {
+  await db
+    .updateTable('objects')
+    .set({ state: 'discarded' })
+    .where('id', 'in', ids)
+    .where('state', '=', 'deleted')
+    .execute();
+}
+
+/** What was discarded, or belongs to an attempt or a job that ended without keeping it. */
+export async function garbage(db: Db, limit: number): Promise<string[]> {
+  const rows = await db
+    .selectFrom('objects')
+    .innerJoin('jobs', 'jobs.id', 'objects.jobId')
+    .select('objects.id')
+    .where(sql<boolean>`"objects"."state" in ('pending', 'staged', 'discarded')`)
+    .where((match) =>
+      match.or([
+        match('objects.state', '=', 'discarded'),
+        match('jobs.finishedAt', 'is not', null),
+        match('objects.state', '=', 'pending').and(match('objects.epoch', '!=', match.ref('jobs.epoch'))),
+      ]),
+    )
+    .limit(limit)
+    .execute();
+  return rows.map(({ id }) => id);
+}
+
+export async function markDeleted({ db }: Transaction, ids: string[], deletedAt: number): Promise<void> {
+  await db
+    .deleteFrom('outputs')
+    .where('jobId', 'in', db.selectFrom('objects').select('jobId').where('id', 'in', ids))
+    .where('objectId', 'in', ids)
+    .execute();
+  await db.updateTable('objects').set({ state: 'deleted', deletedAt }).where('id', 'in', ids).execute();
+}

@@ -1,0 +1,29 @@
+import type { TemplateRow } from './schema.ts';
+import type { Db, Transaction } from './store.ts';
+
+const SUMMARY = ['name', 'version', 'digest', 'owner', 'reviewBy', 'addedAt'] as const;
+
+export type TemplateSummary = Pick<TemplateRow, (typeof SUMMARY)[number]>;
+
+/** Does nothing if the version exists. */
+export async function insertTemplate({ db }: Transaction, template: TemplateRow): Promise<void> {
+  await db
+    .insertInto('templates')
+    .values(template)
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+}
+
+/** By name, and oldest first. */
+export function templatesOf(db: Db, tenant: string, name?: string): Promise<TemplateSummary[]> {
+  const query = db.selectFrom('templates').select(SUMMARY).where('tenant', '=', tenant);
+  return (name === undefined ? query : query.where('name', '=', name)).orderBy('name').orderBy('addedAt').execute();
+}
+
+export function templateContent(db: Db, digest: string) {
+  return db
+    .selectFrom('templates')
+    .select(['design', 'logo', 'font'])
+    .where('digest', '=', digest)
+    .executeTakeFirstOrThrow();
+}

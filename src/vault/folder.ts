@@ -1,0 +1,30 @@
+import { createReadStream, mkdirSync } from 'node:fs';
+import { open, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Blobs } from './blobs.ts';
+
+export function folderBlobs(folder: string): Blobs {
+  let made: Promise<void> | undefined;
+
+  function pathOf(id: string): string {
+    made ??= mkdirSync(folder, { recursive: true, mode: 0o700 }) ? sync(join(folder, '..')) : Promise.resolve();
+    return join(folder, id);
+  }
+  async function keep(id: string): Promise<void> {
+    await Promise.all([sync(pathOf(id)), sync(folder), made]);
+  }
+  return {
+    async put(id, chunks) {
+      await writeFile(pathOf(id), chunks, { flag: 'wx', mode: 0o600 });
+      await keep(id);
+    },
+    get: (id, start, end) => createReadStream(join(folder, id), { start, end: end - 1, highWaterMark: 2 ** 18 }),
+    remove: (id) => rm(join(folder, id), { force: true }),
+    files: { pathOf, keep, fetch: async () => {}, release: async () => {} },
+  };
+}
+
+async function sync(path: string): Promise<void> {
+  const handle = await open(path, 'r');
+  await handle.sync().finally(() => handle.close());
+}
