@@ -8,7 +8,7 @@ const here = (name) => relative('.', fileURLToPath(new URL(name, import.meta.url
 
 function chancery(...args) {
   console.log(`\n$ chancery ${args.join(' ')}`);
-  const env = { ...process.env, CHANCERY_DATA: 'demo-output/data' };
+  const env = { ...process.env, CHANCERY_DATA: 'demo-output/data', CHANCERY_SIGNER_NAME: 'Northfield School' };
   const stdio = ['ignore', 'pipe', 'inherit'];
   const output = execFileSync(process.execPath, [here('../dist/cli/main.js'), ...args], { env, stdio });
   process.stdout.write(output);
@@ -22,3 +22,12 @@ mkdirSync('demo-output', { recursive: true });
 chancery('seal', here('contracts'), ...passwords, '--evidence', evidence);
 writeFileSync(key, chancery('keys', 'export'));
 chancery('verify', evidence, '--key', key, '--input', here('contracts'), ...passwords);
+
+const [packet, out, certificate] = [here('enrolment/zoe.json'), 'demo-output/packet', 'demo-output/certificate.pem'];
+
+chancery('templates', 'add', here('enrolment/template.json'));
+chancery('packet', packet, '--out', out, '--evidence', out);
+chancery('verify', `${out}/zoe.evidence.json`, '--key', key, '--file', out, '--input', packet);
+writeFileSync(certificate, chancery('keys', 'certificate'));
+chancery('verify', out, '--trust', certificate);
+console.log(`\nThe signed PDFs are in ${out}/.`);

@@ -1,11 +1,19 @@
 import { spawnSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { cpSync, readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
+import { settingsSchema } from '../../src/config/settings.ts';
+import { packetShape, signatureSchema } from '../../src/packet/schema.ts';
+import { templateSchema } from '../../src/templates/schema.ts';
 import { commandIn } from '../support/command.ts';
 import { filesIn, scratch } from '../support/folders.ts';
+import { textIn } from '../support/packets.ts';
 import { contract } from '../support/pdf.ts';
 import { needing } from '../support/programs.ts';
+import { objections, VALIDATORS } from '../support/verdicts.ts';
+
+const PDFS = ['enrolment.pdf', 'form-1-of-2.pdf', 'form-2-of-2.pdf'];
+const VERIFIED = { status: 0, stdout: expect.stringContaining('verified: true') };
 
 const inProject = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
@@ -13,6 +21,19 @@ const inProject = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.u
 function example(page, heading) {
   const text = readFileSync(inProject(page), 'utf8');
   return /```\w+\n(.*?)```/s.exec(text.slice(text.indexOf(`# ${heading}\n`)))[1];
+}
+
+function runLibraryExample(at, heading) {
+  const code = example('docs/library.md', heading).replace("'chancery'", `'${inProject('dist/index.js')}'`);
+  return spawnSync(process.execPath, [at.write('example.mjs', code)], { cwd: at(), encoding: 'utf8' });
+}
+
+const runDemo = (at) => spawnSync(process.execPath, [inProject('examples/demo.js')], { cwd: at(), encoding: 'utf8' });
+
+function enrolmentFolder() {
+  const at = scratch();
+  cpSync(inProject('examples/enrolment'), at(), { recursive: true });
+  return at;
 }
 
 needing('openssl')("the manual's recipe verifies evidence with openssl alone, and notices changes", async () => {
@@ -36,16 +57,57 @@ test("the manual's library example runs", () => {
   const at = scratch();
   at.write('contracts/a.pdf', contract());
   at.write('passwords.txt', 'secret');
-  const code = example('docs/library.md', 'Sealing').replace("'chancery'", `'${inProject('dist/index.js')}'`);
-  const run = spawnSync(process.execPath, [at.write('example.mjs', code)], { cwd: at(), encoding: 'utf8' });
-  expect(run).toMatchObject({ status: 0, stdout: expect.stringContaining('verified: true') });
+  expect(runLibraryExample(at, 'Sealing')).toMatchObject(VERIFIED);
 });
 
-test('the demo seals its examples and verifies them, twice over', () => {
+test("the manual's library example makes a packet", () => {
+  expect(runLibraryExample(enrolmentFolder(), 'Packets')).toMatchObject(VERIFIED);
+});
+
+test("the manual's commands make its packet with its template", async () => {
+  const at = enrolmentFolder();
+  const chancery = commandIn(at);
+  at.write('template.json', example('docs/templates.md', 'A template'));
+  at.write('zoe.json', example('docs/packets.md', 'A packet'));
+  for (const line of example('docs/packets.md', 'Making it').trim().split('\n')) {
+    const [command, redirection] = line.split(' > ');
+    const run = await chancery(...command.split(' ').slice(1));
+    expect(run, line).toMatchObject({ status: 0 });
+    if (redirection) at.write(redirection, run.stdout);
+  }
+  expect(filesIn(at('out'))).toEqual(PDFS);
+  expect(filesIn(at('evidence'))).toEqual(['zoe.evidence.json']);
+});
+
+test.each([
+  ['docs/packets.md', packetShape],
+  ['docs/templates.md', templateSchema],
+  ['docs/signing.md', signatureSchema],
+])('%s has a row for every field', (page, { shape }) => {
+  const firstCells = `${readFileSync(inProject(page), 'utf8').match(/^\|[^|]+/gm)}`;
+  expect(Object.keys(shape).filter((field) => !firstCells.includes(`\`${field}\``))).toEqual([]);
+});
+
+test("the manual's signers are valid settings", () => {
+  expect(settingsSchema.safeParse(JSON.parse(example('docs/signing.md', 'Signers'))).error).toBeUndefined();
+});
+
+test('the demo seals its examples, makes its packet and verifies them, twice over', () => {
   const at = scratch();
-  for (const _run of [1, 2]) {
-    const run = spawnSync(process.execPath, [inProject('examples/demo.js')], { cwd: at(), encoding: 'utf8' });
-    expect(run).toMatchObject({ status: 0, stderr: expect.stringContaining('3 of 3 files verified') });
+  for (const summary of ['1 signed.', '1 signed before.']) {
+    const stderr = '3 of 3 files verified.\n'.repeat(2);
+    expect(runDemo(at)).toMatchObject({ status: 0, stdout: expect.stringContaining(summary), stderr });
   }
   expect(filesIn(at('demo-output/evidence'))).toHaveLength(3);
+  expect(filesIn(at('demo-output/packet'))).toEqual([...PDFS, 'zoe.evidence.json']);
+});
+
+needing(...VALIDATORS)("the demo's packet is branded, and pdfsig and pyHanko accept it", async () => {
+  const at = scratch();
+  expect(runDemo(at)).toMatchObject({ status: 0 });
+  for (const name of PDFS) {
+    const file = at('demo-output/packet', name);
+    expect(textIn(file)).toContain('Prepared for Zoë Łukasik');
+    expect(await objections(file, { ca: at('demo-output/certificate.pem') })).toEqual([]);
+  }
 });
