@@ -5,6 +5,9 @@ import { merge } from './merge.ts';
 export function extract(document: Document, pages: number[]): Document {
   const result = merge([document]);
   const all = pagesOf(result);
-  setPages(result, pages.flatMap((index) => all[index] ?? []));
+  setPages(
+    result,
+    pages.flatMap((index) => all[index] ?? []),
+  );
   return result;
 }

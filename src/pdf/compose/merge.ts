@@ -1,19 +1,30 @@
-import { Copier } from '../document/copier.ts';
 import { Document } from '../document/document.ts';
-import { pagesOf, setPages } from '../document/pages.ts';
+import { setPages } from '../document/pages.ts';
+import { versionFor } from './identity.ts';
+import { mergeDescriptions } from './merge/descriptions.ts';
+import { mergeForms } from './merge/forms.ts';
+import { importInto } from './merge/input.ts';
+import { mergeLayers } from './merge/layers.ts';
+import { mergeAttachments, mergeDestinations, mergeScripts } from './merge/names.ts';
+import { mergeLabels, mergeOutlines, mergeThreads } from './merge/navigation.ts';
+import { mergeTags } from './merge/tags.ts';
 
+/** Joins documents in order, and leaves them as they are. A name that an earlier one uses gets a suffix, such as `_2`. */
 export function merge(documents: Document[]): Document {
   const result = new Document();
-  const pages = documents.flatMap((document) => {
-    const copier = new Copier(document, result);
-    return pagesOf(document).map((page) => {
-      const ref = result.add(null);
-      copier.redirect(page.ref, ref);
-      const dict = copier.copy(new Map([...page.dict].filter(([key]) => key !== 'Parent')));
-      result.set(ref, dict);
-      return { ref, dict };
-    });
-  });
+  result.version = versionFor(documents);
+  const inputs = documents.map((document) => importInto(result, document));
+  const pages = inputs.flatMap((input) => input.pages);
   setPages(result, pages);
+  mergeDescriptions(result, inputs);
+  mergeDestinations(result, inputs);
+  mergeOutlines(result, inputs);
+  mergeLabels(result, inputs);
+  mergeThreads(result, inputs);
+  mergeAttachments(result, inputs);
+  mergeScripts(result, inputs);
+  mergeForms(result, inputs);
+  mergeLayers(result, inputs);
+  mergeTags(result, inputs);
   return result;
 }

@@ -1,0 +1,20 @@
+import { unlessDamaged } from '../damage.ts';
+import { type Document, Stream } from '../document/document.ts';
+import { type Dict, dict } from '../syntax/objects.ts';
+
+/** The latest version that any of them needs. The catalog may name a later one than the header. */
+export function versionFor(documents: Document[]): string {
+  const versions = documents
+    .flatMap((document) => [document.version, document.resolve(document.catalog.get('Version'))])
+    .filter((version) => typeof version === 'string' && /^[12]\.\d$/.test(version));
+  return Math.max(1.7, ...new Set(versions.map(Number))).toFixed(1);
+}
+
+export function xmpOf(document: Document, catalog: Dict): Buffer | undefined {
+  const stream = document.stream(catalog.get('Metadata'));
+  return stream && unlessDamaged(() => document.decoded(stream));
+}
+
+export function setXmp(document: Document, xmp: Buffer): void {
+  document.catalog.set('Metadata', document.add(new Stream(dict({ Type: 'Metadata', Subtype: 'XML' }), xmp)));
+}

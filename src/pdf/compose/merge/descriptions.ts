@@ -1,0 +1,62 @@
+import { unlessDamaged } from '../../damage.ts';
+import type { Document } from '../../document/document.ts';
+import { type Claim, claimsOf, withoutClaims } from '../../metadata/xmp.ts';
+import type { Dict } from '../../syntax/objects.ts';
+import { dictsIn, picked, setUnlessEmpty } from '../graph.ts';
+import { setXmp, xmpOf } from '../identity.ts';
+import type { Input } from './input.ts';
+
+const OPENING = ['OpenAction', 'PageLayout', 'PageMode', 'ViewerPreferences'];
+
+/** The first document says what the result is called and how it opens. It conforms only to what all of them do. */
+export function mergeDescriptions(result: Document, inputs: Input[]): void {
+  const [first, ...others] = inputs;
+  if (!first) return;
+  const { catalog } = result;
+  for (const [key, value] of picked(first.catalog, OPENING)) catalog.set(key, value);
+  if (others.length > 0) result.dict(catalog.get('ViewerPreferences'))?.delete('PrintPageRange');
+  if (first.info) result.trailer.set('Info', result.add(first.info));
+  setUnlessEmpty(catalog, 'Lang', inputs.find((input) => input.catalog.has('Lang'))?.catalog.get('Lang'));
+  const extensions = inputs.flatMap((input) => [...(result.dict(input.catalog.get('Extensions')) ?? [])]);
+  setUnlessEmpty(catalog, 'Extensions', new Map(extensions));
+
+  const intentsAgree = mergeIntents(result, first, others);
+  const xmp = xmpOf(result, first.catalog);
+  if (xmp)
+    setXmp(result, others.length > 0 ? withoutClaims(xmp, untrueClaims(result, xmp, others, intentsAgree)) : xmp);
+}
+
+/** An output intent says what every page's device colours mean. Gives whether no document lost one. */
+function mergeIntents(result: Document, first: Input, others: Input[]): boolean {
+  const intentsOf = ({ catalog }: Input) => dictsIn(result, catalog.get('OutputIntents'));
+  const common = intentsOf(first).filter((intent) =>
+    others.every((other) => intentsOf(other).some((candidate) => isSameIntent(result, intent, candidate))),
+  );
+  setUnlessEmpty(result.catalog, 'OutputIntents', common);
+  return [first, ...others].every((input) => intentsOf(input).length === common.length);
+}
+
+function isSameIntent(result: Document, one: Dict, other: Dict): boolean {
+  if (result.resolve(one.get('S')) !== result.resolve(other.get('S'))) return false;
+  const [a, b] = [one, other].map((intent) => {
+    const profile = result.stream(intent.get('DestOutputProfile'));
+    return profile
+      ? unlessDamaged(() => result.decoded(profile))
+      : result.resolve(intent.get('OutputConditionIdentifier'));
+  });
+  return Buffer.isBuffer(a) && Buffer.isBuffer(b) && a.equals(b);
+}
+
+function untrueClaims(result: Document, xmp: Buffer, others: Input[], intentsAgree: boolean): Claim[] {
+  const claims = claimsIn(xmp);
+  const kinds = Object.keys(claims) as Claim[];
+  const theirs = kinds.length > 0 ? others.map(({ catalog }) => claimsIn(xmpOf(result, catalog))) : [];
+  return kinds.filter(
+    (kind) => (kind === 'pdfa' && !intentsAgree) || theirs.some((their) => their[kind] !== claims[kind]),
+  );
+}
+
+/** Parsing XML costs more than the rest of a small merge. Only UTF-16, which has zero bytes, can hide the namespace. */
+function claimsIn(xmp: Buffer | undefined): ReturnType<typeof claimsOf> {
+  return xmp && (xmp.includes('/ns/id/') || xmp.includes(0)) ? claimsOf(xmp) : {};
+}
