@@ -3,8 +3,9 @@ import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { batch } from './batch.js';
 import { bomb } from './bomb.js';
+import { packetMemory, packets } from './packets.js';
 
-const BENCHMARKS = { batch, bomb };
+const BENCHMARKS = { batch, bomb, packets, packetMemory };
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { documents: { type: 'string', default: '4000' }, rounds: { type: 'string', default: '5' } },

@@ -27,7 +27,7 @@ export interface Drafted {
   draft: Job;
   /** Why the job is to be rejected as soon as it is accepted. */
   failure?: Failure | undefined;
-  warning?: string | undefined;
+  warnings?: string[];
 }
 
 /** The job that a submission becomes, unless another holds its key. */

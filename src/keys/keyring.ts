@@ -31,6 +31,8 @@ export interface Keyring {
   jobKey(job: { id: string; wrappedKey: string }, wrapped?: string): JobKey;
 }
 
+const RECENT_KEYS = 2048;
+
 export const newEvidenceKey = (): Buffer =>
   generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'der' });
 
@@ -64,12 +66,19 @@ export async function openKeyring(store: Store, data: string, masterKeyFile: str
   learn(found);
   if (found.length === 0) await add({ identifiers: random(32), evidence: newEvidenceKey() });
   const identifiers = createSecretKey(generations('identifiers')[0] as Buffer);
-  const jobKey = (jobId: string, bytes: Buffer, wrapped: string): JobKey => ({
-    bytes,
-    wrapped,
-    lock: (text) => lock(bytes, text, jobId),
-    unlock: (box) => unlock(bytes, box, jobId).toString(),
-  });
+  /** An attempt uses its job's keys many times over. */
+  const recent = new Map<string, JobKey>();
+  function jobKey(jobId: string, bytes: Buffer, wrapped: string): JobKey {
+    const key: JobKey = {
+      bytes,
+      wrapped,
+      lock: (text) => lock(bytes, text, jobId),
+      unlock: (box) => unlock(bytes, box, jobId).toString(),
+    };
+    if (recent.size >= RECENT_KEYS) recent.clear();
+    recent.set(jobId + wrapped, key);
+    return key;
+  }
 
   return {
     generations,
@@ -83,6 +92,7 @@ export async function openKeyring(store: Store, data: string, masterKeyFile: str
       const key = random(32);
       return jobKey(jobId, key, lock(master, key, jobId));
     },
-    jobKey: ({ id, wrappedKey }, wrapped = wrappedKey) => jobKey(id, unlock(master, wrapped, id), wrapped),
+    jobKey: ({ id, wrappedKey }, wrapped = wrappedKey) =>
+      recent.get(id + wrapped) ?? jobKey(id, unlock(master, wrapped, id), wrapped),
   };
 }

@@ -41,6 +41,8 @@ export interface JobHistory extends JobSummary {
     workerId: string;
     startedAt: string;
     leaseUntil: string;
+    /** What admission reserved. */
+    memoryBytes: number;
     endedAt: string | null;
     errorClass: ErrorClass | null;
     reason: string | null;
@@ -87,6 +89,7 @@ export function history(context: Context, job: Job): Promise<JobHistory> {
       workerId: attempt.workerId,
       startedAt: isoTime(attempt.startedAt),
       leaseUntil: isoTime(attempt.leaseUntil),
+      memoryBytes: attempt.memoryBytes,
       endedAt: attempt.endedAt === null ? null : isoTime(attempt.endedAt),
       errorClass: attempt.errorClass,
       reason: reasonOf(context.keyring, job, attempt.reason),

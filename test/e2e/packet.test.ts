@@ -68,6 +68,7 @@ needing(...VALIDATORS, 'qpdf')(
       status: 0,
       stderr: '3 of 3 files verified.\n',
     });
+    expect((await chancery('verify', 'evidence', 'out', '--key', key, '--trust', ca)).stderr).toContain('4 of 4');
     at.write(`out/${FILES[1]}`, readFileSync(at('out', FILES[2])));
     expect(await verify()).toMatchObject({ status: 1 });
     const shown = await chancery('jobs', 'show', '["student-17","enrolment-204","v1"]', '--json');

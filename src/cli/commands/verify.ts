@@ -1,6 +1,5 @@
-import { statSync } from 'node:fs';
 import { type SignatureReport, UsageError, type VerifyOptions, verify, verifyPdf } from '../../index.ts';
-import { filesUnder } from '../../system/files.ts';
+import { filesUnder, statIfThere } from '../../system/files.ts';
 import { interruptibly } from '../session.ts';
 import { counted, print, printJson, STATUS, say } from '../terminal.ts';
 
@@ -9,11 +8,14 @@ type Flags = Partial<VerifyOptions> & { trust?: string; json?: boolean };
 const PDF = /\.pdf$/i;
 
 export function verifyCommand(paths: string[], { json, key, trust, ...options }: Flags): Promise<void> {
-  // Without --key, whatever is not JSON is taken for a PDF, or a folder of them.
-  const isPdf = (path: string) =>
-    PDF.test(path) || (key === undefined && trust !== undefined && !/\.json$/i.test(path));
-  const evidence = paths.filter((path) => !isPdf(path));
-  const pdfs = paths.filter(isPdf).flatMap(pdfsIn);
+  // A folder is searched for evidence if there is a key, and for PDFs if there is none, or a --trust too.
+  const evidence = key === undefined ? paths.filter(isJson) : paths.flatMap((path) => evidenceIn(path, trust));
+  const searched = paths.filter((path) =>
+    isFolder(path) ? key === undefined || trust !== undefined : !evidence.includes(path),
+  );
+  const pdfs = searched.flatMap((path) => (isFolder(path) ? [...filesUnder(path, PDF)] : [path]));
+  if (evidence.length + pdfs.length === 0)
+    throw new UsageError('No PDF was found in what you named. Evidence needs --key.');
   if (evidence.length > 0 && key === undefined) throw new UsageError('Evidence needs --key, and a PDF needs --trust.');
   if (evidence.length === 0 && (key ?? options.file ?? options.input) !== undefined) {
     throw new UsageError(
@@ -39,8 +41,14 @@ export function verifyCommand(paths: string[], { json, key, trust, ...options }:
   });
 }
 
-function pdfsIn(path: string): string[] {
-  return statSync(path, { throwIfNoEntry: false })?.isDirectory() ? [...filesUnder(path, PDF)] : [path];
+const isFolder = (path: string) => statIfThere(path)?.isDirectory() === true;
+const isJson = (path: string) => /\.json$/i.test(path);
+
+function evidenceIn(path: string, trust: string | undefined): string[] {
+  const isForPdfs = isFolder(path)
+    ? trust !== undefined && filesUnder(path, /\.evidence\.json$/i).next().done
+    : PDF.test(path);
+  return isForPdfs ? [] : [path];
 }
 
 function describe(report: SignatureReport): string {

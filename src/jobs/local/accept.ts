@@ -28,7 +28,7 @@ export async function accept(run: Run, tasks: Task[]): Promise<Item[]> {
 
 async function acceptGroup({ context, signal, notice }: Run, tasks: Task[]): Promise<Item[]> {
   const candidates = await Promise.all(tasks.map(async (task) => ({ task, ...(await task.examine()) })));
-  for (const { warning } of candidates) if (warning) notice(warning);
+  for (const warning of candidates.flatMap(({ warnings = [] }) => warnings)) notice(warning);
   signal.throwIfAborted();
   return context.store.write(async (tx) => {
     const holders = await acceptJobs(

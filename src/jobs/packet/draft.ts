@@ -1,6 +1,6 @@
 import { policyOf } from '../../config/settings.ts';
 import { classify, type Failure, JobError } from '../../lifecycle/errors.ts';
-import { invalid } from '../../packet/parts.ts';
+import { invalid, outputsOf } from '../../packet/parts.ts';
 import type { RenderRequest } from '../../packet/render.ts';
 import type { Packet } from '../../packet/schema.ts';
 import { checkCeilings, checkExpectation } from '../../packet/validate.ts';
@@ -48,7 +48,7 @@ export async function draftPacket(context: Context, packet: Packet, { tenant, pa
       ...recipe,
       template: packet.template,
       signature: packet.signature,
-      protect: packet.protect !== undefined,
+      protect: packet.protect,
       supersedes: packet.supersedes,
     },
     deadline: deadlineOf(packet, context.clock.now()),
@@ -65,12 +65,20 @@ export async function draftPacket(context: Context, packet: Packet, { tenant, pa
     const supersedes = packet.supersedes && (await supersededJob(context, tenant, packet.supersedes));
     return {
       draft: draftJob(context, { ...submission, order, supersedes }),
-      warning: template && overdueWarning(template, context.clock.now()),
+      warnings: [template && overdueWarning(template, context.clock.now()), unusedWarning(packet)].filter(
+        (text) => text !== undefined,
+      ),
     };
   } catch (error) {
     if (!(error instanceof JobError) || error.errorClass === 'unavailable') throw error;
     return { draft: draftJob(context, submission), failure: classify(error) };
   }
+}
+
+function unusedWarning(packet: Packet): string | undefined {
+  const used = new Set(outputsOf(packet).flatMap(({ merge, split }) => merge ?? split));
+  const unused = packet.documents.find(({ id }) => !used.has(id));
+  return unused && `Document "${unused.id}" is in no output, so it is checked but not sent.`;
 }
 
 function deadlineOf({ deadline }: Packet, now: number): number | undefined {
