@@ -1,12 +1,31 @@
 // Compiles src/ to dist/. In a fresh clone it installs the dependencies first.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, existsSync, rmSync } from 'node:fs';
+import { chmodSync, copyFileSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 
 const run = (command, ...args) => execFileSync(command, args, { stdio: ['ignore', 2, 2] });
 
-if (!existsSync('node_modules/.bin/tsc')) {
+if (!existsSync('node_modules/.bin/esbuild')) {
   run('npm', 'ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund');
 }
 rmSync('dist', { recursive: true, force: true });
 run('node_modules/.bin/tsc');
+
+// Node takes longer to load hundreds of small modules than a short command takes to run. So the command and the PDF
+// thread are bundled, with the libraries that have the most files. The library's own modules stay as tsc wrote them.
+const INLINED = ['kysely', 'uuid', 'zod'];
+const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+await (await import('esbuild')).build({
+  entryPoints: ['src/cli/main.ts', 'src/pool/thread.ts'],
+  outdir: 'dist',
+  chunkNames: 'chunks/[name]-[hash]',
+  external: Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !INLINED.includes(name)),
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20',
+  logLevel: 'warning',
+});
+const licenceOf = (name) => readdirSync(`node_modules/${name}`).find((file) => file.startsWith('LICENSE'));
+for (const name of INLINED) copyFileSync(`node_modules/${name}/${licenceOf(name)}`, `dist/chunks/LICENSE-${name}`);
 chmodSync('dist/cli/main.js', 0o755);

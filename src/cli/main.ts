@@ -5,8 +5,9 @@ import { messageOf, UsageError } from '../lifecycle/errors.ts';
 import { program } from './program.ts';
 import { STATUS, say } from './terminal.ts';
 
-// Each thread compiles the same code, on the cores that the work needs. Less inlining makes that much cheaper.
+// Each thread compiles the same code, on the cores that the work needs. Doing that later, with less inlining, is much cheaper.
 setFlagsFromString('--max-inlined-bytecode-size-cumulative=100');
+setFlagsFromString('--interrupt-budget=300000');
 
 // A reader that has had enough, such as `head`, must not end a run in the middle of its purges.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});

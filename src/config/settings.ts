@@ -1,5 +1,5 @@
 import { availableParallelism, totalmem } from 'node:os';
-import { z } from 'zod';
+import * as z from 'zod';
 import { LEVELS } from '../pdf/pades/level.ts';
 import { secretSchema, signerSchema, vaultServerSchema } from '../signers/config.ts';
 import { count, duration, flag, path, size } from './amounts.ts';

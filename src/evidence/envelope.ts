@@ -1,5 +1,5 @@
 import { hash, type KeyObject } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 
 export const PAYLOAD_TYPE = 'application/vnd.in-toto+json';
 

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { z } from 'zod';
+import * as z from 'zod';
 
 const digest = z.object({ sha256: z.string().regex(/^[0-9a-f]{64}$/) });
 const subject = z.object({ name: z.string(), digest });

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { codeOf, JobError, messageOf, UsageError } from '../lifecycle/errors.ts';
 import { readCredential } from '../secrets/credential.ts';
 import type { VaultServerConfig } from '../signers/config.ts';

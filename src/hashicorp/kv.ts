@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { JobError } from '../lifecycle/errors.ts';
 import type { VaultClient } from './client.ts';
 

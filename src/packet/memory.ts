@@ -4,7 +4,7 @@ const MiB = 2 ** 20;
 /** An object as it is read, as it is copied into a part, and in the maps that number both. */
 const BYTES_AN_OBJECT = 6144;
 /** A thread's frames and windows, and a signature's updates. */
-const FIXED = 4 * MiB;
+const FIXED = 2 * MiB;
 /** What is set aside for the objects and images of documents that have not been opened yet. */
 const GUESS = 12 * MiB;
 

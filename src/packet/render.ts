@@ -7,8 +7,8 @@ import type { Sink } from '../pdf/file/writer.ts';
 import { fillForm } from '../pdf/forms/fill.ts';
 import { flattenForm } from '../pdf/forms/flatten.ts';
 import type { Typeface } from '../pdf/text/typeface.ts';
-import { type Fingerprint, type Input, withInputs } from '../pool/input.ts';
-import { type Destination, outputTo } from '../pool/output.ts';
+import { type Input, withInputs } from '../pool/input.ts';
+import { type Destination, writerFor } from '../pool/output.ts';
 import type { VaultFile } from '../vault/file.ts';
 import { brandOf, builtInTypeface, type Look } from './brands.ts';
 import { composePart } from './compose.ts';
@@ -35,7 +35,7 @@ export interface RenderRequest {
 
 interface Written {
   inputs: PacketInputFacts[];
-  object: Fingerprint;
+  size: number;
   bodies: Placed[];
 }
 
@@ -45,8 +45,8 @@ export type Rendered = (Omit<Written, 'bodies'> & { files: Unsigned[] }) | { nee
 export async function render(request: RenderRequest): Promise<Rendered> {
   const written = await writeBodies(request);
   if ('needs' in written) return written;
-  const { inputs, object, bodies, typeface } = written;
-  return { inputs, object, files: bodies.map((body) => prepareFile(request.object, body, request.signing, typeface)) };
+  const { inputs, size, bodies, typeface } = written;
+  return { inputs, size, files: bodies.map((body) => prepareFile(request.object, body, request.signing, typeface)) };
 }
 
 type Request = Omit<RenderRequest, 'object' | 'signing'> & { signing: Pick<Signing, 'time' | 'password'> };
@@ -92,7 +92,7 @@ class Assembly {
     checkCeilings(total, ceilings);
     this.#prepareSources(parts);
 
-    const output = outputTo(destination);
+    const output = writerFor(destination);
     const sink: Sink = (chunk) => {
       total.size += chunk.length;
       checkCeilings(total, ceilings);
@@ -105,7 +105,7 @@ class Assembly {
       return { name: part.name, pages: this.#pagesIn(part) + added, offset, length: total.size - offset };
     });
     checkCeilings(total, ceilings);
-    return { inputs: [...this.#opened.values()].map(({ found }) => found), object: output.end(), bodies };
+    return { inputs: [...this.#opened.values()].map(({ found }) => found), size: output.end(), bodies };
   }
 
   #prepareSources(parts: Part[]): void {
@@ -154,4 +154,8 @@ class Assembly {
   #named(id = ''): Opened {
     return this.#opened.get(id) as Opened;
   }
+}
+
+export async function warmUp(_: null): Promise<void> {
+  await Promise.all([builtInTypeface(), import('./signed.ts')]);
 }

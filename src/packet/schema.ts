@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { duration } from '../config/amounts.ts';
 import { level } from '../config/settings.ts';
 import { secretSchema } from '../signers/config.ts';

@@ -12,21 +12,19 @@ export interface Destination {
   vault?: { descriptor: number; key: Uint8Array };
 }
 
-export interface Output {
+export interface Output<Summary = Fingerprint> {
   write(chunk: Uint8Array): void;
-  end(): Fingerprint;
+  end(): Summary;
 }
 
 /** Writes at explicit offsets from the start, so that a task can be run again on the same destination. */
-export function outputTo({ descriptors, memory, vault }: Destination): Output {
-  const hash = createHash('sha256');
+export function writerFor({ descriptors, memory, vault }: Destination): Output<number> {
   const view = memory && new Uint8Array(memory);
   const frames = vault && frameWriter(vault.key, writerTo(vault.descriptor));
   const writers = descriptors.map(writerTo);
   let size = 0;
   return {
     write(chunk) {
-      hash.update(chunk);
       for (const write of writers) write(chunk);
       frames?.write(chunk);
       if (view && size + chunk.length <= view.length) view.set(chunk, size);
@@ -34,8 +32,21 @@ export function outputTo({ descriptors, memory, vault }: Destination): Output {
     },
     end() {
       frames?.end();
-      return { sha256: hash.digest('hex'), size };
+      return size;
     },
+  };
+}
+
+/** The same, and it takes the digest. */
+export function outputTo(destination: Destination): Output {
+  const hash = createHash('sha256');
+  const writer = writerFor(destination);
+  return {
+    write(chunk) {
+      hash.update(chunk);
+      writer.write(chunk);
+    },
+    end: () => ({ sha256: hash.digest('hex'), size: writer.end() }),
   };
 }
 

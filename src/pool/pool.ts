@@ -20,6 +20,7 @@ export interface PoolOptions {
 interface Task {
   request: Request;
   bytes: number;
+  weight: number;
   resolve(value: unknown): void;
   reject(error: unknown): void;
   /** Why its thread is being killed, if this task is the cause. */
@@ -31,6 +32,7 @@ interface Thread {
   /** In order of work: the first is running. */
   tasks: Task[];
   bytes: number;
+  weight: number;
   timer?: NodeJS.Timeout;
   dying: boolean;
 }
@@ -38,7 +40,9 @@ interface Thread {
 // A thread is handed small tasks in advance, so that it stays busy while the main thread waits for a commit.
 const ADVANCE_TASKS = 48;
 const ADVANCE_BYTES = 12 * 2 ** 20;
-const HEAP = { maxOldGenerationSizeMb: 1024, maxYoungGenerationSizeMb: 8 };
+/** How many small tasks one of these is worth. */
+const WEIGHTS: Partial<Record<keyof Tasks, number>> = { render: 4 };
+const HEAP = { maxOldGenerationSizeMb: 1024, maxYoungGenerationSizeMb: 24 };
 
 /**
  * Runs PDF work off the main thread. A task that is cancelled or out of time settles only once its thread is
@@ -66,7 +70,7 @@ export class Pool {
     let cancel = () => {};
     try {
       return (await new Promise((resolve, reject) => {
-        const task = { request: { name, input }, bytes, resolve, reject };
+        const task = { request: { name, input }, bytes, weight: WEIGHTS[name] ?? 1, resolve, reject };
         cancel = () => this.#cancel(task, signal?.reason);
         signal?.addEventListener('abort', cancel);
         this.#waiting.add(task);
@@ -81,7 +85,7 @@ export class Pool {
   get hasBacklog(): boolean {
     return (
       this.#waiting.size > 0 ||
-      (this.#threads.size > 0 && [...this.#threads].every(({ tasks }) => tasks.length >= ADVANCE_TASKS / 2))
+      (this.#threads.size > 0 && [...this.#threads].every(({ weight }) => weight >= ADVANCE_TASKS / 2))
     );
   }
 
@@ -95,13 +99,14 @@ export class Pool {
       if (!thread) return;
       this.#waiting.delete(task);
       thread.bytes += task.bytes;
+      thread.weight += task.weight;
       if (thread.tasks.push(task) === 1) this.#watch(thread);
       thread.worker.postMessage(task.request);
     }
   }
 
   #leastBusy(): Thread | undefined {
-    const load = ({ tasks, bytes }: Thread) => Math.max(tasks.length / ADVANCE_TASKS, bytes / ADVANCE_BYTES);
+    const load = ({ weight, bytes }: Thread) => Math.max(weight / ADVANCE_TASKS, bytes / ADVANCE_BYTES);
     let best: Thread | undefined;
     for (const thread of this.#threads) {
       if (!thread.dying && load(thread) < (best ? load(best) : 1)) best = thread;
@@ -112,7 +117,7 @@ export class Pool {
   #spawn(): Thread {
     const script = createRequire(import.meta.url).resolve('#pdf-thread');
     const worker = new Worker(script, { resourceLimits: HEAP, execArgv: [], workerData: this.#trust });
-    const thread: Thread = { worker, tasks: [], bytes: 0, dying: false };
+    const thread: Thread = { worker, tasks: [], bytes: 0, weight: 0, dying: false };
     worker.on('message', (reply: Reply) => this.#settle(thread, reply));
     worker.on('error', (error) => this.#cancel(thread.tasks[0], explainCrash(error)));
     worker.on('exit', () => this.#bury(thread));
@@ -131,6 +136,7 @@ export class Pool {
   #settle(thread: Thread, reply: Reply): void {
     const task = thread.tasks.shift();
     thread.bytes -= task?.bytes ?? 0;
+    thread.weight -= task?.weight ?? 0;
     if (!thread.dying) this.#watch(thread);
     if ('value' in reply) task?.resolve(reply.value);
     else task?.reject(new JobError(reply.failure.errorClass, reply.failure.reason));

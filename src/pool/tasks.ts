@@ -60,6 +60,8 @@ export const tasks = {
   verifySignatures: ({ input, passwords }: Locked) =>
     withInput(input, (source) => reportsOn(openPdf(source, passwords), passwords)),
 
+  /** Loads what packets need, while the caller is still reading them. */
+  warmUp: lazy(async () => (await import('../packet/render.ts')).warmUp),
   render: lazy(async () => (await import('../packet/render.ts')).render),
   previewTemplate: lazy(async () => (await import('../packet/preview.ts')).previewTemplate),
   mend: lazy(async () => (await import('../packet/embed.ts')).mend),

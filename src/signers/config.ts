@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 
 // A password, PIN or token is never written here: a setting names the file or the variable that holds it.
 // Every setting called `file` or `module`, or ending in `File`, is a path.

@@ -19,7 +19,12 @@ export async function declareObjects(
   );
 }
 
-export async function stageObject({ db }: Transaction, id: string, sha256: string, size: number): Promise<void> {
+export async function stageObject(
+  { db }: Transaction,
+  id: string,
+  size: number,
+  sha256: string | null = null,
+): Promise<void> {
   await update(db, 'objects', { state: 'staged', sha256, size }, { id });
 }
 

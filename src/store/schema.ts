@@ -118,6 +118,7 @@ export interface ObjectRow extends Scoped {
   epoch: number;
   role: 'input' | 'artifact';
   state: 'pending' | 'staged' | 'kept' | 'discarded' | 'deleted';
+  /** Of an input. An artifact's digest is its job's result. */
   sha256: string | null;
   size: number | null;
   createdAt: number;

@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { name } from '../config/settings.ts';
 import { designShape } from '../pdf/brand/design.ts';
 

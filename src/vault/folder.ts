@@ -6,12 +6,14 @@ import type { Blobs } from './blobs.ts';
 export function folderBlobs(folder: string): Blobs {
   let made: Promise<void> | undefined;
 
+  const syncFolder = shared(() => sync(folder));
+
   function pathOf(id: string): string {
     made ??= mkdirSync(folder, { recursive: true, mode: 0o700 }) ? sync(join(folder, '..')) : Promise.resolve();
     return join(folder, id);
   }
   async function keep(id: string): Promise<void> {
-    await Promise.all([sync(pathOf(id)), sync(folder), made]);
+    await Promise.all([sync(pathOf(id)), syncFolder(), made]);
   }
   return {
     async put(id, chunks) {
@@ -27,4 +29,19 @@ export function folderBlobs(folder: string): Blobs {
 async function sync(path: string): Promise<void> {
   const handle = await open(path, 'r');
   await handle.sync().finally(() => handle.close());
+}
+
+/** Callers that arrive during one run of `work` share the next. */
+function shared(work: () => Promise<void>): () => Promise<void> {
+  let running: Promise<unknown> = Promise.resolve();
+  let next: Promise<void> | undefined;
+  return () => {
+    next ??= running.then(() => {
+      next = undefined;
+      const run = work();
+      running = run.catch(() => {});
+      return run;
+    });
+    return next;
+  };
 }

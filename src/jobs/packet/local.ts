@@ -15,7 +15,7 @@ import { attemptPacket } from './attempt.ts';
 import { draftPacket } from './draft.ts';
 
 /** Enough to keep the threads busy while others wait for the disk. */
-const PACKETS_AT_ONCE = 96;
+const PACKETS_AT_ONCE = 128;
 
 /** Makes every packet, and gives their results in order. It settles only after every purge. */
 export function makePackets(
@@ -24,6 +24,8 @@ export function makePackets(
   options: RunOptions,
 ): Promise<JobResult[]> {
   return runBatch(context, options, async (run) => {
+    const threads = Math.min(sources.length, context.settings.threads);
+    for (let thread = 0; thread < threads; thread++) context.pool.run('warmUp', null).catch(() => {});
     const packets = findPackets(sources, { out: run.out, named: (run.out ?? run.evidence) !== undefined });
     await context.signers.openAll();
     const tasks = packets.map((packet) => taskFor(run, packet, packets.length > 1 ? packet.name : ''));

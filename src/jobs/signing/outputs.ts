@@ -41,7 +41,11 @@ export function rowOf({ keyring }: Context, job: Job, outputs: Outputs): Outputs
     toSign: toSign.toString('base64'),
   }));
   // Most of a tail is the zeros that pad its signature.
-  const tails = deflateRawSync(Buffer.concat(outputs.files.map(({ tail }) => tail)), { level: 1 });
+  const tails = deflateRawSync(Buffer.concat(outputs.files.map(({ tail }) => tail)), {
+    level: 1,
+    memLevel: 2,
+    windowBits: 10,
+  });
   return {
     jobId: job.id,
     tenant: job.tenant,

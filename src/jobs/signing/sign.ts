@@ -5,7 +5,6 @@ import type { Body } from '../../packet/signed.ts';
 import type { Signing, Unsigned } from '../../packet/unsigned.ts';
 import { completeSignature } from '../../pdf/pades/complete.ts';
 import { httpAuthority } from '../../pki/authority.ts';
-import type { Fingerprint } from '../../pool/input.ts';
 import type { ReadyDocumentSigner } from '../../signers/signer.ts';
 import { discardObject, stageObject } from '../../store/objects.ts';
 import { putOutputs } from '../../store/outputs.ts';
@@ -27,7 +26,7 @@ export interface SigningPlan<Facts> {
   /** The states that the job has passed once its files are ready. */
   steps: State[];
   /** Writes the files' bodies into the attempt's object. */
-  make(signing: Signing): Promise<{ facts: Facts; object: Fingerprint; files: Unsigned[] }>;
+  make(signing: Signing): Promise<{ facts: Facts; size: number; files: Unsigned[] }>;
 }
 
 export interface SignedOutputs<Facts> {
@@ -61,17 +60,17 @@ export async function signOutputs<Facts>(
   for (const state of plan.steps) attempt.reach(state);
 
   async function prepare() {
-    const { facts, object, files } = await plan.make(signing);
+    const { facts, size, files } = await plan.make(signing);
     await vault.blobs.files.keep(attempt.id);
     const outputs: Outputs<Facts> = {
       basis,
       facts,
-      object: { objectId: attempt.id, size: object.size },
+      object: { objectId: attempt.id, size },
       files: files.map((file) => ({ ...file, tail: asBuffer(file.tail), toSign: asBuffer(file.toSign) })),
     };
     const row = rowOf(context, attempt.job, outputs);
     async function stage(tx: Transaction): Promise<void> {
-      await stageObject(tx, attempt.id, object.sha256, object.size);
+      await stageObject(tx, attempt.id, size);
       await putOutputs(tx, row);
       if (earlier) await discardObject(tx, earlier.object.objectId);
     }

@@ -1,12 +1,13 @@
 import type { Document } from '../document/document.ts';
 import { prepareImage } from '../images/image.ts';
 import { describe } from '../metadata/describe.ts';
-import { loadTypeface } from '../text/typeface.ts';
+import type { Cluster } from '../text/cluster.ts';
+import { loadTypeface, type Typeface } from '../text/typeface.ts';
 import { dropUntrueArchivalClaim } from './archival.ts';
 import { type Design, drawnTextsOf } from './design.ts';
 import type { Brand } from './kit.ts';
 import { colourOf } from './paint.ts';
-import { expand, type Facts, withoutPlaceholders } from './placeholders.ts';
+import { BUILT_IN, expand, type Facts, namesIn, withoutPlaceholders } from './placeholders.ts';
 import { stampPages } from './stamp.ts';
 
 export { coverFor } from './cover.ts';
@@ -16,7 +17,33 @@ export type { Brand, Facts };
 export async function prepareBrand(design: Design, { logo, font }: { logo?: Buffer; font?: Buffer }): Promise<Brand> {
   const typeface = await loadTypeface(font, design.language);
   for (const text of drawnTextsOf(design)) typeface.shape(withoutPlaceholders(text));
-  return { design, typeface, colour: colourOf(design.colour), logo: logo && prepareImage(logo) };
+  return {
+    design,
+    typeface: remembering(typeface, design),
+    colour: colourOf(design.colour),
+    logo: logo && prepareImage(logo),
+  };
+}
+
+const REMEMBERED_LINES = 1000;
+const withoutNumbers = (text: string) => text.replace(/[\d \p{Bidi_Control}]/gu, '');
+
+/** Lines such as "Page 2 of 7" recur in every document, and are shaped once. One with a field's value is never kept. */
+function remembering(typeface: Typeface, design: Design): Typeface {
+  const impersonal = drawnTextsOf(design).filter((text) => namesIn(text).every((name) => BUILT_IN.includes(name)));
+  const own = new Set(
+    impersonal
+      .map(withoutPlaceholders)
+      .map(withoutNumbers)
+      .filter((text) => /\p{L}/u.test(text)),
+  );
+  const shaped = new Map<string, Cluster[]>();
+  function shape(text: string): Cluster[] {
+    const clusters = shaped.get(text) ?? typeface.shape(text);
+    if (shaped.size < REMEMBERED_LINES && own.has(withoutNumbers(text))) shaped.set(text, clusters);
+    return clusters;
+  }
+  return { name: typeface.name, shape };
 }
 
 /** With `hasCover`, the first page is counted but gets no header or footer. */

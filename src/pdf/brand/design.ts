@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { BUILT_IN, hasStrayBrace, namesIn } from './placeholders.ts';
 
 const pageText = z

@@ -27,7 +27,7 @@ export class Stream {
   /** A new stream, compressed if that is worth the time. */
   static of(content: Buffer | string, entries: Dict = new Map()): Stream {
     const bytes = typeof content === 'string' ? Buffer.from(content, 'latin1') : content;
-    if (bytes.length < 1024) return new Stream(entries, bytes);
+    if (bytes.length < 4096) return new Stream(entries, bytes);
     return new Stream(entries.set('Filter', 'FlateDecode'), deflateSync(bytes));
   }
 }

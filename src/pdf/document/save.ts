@@ -29,7 +29,7 @@ export function save(document: Document, encryptor?: Encryptor): Buffer {
 }
 
 /** The file's identifier is a digest of this much of each chunk, which spares hashing large streams. */
-const SAMPLED_BYTES = 16 * 1024;
+const SAMPLED_BYTES = 4 * 1024;
 
 /** Writes what the catalog and the Info dictionary lead to, and nothing else, numbered afresh. */
 export function writeDocument(document: Document, sink: Sink, encryptor?: Encryptor): void {

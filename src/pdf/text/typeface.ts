@@ -1,4 +1,5 @@
 import { readFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import type { Cluster } from './cluster.ts';
 import type { Face } from './face.ts';
 
@@ -9,7 +10,7 @@ export interface Typeface {
   shape(text: string): Cluster[];
 }
 
-const BUILT_IN = new URL('../../../assets/NotoSans-Regular.ttf', import.meta.url);
+const BUILT_IN = createRequire(import.meta.url).resolve('#assets/NotoSans-Regular.ttf');
 
 let builtIn: Promise<Face> | undefined;
 
