@@ -7,7 +7,10 @@ import { STATUS, say } from './terminal.ts';
 
 // Each thread compiles the same code, on the cores that the work needs. Doing that later, with less inlining, is much cheaper.
 setFlagsFromString('--max-inlined-bytecode-size-cumulative=100');
-setFlagsFromString('--interrupt-budget=300000');
+setFlagsFromString('--interrupt-budget=500000');
+setFlagsFromString('--always-sparkplug');
+// No core is free to help a collector, so waking helpers only costs.
+setFlagsFromString('--no-parallel-scavenge');
 
 // A reader that has had enough, such as `head`, must not end a run in the middle of its purges.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});

@@ -2,7 +2,7 @@ import { WHOLE_FILE_BYTES } from '../pool/input.ts';
 
 const MiB = 2 ** 20;
 /** An object as it is read, as it is copied into a part, and in the maps that number both. */
-const BYTES_AN_OBJECT = 6144;
+const BYTES_AN_OBJECT = 7168;
 /** A thread's frames and windows, and a signature's updates. */
 const FIXED = 2 * MiB;
 /** What is set aside for the objects and images of documents that have not been opened yet. */

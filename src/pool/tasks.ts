@@ -1,4 +1,4 @@
-import { JobError } from '../lifecycle/errors.ts';
+import { classify, JobError } from '../lifecycle/errors.ts';
 import { reportsOn, signaturesOf } from '../packet/suppliers.ts';
 import { readThrough, writeDecrypted } from '../pdf/decrypt/decrypt.ts';
 import { findingsOf, openPdf } from '../pdf/decrypt/open.ts';
@@ -25,6 +25,16 @@ function lazy<Input, Result>(load: () => Promise<(input: Input) => Result>) {
 /** All that runs in the pool's threads. */
 export const tasks = {
   fingerprint,
+
+  /** The same for a packet's files, of which any may fail. */
+  fingerprints: ({ paths, maxSize }: { paths: string[]; maxSize: number }) =>
+    paths.map((path) => {
+      try {
+        return { ...fingerprint({ path, maxSize }), path };
+      } catch (error) {
+        return classify(error);
+      }
+    }),
 
   decrypt: ({ input, passwords, format, destination }: Locked & { format: string; destination: Destination }) =>
     withInput(input, (source) => {

@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import { findPackets, type LocalPacket, type PacketSource } from '../../inputs/packets.ts';
-import { classify, type Failure } from '../../lifecycle/errors.ts';
+import type { Failure } from '../../lifecycle/errors.ts';
 import { invalid } from '../../packet/parts.ts';
 import type { SecretRef } from '../../packet/schema.ts';
 import type { Input } from '../../pool/input.ts';
@@ -43,10 +43,6 @@ function taskFor(run: Run, { file, path, name, packet, paths }: LocalPacket, fol
   const place = (output: string) => resolve(run.out ?? '', folder, output);
   let found: (Input | Failure)[] = [];
 
-  const examine = (path: string) =>
-    pool
-      .run('fingerprint', { path, maxSize: settings.maxFileSize }, { signal })
-      .then((input) => ({ ...input, path }), classify);
   const inputs = () =>
     packet.documents.map(({ id }, index) => ({
       input: found[index] as Input,
@@ -59,7 +55,7 @@ function taskFor(run: Run, { file, path, name, packet, paths }: LocalPacket, fol
     path,
     name,
     async examine() {
-      found = await Promise.all(paths.map(examine));
+      found = await pool.run('fingerprints', { paths, maxSize: settings.maxFileSize }, { signal });
       return draftPacket(context, packet, { tenant: settings.tenant, path, found });
     },
     attempt: (item) =>

@@ -4,7 +4,7 @@ import { drawImage } from '../images/image.ts';
 import { type Dict, dict } from '../syntax/objects.ts';
 import { Typesetter } from '../text/typesetter.ts';
 import { balance } from './balance.ts';
-import { type BandStyle, footer, header, type Slots } from './bands.ts';
+import { type Band, type BandStyle, footer, header, type Slots } from './bands.ts';
 import type { Design } from './design.ts';
 import type { Brand } from './kit.ts';
 import { fillWith, rectangle, type Size, scaled, sheetFor, transform, transformed } from './paint.ts';
@@ -34,12 +34,13 @@ export function stampPages(document: Document, brand: Brand, facts: Facts, hasCo
   const typesetter = new Typesetter(document, brand.typeface, name);
   const resources = new PageResources(document, name, additionsFor(document, brand, typesetter));
   const shrinks = new Map<Dict, Shrink>();
+  const headers: Setting['headers'] = new Map();
 
   for (const [index, page] of pages.entries()) {
     const fill: Fill = (pattern = '') => expandForDisplay(pattern, facts, { page: index + 1, pages: pages.length });
     const view = viewOf(document, page);
     const sheet = sheetFor(view);
-    const stamps = stampsFor(brand, { typesetter, name, sheet, fill, isCover: hasCover && index === 0 });
+    const stamps = stampsFor(brand, { typesetter, name, sheet, fill, headers, isCover: hasCover && index === 0 });
     if (!stamps.content) continue;
     const [top, bottom] = [stamps.top * sheet.scale, stamps.bottom * sheet.scale];
     const shrink = brand.design.shrink && top + bottom > 0 ? shrinkBetween(view, top, bottom) : undefined;
@@ -69,12 +70,18 @@ interface Setting {
   sheet: Size;
   fill: Fill;
   isCover: boolean;
+  /** Most documents have the same header on every page. */
+  headers: Map<string, Band | undefined>;
 }
 
-function stampsFor({ design, colour, logo }: Brand, { typesetter, name, sheet, fill, isCover }: Setting): Stamps {
+function stampsFor({ design, colour, logo }: Brand, setting: Setting): Stamps {
+  const { typesetter, name, sheet, fill, isCover, headers } = setting;
   const style: BandStyle = { typesetter, colour };
   const headerStyle = logo ? { ...style, logo: { name, width: logo.width, height: logo.height } } : style;
-  const top = isCover ? undefined : header(slotsOf(design.header, fill), sheet, headerStyle);
+  const slots = slotsOf(design.header, fill);
+  const key = JSON.stringify([slots, sheet]);
+  if (!isCover && !headers.has(key)) headers.set(key, header(slots, sheet, headerStyle));
+  const top = isCover ? undefined : headers.get(key);
   const bottom = isCover ? undefined : footer(slotsOf(design.footer, fill), sheet, style);
   const text = fill(watermarkOf(design).text);
   const area = isCover ? { width: sheet.width, height: COVER_FOOT * sheet.height } : sheet;
