@@ -90,7 +90,7 @@ export const signatureSchema = z.strictObject({
 export const packetShape = z.strictObject({
   $schema: z.string().optional(),
   schemaVersion: z.literal(PACKET_SCHEMA_VERSION, {
-    error: `this version of Chancery knows only schema version ${PACKET_SCHEMA_VERSION}`,
+    error: `this version of Chancery knows only schema version ${PACKET_SCHEMA_VERSION}, written as a number`,
   }),
   key,
   documents: z.array(document).min(1).max(MOST),

@@ -110,7 +110,7 @@ test('several packets each get a folder, named after their files or, where those
 });
 
 test.each([
-  [{ schemaVersion: 2, novelty: true }, 'schemaVersion: this version of Chancery knows only schema version 1.'],
+  [{ schemaVersion: 2, novelty: true }, 'schemaVersion: this version of Chancery knows only schema version 1,'],
   [
     {
       documents: [

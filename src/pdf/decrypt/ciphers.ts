@@ -1,10 +1,10 @@
 import { createDecipheriv, type Decipher, hash } from 'node:crypto';
+import { discard } from '../../system/bytes.ts';
 import type { StreamData } from '../file/reader.ts';
 import { CHUNK_BYTES, chunksOf, type Source, type Span, slice } from '../file/source.ts';
 import { isSpace } from '../syntax/lexer.ts';
 import type { Ref } from '../syntax/objects.ts';
 import type { Method } from './dictionary.ts';
-import { discard } from '../../system/bytes.ts';
 import { rc4Stream, rc4Whole } from './rc4.ts';
 
 /** Decrypts a span, or gives nothing if its length shows that it is not ciphertext. */
