@@ -11,6 +11,8 @@ import { type Jobs, jobOperations } from './ops/jobs.ts';
 import { type Keys, keyOperations } from './ops/keys.ts';
 import { type Quarantine, quarantineOperations } from './ops/quarantine.ts';
 import { type Templates, templateOperations } from './ops/templates.ts';
+import { type Tokens, tokenOperations } from './ops/tokens.ts';
+import { type Webhooks, webhookOperations } from './ops/webhooks.ts';
 
 /** An open data directory. */
 export interface Chancery {
@@ -23,6 +25,8 @@ export interface Chancery {
   readonly audit: Audit;
   readonly quarantine: Quarantine;
   readonly keys: Keys;
+  readonly tokens: Tokens;
+  readonly webhooks: Webhooks;
   /** Stops what is running, waits for its purges, and closes the store. */
   close(): Promise<void>;
 }
@@ -63,6 +67,8 @@ export async function open(options: OpenOptions = {}): Promise<Chancery> {
     jobs: jobOperations(context),
     audit: auditOperations(context),
     quarantine: quarantineOperations(context),
+    tokens: tokenOperations(context),
+    webhooks: webhookOperations(context),
     keys: keyOperations(context),
     close() {
       closing ??= close();

@@ -13,7 +13,7 @@ interface Words {
 
 /** Runs a batch with a progress bar, prompts and a summary, and sets the exit status. */
 export async function runBatch(
-  { data, config, json }: BatchFlags,
+  { json, ...flags }: BatchFlags,
   words: Words,
   run: (chancery: Chancery, options: PacketOptions) => Promise<JobResult[]>,
 ): Promise<void> {
@@ -22,7 +22,7 @@ export async function runBatch(
   const interactive = process.stdin.isTTY && process.stderr.isTTY;
 
   await interruptibly((signal) =>
-    withChancery({ data, config }, async (chancery) => {
+    withChancery(flags, async (chancery) => {
       try {
         const results = await run(chancery, {
           signal,

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
 import { STATES } from '../lifecycle/states.ts';
+import { addService } from './service.ts';
 
 // Each command's code is imported when it runs, so that --help loads nothing else.
 const commands = {
@@ -19,6 +20,7 @@ export function program(): Command {
     .version(version)
     .option('--data <dir>', "the data directory (default: $CHANCERY_DATA, or the platform's)")
     .option('--config <file>', 'the configuration file (default: config.json in the data directory)')
+    .option('--tenant <name>', 'whose jobs, templates and tokens (default: default)')
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError('(add --help for usage)')
     .exitOverride()
@@ -31,6 +33,7 @@ export function program(): Command {
   addVerify(chancery);
   addTemplates(chancery.command('templates').description('the brands that packets wear'));
   addJobs(chancery.command('jobs').description('look at jobs, and act on them'));
+  addService(chancery);
   addInstallation(chancery);
   return chancery;
 }
@@ -150,6 +153,7 @@ function addInstallation(chancery: Command): void {
   add(keys, 'certificate', "print the built-in PDF signer's certificates as PEM", 'exportCertificate');
   const rotate = keys.command('rotate').description('replace keys');
   add(rotate, 'signing', 'replace the signing keys; what they signed stays verifiable', 'rotateSigning');
+  add(rotate, 'master', 'replace the master key, while the service runs', 'rotateMaster');
   add(
     chancery.command('audit').description('the audit log'),
     'export',

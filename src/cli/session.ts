@@ -5,13 +5,14 @@ import { say } from './terminal.ts';
 export interface GlobalFlags {
   data?: string;
   config?: string;
+  tenant?: string;
 }
 
 export async function withChancery<T>(
-  { data, config }: GlobalFlags,
+  { data, config, tenant }: GlobalFlags,
   use: (chancery: Chancery) => Promise<T>,
 ): Promise<T> {
-  const chancery = await open({ data, config });
+  const chancery = await open({ data, config, settings: { tenant } });
   try {
     return await use(chancery);
   } finally {

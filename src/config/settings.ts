@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { LEVELS } from '../pdf/pades/level.ts';
 import { secretSchema, signerSchema, vaultServerSchema } from '../signers/config.ts';
 import { count, duration, flag, path, size } from './amounts.ts';
+import { httpUrl, smtpSchema, tlsSchema, webhooksSchema } from './service.ts';
 
 export const name = z.string().regex(/^\w[\w.-]{0,63}$/, 'expected up to 64 letters, digits, dots or dashes');
 export const level = z.string().toUpperCase().pipe(z.enum(LEVELS));
@@ -10,6 +11,10 @@ const named = <Value extends z.ZodType>(value: Value) => z.record(name, value).d
 
 const tenantSchema = z.strictObject({
   require: z.strictObject({ expect: flag.optional(), signer: name.optional(), level: level.optional() }).default({}),
+  /** What its requests may name, besides the signer that it gets by default. */
+  secrets: z.array(name).default([]),
+  signers: z.array(name).default([]),
+  deadline: duration(3650).optional(),
 });
 
 /** docs/configuration.md gives each setting's default, and the cost of a wrong value. */
@@ -50,10 +55,36 @@ export const settingsSchema = z.strictObject({
   signer: name.optional(),
   signerName: z.string().trim().min(1).max(64).default('Chancery'),
   signatureLevel: level.default('B-B'),
-  timestampUrl: z.url({ protocol: /^https?$/, error: 'expected an http or https URL' }).optional(),
+  timestampUrl: httpUrl.optional(),
   trustFile: path.optional(),
   vaultServer: vaultServerSchema.optional(),
   secrets: named(secretSchema),
+
+  host: z.string().min(1).default('127.0.0.1'),
+  port: count(0, 65535).default(8080),
+  publicUrl: httpUrl.transform((url) => url.replace(/\/+$/, '')).optional(),
+  tls: tlsSchema.optional(),
+  tlsProxy: flag.default(false),
+  maxUploadSize: size.prefault('8GiB'),
+  uploadTimeLimit: duration(1).prefault('1h'),
+  maxBatchSize: count(1, 100_000).default(10_000),
+  maxPreviewSize: size.prefault('5MiB'),
+  maxBacklog: count(1, 100_000_000).default(50_000),
+  rateLimit: count(1, 100_000_000).default(30_000),
+  workerConcurrency: count(1, 4096).default(48),
+  drainTime: duration(1).prefault('25s'),
+  logLevel: z
+    .string()
+    .toLowerCase()
+    .pipe(z.enum(['silent', 'error', 'warn', 'info', 'debug']))
+    .default('info'),
+
+  smtp: smtpSchema.optional(),
+  webhooks: webhooksSchema.prefault({}),
+  linkLifetime: duration(30).prefault('24h'),
+  maxLinkLifetime: duration(365).prefault('7d'),
+  deliveryWindow: duration(30).prefault('72h'),
+  maxDeliveryDelay: duration(1).prefault('5m'),
 });
 
 /** The settings, at any depth, that are paths. */

@@ -1,9 +1,11 @@
 import canonicalize from 'canonicalize';
 import { v7 as uuid } from 'uuid';
+import { policyOf } from '../config/settings.ts';
 import { jointDigest } from '../evidence/statement.ts';
 import type { Failure } from '../lifecycle/errors.ts';
 import type { Fingerprint } from '../pool/input.ts';
-import { JOB_SCHEMA_VERSION, type Job } from '../store/schema.ts';
+import type { Job } from '../store/schema.ts';
+import { JOB_SCHEMA_VERSION } from '../store/scope.ts';
 import type { Context } from './context.ts';
 import type { Details } from './details.ts';
 
@@ -18,9 +20,20 @@ export interface Submission {
   content?: object | undefined;
   /** What a worker needs to know to make signed PDFs. */
   order?: object | undefined;
+  /** Set if its inputs are in the vault. */
+  upload?: Upload | undefined;
   needsProgram?: boolean;
-  deadline?: number | undefined;
+  /** A time, or milliseconds from now. */
+  deadline?: string | number | undefined;
   supersedes?: string | undefined;
+}
+
+/** An upload is encrypted as it arrives, so its job's id and working key come first. */
+export interface Upload {
+  jobId: string;
+  key: Buffer;
+  request: object;
+  secrets: object | undefined;
 }
 
 export interface Drafted {
@@ -32,12 +45,13 @@ export interface Drafted {
 
 /** The job that a submission becomes, unless another holds its key. */
 export function draftJob({ keyring, settings, worker, clock }: Context, submission: Submission): Job {
-  const { tenant, inputs, content, order } = submission;
-  const id = uuid();
+  const { tenant, inputs, content, order, upload } = submission;
+  const id = upload?.jobId ?? uuid();
   const now = clock.now();
   const keyDigest = keyring.digest(tenant, submission.key);
   const key = keyring.newJobKey(id);
-  const workingKey = order && keyring.newJobKey(id);
+  const workingKey = (order ?? upload) && keyring.newJobKey(id, upload?.key);
+  const locked = (value: object | undefined) => (value && workingKey ? workingKey.lock(JSON.stringify(value)) : null);
   return {
     id,
     tenant,
@@ -54,7 +68,9 @@ export function draftJob({ keyring, settings, worker, clock }: Context, submissi
     needsProgram: submission.needsProgram ? 1 : 0,
     contentDigest: content ? keyring.digest(tenant, ['content', canonicalize(content) ?? '']) : null,
     supersedes: submission.supersedes ?? null,
-    order: workingKey?.lock(JSON.stringify(order)) ?? null,
+    order: locked(order),
+    request: locked(upload?.request),
+    secrets: locked(upload?.secrets),
     memoryBytes: 0,
     inputSha256: inputs.length > 0 ? jointDigest(inputs.map(({ sha256 }) => sha256)) : null,
     inputSize: inputs.reduce((sum, { size }) => sum + size, 0),
@@ -68,11 +84,14 @@ export function draftJob({ keyring, settings, worker, clock }: Context, submissi
     artifactKey: order ? keyring.newJobKey(id).wrapped : null,
     acceptedAt: now,
     readyAt: now,
-    deadline: submission.deadline ?? now + settings.deadline,
+    deadline: deadlineOf(submission.deadline ?? policyOf(settings, tenant).deadline ?? settings.deadline, now),
     updatedAt: now,
     finishedAt: null,
   };
 }
+
+const deadlineOf = (given: string | number, now: number) =>
+  typeof given === 'number' ? now + given : Date.parse(given);
 
 /** Why `draft` is not a replay of the job that holds its key, if it is not. */
 export function differenceFrom(holder: Job, draft: Job): string | undefined {

@@ -1,13 +1,15 @@
 import { accessSync, constants, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { type ConfigOptions, loadConfig } from '../config/load.ts';
-import { openKeyring } from '../keys/keyring.ts';
+import { Keyring } from '../keys/keyring.ts';
+import { fileMaster } from '../keys/master.ts';
 import { givenSigners, type OwnSigners, Signers } from '../keys/signing.ts';
 import { type Clock, systemClock } from '../lifecycle/clock.ts';
 import { codeOf, messageOf, UsageError } from '../lifecycle/errors.ts';
 import { Pool } from '../pool/pool.ts';
 import { namedSecrets } from '../secrets/named.ts';
 import { trustedIn } from '../signers/trust.ts';
+import { tableQueue } from '../store/queue.ts';
 import { sqliteDialect } from '../store/sqlite.ts';
 import { openStore, type Store } from '../store/store.ts';
 import { TemplateStore } from '../templates/store.ts';
@@ -58,12 +60,15 @@ export async function openContext(
   const pool = new Pool({ ...settings, trust });
   const store = await parts.openStore(data, () => pool.hasBacklog);
   try {
-    const keyring = await openKeyring(store, data, masterKeyFile);
+    const keyring = await Keyring.open(store, clock, (isFirstRun) =>
+      fileMaster(masterKeyFile ?? join(data, 'master.key'), isFirstRun && !masterKeyFile),
+    );
     const context: Context = {
       data,
       settings,
       clock,
       store,
+      queue: tableQueue(store),
       keyring,
       signers: new Signers(settings, keyring, given),
       trust,
@@ -77,7 +82,7 @@ export async function openContext(
       diskLine: new Gate(1),
     };
     for (const duty of [reconcile, enforceDeadlines]) await duty(context);
-    const duties = [reconcile, enforceDeadlines, collectGarbage, keyring.refresh];
+    const duties = [reconcile, enforceDeadlines, collectGarbage, () => keyring.refresh()];
     const stops = duties.map((duty) => repeat(clock, settings.lease / BEATS_A_LEASE, () => duty(context)));
     async function close(): Promise<void> {
       await Promise.all([...stops.map((stop) => stop()), pool.close()]);

@@ -1,8 +1,10 @@
+import { firstDeliveries } from '../delivery/recipients.ts';
 import type { Keyring } from '../keys/keyring.ts';
 import type { Failure } from '../lifecycle/errors.ts';
 import { afterFailure } from '../lifecycle/retry.ts';
 import { isInAttempt, type Step } from '../lifecycle/states.ts';
 import { attemptsOf, updateAttempt } from '../store/attempts.ts';
+import { addDeliveries } from '../store/deliveries.ts';
 import type { Author } from '../store/events.ts';
 import { advance, getJob } from '../store/jobs.ts';
 import { collectAgain } from '../store/objects.ts';
@@ -47,13 +49,13 @@ export async function failAttempt(
   return (await advance(tx, job, steps, author, patch)) ?? job;
 }
 
-/** Releases the reservation, and delivers a committed job once no attempt of it can have left plaintext. */
+/** Releases the reservation, and once no attempt of a committed job can have left plaintext, fills its outbox. */
 export async function recordPurge(
-  { worker }: Context,
+  context: Context,
   tx: Transaction,
   { row, job, purgeError }: Pick<End, 'row' | 'job' | 'purgeError'>,
 ): Promise<Job> {
-  const author = worker.author();
+  const author = context.worker.author();
   const endedAt = row.endedAt ?? author.now;
   if (purgeError !== undefined) {
     await updateAttempt(tx, row.id, { endedAt, purgeError, purgedAt: null });
@@ -64,7 +66,13 @@ export async function recordPurge(
   if (job.state !== 'committed') return job;
   const attempts = job.attempt > 1 ? await attemptsOf(tx.db, job.id) : [];
   if (attempts.some(({ purgedAt }) => purgedAt === null)) return job;
-  return (await advance(tx, job, [{ to: 'purged' }, { to: 'delivered' }], author)) ?? getJob(tx.db, job.id);
+  const deliveries = firstDeliveries(context, job);
+  const steps: Step[] = deliveries.some(({ required }) => required)
+    ? [{ to: 'purged' }]
+    : [{ to: 'purged' }, { to: 'delivered' }];
+  const purged = await advance(tx, job, steps, author);
+  if (purged) await addDeliveries(tx, deliveries);
+  return purged ?? getJob(tx.db, job.id);
 }
 
 /** Ends a job from outside its attempt. The raised epoch fences out whoever is working on it. */

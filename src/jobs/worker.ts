@@ -26,6 +26,8 @@ export class Worker {
   readonly id = uuid();
   readonly processSpace = processSpace();
   readonly leases = new Map<string, Lease>();
+  /** The deliveries that it is sending. */
+  readonly sends = new Set<string>();
   /** While true, nothing is admitted. */
   quarantined = false;
   readonly #store: Store;

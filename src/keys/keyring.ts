@@ -1,98 +1,145 @@
-import { createHmac, createSecretKey, generateKeyPairSync } from 'node:crypto';
-import { join } from 'node:path';
-import { UsageError } from '../lifecycle/errors.ts';
+import { createHmac, generateKeyPairSync } from 'node:crypto';
+import type { Clock } from '../lifecycle/clock.ts';
+import { JobError } from '../lifecycle/errors.ts';
 import { addKeys, listKeys } from '../store/keys.ts';
 import type { KeyRow } from '../store/schema.ts';
 import type { Store } from '../store/store.ts';
 import { lock, random, unlock } from './box.ts';
-import { loadMasterKey } from './master.ts';
+import type { Master } from './master.ts';
 
-/** Locks and unlocks what one job keeps in one retention class. Destroying the key destroys all of that. */
-export interface JobKey {
-  bytes: Buffer;
-  wrapped: string;
+export interface Locker {
   lock(text: string): string;
   unlock(box: string): string;
 }
 
-type Purpose = KeyRow['purpose'];
-
-export interface Keyring {
-  /** Every generation of one of the installation's keys, the newest first. The list stays the same object until it changes. */
-  generations(purpose: Purpose): Buffer[];
-  /** Adds the next generation. If another process has just added one, that one stands. */
-  add(keys: Partial<Record<Purpose, Buffer>>): Promise<void>;
-  /** Learns of keys that other processes have added. */
-  refresh(): Promise<void>;
-  /** A keyed digest of a caller's identifier. JSON keeps `["a:b","c"]` apart from `["a","b:c"]`. */
-  digest(tenant: string, identifier: readonly string[]): string;
-  newJobKey(jobId: string): JobKey;
-  /** The key of the job's record, or another of its keys. */
-  jobKey(job: { id: string; wrappedKey: string }, wrapped?: string): JobKey;
+/** Locks and unlocks what one job keeps in one retention class. Destroying the key destroys all of that. */
+export interface JobKey extends Locker {
+  bytes: Buffer;
+  wrapped: string;
 }
+
+type Purpose = KeyRow['purpose'];
 
 const RECENT_KEYS = 2048;
 
 export const newEvidenceKey = (): Buffer =>
   generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'der' });
 
-/** Opens the keys in the store, which the master key wraps, and makes them on first run. */
-export async function openKeyring(store: Store, data: string, masterKeyFile: string | undefined): Promise<Keyring> {
-  const found = await store.read(listKeys);
-  const path = masterKeyFile ?? join(data, 'master.key');
-  const master = loadMasterKey(path, found.length === 0 && masterKeyFile === undefined);
-  const keys = new Map<Purpose, Buffer[]>();
-  const generations = (purpose: Purpose) => keys.get(purpose) ?? [];
+function lockerOf(key: Buffer, context: string): Locker {
+  return { lock: (text) => lock(key, text, context), unlock: (box) => unlock(key, box, context).toString() };
+}
 
-  function learn(rows: KeyRow[]): void {
-    for (const { purpose, generation, wrapped } of rows) {
-      if (generation <= generations(purpose).length) continue;
-      try {
-        keys.set(purpose, [unlock(master, wrapped, purpose), ...generations(purpose)]);
-      } catch {
-        throw new UsageError(`masterKeyFile: ${path} is not the key of this data directory. Restore the right one.`);
-      }
-    }
-  }
-  async function add(fresh: Partial<Record<Purpose, Buffer>>): Promise<void> {
-    const rows = (Object.entries(fresh) as [Purpose, Buffer][]).map(([purpose, key]) => ({
-      purpose,
-      generation: generations(purpose).length + 1,
-      wrapped: lock(master, key, purpose),
-    }));
-    learn(await store.write((tx) => addKeys(tx, rows)));
-  }
-
-  learn(found);
-  if (found.length === 0) await add({ identifiers: random(32), evidence: newEvidenceKey() });
-  const identifiers = createSecretKey(generations('identifiers')[0] as Buffer);
+/** The installation's keys, which the master key wraps. One of them, `wrapping`, wraps the jobs' keys in turn. */
+export class Keyring {
+  readonly master: Master;
+  readonly #store: Store;
+  readonly #clock: Clock;
+  /** Oldest first. */
+  readonly #keys = new Map<Purpose, { key: Buffer; activeFrom: number }[]>();
   /** An attempt uses its job's keys many times over. */
-  const recent = new Map<string, JobKey>();
-  function jobKey(jobId: string, bytes: Buffer, wrapped: string): JobKey {
-    const key: JobKey = {
-      bytes,
-      wrapped,
-      lock: (text) => lock(bytes, text, jobId),
-      unlock: (box) => unlock(bytes, box, jobId).toString(),
-    };
-    if (recent.size >= RECENT_KEYS) recent.clear();
-    recent.set(jobId + wrapped, key);
+  readonly #recent = new Map<string, JobKey>();
+
+  private constructor(store: Store, clock: Clock, master: Master) {
+    this.#store = store;
+    this.#clock = clock;
+    this.master = master;
+  }
+
+  /** Makes the keys on first run. */
+  static async open(
+    store: Store,
+    clock: Clock,
+    openMaster: (isFirstRun: boolean) => Master | Promise<Master>,
+  ): Promise<Keyring> {
+    const rows = await store.read(listKeys);
+    const keyring = new Keyring(store, clock, await openMaster(rows.length === 0));
+    await keyring.#learn(rows);
+    if (rows.length === 0)
+      await keyring.add({ identifiers: random(32), evidence: newEvidenceKey(), wrapping: random(32) });
+    return keyring;
+  }
+
+  /** Every generation of one key, the newest first. */
+  generations(purpose: Purpose): Buffer[] {
+    return this.#known(purpose)
+      .map(({ key }) => key)
+      .reverse();
+  }
+
+  /** Adds the next generation. If another process has just added one, that one stands. */
+  async add(fresh: Partial<Record<Purpose, Buffer>>, activeFrom = 0): Promise<void> {
+    const rows = (Object.entries(fresh) as [Purpose, Buffer][]).map(async ([purpose, key]) => ({
+      purpose,
+      generation: this.#known(purpose).length + 1,
+      wrapped: await this.master.wrap(key, purpose),
+      activeFrom,
+    }));
+    const wrapped = await Promise.all(rows);
+    await this.#learn(await this.#store.write((tx) => addKeys(tx, wrapped)));
+  }
+
+  /** Learns of keys that other processes have added. */
+  async refresh(): Promise<void> {
+    await this.#learn(await this.#store.read(listKeys));
+  }
+
+  /** A keyed digest of a caller's identifier. JSON keeps `["a:b","c"]` apart from `["a","b:c"]`. */
+  digest(tenant: string, identifier: readonly string[]): string {
+    return createHmac('sha256', this.#key('identifiers', 1))
+      .update(JSON.stringify([tenant, identifier]))
+      .digest('hex');
+  }
+
+  /** A key of the installation for one use. No caller's identifier can give the same bytes. */
+  derived(...use: string[]): Buffer {
+    return createHmac('sha256', this.#key('identifiers', 1)).update(JSON.stringify({ use })).digest();
+  }
+
+  /** For a record that belongs to no job. */
+  lockerFor(recordId: string): Locker {
+    return lockerOf(this.derived('records'), recordId);
+  }
+
+  newJobKey(jobId: string, bytes = random(32)): JobKey {
+    const now = this.#clock.now();
+    const generation = this.#known('wrapping').findLastIndex(({ activeFrom }) => activeFrom <= now) + 1;
+    return this.#remember(jobId, bytes, `${generation}.${lock(this.#key('wrapping', generation), bytes, jobId)}`);
+  }
+
+  /** The key of the job's record, or another of its keys. */
+  jobKey({ id, wrappedKey }: { id: string; wrappedKey: string }, wrapped = wrappedKey): JobKey {
+    const known = this.#recent.get(id + wrapped);
+    if (known) return known;
+    const [generation, box = ''] = wrapped.split('.');
+    return this.#remember(id, unlock(this.#key('wrapping', Number(generation)), box, id), wrapped);
+  }
+
+  #remember(jobId: string, bytes: Buffer, wrapped: string): JobKey {
+    const key = { bytes, wrapped, ...lockerOf(bytes, jobId) };
+    if (this.#recent.size >= RECENT_KEYS) this.#recent.clear();
+    this.#recent.set(jobId + wrapped, key);
     return key;
   }
 
-  return {
-    generations,
-    add,
-    refresh: async () => learn(await store.read(listKeys)),
-    digest: (tenant, identifier) =>
-      createHmac('sha256', identifiers)
-        .update(JSON.stringify([tenant, identifier]))
-        .digest('hex'),
-    newJobKey(jobId) {
-      const key = random(32);
-      return jobKey(jobId, key, lock(master, key, jobId));
-    },
-    jobKey: ({ id, wrappedKey }, wrapped = wrappedKey) =>
-      recent.get(id + wrapped) ?? jobKey(id, unlock(master, wrapped, id), wrapped),
-  };
+  #known(purpose: Purpose) {
+    return this.#keys.get(purpose) ?? [];
+  }
+
+  #key(purpose: Purpose, generation: number): Buffer {
+    const known = this.#known(purpose)[generation - 1];
+    if (known) return known.key;
+    throw new JobError(
+      'unavailable',
+      'The keys have been rotated, and this process cannot read the new ones. Check its master key.',
+    );
+  }
+
+  async #learn(rows: KeyRow[]): Promise<void> {
+    for (const { purpose, generation, wrapped, activeFrom } of rows) {
+      if (generation <= this.#known(purpose).length) continue;
+      const key = await this.master.unwrap(wrapped, purpose);
+      if (generation > this.#known(purpose).length)
+        this.#keys.set(purpose, [...this.#known(purpose), { key, activeFrom }]);
+    }
+  }
 }

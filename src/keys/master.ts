@@ -1,27 +1,71 @@
 import { randomBytes, randomUUID } from 'node:crypto';
-import { closeSync, existsSync, fsyncSync, linkSync, openSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  linkSync,
+  openSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname } from 'node:path';
 import { codeOf, UsageError } from '../lifecycle/errors.ts';
 import { readText } from '../system/files.ts';
+import { lock, unlock } from './box.ts';
 
-/** Reads the master key: 32 bytes as hexadecimal text. With `create`, a missing one is made. */
-export function loadMasterKey(path: string, create: boolean): Buffer {
-  if (create && !existsSync(path)) createOnce(path, `${randomBytes(32).toString('hex')}\n`);
-  const text = readText(path, 'the master key (masterKeyFile)').trim();
-  if (!/^[0-9a-f]{64}$/i.test(text)) {
-    throw new UsageError(`masterKeyFile: ${path} must hold 64 hexadecimal digits, as from "openssl rand -hex 32".`);
-  }
-  return Buffer.from(text, 'hex');
+/** The key that wraps the installation's keys. */
+export interface Master {
+  wrap(key: Buffer, purpose: string): Promise<string>;
+  unwrap(wrapped: string, purpose: string): Promise<Buffer>;
+  /** Makes a new key the one that wraps. The old one still unwraps until `rewrap` has ended. */
+  rotate(rewrap: () => Promise<void>): Promise<void>;
 }
 
-/** The file appears whole or not at all, and of two processes that race, one wins. */
-function createOnce(path: string, content: string): void {
+const newKey = () => randomBytes(32);
+
+/** A file of 64 hexadecimal digits. During a rotation it has two lines, the new key first. It is read at each use. */
+export function fileMaster(path: string, create: boolean): Master {
+  if (create && !existsSync(path)) write(path, [newKey()], linkSync);
+  const keys = (): [Buffer, ...Buffer[]] => {
+    const lines = readText(path, 'the master key (masterKeyFile)').trim().split(/\s+/);
+    if (lines.every((line) => /^[0-9a-f]{64}$/i.test(line)))
+      return lines.map((line) => Buffer.from(line, 'hex')) as [Buffer];
+    throw new UsageError(`masterKeyFile: ${path} must hold 64 hexadecimal digits, as from "openssl rand -hex 32".`);
+  };
+  return {
+    wrap: async (key, purpose) => lock(keys()[0], key, purpose),
+    async unwrap(wrapped, purpose) {
+      for (const key of keys()) {
+        try {
+          return unlock(key, wrapped, purpose);
+        } catch {
+          // It may be under the next.
+        }
+      }
+      throw new UsageError(`masterKeyFile: ${path} is not the key of this data directory. Restore the right one.`);
+    },
+    async rotate(rewrap) {
+      if (keys().length === 1) write(realpathSync(path), [newKey(), ...keys()], renameSync);
+      await rewrap();
+      write(realpathSync(path), keys().slice(0, 1), renameSync);
+    },
+  };
+}
+
+/** The file appears whole or not at all. Placed by a link, of two processes that race, one wins. */
+function write(path: string, keys: Buffer[], place: (draft: string, path: string) => void): void {
   const draft = `${path}.${randomUUID()}`;
   try {
-    writeFileSync(draft, content, { flag: 'wx', mode: 0o600, flush: true });
-    linkSync(draft, path);
+    writeFileSync(draft, keys.map((key) => `${key.toString('hex')}\n`).join(''), {
+      flag: 'wx',
+      mode: 0o600,
+      flush: true,
+    });
+    place(draft, path);
   } catch (error) {
-    if (codeOf(error) !== 'EEXIST') throw error;
+    if (codeOf(error) !== 'EEXIST') throw new UsageError(`masterKeyFile: cannot write ${path} (${codeOf(error)}).`);
   } finally {
     rmSync(draft, { force: true });
   }

@@ -6,6 +6,9 @@ export interface Clock {
   after(delay: number, callback: () => void, options?: { background: boolean }): () => void;
 }
 
+export const isoTime = (time: number): string => new Date(time).toISOString();
+export const isoOrNull = (time: number | null): string | null => (time === null ? null : isoTime(time));
+
 const LONGEST_TIMER = 2 ** 31 - 1;
 
 export const systemClock: Clock = {

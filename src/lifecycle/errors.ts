@@ -18,6 +18,8 @@ const KINDS = {
   timed_out: 'permanent',
   deadline_exceeded: 'permanent',
   operator_rejected: 'permanent',
+  cancelled: 'permanent',
+  delivery_failed: 'permanent',
   export_failed: 'permanent',
   retry_requested: 'transient',
   unavailable: 'transient',

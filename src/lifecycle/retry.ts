@@ -27,9 +27,17 @@ export function afterFailure(
   if (unknownFailures > policy.unknownRetries) {
     return { step: { to: 'parked', errorClass, reasonCode: 'retries_spent' }, delay: 0, unknownFailures };
   }
-  const ceiling = Math.min(policy.retryDelay * 2 ** (job.attempt - 1), policy.maxRetryDelay);
   // These say that nothing is out of order, so there is nothing to back off from.
   const blameless = errorClass === 'interrupted' || errorClass === 'lease_lost' || errorClass === 'memory_raised';
-  const delay = blameless ? 0 : Math.round((ceiling * (1 + jitter)) / 2);
+  const delay = blameless ? 0 : backoff(job.attempt, policy, jitter);
   return { step: { to: 'accepted', errorClass, reasonCode: 'retry' }, delay, unknownFailures };
+}
+
+/** Doubles with each attempt, and is cut by up to half so that retries spread out. */
+export function backoff(
+  attempt: number,
+  { retryDelay, maxRetryDelay }: Omit<RetryPolicy, 'unknownRetries'>,
+  jitter: number,
+): number {
+  return Math.round((Math.min(retryDelay * 2 ** (attempt - 1), maxRetryDelay) * (1 + jitter)) / 2);
 }

@@ -8,12 +8,12 @@ export interface Audit {
 
 const PAGE = 2000;
 
-export function auditOperations({ store, settings }: Context): Audit {
+export function auditOperations({ store, settings }: Context, tenant = settings.tenant): Audit {
   return {
     async *export() {
       for (let after: number | undefined = 0; after !== undefined; ) {
         const from: number = after;
-        const page = await store.read((db) => eventsAfter(db, settings.tenant, from, PAGE));
+        const page = await store.read((db) => eventsAfter(db, tenant, from, PAGE));
         for (const { body } of page) yield JSON.parse(body);
         after = page.at(-1)?.sequence;
       }

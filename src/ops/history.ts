@@ -1,14 +1,18 @@
+import type { Delivery, Job as JobResource } from '../api/resources.ts';
+import { addresseeOf } from '../delivery/recipients.ts';
 import type { Context } from '../jobs/context.ts';
 import { type Details, detailsOf, reasonOf } from '../jobs/details.ts';
 import { type Artifact, artifactsOf } from '../jobs/signing/outputs.ts';
+import { isoOrNull, isoTime } from '../lifecycle/clock.ts';
 import type { ErrorClass } from '../lifecycle/errors.ts';
 import type { State } from '../lifecycle/states.ts';
 import { attemptsOf } from '../store/attempts.ts';
+import { deliveriesOf } from '../store/deliveries.ts';
 import { type AuditEvent, eventsOf } from '../store/events.ts';
 import { outputDescriptions } from '../store/outputs.ts';
 import type { DocumentSignerCall, Job, SignerCall } from '../store/schema.ts';
+import type { DeliveryRow } from '../store/service-schema.ts';
 import { documentSignerCallsOf, signerCallsOf } from '../store/signatures.ts';
-import { isoTime } from './operator.ts';
 
 export interface JobSummary {
   id: string;
@@ -55,6 +59,7 @@ export interface JobHistory extends JobSummary {
   /** A packet's inputs. */
   manifest: NonNullable<Details['manifest']>;
   artifacts: Artifact[];
+  deliveries: Delivery[];
   events: AuditEvent[];
 }
 
@@ -90,20 +95,66 @@ export function history(context: Context, job: Job): Promise<JobHistory> {
       startedAt: isoTime(attempt.startedAt),
       leaseUntil: isoTime(attempt.leaseUntil),
       memoryBytes: attempt.memoryBytes,
-      endedAt: attempt.endedAt === null ? null : isoTime(attempt.endedAt),
+      endedAt: isoOrNull(attempt.endedAt),
       errorClass: attempt.errorClass,
       reason: reasonOf(context.keyring, job, attempt.reason),
       purgeError: attempt.purgeError,
-      purgedAt: attempt.purgedAt === null ? null : isoTime(attempt.purgedAt),
+      purgedAt: isoOrNull(attempt.purgedAt),
     })),
     signerCalls: (await signerCallsOf(db, job.id)).map(callOf),
     documentSignerCalls: (await documentSignerCallsOf(db, job.id)).map(callOf),
     manifest: detailsOf(context.keyring, job).manifest ?? [],
     artifacts: artifactsOf(context, job, (await outputDescriptions(db, [job.id]))[0]?.description),
+    deliveries: (await deliveriesOf(db, [job.id])).map((row) => describeDelivery(context, job, row)),
     events: await eventsOf(db, job.id),
   }));
 }
 
 function callOf({ attempt, keyId, idempotencyKey, calledAt }: SignerCall | DocumentSignerCall) {
   return { attempt, keyId, idempotencyKey, calledAt: isoTime(calledAt) };
+}
+
+export function describeDelivery(context: Context, job: Job, row: DeliveryRow): Delivery {
+  const { id, channel, endpointId, state, attempts, unknownSends, error, finalStatus } = row;
+  const addressee = addresseeOf(context, job, row);
+  const times = {
+    createdAt: isoTime(row.createdAt),
+    nextAttemptAt: isoOrNull(state === 'pending' ? row.readyAt : null),
+    finishedAt: isoOrNull(row.finishedAt),
+  };
+  const to = { address: addressee?.address ?? null, outputs: addressee?.outputs ?? null, endpointId };
+  return {
+    id,
+    channel,
+    ...to,
+    required: row.required === 1,
+    state,
+    attempts,
+    unknownSends,
+    error,
+    finalStatus,
+    ...times,
+  };
+}
+
+/** Jobs as the API shows them: without paths, and with their artifacts and deliveries. */
+export async function resourcesOf(context: Context, jobs: Job[]): Promise<JobResource[]> {
+  const ids = jobs.filter(({ resultSha256, finishedAt }) => resultSha256 ?? finishedAt).map(({ id }) => id);
+  const [outputs, deliveries] =
+    ids.length === 0
+      ? [[], []]
+      : await context.store.read((db) => Promise.all([outputDescriptions(db, ids), deliveriesOf(db, ids)]));
+  return jobs.map((job) => {
+    const { file: _, ...summary } = summarise(context, job);
+    return {
+      ...summary,
+      documents: detailsOf(context.keyring, job).manifest ?? [],
+      artifacts: artifactsOf(context, job, outputs.find(({ jobId }) => jobId === job.id)?.description),
+      deliveries: deliveries.filter(({ jobId }) => jobId === job.id).map((row) => describeDelivery(context, job, row)),
+    };
+  });
+}
+
+export async function resourceOf(context: Context, job: Job): Promise<JobResource> {
+  return (await resourcesOf(context, [job]))[0] as JobResource;
 }

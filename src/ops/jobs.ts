@@ -1,9 +1,12 @@
 import { resolve } from 'node:path';
 import { type Envelope, envelopeOf } from '../evidence/envelope.ts';
 import { signedOf } from '../jobs/attest.ts';
+import { authorOf, type Caller, localCaller } from '../jobs/caller.ts';
 import type { Context } from '../jobs/context.ts';
 import { detailsOf, unreadableKey } from '../jobs/details.ts';
 import { rejectJob } from '../jobs/outcomes.ts';
+import type { Failure } from '../lifecycle/errors.ts';
+import { Refusal } from '../lifecycle/refusal.ts';
 import { type State, TRANSITIONS } from '../lifecycle/states.ts';
 import { parsePacket } from '../packet/schema.ts';
 import { advance, findJob, getJob, jobsAfter, jobsWithInput, jobsWithKeys } from '../store/jobs.ts';
@@ -11,7 +14,6 @@ import type { Job } from '../store/schema.ts';
 import { statIfThere } from '../system/files.ts';
 import { readJson } from '../system/json.ts';
 import { history, type JobHistory, type JobSummary, summarise } from './history.ts';
-import { operator, Refusal } from './operator.ts';
 
 /** A string is tried as a job id, as a business key, and as a file, in that order. */
 export type JobRef = string | { id: string } | { key: string | readonly string[] } | { file: string };
@@ -30,26 +32,27 @@ export interface Jobs {
 
 const PAGE = 500;
 
-export function jobOperations(context: Context): Jobs {
-  const { store, keyring, settings } = context;
+export function jobOperations(context: Context, caller = localCaller(context)): Jobs {
+  const { store } = context;
+  const lookUp = (ref: JobRef) => jobOf(context, caller, ref);
   return {
     async *list({ state } = {}) {
       for (let after: string | undefined = ''; after !== undefined; ) {
         const from: string = after;
-        const page = await store.read((db) => jobsAfter(db, { tenant: settings.tenant, state }, from, PAGE));
+        const page = await store.read((db) => jobsAfter(db, { tenant: caller.tenant, state }, from, PAGE));
         for (const job of page) yield summarise(context, job);
         after = page.at(-1)?.id;
       }
     },
 
-    show: async (ref) => history(context, await lookUp(context, ref)),
+    show: async (ref) => history(context, await lookUp(ref)),
 
     async redrive(ref) {
-      const { id } = await lookUp(context, ref);
+      const { id } = await lookUp(ref);
       const job = await store.write(async (tx) => {
         const current = await getJob(tx.db, id);
         if (current.state !== 'parked') return current;
-        const author = operator(context);
+        const author = authorOf(context, caller);
         const patch = { unknownFailures: 0, readyAt: author.now, epoch: current.epoch + 1 };
         return (await advance(tx, current, [{ to: 'accepted', reasonCode: 'redrive' }], author, patch)) ?? current;
       });
@@ -58,21 +61,14 @@ export function jobOperations(context: Context): Jobs {
     },
 
     async reject(ref, reason = 'An operator rejected the job. Submit it again if that was a mistake.') {
-      const { id } = await lookUp(context, ref);
-      const job = await store.write(async (tx) => {
-        const current = await getJob(tx.db, id);
-        if (current.resultSha256 !== null || !TRANSITIONS[current.state].includes('rejected')) return current;
-        return (
-          (await rejectJob(tx, keyring, current, { errorClass: 'operator_rejected', reason }, operator(context))) ??
-          current
-        );
-      });
-      if (job.state !== 'rejected') throw new Refusal(`Job ${id} is signed, and can no longer be rejected.`);
-      return summarise(context, job);
+      return summarise(
+        context,
+        await endJob(context, caller, await lookUp(ref), { errorClass: 'operator_rejected', reason }),
+      );
     },
 
     async evidence(ref) {
-      const job = await lookUp(context, ref);
+      const job = await lookUp(ref);
       const signed = await signedOf(context, job);
       if (!signed) throw new Refusal(`Job ${job.id} is ${job.state} and has no signature, so there is no evidence.`);
       return envelopeOf(signed);
@@ -80,36 +76,44 @@ export function jobOperations(context: Context): Jobs {
   };
 }
 
-async function lookUp(context: Context, ref: JobRef): Promise<Job> {
+/** Another tenant's job is refused in the same words as one that does not exist. */
+export async function jobOf(context: Context, { tenant }: Caller, ref: JobRef): Promise<Job> {
   for (const way of typeof ref === 'string' ? [{ id: ref }, { key: ref }, { file: ref }] : [ref]) {
-    const job = await find(context, way);
-    if (job?.tenant === context.settings.tenant) return job;
+    const job = await find(context, tenant, way);
+    if (job?.tenant === tenant) return job;
   }
-  throw new Refusal('No job has that id, key or file. "chancery jobs list" shows them all.');
+  throw new Refusal('No job has that id, key or file.', 'not_found');
 }
 
-async function find(context: Context, ref: Exclude<JobRef, string>): Promise<Job | undefined> {
+async function find(context: Context, tenant: string, ref: Exclude<JobRef, string>): Promise<Job | undefined> {
   const { store, keyring, settings, pool } = context;
   if ('id' in ref) return store.read((db) => findJob(db, ref.id));
-  if ('key' in ref) {
-    const digests = spellingsOf(ref.key).map((key) =>
-      keyring.digest(
-        settings.tenant,
-        key.map((part) => part.normalize('NFC')),
-      ),
-    );
-    return (await store.read((db) => jobsWithKeys(db, digests))).at(-1);
-  }
+  if ('key' in ref) return (await store.read((db) => jobsWithKeys(db, keyDigestsOf(context, tenant, ref.key)))).at(-1);
   const path = resolve(ref.file);
   if (/\.json$/i.test(path) && statIfThere(path))
-    return find(context, parsePacket(readJson(path, 'the packet'), ref.file));
+    return find(context, tenant, parsePacket(readJson(path, 'the packet'), ref.file));
   const found =
     statIfThere(path) && (await pool.run('fingerprint', { path, maxSize: settings.maxFileSize }).catch(() => {}));
-  if (!found) return find(context, { key: unreadableKey(path) });
-  const jobs = await store.read((db) => jobsWithInput(db, settings.tenant, found.sha256));
+  if (!found) return find(context, tenant, { key: unreadableKey(path) });
+  const jobs = await store.read((db) => jobsWithInput(db, tenant, found.sha256));
   const ofPath = jobs.filter((job) => detailsOf(keyring, job).path === path);
   const held = ({ heldKey }: Job) => heldKey !== null;
   return ofPath.findLast(held) ?? jobs.findLast(held) ?? jobs.at(-1);
+}
+
+export async function endJob(context: Context, caller: Caller, { id }: Job, failure: Failure): Promise<Job> {
+  const job = await context.store.write(async (tx) => {
+    const current = await getJob(tx.db, id);
+    if (current.resultSha256 !== null || !TRANSITIONS[current.state].includes('rejected')) return current;
+    return (await rejectJob(tx, context.keyring, current, failure, authorOf(context, caller))) ?? current;
+  });
+  if (job.state !== 'rejected') throw new Refusal(`Job ${id} is signed, and can no longer be rejected.`);
+  return job;
+}
+
+export function keyDigestsOf({ keyring }: Context, tenant: string, key: string | readonly string[]): string[] {
+  const normalised = (parts: readonly string[]) => parts.map((part) => part.normalize('NFC'));
+  return spellingsOf(key).map((parts) => keyring.digest(tenant, normalised(parts)));
 }
 
 /** A key of several parts can be typed as a JSON array. */

@@ -1,6 +1,7 @@
 import type { Context } from '../jobs/context.ts';
+import { Refusal } from '../lifecycle/refusal.ts';
 import { keysThatSigned } from '../store/signatures.ts';
-import { Refusal } from './operator.ts';
+import { rotateMaster } from './rotation.ts';
 
 export interface Keys {
   /** The public keys that verify the evidence, as PEM: the current one, then those that it replaced. */
@@ -9,15 +10,19 @@ export interface Keys {
   certificate(): Promise<string>;
   /** Replaces the evidence key and the built-in signer's. Running processes take up the new ones within seconds. */
   rotateSigning(): Promise<void>;
+  /** Replaces the master key, and wraps every job's keys anew. Other processes go on working. Gives the number of jobs. */
+  rotateMaster(): Promise<number>;
 }
 
-export function keyOperations({ signers, store, settings }: Context): Keys {
+export function keyOperations(context: Context): Keys {
+  const { signers, store, settings } = context;
   return {
     async export() {
       const used = signers.isOwnEvidenceKey ? [] : await store.read(keysThatSigned);
       const keys = signers.publicKeys((keyId) => used.includes(keyId));
       return keys.map((key) => key.export({ type: 'spki', format: 'pem' })).join('');
     },
+    rotateMaster: () => rotateMaster(context),
     certificate: () => signers.certificates(),
     async rotateSigning() {
       if (settings.evidenceKeyFile) {

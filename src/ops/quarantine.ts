@@ -1,8 +1,9 @@
+import { authorOf, localCaller } from '../jobs/caller.ts';
 import type { Context } from '../jobs/context.ts';
 import { reconcile } from '../jobs/reconcile.ts';
+import { isoTime } from '../lifecycle/clock.ts';
 import { getJob } from '../store/jobs.ts';
 import { openQuarantines, releaseQuarantines } from '../store/quarantines.ts';
-import { isoTime, operator } from './operator.ts';
 
 /** A purge that failed. No work is admitted until it is released. */
 export interface Incident {
@@ -49,7 +50,7 @@ export function quarantineOperations(context: Context): Quarantine {
     list,
     async release() {
       await reconcile(context);
-      const released = await store.write((tx) => releaseQuarantines(tx, operator(context)));
+      const released = await store.write((tx) => releaseQuarantines(tx, authorOf(context, localCaller(context))));
       return { released, remaining: await list() };
     },
   };

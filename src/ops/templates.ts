@@ -2,7 +2,9 @@ import { hash } from 'node:crypto';
 import { dirname, resolve } from 'node:path';
 import canonicalize from 'canonicalize';
 import type { Context } from '../jobs/context.ts';
+import { isoTime } from '../lifecycle/clock.ts';
 import { JobError, UsageError } from '../lifecycle/errors.ts';
+import { Refusal } from '../lifecycle/refusal.ts';
 import type { Look } from '../packet/brands.ts';
 import { type Design, placeholdersOf } from '../pdf/brand/design.ts';
 import { insertTemplate, type TemplateSummary, templatesOf } from '../store/templates.ts';
@@ -11,7 +13,6 @@ import { readNamedFile, statIfThere } from '../system/files.ts';
 import { parseWith, readJson } from '../system/json.ts';
 import { type TemplateInput, templateSchema } from '../templates/schema.ts';
 import { isOverdue } from '../templates/store.ts';
-import { isoTime, Refusal } from './operator.ts';
 
 export interface Template {
   name: string;
@@ -34,7 +35,7 @@ export interface Templates {
 
 const LARGEST_FILE = { logo: 8 * 2 ** 20, font: 32 * 2 ** 20 };
 
-export function templateOperations(context: Context, tenant = context.settings.tenant): Templates {
+export function templateOperations(context: Context, tenant = context.settings.tenant, readsFiles = true): Templates {
   const { store, templates, pool, clock } = context;
   const describe = (row: TemplateSummary): Template => ({
     ...row,
@@ -75,7 +76,7 @@ export function templateOperations(context: Context, tenant = context.settings.t
     list: async () => (await store.read((db) => templatesOf(db, tenant))).map(describe),
 
     async preview(source, fields) {
-      const isReference = typeof source === 'string' && !/\.json$/i.test(source);
+      const isReference = typeof source === 'string' && !(readsFiles && /\.json$/i.test(source));
       const look = isReference
         ? await templates.look((await templates.find(tenant, source)).digest)
         : read(source).look;

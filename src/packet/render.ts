@@ -33,7 +33,7 @@ export interface RenderRequest {
   object: VaultFile;
 }
 
-interface Written {
+export interface Written {
   inputs: PacketInputFacts[];
   size: number;
   bodies: Placed[];
@@ -49,9 +49,15 @@ export async function render(request: RenderRequest): Promise<Rendered> {
   return { inputs, size, files: bodies.map((body) => prepareFile(request.object, body, request.signing, typeface)) };
 }
 
-type Request = Omit<RenderRequest, 'object' | 'signing'> & { signing: Pick<Signing, 'time' | 'password'> };
+export type Request = Omit<RenderRequest, 'object' | 'signing'> & { signing: Pick<Signing, 'time' | 'password'> };
 
-export async function writeBodies(request: Request): Promise<(Written & { typeface: Typeface }) | { needs: number }> {
+/** Writes the bodies alone. Gives nothing if they would need more memory than a preview may have. */
+export async function previewPacket(request: Request): Promise<Placed[] | undefined> {
+  const written = await writeBodies(request);
+  return 'needs' in written ? undefined : written.bodies;
+}
+
+async function writeBodies(request: Request): Promise<(Written & { typeface: Typeface }) | { needs: number }> {
   const { packet, inputs } = request;
   const brand = request.look && (await brandOf(request.look));
   const typeface = brand?.typeface ?? (await builtInTypeface());

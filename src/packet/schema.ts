@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { duration } from '../config/amounts.ts';
+import { httpUrl } from '../config/service.ts';
 import { level } from '../config/settings.ts';
 import { secretSchema } from '../signers/config.ts';
 import { parseWith } from '../system/json.ts';
@@ -86,6 +87,44 @@ export const signatureSchema = z.strictObject({
   appearance: z.union([z.boolean(), appearance]).optional(),
 });
 
+const receiving = { outputs: z.array(outputName).min(1).max(MOST).optional(), required: z.boolean().optional() };
+
+export const recipientSchema = z.discriminatedUnion('channel', [
+  z.strictObject({
+    channel: z.literal('email'),
+    address: z
+      .string()
+      .trim()
+      .pipe(z.email({ pattern: z.regexes.html5Email, error: 'expected one email address' }).max(254)),
+    name: label.optional(),
+    subject: label.optional(),
+    message: text.optional(),
+    attach: z.boolean().optional(),
+    ...receiving,
+  }),
+  z.strictObject({ channel: z.literal('webhook'), address: httpUrl.max(2000), ...receiving }),
+]);
+
+/** What packets and seals have in common. */
+const handling = {
+  recipients: z.array(recipientSchema).max(100).optional(),
+  deadline: z
+    .union([z.iso.datetime({ offset: true }), duration(3650)], {
+      error: 'expected a duration such as "2h", or a time with its zone',
+    })
+    .optional(),
+  retention: label.optional(),
+  reference: z.string().max(1000).optional(),
+};
+
+/** A seal over HTTP. */
+export const sealSchema = z.strictObject({
+  key: key.optional(),
+  password: secret.optional(),
+  embed: z.union([z.boolean(), signatureSchema]).optional(),
+  ...handling,
+});
+
 /** docs/packets.md describes each field. A new one must have no default, or replays of earlier packets would conflict. */
 export const packetShape = z.strictObject({
   $schema: z.string().optional(),
@@ -102,14 +141,8 @@ export const packetShape = z.strictObject({
   allow: z.array(z.enum(['xfa', 'signature'])).default([]),
   signature: signatureSchema.default({}),
   protect: secret.optional(),
-  deadline: z
-    .union([z.iso.datetime({ offset: true }), duration(3650)], {
-      error: 'expected a duration such as "2h", or a time with its zone',
-    })
-    .optional(),
-  retention: label.optional(),
   supersedes: key.optional(),
-  reference: z.string().max(1000).optional(),
+  ...handling,
 });
 
 export const packetSchema = packetShape.superRefine(({ documents, outputs = [] }, context) => {
@@ -145,3 +178,5 @@ export type Packet = z.output<typeof packetSchema>;
 export type SecretRef = z.output<typeof secret>;
 export type SignatureChoice = z.output<typeof signatureSchema>;
 export type SignatureInput = z.input<typeof signatureSchema>;
+export type Recipient = z.output<typeof recipientSchema>;
+export type Seal = z.output<typeof sealSchema>;

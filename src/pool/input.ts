@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { closeSync, constants, fstatSync, openSync, readSync, type Stats } from 'node:fs';
 import { classify, codeOf, JobError } from '../lifecycle/errors.ts';
 import { bufferSource, chunksOf, type ReadInto, type Source, windowedSource } from '../pdf/file/source.ts';
+import { asBuffer } from '../system/bytes.ts';
 import { readingVaultFile, type VaultFile } from '../vault/file.ts';
 
 export interface Fingerprint {
@@ -16,6 +17,8 @@ export interface Input extends Fingerprint {
   stamp?: string | undefined;
   /** If the file is an object of the vault, which authenticates it. */
   key?: Uint8Array | undefined;
+  /** If it is in no file at all. The thread zeroes its copy. */
+  bytes?: Uint8Array | undefined;
 }
 
 /** Files up to this size are read whole, once. */
@@ -43,7 +46,14 @@ export function fingerprint({ path, maxSize }: { path: string; maxSize: number }
 
 /** Lends `use` the input's bytes, and throws if they are not, from start to end, the bytes that were accepted. */
 export function withInput<T>(input: Input, use: (source: Source) => T): T {
-  const { path, key, size } = input;
+  const { path, key, size, bytes } = input;
+  if (bytes) {
+    try {
+      return use(bufferSource(asBuffer(bytes)));
+    } finally {
+      bytes.fill(0);
+    }
+  }
   if (key) return withVaulted({ path, key }, 0, size, use);
   return withFile(path, (fd, before) => {
     if (before.size !== size) throw changed();

@@ -73,6 +73,7 @@ export const tasks = {
   /** Loads what packets need, while the caller is still reading them. */
   warmUp: lazy(async () => (await import('../packet/render.ts')).warmUp),
   render: lazy(async () => (await import('../packet/render.ts')).render),
+  previewPacket: lazy(async () => (await import('../packet/render.ts')).previewPacket),
   previewTemplate: lazy(async () => (await import('../packet/preview.ts')).previewTemplate),
   mend: lazy(async () => (await import('../packet/embed.ts')).mend),
   prepareEmbedding: lazy(async () => (await import('../packet/embed.ts')).prepareEmbedding),

@@ -1,10 +1,10 @@
 import * as z from 'zod';
+import { isLoopback, variable } from '../config/service.ts';
 
 // A password, PIN or token is never written here: a setting names the file or the variable that holds it.
 // Every setting called `file` or `module`, or ending in `File`, is a path.
 const path = z.string().min(1);
 const label = z.string().min(1);
-const variable = z.string().regex(/^[A-Za-z_]\w*$/, 'expected the name of an environment variable');
 const vaultPath = z
   .string()
   .refine((given) => given.split('/').every((part) => !/^\.{0,2}$/.test(part)), 'expected names joined by "/"');
@@ -49,8 +49,6 @@ const vault = z.strictObject({
 
 export const signerSchema = z.discriminatedUnion('type', [pkcs12, pem, pkcs11, vault]);
 
-const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
-
 export const vaultServerSchema = z
   .strictObject({
     url: z.string(),
@@ -72,7 +70,7 @@ function faultInUrl(given: string, allowInsecure = false): string | undefined {
   const url = URL.canParse(given) ? new URL(given) : undefined;
   if (!url || !/^https?:$/.test(url.protocol)) return 'expected a URL such as "https://vault.example.org:8200"';
   if (url.username || url.password || url.search || url.hash) return 'expected a URL without credentials or a query';
-  if (url.protocol === 'https:' || LOOPBACK.test(url.hostname) || allowInsecure) return undefined;
+  if (url.protocol === 'https:' || isLoopback(url.hostname) || allowInsecure) return undefined;
   return 'expected https, since plain HTTP shows the token to the network (allowInsecure waives this)';
 }
 
@@ -91,9 +89,7 @@ export type VaultServerConfig = z.output<typeof vaultServerSchema>;
 export type SecretConfig = z.output<typeof secretSchema>;
 
 /** The environment variables that hold these configurations' secrets. Child processes must not inherit them. */
-export function variablesNamedBy(
-  ...configs: (SignerConfig | SecretConfig | VaultServerConfig | undefined)[]
-): string[] {
+export function variablesNamedBy(...configs: (object | undefined)[]): string[] {
   const names = configs
     .flatMap((config) => Object.entries(config ?? {}))
     .flatMap(([setting, name]) => (/^env$|Env$/.test(setting) && typeof name === 'string' ? [name] : []));

@@ -1,10 +1,27 @@
 import type { ErrorClass } from '../lifecycle/errors.ts';
 import type { State, Step } from '../lifecycle/states.ts';
 import type { EventRow, Job } from './schema.ts';
-import type { Db } from './store.ts';
+import type { Db, Transaction } from './store.ts';
 
-/** One transition. It holds no name, path, password or text of a document. */
+/** What can be done with a job, besides changing its state. */
+export type Action =
+  | 'downloaded'
+  | 'granted'
+  | 'link_made'
+  | 'link_revoked'
+  | 'delivery_requested'
+  | 'sent'
+  | 'send_unknown'
+  | 'send_failed'
+  | 'reported_delivered'
+  | 'reported_bounced';
+
+/** One transition, or one action. It holds no name, path, password or text of a document. */
 export interface AuditEvent {
+  /** Only an event that is no transition has these two. Its `from` and `to` are null. */
+  action?: Action;
+  /** The id of the link, grant or delivery, or the digest of the artifact. */
+  subject?: string;
   actor: string;
   algorithm: 'ed25519' | null;
   attempt: number;
@@ -20,7 +37,7 @@ export interface AuditEvent {
   schemaVersion: number;
   tenant: string;
   time: string;
-  to: State;
+  to: State | null;
 }
 
 /** Who changes a job, and when. */
@@ -29,14 +46,27 @@ export interface Author {
   now: number;
 }
 
+interface Deed {
+  action: Action;
+  subject: string;
+  reasonCode?: string | undefined;
+}
+
+export function recordDeed(tx: Transaction, job: Job, deed: Deed, author: Author): void {
+  tx.events.push(eventRow(job, null, deed, author));
+}
+
 /** The keys are in order and the values are ASCII, so the text is canonical under RFC 8785. */
-export function eventRow(job: Job, from: State | null, step: Step, { actor, now }: Author): EventRow {
+export function eventRow(job: Job, from: State | null, step: Step | Deed, { actor, now }: Author): EventRow {
+  const deed = 'action' in step ? step : undefined;
+  const transition = 'to' in step ? step : undefined;
   const event: AuditEvent = {
+    action: deed?.action,
     actor,
     algorithm: job.keyId === null ? null : 'ed25519',
     attempt: job.attempt,
     documentId: job.keyDigest,
-    errorClass: step.errorClass ?? null,
+    errorClass: transition?.errorClass ?? null,
     from,
     inputSha256: job.inputSha256,
     jobId: job.id,
@@ -44,9 +74,10 @@ export function eventRow(job: Job, from: State | null, step: Step, { actor, now 
     outputSha256: job.resultSha256,
     reasonCode: step.reasonCode ?? null,
     schemaVersion: job.schemaVersion,
+    subject: deed?.subject,
     tenant: job.tenant,
-    time: new Date(step.at ?? now).toISOString(),
-    to: step.to,
+    time: new Date(transition?.at ?? now).toISOString(),
+    to: transition?.to ?? null,
   };
   return { tenant: job.tenant, schemaVersion: job.schemaVersion, jobId: job.id, body: JSON.stringify(event) };
 }

@@ -1,3 +1,5 @@
+import { sql } from 'kysely';
+import type { ErrorClass } from '../lifecycle/errors.ts';
 import { assertTransition, isTerminal, type State, type Step } from '../lifecycle/states.ts';
 import { type Author, eventRow } from './events.ts';
 import type { Job } from './schema.ts';
@@ -25,11 +27,13 @@ export async function advance(
   const changes: Partial<Job> = { ...patch, state, updatedAt: author.now };
   if (isTerminal(state)) changes.finishedAt = author.now;
   if (state === 'rejected' && job.resultSha256 === null) changes.heldKey = null;
+  if (job.secrets !== null && (state === 'committed' || state === 'rejected')) changes.secrets = null;
 
   const fence = { id: job.id, state: job.state, epoch: job.epoch };
   if ((await update(tx.db, 'jobs', changes, fence)) === 0) return undefined;
 
   const changed = { ...job, ...changes };
+  if (state !== job.state) tx.moved.push(changed);
   for (const [index, step] of steps.entries()) {
     tx.events.push(eventRow(changed, steps[index - 1]?.to ?? job.state, step, author));
   }
@@ -47,6 +51,7 @@ export async function acceptJobs(tx: Transaction, drafts: Job[], author: Author)
     const job = { ...draft, previousJobId: earlier?.id ?? null };
     newest.set(job.keyDigest, job);
     fresh.push(job);
+    tx.moved.push(job);
     tx.events.push(eventRow(job, null, { to: 'accepted', reasonCode: earlier ? 'resubmitted' : 'submitted' }, author));
   }
   await insert(tx.db, 'jobs', fresh);
@@ -77,11 +82,42 @@ export function getJob(db: Db, id: string): Promise<Job> {
   return db.selectFrom('jobs').selectAll().where('id', '=', id).executeTakeFirstOrThrow();
 }
 
-/** Ids rise with time, so this pages from the oldest. */
-export function jobsAfter(db: Db, filter: { tenant: string; state?: State | undefined }, id: string, limit: number) {
-  let query = db.selectFrom('jobs').selectAll().where('tenant', '=', filter.tenant).where('id', '>', id);
-  if (filter.state) query = query.where('state', '=', filter.state);
-  return query.orderBy('id').limit(limit).execute();
+export interface JobFilter {
+  tenant: string;
+  state?: State | undefined;
+  kind?: Job['kind'] | undefined;
+  errorClass?: string | undefined;
+  keyDigests?: string[] | undefined;
+  since?: number | undefined;
+  until?: number | undefined;
+  newestFirst?: boolean;
+}
+
+/** Ids rise with time, so the last of one page leads to the next. */
+export function jobsAfter(db: Db, filter: JobFilter, id: string | undefined, limit: number): Promise<Job[]> {
+  const { tenant, state, kind, errorClass, keyDigests, since, until, newestFirst } = filter;
+  let query = db.selectFrom('jobs').selectAll().where('tenant', '=', tenant);
+  if (id) query = query.where('id', newestFirst ? '<' : '>', id);
+  if (state) query = query.where('state', '=', state);
+  if (kind) query = query.where('kind', '=', kind);
+  if (errorClass) query = query.where('errorClass', '=', errorClass as ErrorClass);
+  if (keyDigests) query = query.where('keyDigest', 'in', keyDigests);
+  if (since !== undefined) query = query.where('acceptedAt', '>=', since);
+  if (until !== undefined) query = query.where('acceptedAt', '<', until);
+  return query
+    .orderBy('id', newestFirst ? 'desc' : 'asc')
+    .limit(limit)
+    .execute();
+}
+
+/** The tenant is compared as an expression, so that the index of open jobs is used and not the tenant's whole history. */
+export async function backlogOf(db: Db, tenant: string): Promise<number> {
+  const open = db
+    .selectFrom('jobs')
+    .where('finishedAt', 'is', null)
+    .where('deadline', '>', 0)
+    .where(sql`"tenant" || ''`, '=', tenant);
+  return Number((await open.select(({ fn }) => fn.countAll().as('count')).executeTakeFirstOrThrow()).count);
 }
 
 /** A committed job is not among them: only its purge can end it. */

@@ -14,3 +14,22 @@ export async function addKeys({ db }: Transaction, keys: KeyRow[]): Promise<KeyR
     .execute();
   return listKeys(db);
 }
+
+export async function rewrapKey({ db }: Transaction, { purpose, generation, wrapped }: KeyRow): Promise<void> {
+  await db
+    .updateTable('keys')
+    .set({ wrapped })
+    .where('purpose', '=', purpose)
+    .where('generation', '=', generation)
+    .execute();
+}
+
+export function jobKeysAfter(db: Db, id: string, limit: number) {
+  return db
+    .selectFrom('jobs')
+    .select(['id', 'wrappedKey', 'workingKey', 'artifactKey'])
+    .where('id', '>', id)
+    .orderBy('id')
+    .limit(limit)
+    .execute();
+}

@@ -1,7 +1,11 @@
 import { sql } from 'kysely';
+import { JobError } from '../lifecycle/errors.ts';
 import type { Job, ObjectRow } from './schema.ts';
 import { insert, update } from './statements.ts';
 import type { Db, Transaction } from './store.ts';
+
+/** As the index spells it. */
+const UNSETTLED = sql<boolean>`"objects"."state" in ('pending', 'staged', 'discarded')`;
 
 /** An object is on record before it is written, so that none can be lost track of. */
 export async function declareObjects(
@@ -19,21 +23,21 @@ export async function declareObjects(
   );
 }
 
-export async function stageObject(
-  { db }: Transaction,
-  id: string,
-  size: number,
-  sha256: string | null = null,
-): Promise<void> {
-  await update(db, 'objects', { state: 'staged', sha256, size }, { id });
+export async function stageObject({ db }: Transaction, id: string, size: number): Promise<void> {
+  await update(db, 'objects', { state: 'staged', size }, { id });
+}
+
+export async function keepInput({ db }: Transaction, id: string, size: number, sha256: string): Promise<void> {
+  if ((await update(db, 'objects', { state: 'kept', sha256, size }, { id, state: 'pending' })) === 1) return;
+  throw new JobError('unavailable', 'The upload took longer than uploadTimeLimit. Send it again.');
 }
 
 export async function keepStaged({ db }: Transaction, jobId: string): Promise<void> {
   await update(db, 'objects', { state: 'kept' }, { jobId, role: 'artifact', state: 'staged' });
 }
 
-export async function discardObject({ db }: Transaction, id: string): Promise<void> {
-  await update(db, 'objects', { state: 'discarded' }, { id });
+export async function discardObject({ db }: Transaction, id: string, state: ObjectRow['state']): Promise<void> {
+  await update(db, 'objects', { state: 'discarded' }, { id, state });
 }
 
 /** For objects that a fenced-out worker may have written after they were collected. */
@@ -46,16 +50,20 @@ export async function collectAgain({ db }: Transaction, ids: string[]): Promise<
     .execute();
 }
 
-/** What was discarded, or belongs to an attempt or a job that ended without keeping it. */
-export async function garbage(db: Db, limit: number): Promise<string[]> {
+/**
+ * What was discarded, or belongs to an attempt or a job that ended without keeping it, or is an upload
+ * from before `abandonedAt` that never got a job.
+ */
+export async function garbage(db: Db, abandonedAt: number, limit: number): Promise<string[]> {
   const rows = await db
     .selectFrom('objects')
-    .innerJoin('jobs', 'jobs.id', 'objects.jobId')
+    .leftJoin('jobs', 'jobs.id', 'objects.jobId')
     .select('objects.id')
-    .where(sql<boolean>`"objects"."state" in ('pending', 'staged', 'discarded')`)
+    .where(UNSETTLED)
     .where((match) =>
       match.or([
         match('objects.state', '=', 'discarded'),
+        match('objects.role', '=', 'input').and('objects.createdAt', '<', abandonedAt),
         match('jobs.finishedAt', 'is not', null),
         match('objects.state', '=', 'pending').and(match('objects.epoch', '!=', match.ref('jobs.epoch'))),
       ]),

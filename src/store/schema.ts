@@ -1,15 +1,8 @@
 import type { Generated } from 'kysely';
 import type { ErrorClass } from '../lifecycle/errors.ts';
 import type { State } from '../lifecycle/states.ts';
-
-/** The version of the job records that this code writes and can work on. */
-export const JOB_SCHEMA_VERSION = 1;
-
-/** Times are milliseconds since the epoch. A "locked" column is encrypted under the job's key. */
-interface Scoped {
-  tenant: string;
-  schemaVersion: number;
-}
+import type { Scoped } from './scope.ts';
+import type { ServiceTables } from './service-schema.ts';
 
 export interface Job extends Scoped {
   id: string;
@@ -34,6 +27,10 @@ export interface Job extends Scoped {
   supersedes: string | null;
   /** Locked under the working key: what is to be made. */
   order: string | null;
+  /** Locked under the working key: what was uploaded. A job that has it can be claimed by any worker. */
+  request: string | null;
+  /** Locked under the working key: the passwords that came with it. The commit or rejection destroys them. */
+  secrets: string | null;
   /** What an earlier attempt found that it needs, if that was more than it had reserved. */
   memoryBytes: number;
   /** Of several inputs or results, the digest is that of their digests, one a line. */
@@ -175,12 +172,14 @@ export interface QuarantineRow {
 }
 
 export interface KeyRow {
-  purpose: 'identifiers' | 'evidence' | 'document';
+  purpose: 'identifiers' | 'evidence' | 'document' | 'wrapping';
   generation: number;
+  /** It is not used before this, so that every process has learned of it first. */
+  activeFrom: number;
   wrapped: string;
 }
 
-export interface Tables {
+export interface Tables extends ServiceTables {
   jobs: Job;
   attempts: AttemptRow;
   signerCalls: SignerCall;

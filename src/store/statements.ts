@@ -25,7 +25,7 @@ export async function insert<Table extends keyof Tables>(db: Db, table: Table, r
 }
 
 /** Changes the rows that equal `where`, and gives their number. No value may be undefined, nor null in `where`. */
-export function update<Table extends 'jobs' | 'attempts' | 'objects' | 'outputs'>(
+export function update<Table extends 'jobs' | 'attempts' | 'objects' | 'outputs' | 'deliveries'>(
   db: Db,
   table: Table,
   changes: Partial<Tables[Table]>,

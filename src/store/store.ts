@@ -1,6 +1,7 @@
 import { type Dialect, Kysely } from 'kysely';
+import { announceOutcomes } from './deliveries.ts';
 import { migrate } from './migrate.ts';
-import type { EventRow, Tables } from './schema.ts';
+import type { EventRow, Job, Tables } from './schema.ts';
 import { insert } from './statements.ts';
 
 export type Db = Kysely<Tables>;
@@ -9,12 +10,16 @@ export interface Transaction {
   db: Db;
   /** Appended when the transaction commits. */
   events: EventRow[];
+  /** The jobs whose state it has changed, as they were after each change. */
+  moved: Job[];
 }
 
 export interface Store {
   read<T>(query: (db: Db) => Promise<T>): Promise<T>;
   /** Resolves once the change is durable. It is all or nothing, and may be run more than once. */
   write<T>(change: (tx: Transaction) => Promise<T>): Promise<T>;
+  /** Tells `listener` of each transaction of this process, once it is durable. Gives the function that stops that. */
+  watch(listener: (committed: Omit<Transaction, 'db'>) => void): () => void;
   close(): Promise<void>;
 }
 
@@ -39,14 +44,17 @@ export async function openStore(dialect: Dialect, hasOtherWork = () => false): P
     throw error;
   }
   const waiting: Write[] = [];
+  const listeners = new Set<Parameters<Store['watch']>[0]>();
   let draining: Promise<void> | undefined;
 
   async function commit(group: Write[]): Promise<void> {
+    const record: Omit<Transaction, 'db'> = { events: [], moved: [] };
     try {
       const results = await db.transaction().execute(async (trx) => {
-        const tx: Transaction = { db: trx, events: [] };
+        const tx: Transaction = { db: trx, ...record };
         const values = [];
         for (const { change } of group) values.push(await change(tx));
+        await announceOutcomes(tx);
         await insert(trx, 'events', tx.events);
         return values;
       });
@@ -55,7 +63,9 @@ export async function openStore(dialect: Dialect, hasOtherWork = () => false): P
       // One write's failure must not be another's.
       if (group.length > 1) for (const write of group) await commit([write]);
       else group[0]?.reject(error);
+      return;
     }
+    for (const listener of listeners) listener(record);
   }
 
   async function drain(): Promise<void> {
@@ -73,6 +83,10 @@ export async function openStore(dialect: Dialect, hasOtherWork = () => false): P
         waiting.push({ change, resolve, reject });
         draining ??= drain();
       }),
+    watch(listener) {
+      listeners.add(listener);
+      return () => void listeners.delete(listener);
+    },
     async close() {
       await draining;
       await db.destroy();

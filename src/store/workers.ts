@@ -28,3 +28,7 @@ export async function diskWantedBefore(db: Db, id: string, since: number, now: n
     .executeTakeFirstOrThrow();
   return Number(bytes);
 }
+
+export function liveWorkers(db: Db, now: number): Promise<WorkerRow[]> {
+  return db.selectFrom('workers').selectAll().where('aliveUntil', '>', now).orderBy('id').execute();
+}

@@ -19,6 +19,13 @@ export function rotateSigning(flags: GlobalFlags): Promise<void> {
   });
 }
 
+export function rotateMaster(flags: GlobalFlags): Promise<void> {
+  return withChancery(flags, async ({ keys }) => {
+    const jobs = counted(await keys.rotateMaster(), 'job');
+    print(`The keys of ${jobs} are under a new master key. Back it up. Earlier backups need the earlier key.`);
+  });
+}
+
 export function exportAudit(flags: GlobalFlags): Promise<void> {
   return withChancery(flags, async ({ audit }) => {
     for await (const event of audit.export()) printJson(event);

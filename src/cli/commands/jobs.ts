@@ -84,6 +84,7 @@ function describe({
   documentSignerCalls,
   manifest,
   artifacts,
+  deliveries,
   events,
   ...job
 }: JobHistory): void {
@@ -94,6 +95,9 @@ function describe({
   );
   for (const { id, sha256 } of manifest) print(`${'document'.padEnd(14)}${sha256 ?? 'unreadable'}  ${id}`);
   for (const { name, sha256 } of artifacts) print(`${'artifact'.padEnd(14)}${sha256}  ${name}`);
+  for (const { channel, address, state, error, finalStatus } of deliveries) {
+    print(`${channel.padEnd(14)}${address ?? 'outcome'}: ${[state, error, finalStatus].filter(Boolean).join(', ')}`);
+  }
   if (attempts.length > 0) print('');
   for (const { number, startedAt, leaseUntil, endedAt, errorClass, purgeError, purgedAt } of attempts) {
     const outcome = endedAt === null ? `running, leased until ${leaseUntil}` : (errorClass ?? 'succeeded');
@@ -101,8 +105,8 @@ function describe({
     print(`${startedAt}  ${number === null ? 'reproduction' : `attempt ${number}`}: ${outcome}, ${plaintext}`);
   }
   print('');
-  for (const { time, from, to, errorClass, reasonCode } of events) {
+  for (const { time, from, to, action, errorClass, reasonCode } of events) {
     const note = [errorClass, reasonCode].filter(Boolean).join(', ');
-    print(`${time}  ${from ? `${from} → ` : ''}${to}${note && ` (${note})`}`);
+    print(`${time}  ${from ? `${from} → ` : ''}${to ?? action}${note && ` (${note})`}`);
   }
 }

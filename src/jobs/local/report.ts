@@ -14,7 +14,8 @@ const { O_WRONLY, O_CREAT, O_NOFOLLOW } = constants;
 /** Writes a finished task's evidence, and says what became of it. */
 export async function report(run: Run, item: Item): Promise<JobResult> {
   const { task, job, conflict } = item;
-  const unwritten = job.state === 'delivered' && !conflict ? await exportEvidence(run, item) : undefined;
+  const unwritten =
+    job.resultSha256 !== null && job.state !== 'committed' && !conflict ? await exportEvidence(run, item) : undefined;
   const failure = item.failure ?? unwritten;
   const advice = job.state === 'parked' ? ` Once that is mended, run "chancery jobs redrive ${job.id}".` : '';
   const recorded = job.reason === null ? null : reasonOf(run.context.keyring, job) + advice;

@@ -1,7 +1,8 @@
 import { classify, type ErrorClass, type Failure, JobError } from '../../lifecycle/errors.ts';
 import { afterFailure } from '../../lifecycle/retry.ts';
 import { getJob } from '../../store/jobs.ts';
-import { JOB_SCHEMA_VERSION } from '../../store/schema.ts';
+import { JOB_SCHEMA_VERSION } from '../../store/scope.ts';
+import { orderOf } from '../details.ts';
 import { accept } from './accept.ts';
 import type { Errand, Item, Run } from './run.ts';
 
@@ -37,6 +38,9 @@ export async function step(run: Run, item: Item, errand: Errand): Promise<Progre
   const obstacle = item.job.state === 'accepted' && !worker.quarantined && (await tryJob(run, item, errand));
   if (obstacle) return fail(item, obstacle);
 
+  if (item.job.state === 'purged' || (item.job.state === 'delivered' && item.job.order !== null))
+    await sendFor(run, item);
+
   const { state, errorClass } = item.job;
   if (state === 'delivered') return deliver(run, item);
   if (state === 'rejected' && !item.tried && PARTICULAR.includes(errorClass)) return resubmit(run, item, errand);
@@ -57,6 +61,19 @@ async function tryJob({ context: { worker, clock } }: Run, item: Item, errand: E
   item.job = job;
   item.tried ||= ran;
   return purgeError ? QUARANTINED : undefined;
+}
+
+/** A command has no outbox worker beside it, so it sends its own job's messages. */
+async function sendFor({ context, signal, notice }: Run, item: Item): Promise<void> {
+  if (
+    item.job.workingKey === null ||
+    !orderOf<{ recipients?: unknown[] }>(context.keyring, item.job)?.recipients?.length
+  )
+    return;
+  const { sendDueOf } = await import('../../delivery/outbox.ts');
+  await sendDueOf(context, item.job.id, signal);
+  item.job = await context.store.read((db) => getJob(db, item.job.id));
+  if (item.job.state === 'purged') notice('A recipient has not accepted its message yet. Retrying.');
 }
 
 /** The job is backing off, or another process is working on it. */

@@ -1,3 +1,4 @@
+import { filesFor } from '../../delivery/recipients.ts';
 import { type PacketInputFacts, packetStatement } from '../../evidence/statement.ts';
 import { JobError } from '../../lifecycle/errors.ts';
 import { firstReservation } from '../../packet/memory.ts';
@@ -89,7 +90,10 @@ async function render(context: Context, { attempt, workspace, order, inputs, sig
   const rendered = await unlocking(inputs, signal, (unlocked) =>
     pool.run('render', { ...request, inputs: unlocked }, { bytes: job.inputSize, signal }),
   );
-  if ('files' in rendered) return { ...rendered, facts: rendered.inputs satisfies PacketInputFacts[] };
+  if ('files' in rendered) {
+    for (const recipient of order.recipients) filesFor(recipient, rendered.files);
+    return { ...rendered, facts: rendered.inputs satisfies PacketInputFacts[] };
+  }
   await attempt.save(undefined, { memoryBytes: rendered.needs });
   throw new JobError('memory_raised', 'The documents need more memory than their size suggested. It will be reserved.');
 }

@@ -1,4 +1,5 @@
 import { policyOf } from '../../config/settings.ts';
+import { type Addressee, addressees } from '../../delivery/recipients.ts';
 import { classify, type Failure, JobError } from '../../lifecycle/errors.ts';
 import { invalid, outputsOf } from '../../packet/parts.ts';
 import type { RenderRequest } from '../../packet/render.ts';
@@ -9,7 +10,7 @@ import { jobsWithKeys } from '../../store/jobs.ts';
 import type { TemplateSummary } from '../../store/templates.ts';
 import { overdueWarning } from '../../templates/store.ts';
 import type { Context } from '../context.ts';
-import { type Drafted, draftJob } from '../draft.ts';
+import { type Drafted, draftJob, type Upload } from '../draft.ts';
 import { orderSignature, type SignatureOrder } from '../signing/choice.ts';
 
 /** A packet with its names resolved, and without its paths and secrets. */
@@ -17,6 +18,7 @@ export interface PacketOrder {
   packet: RenderRequest['packet'];
   template: Pick<TemplateSummary, 'name' | 'version' | 'digest'> | undefined;
   signature: SignatureOrder;
+  recipients: Addressee[];
 }
 
 interface Origin {
@@ -24,9 +26,13 @@ interface Origin {
   path: string;
   /** One a document: what it is, or why it cannot be read. */
   found: (Fingerprint | Failure)[];
+  upload?: Upload;
+  /** Where the service that took it can be reached. */
+  baseUrl?: string | undefined;
 }
 
-export async function draftPacket(context: Context, packet: Packet, { tenant, path, found }: Origin): Promise<Drafted> {
+export async function draftPacket(context: Context, packet: Packet, origin: Origin): Promise<Drafted> {
+  const { tenant, path, found, upload, baseUrl } = origin;
   const { key, reference, expect, outputs, fields, flatten, allow } = packet;
   const documents = packet.documents.map(({ file: _, password: __, ...document }) => document);
   const inputs = found.filter((input) => 'sha256' in input);
@@ -50,8 +56,10 @@ export async function draftPacket(context: Context, packet: Packet, { tenant, pa
       signature: packet.signature,
       protect: packet.protect,
       supersedes: packet.supersedes,
+      recipients: packet.recipients,
     },
-    deadline: deadlineOf(packet, context.clock.now()),
+    deadline: packet.deadline,
+    upload,
   };
   try {
     checkAdmissible(context, tenant, packet, found);
@@ -61,6 +69,7 @@ export async function draftPacket(context: Context, packet: Packet, { tenant, pa
       packet: recipe,
       template: template && { name: template.name, version: template.version, digest: template.digest },
       signature,
+      recipients: addressees(context, packet.recipients ?? [], baseUrl),
     };
     const supersedes = packet.supersedes && (await supersededJob(context, tenant, packet.supersedes));
     return {
@@ -79,11 +88,6 @@ function unusedWarning(packet: Packet): string | undefined {
   const used = new Set(outputsOf(packet).flatMap(({ merge, split }) => merge ?? split));
   const unused = packet.documents.find(({ id }) => !used.has(id));
   return unused && `Document "${unused.id}" is in no output, so it is checked but not sent.`;
-}
-
-function deadlineOf({ deadline }: Packet, now: number): number | undefined {
-  if (deadline === undefined) return undefined;
-  return typeof deadline === 'number' ? now + deadline : Date.parse(deadline);
 }
 
 /** What can be refused without opening a document. */

@@ -1,5 +1,6 @@
 import type { Engines } from '../../decryptors/choose.ts';
 import type { Decrypted, Engine } from '../../decryptors/engine.ts';
+import type { Addressee } from '../../delivery/recipients.ts';
 import { type SealStatement, sealStatement } from '../../evidence/statement.ts';
 import { JobError } from '../../lifecycle/errors.ts';
 import { withPasswords } from '../../secrets/borrow.ts';
@@ -17,6 +18,7 @@ import { embedSignature } from './embed.ts';
 /** Only a seal with an embedded signature has an order. */
 export interface SealOrder {
   signature: SignatureOrder;
+  recipients?: Addressee[];
 }
 
 export interface Loan {

@@ -37,8 +37,8 @@ export async function handOver(
   }
   if (onPlaintext) await callBack(() => onPlaintext({ ...plaintext }), signal);
   if (exec !== undefined) {
-    const { signers, secrets, vaultServer } = context.settings;
-    const hidden = variablesNamedBy(...Object.values(signers), ...Object.values(secrets), vaultServer);
+    const { signers, secrets, vaultServer, smtp } = context.settings;
+    const hidden = variablesNamedBy(...Object.values(signers), ...Object.values(secrets), vaultServer, smtp);
     await execute(exec, plaintext, [...hidden, passwordEnv ?? []].flat());
   }
 

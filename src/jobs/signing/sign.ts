@@ -72,7 +72,7 @@ export async function signOutputs<Facts>(
     async function stage(tx: Transaction): Promise<void> {
       await stageObject(tx, attempt.id, size);
       await putOutputs(tx, row);
-      if (earlier) await discardObject(tx, earlier.object.objectId);
+      if (earlier) await discardObject(tx, earlier.object.objectId, 'staged');
     }
     return { outputs, stage };
   }

@@ -1,0 +1,71 @@
+import { isLoopback, type WebhookSettings } from '../config/service.ts';
+import type { Context } from '../jobs/context.ts';
+import { orderOf } from '../jobs/details.ts';
+import { invalid } from '../packet/parts.ts';
+import type { Recipient } from '../packet/schema.ts';
+import { newDelivery } from '../store/deliveries.ts';
+import type { Job } from '../store/schema.ts';
+import type { DeliveryRow } from '../store/service-schema.ts';
+
+export type Addressee = Recipient & {
+  /** What its links start with, unless the sender knows better. */
+  baseUrl: string | undefined;
+};
+
+/** Refuses a recipient that this installation could never reach. */
+export function addressees({ settings }: Context, recipients: Recipient[], ownUrl: string | undefined): Addressee[] {
+  const baseUrl = settings.publicUrl ?? ownUrl;
+  return recipients.map((recipient) => {
+    if (recipient.channel === 'webhook') checkWebhookUrl(settings.webhooks, recipient.address);
+    else if (!settings.smtp) throw invalid('A recipient wants email, and no mail server is set. Set smtp.');
+    if (!baseUrl && !(recipient.channel === 'email' && recipient.attach)) {
+      throw invalid('A recipient gets links, which need the address of the service. Set publicUrl, or use "attach".');
+    }
+    return { ...recipient, baseUrl };
+  });
+}
+
+export function checkWebhookUrl({ allowInsecure }: WebhookSettings, address: string): void {
+  const { protocol, hostname } = new URL(address);
+  if (protocol === 'https:' || isLoopback(hostname) || allowInsecure) return;
+  throw invalid('A webhook needs https. To waive that, set webhooks.allowInsecure.');
+}
+
+/** The files that a recipient gets, with their places. A name stands for one file, or for all parts of a split. */
+export function filesFor<File extends { name: string }>(
+  { outputs }: Pick<Recipient, 'outputs'>,
+  files: File[],
+): [number, File][] {
+  const namesOf = ({ name }: File) => [name.replace(/\.pdf$/, ''), name.replace(/-\d+-of-\d+\.pdf$/, '')];
+  const unknown = outputs?.find((wanted) => !files.some((file) => namesOf(file).includes(wanted)));
+  if (unknown) throw invalid(`A recipient is to get "${unknown}", and there is no such output. Correct its outputs.`);
+  return [...files.entries()].filter(([, file]) => outputs?.some((wanted) => namesOf(file).includes(wanted)) ?? true);
+}
+
+export function deliveryTo(
+  { keyring, clock, settings }: Context,
+  job: Job,
+  addressee: Addressee,
+  isRequired: boolean,
+): DeliveryRow {
+  const { channel, address } = addressee;
+  const now = clock.now();
+  return newDelivery(job, now, {
+    channel,
+    lane: channel === 'email' ? channel : keyring.digest(job.tenant, ['lane', new URL(address).host]),
+    recipient: keyring.jobKey(job).lock(JSON.stringify(addressee)),
+    endpointId: null,
+    required: isRequired ? 1 : 0,
+    giveUpAt: isRequired ? job.deadline : now + settings.deliveryWindow,
+  });
+}
+
+/** The deliveries that a job was submitted with. */
+export function firstDeliveries(context: Context, job: Job): DeliveryRow[] {
+  const recipients = orderOf<{ recipients?: Addressee[] }>(context.keyring, job)?.recipients ?? [];
+  return recipients.map((addressee) => deliveryTo(context, job, addressee, addressee.required !== false));
+}
+
+export function addresseeOf({ keyring }: Context, job: Job, { recipient }: DeliveryRow): Addressee | undefined {
+  return recipient === null ? undefined : JSON.parse(keyring.jobKey(job).unlock(recipient));
+}

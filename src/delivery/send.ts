@@ -1,0 +1,146 @@
+import { Readable } from 'node:stream';
+import type { Context } from '../jobs/context.ts';
+import { detailsOf, orderOf, reasonOf } from '../jobs/details.ts';
+import type { PacketOrder } from '../jobs/packet/draft.ts';
+import { type OutputFile, type Outputs, outputsOf, readArtifact } from '../jobs/signing/outputs.ts';
+import { expand } from '../pdf/brand/placeholders.ts';
+import type { Job } from '../store/schema.ts';
+import type { DeliveryRow } from '../store/service-schema.ts';
+import { asBuffer } from '../system/bytes.ts';
+import type { Sent } from './channel.ts';
+import { sendEmail } from './email.ts';
+import { targetsOf, tenantSecret } from './endpoints.ts';
+import { wordingOf } from './letter.ts';
+import { type Link, makeLinks } from './links.ts';
+import { type Addressee, addresseeOf, filesFor } from './recipients.ts';
+import { sendWebhook } from './webhook.ts';
+
+export interface Sending {
+  context: Context;
+  job: Job;
+  delivery: DeliveryRow;
+  /** Where this process serves links, if it does. */
+  ownUrl: string | undefined;
+  signal: AbortSignal;
+}
+
+interface Parcel {
+  outputs: Outputs;
+  files: [number, OutputFile][];
+  links(): Promise<Link[]>;
+}
+
+/** Makes one message, and hands it to its channel. */
+export async function send(sending: Sending): Promise<Sent> {
+  const { context, job, delivery, ownUrl } = sending;
+  const addressee = addresseeOf(context, job, delivery);
+  if (!addressee) return sendOutcome(sending);
+  const outputs = await outputsOf(context, job);
+  if (!outputs) return { outcome: 'permanent', error: 'deleted' };
+
+  const files = filesFor(addressee, outputs.files);
+  const wanted = {
+    baseUrl: context.settings.publicUrl ?? ownUrl ?? addressee.baseUrl ?? '',
+    lifetime: context.settings.linkLifetime,
+    files: files.map(([position, { name }]) => ({ id: `${delivery.id}.${position}`, position, name })),
+  };
+  const parcel = { outputs, files, links: () => makeLinks(context, job, wanted, context.worker.author()) };
+  return addressee.channel === 'email'
+    ? sendLetter(sending, addressee, parcel)
+    : sendDocuments(sending, addressee.address, parcel);
+}
+
+function post(
+  { context, job, delivery, signal }: Sending,
+  target: { url: string; secret: string },
+  type: string,
+  more: object,
+): Promise<Sent> {
+  const { key, id, reference = null } = detailsOf(context.keyring, job);
+  const data = {
+    jobId: job.id,
+    kind: job.kind,
+    key: key ?? id ?? job.inputSha256,
+    reference,
+    resultSha256: job.resultSha256,
+    ...more,
+  };
+  const payload = { type, timestamp: new Date(delivery.createdAt).toISOString(), data };
+  return sendWebhook(context.settings.webhooks, {
+    ...target,
+    id: delivery.id,
+    payload,
+    now: context.clock.now(),
+    signal,
+  });
+}
+
+async function sendOutcome(sending: Sending): Promise<Sent> {
+  const { context, job, delivery } = sending;
+  const target = (await targetsOf(context, job.tenant)).find(({ id }) => id === delivery.endpointId);
+  if (!target) return { outcome: 'permanent', error: 'endpoint_removed' };
+  const { state, errorClass } = job;
+  return post(sending, target, `job.${state}`, { state, errorClass, reason: reasonOf(context.keyring, job) });
+}
+
+async function sendDocuments(sending: Sending, url: string, { files, links }: Parcel): Promise<Sent> {
+  const { context, job } = sending;
+  const registered = (await targetsOf(context, job.tenant)).find((target) => target.url === url);
+  const artifacts = (await links()).map(({ name, url, expiresAt }, index) => ({
+    name,
+    ...files[index]?.[1].signed,
+    url,
+    expiresAt,
+  }));
+  return post(sending, { url, secret: registered?.secret ?? tenantSecret(context, job.tenant) }, 'documents.ready', {
+    artifacts,
+  });
+}
+
+async function sendLetter(
+  sending: Sending,
+  to: Extract<Addressee, { channel: 'email' }>,
+  { outputs, files, links }: Parcel,
+): Promise<Sent> {
+  const { context, job, delivery } = sending;
+  const { smtp } = context.settings;
+  if (!smtp) return { outcome: 'transient', error: 'smtp_not_set' };
+  const size = files.reduce((sum, [, { signed }]) => sum + (signed?.size ?? 0), 0);
+  if (to.attach && size > smtp.maxAttachmentSize) return { outcome: 'permanent', error: 'too_large_to_attach' };
+
+  const { title, logo, ...look } = await brandOf(context, job);
+  const subject = (to.subject ?? title ?? 'Your signed documents').replace(/\s+/g, ' ');
+  const listed = to.attach ? files.map(([, { name }]) => ({ name })) : await links();
+  const attached = (to.attach ? files : []).map(([, file]) => ({
+    filename: file.name,
+    contentType: 'application/pdf',
+    content: Readable.from(readArtifact(context, job, outputs, file)),
+  }));
+  return sendEmail(smtp, delivery.id, {
+    to: { name: to.name?.replace(/\s+/g, ' ') ?? '', address: to.address },
+    subject,
+    date: new Date(delivery.createdAt),
+    ...wordingOf({ subject, name: to.name, message: to.message, files: listed, logo: logo?.cid, ...look }),
+    attachments: [...attached, ...(logo ? [logo] : [])],
+  });
+}
+
+async function brandOf({ keyring, templates }: Context, job: Job) {
+  const order = job.workingKey === null ? undefined : orderOf<Partial<PacketOrder>>(keyring, job);
+  const { design, logo } = (order?.template && (await templates.look(order.template.digest))) ?? {};
+  const fields = Object.fromEntries(
+    Object.entries(order?.packet?.fields ?? {}).map(([name, value]) => [name, String(value)]),
+  );
+  // A title that counts parts is the title of one file, not of the message.
+  const pattern = [design?.title, design?.cover?.title].find((text) => text && !/\{parts?\}/.test(text));
+  return {
+    title: pattern && expand(pattern, { fields, part: 1, parts: 1, time: new Date(job.acceptedAt) }),
+    colour: design?.colour ?? '#1f3a5f',
+    language: design?.language ?? 'en',
+    logo: logo && {
+      cid: 'logo@chancery',
+      filename: logo[0] === 0xff ? 'logo.jpg' : 'logo.png',
+      content: Buffer.from(asBuffer(logo)),
+    },
+  };
+}

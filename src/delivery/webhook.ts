@@ -1,0 +1,74 @@
+import { request as http } from 'node:http';
+import { request as https } from 'node:https';
+import { useAgent } from 'request-filtering-agent';
+import { Webhook } from 'standardwebhooks';
+import type { WebhookSettings } from '../config/service.ts';
+import { codeOf } from '../lifecycle/errors.ts';
+import type { Sent } from './channel.ts';
+
+export interface Hook {
+  id: string;
+  url: string;
+  secret: string;
+  payload: object;
+  now: number;
+  signal: AbortSignal;
+}
+
+const TIME_LIMIT = 20_000;
+const GONE = 410;
+
+/** Sends one message per Standard Webhooks. The address is checked as the connection is made, and no redirect is followed. */
+export function sendWebhook(
+  { allowPrivate }: WebhookSettings,
+  { id, url, secret, payload, now, signal }: Hook,
+): Promise<Sent> {
+  const body = JSON.stringify(payload);
+  const headers = {
+    'content-type': 'application/json',
+    'user-agent': 'Chancery',
+    'webhook-id': id,
+    'webhook-timestamp': String(Math.floor(now / 1000)),
+    'webhook-signature': new Webhook(secret).sign(id, new Date(now), body),
+  };
+  const target = new URL(url);
+  const allowed = Array.isArray(allowPrivate)
+    ? { allowIPAddressList: allowPrivate }
+    : { allowPrivateIPAddress: allowPrivate };
+  const options = { method: 'POST', headers, agent: useAgent(target.href, allowed), signal };
+
+  return new Promise((resolve) => {
+    const request = (target.protocol === 'https:' ? https : http)(target, options, (response) => {
+      response.destroy();
+      resolve(verdictOn(response.statusCode ?? 0, response.headers['retry-after'], now));
+    });
+    let isConnected = false;
+    request.on('socket', (socket) =>
+      socket.once(target.protocol === 'https:' ? 'secureConnect' : 'connect', () => {
+        isConnected = true;
+      }),
+    );
+    // A server that answers a byte at a time must not keep its lane for ever.
+    const timer = setTimeout(
+      () => request.destroy(Object.assign(new Error('timed out'), { code: 'ETIMEDOUT' })),
+      TIME_LIMIT,
+    );
+    request.on('close', () => clearTimeout(timer));
+    request.on('error', (error) => {
+      if (/is not allowed\. Because/.test(error.message)) resolve({ outcome: 'permanent', error: 'private_address' });
+      else resolve({ outcome: isConnected ? 'unknown' : 'transient', error: codeOf(error) });
+    });
+    request.end(body);
+  });
+}
+
+function verdictOn(status: number, retryAfter: string | undefined, now: number): Sent {
+  if (status >= 200 && status < 300) return { outcome: 'accepted' };
+  // RFC 9110 §10.2.3: seconds, or a date.
+  const wait = /^\d+$/.test(retryAfter ?? '') ? 1000 * Number(retryAfter) : Date.parse(retryAfter ?? '') - now;
+  return {
+    outcome: status === GONE ? 'permanent' : 'transient',
+    error: `http_${status}`,
+    retryAfter: wait > 0 ? wait : undefined,
+  };
+}

@@ -1,0 +1,73 @@
+import type { IncomingMessage, Server, ServerResponse } from 'node:http';
+import type { FastifyBaseLogger, FastifyInstance, FastifyRequest } from 'fastify';
+import type { ZodTypeProvider } from 'fastify-type-provider-zod';
+import * as z from 'zod';
+import { problem } from '../api/resources.ts';
+import type { Context } from '../jobs/context.ts';
+import { jobOf } from '../ops/jobs.ts';
+import type { Bearer } from '../ops/tokens.ts';
+import type { Job } from '../store/schema.ts';
+import type { Role } from '../store/service-schema.ts';
+
+declare module 'fastify' {
+  interface FastifyContextConfig {
+    /** Who may call the route. Every route says. */
+    roles?: readonly Role[] | 'anyone';
+  }
+  interface FastifyRequest {
+    bearer: Bearer;
+  }
+}
+
+export type App = FastifyInstance<Server, IncomingMessage, ServerResponse, FastifyBaseLogger, ZodTypeProvider>;
+
+/** What the routes work with. */
+export interface Site {
+  context: Context;
+  /** What links start with. */
+  url(): string;
+  isDraining(): boolean;
+}
+
+export const READERS = ['submitter', 'operator', 'auditor', 'admin'] as const;
+export const SUBMITTERS = ['submitter', 'admin'] as const;
+export const OPERATORS = ['operator', 'admin'] as const;
+export const ADMINS = ['admin'] as const;
+
+/** A route's options: who may call it, and its schemas, from which its OpenAPI description is made. */
+export function route<const Schema extends { response?: object }>(
+  roles: readonly Role[] | 'anyone',
+  tag: string,
+  summary: string,
+  schema: Schema,
+) {
+  const access =
+    roles === 'anyone' ? { security: [] } : { description: `Roles: ${roles.join(', ')}.`, 'x-roles': roles };
+  const failure = {
+    description: 'A problem, per RFC 9457',
+    content: { 'application/problem+json': { schema: problem } },
+  };
+  const described = { tags: [tag], summary, ...access, ...schema, response: { ...schema.response, '4xx': failure } };
+  return { config: { roles }, schema: described as Schema };
+}
+
+export const byId = z.object({ id: z.string().max(100) });
+export const idempotent = z.looseObject({ 'idempotency-key': z.string().min(1).max(255).optional() });
+export const pdfResponse = {
+  description: 'A PDF',
+  content: { 'application/pdf': { schema: z.any().meta({ type: 'string', format: 'binary' }) } },
+};
+
+export function jobAt({ context }: Site, { bearer, params }: FastifyRequest<{ Params: { id: string } }>): Promise<Job> {
+  return jobOf(context, bearer, { id: params.id });
+}
+
+/** `found` has one more than `limit` if there is another page. */
+export function paged<Row>(
+  found: Row[],
+  limit: number,
+  cursorOf: (row: Row) => string | number,
+): [Row[], string | null] {
+  const last = found.length > limit ? found[limit - 1] : undefined;
+  return [found.slice(0, limit), last === undefined ? null : String(cursorOf(last))];
+}

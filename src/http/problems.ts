@@ -1,0 +1,75 @@
+import { STATUS_CODES } from 'node:http';
+import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
+import { hasZodFastifySchemaValidationErrors } from 'fastify-type-provider-zod';
+import type { Problem } from '../api/resources.ts';
+import { classify, JobError, kindOf, UsageError } from '../lifecycle/errors.ts';
+import { type Objection, Refusal } from '../lifecycle/refusal.ts';
+import { Mistakes, mistakeOf } from '../system/json.ts';
+import { traceOf } from './log.ts';
+
+const STATUSES: Record<Objection, number> = {
+  forbidden: 403,
+  not_found: 404,
+  conflict: 409,
+  gone: 410,
+  too_large: 413,
+  invalid: 422,
+  busy: 429,
+};
+const RETRY_AFTER = 5;
+/** So much of a refused request is read and dropped, so that a client that is still sending gets to see the answer. */
+const DRAINED_BYTES = 32 * 2 ** 20;
+
+type Facts = Omit<Problem, 'type' | 'title'>;
+
+export function factsOf(error: unknown): Facts {
+  if (error instanceof Refusal) return { status: STATUSES[error.objection], detail: error.message, jobId: error.jobId };
+  if (error instanceof Mistakes) return { status: 400, detail: error.message, errors: error.mistakes };
+  if (error instanceof UsageError) return { status: 400, detail: error.message };
+  if (hasZodFastifySchemaValidationErrors(error)) {
+    const mistakes = error.validation.map(({ instancePath, message = '' }) => {
+      const path = instancePath
+        .split('/')
+        .filter(Boolean)
+        .map((step) => (/^\d+$/.test(step) ? Number(step) : step));
+      return mistakeOf({ path, message });
+    });
+    return factsOf(new Mistakes(`The ${error.validationContext ?? 'request'}`, mistakes));
+  }
+  const { errorClass, reason } = classify(error);
+  if (kindOf(errorClass) === 'transient') return { status: 503, detail: reason };
+  if (error instanceof JobError && errorClass !== 'internal')
+    return { status: errorClass === 'limit_exceeded' ? 413 : 422, detail: reason };
+  const { statusCode = 500, message } = error as FastifyError;
+  return statusCode < 500
+    ? { status: statusCode, detail: message }
+    : { status: 500, detail: 'An unexpected error occurred. It is in the log.' };
+}
+
+export function answerProblem(error: unknown, request: FastifyRequest, reply: FastifyReply): FastifyReply {
+  const facts = factsOf(error);
+  const { status } = facts;
+  if (status >= 500) request.log.error(traceOf(error), 'request failed');
+  if ((status === 429 || status === 503) && !reply.hasHeader('retry-after')) reply.header('retry-after', RETRY_AFTER);
+  if (status === 401) reply.header('www-authenticate', 'Bearer');
+  drain(request);
+  const problem: Problem = { type: 'about:blank', title: STATUS_CODES[status] ?? 'Error', ...facts };
+  return reply.code(status).type('application/problem+json').send(JSON.stringify(problem));
+}
+
+function drain({ raw }: FastifyRequest): void {
+  let dropped = 0;
+  raw
+    .unpipe()
+    .on('data', ({ length }: Buffer) => {
+      dropped += length;
+      if (dropped > DRAINED_BYTES && !raw.isPaused()) {
+        raw.pause();
+        setTimeout(() => raw.destroy(), 1000).unref();
+      }
+    })
+    .resume();
+}
+
+export const httpError = (statusCode: number, message: string): Error =>
+  Object.assign(new Error(message), { statusCode });

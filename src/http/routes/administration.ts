@@ -1,0 +1,142 @@
+import { buffer } from 'node:stream/consumers';
+import * as z from 'zod';
+import { newEndpoint, newToken } from '../../api/requests.ts';
+import { endpoint, template, token } from '../../api/resources.ts';
+import { UsageError } from '../../lifecycle/errors.ts';
+import { keyOperations } from '../../ops/keys.ts';
+import { templateOperations } from '../../ops/templates.ts';
+import { tokenOperations } from '../../ops/tokens.ts';
+import { webhookOperations } from '../../ops/webhooks.ts';
+import { parseWith } from '../../system/json.ts';
+import { templateSchema } from '../../templates/schema.ts';
+import { ADMINS, type App, byId, pdfResponse, READERS, route, type Site } from '../app.ts';
+import { readForm } from '../form.ts';
+import { formOf } from '../openapi.ts';
+
+/** A request names no file, so these two come as parts of the form. */
+const templateFields = templateSchema.omit({ logo: true, font: true });
+const MiB = 2 ** 20;
+
+export function templateRoutes(app: App, { context }: Site): void {
+  const templatesOf = (tenant: string) => templateOperations(context, tenant, false);
+
+  const adding = {
+    ...formOf('template', templateFields, { logo: 'PNG or JPEG', font: 'TTF, OTF or TTC' }),
+    response: { 201: template },
+  };
+  app.post(
+    '/v1/templates',
+    route(ADMINS, 'Templates', 'Add a version of a template. Without files, it can be plain JSON', adding),
+    async (request, reply) => {
+      const parse = (json: unknown) => parseWith(templateFields, json, 'The template');
+      const { value, files } = request.isMultipart()
+        ? await readForm(request, {
+            field: 'template',
+            parse,
+            take: buffer,
+            limits: { files: 2, fileBytes: 32 * MiB, totalBytes: 40 * MiB },
+          })
+        : { value: parse(request.body), files: [] };
+      if (!value || files.some(({ field }) => field !== 'logo' && field !== 'font')) {
+        throw new UsageError('The form needs a field named "template", and may have files named "logo" and "font".');
+      }
+      const [logo, font] = ['logo', 'font'].map(
+        (name) => files.find(({ field }) => field === name)?.file as Uint8Array<ArrayBuffer> | undefined,
+      );
+      return reply.code(201).send(await templatesOf(request.bearer.tenant).add({ ...value, logo, font }));
+    },
+  );
+
+  app.get(
+    '/v1/templates',
+    route(READERS, 'Templates', 'List every version', {
+      response: { 200: z.object({ templates: z.array(template) }) },
+    }),
+    async ({ bearer }) => ({
+      templates: await templatesOf(bearer.tenant).list(),
+    }),
+  );
+
+  const drawing = {
+    params: z.object({ reference: z.string().describe('NAME@VERSION') }),
+    response: { 200: pdfResponse },
+  };
+  app.get(
+    '/v1/templates/:reference/preview',
+    route(READERS, 'Templates', 'Draw a template on empty pages', drawing),
+    async ({ bearer, params }, reply) =>
+      reply.type('application/pdf').send(await templatesOf(bearer.tenant).preview(params.reference)),
+  );
+}
+
+export function accessRoutes(app: App, { context }: Site): void {
+  app.post(
+    '/v1/tokens',
+    route(ADMINS, 'Access', 'Make a token, which is shown only once', {
+      body: newToken,
+      response: { 201: token.extend({ token: z.string() }) },
+    }),
+    async ({ bearer, body }, reply) => reply.code(201).send(await tokenOperations(context, bearer.tenant).create(body)),
+  );
+  app.get(
+    '/v1/tokens',
+    route(['auditor', 'admin'], 'Access', 'List tokens', { response: { 200: z.object({ tokens: z.array(token) }) } }),
+    async ({ bearer }) => ({
+      tokens: await tokenOperations(context, bearer.tenant).list(),
+    }),
+  );
+  app.delete(
+    '/v1/tokens/:id',
+    route(ADMINS, 'Access', 'Revoke a token', { params: byId, response: { 200: token } }),
+    ({ bearer, params }) => tokenOperations(context, bearer.tenant).revoke(params.id),
+  );
+  app.get(
+    '/v1/me',
+    route([...READERS, 'provider'], 'Access', 'Whose token this is', {
+      response: { 200: token.pick({ id: true, tenant: true, role: true }) },
+    }),
+    ({ bearer }) => bearer,
+  );
+
+  const keys = z.object({ evidence: z.string(), certificates: z.string() });
+  app.get(
+    '/v1/keys',
+    route(READERS, 'Access', "The evidence's public keys and the built-in signer's certificates, as PEM", {
+      response: { 200: keys },
+    }),
+    async () => ({
+      evidence: await keyOperations(context).export(),
+      certificates: await keyOperations(context).certificate(),
+    }),
+  );
+}
+
+export function webhookRoutes(app: App, { context }: Site): void {
+  const adding = { body: newEndpoint, response: { 201: endpoint.extend({ secret: z.string() }) } };
+  app.post(
+    '/v1/webhooks',
+    route(ADMINS, 'Delivery', "Add an endpoint that is told of every job's outcome", adding),
+    async ({ bearer, body }, reply) =>
+      reply.code(201).send(await webhookOperations(context, bearer.tenant).add(body.url)),
+  );
+  const listing = z.object({
+    webhooks: z.array(endpoint),
+    secret: z.string().describe("Signs what goes to a recipient's URL that is no endpoint"),
+  });
+  app.get(
+    '/v1/webhooks',
+    route(ADMINS, 'Delivery', 'List endpoints', { response: { 200: listing } }),
+    async ({ bearer }) => {
+      const webhooks = webhookOperations(context, bearer.tenant);
+      return { webhooks: await webhooks.list(), secret: webhooks.secret() };
+    },
+  );
+  app.delete(
+    '/v1/webhooks/:id',
+    route(ADMINS, 'Delivery', 'Remove an endpoint', { params: byId, response: { 204: z.null() } }),
+    async ({ bearer, params }, reply) => {
+      await webhookOperations(context, bearer.tenant).remove(params.id);
+      return reply.code(204).send(null);
+    },
+  );
+}

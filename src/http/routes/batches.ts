@@ -1,0 +1,114 @@
+import * as z from 'zod';
+import { batchSchema, page } from '../../api/requests.ts';
+import { batch, batchDocumentPage, batchPage } from '../../api/resources.ts';
+import { submitBatch } from '../../jobs/service/batch.ts';
+import { Intake } from '../../jobs/service/intake.ts';
+import { checkEntitlements } from '../../jobs/service/request.ts';
+import { checkBacklog } from '../../jobs/service/submit.ts';
+import { UsageError } from '../../lifecycle/errors.ts';
+import { batchOf, documentsOf, progressOf } from '../../ops/batches.ts';
+import { batchesBefore } from '../../store/batches.ts';
+import { parseWith } from '../../system/json.ts';
+import { type App, byId, paged, READERS, route, type Site, SUBMITTERS } from '../app.ts';
+import { readForm } from '../form.ts';
+import { formOf } from '../openapi.ts';
+import { terms, termsOf } from './submissions.ts';
+
+/** How many uploads are put on record in one commit. */
+const PREPARED = 32;
+
+export function batchRoutes(app: App, site: Site): void {
+  const { context } = site;
+  const { maxBatchSize, maxFileSize, maxUploadSize } = context.settings;
+
+  const making = {
+    ...terms,
+    ...formOf('batch', batchSchema, { '*': 'The PDFs' }),
+    response: { 202: batch, 200: batch },
+  };
+  app.post('/v1/batches', route(SUBMITTERS, 'Batches', 'Seal many PDFs', making), async (request, reply) => {
+    const { bearer } = request;
+    await checkBacklog(context, bearer.tenant);
+    const intakes: Intake[] = [];
+    let used = 0;
+    async function take(chunks: AsyncIterable<Buffer>) {
+      if (used === intakes.length)
+        intakes.push(...Array.from({ length: PREPARED }, () => new Intake(context, bearer.tenant).prepare()));
+      const intake = intakes[used++] as Intake;
+      return { intake, inputs: [await intake.take(chunks)] };
+    }
+    let unused = intakes;
+    try {
+      const limits = { files: maxBatchSize, fileBytes: maxFileSize, totalBytes: maxUploadSize };
+      const { value, files, passwords } = await readForm(request, {
+        field: 'batch',
+        parse: (json) => parseWith(batchSchema, json, 'The batch'),
+        take,
+        limits,
+      });
+      const { documents = {}, ...shared } = value ?? {};
+      const own = new Map(Object.entries(documents));
+      const offers = files.map(({ filename: name, file }) => ({
+        name,
+        ...file,
+        passwords,
+        request: { kind: 'seal' as const, seal: { ...shared, ...own.get(name) } },
+      }));
+      for (const offer of offers) checkEntitlements(context, bearer.tenant, offer.request);
+      checkNames(
+        [...own.keys()],
+        offers.map(({ name }) => name),
+      );
+
+      const { id, isNew } = await submitBatch(context, bearer, offers, termsOf(site, request));
+      if (isNew) unused = intakes.slice(used);
+      reply.code(isNew ? 202 : 200).header('location', `/v1/batches/${id}`);
+      return await progressOf(context, await batchOf(context, bearer.tenant, id));
+    } finally {
+      for (const intake of unused) void intake.discard();
+    }
+  });
+
+  app.get(
+    '/v1/batches',
+    route(READERS, 'Batches', 'List batches, newest first', { querystring: page, response: { 200: batchPage } }),
+    async ({ bearer, query }) => {
+      const found = await context.store.read((db) => batchesBefore(db, bearer.tenant, query.after, query.limit + 1));
+      const [rows, next] = paged(found, query.limit, ({ id }) => id);
+      return { batches: await Promise.all(rows.map((row) => progressOf(context, row))), next };
+    },
+  );
+
+  app.get(
+    '/v1/batches/:id',
+    route(READERS, 'Batches', "A batch's progress", { params: byId, response: { 200: batch } }),
+    async ({ bearer, params }) => progressOf(context, await batchOf(context, bearer.tenant, params.id)),
+  );
+
+  const listing = {
+    params: byId,
+    querystring: page.extend({ after: z.coerce.number().int().min(0).default(0) }),
+    response: { 200: batchDocumentPage },
+  };
+  app.get(
+    '/v1/batches/:id/documents',
+    route(READERS, 'Batches', "Each document's result, in the order of upload", listing),
+    async ({ bearer, params, query }) => {
+      const found = await documentsOf(
+        context,
+        await batchOf(context, bearer.tenant, params.id),
+        query.after,
+        query.limit + 1,
+      );
+      const [documents, next] = paged(found, query.limit, () => query.after + query.limit);
+      return { documents, next };
+    },
+  );
+}
+
+function checkNames(described: string[], sent: string[]): void {
+  if (sent.length === 0) throw new UsageError('The form has no file. Send each PDF as a file part.');
+  const names = new Set(sent);
+  const absent = described.find((name) => !names.has(name));
+  if (absent !== undefined) throw new UsageError(`The batch describes "${absent}", and no file has that name.`);
+}

@@ -1,0 +1,97 @@
+import * as z from 'zod';
+import { jobFilter, page } from '../../api/requests.ts';
+import { event, eventPage, job, jobPage } from '../../api/resources.ts';
+import { envelopeSchema } from '../../evidence/envelope.ts';
+import { resourceOf, resourcesOf } from '../../ops/history.ts';
+import { endJob, jobOperations, keyDigestsOf } from '../../ops/jobs.ts';
+import { eventsAfter, eventsOf } from '../../store/events.ts';
+import { jobsAfter } from '../../store/jobs.ts';
+import { type App, byId, jobAt, OPERATORS, paged, READERS, route, type Site } from '../app.ts';
+
+const CANCELLED = {
+  errorClass: 'cancelled',
+  reason: 'The job was cancelled. Resubmit it if that was a mistake.',
+} as const;
+
+export function jobRoutes(app: App, site: Site): void {
+  const { context } = site;
+  const { store } = context;
+  const one = { params: byId, response: { 200: job } };
+
+  app.get(
+    '/v1/jobs',
+    route(READERS, 'Jobs', 'List jobs, or look one up by its key', {
+      querystring: jobFilter,
+      response: { 200: jobPage },
+    }),
+    async ({ bearer: { tenant }, query }) => {
+      const { after, limit, key, order, ...rest } = query;
+      const [since, until] = [rest.since, rest.until].map((time) => (time === undefined ? time : Date.parse(time)));
+      const filter = {
+        ...rest,
+        tenant,
+        since,
+        until,
+        newestFirst: order === 'newest',
+        keyDigests: key === undefined ? key : keyDigestsOf(context, tenant, key),
+      };
+      const [jobs, next] = paged(
+        await store.read((db) => jobsAfter(db, filter, after, limit + 1)),
+        limit,
+        ({ id }) => id,
+      );
+      return { jobs: await resourcesOf(context, jobs), next };
+    },
+  );
+
+  app.get('/v1/jobs/:id', route(READERS, 'Jobs', 'A job, with its artifacts and deliveries', one), async (request) =>
+    resourceOf(context, await jobAt(site, request)),
+  );
+
+  app.get(
+    '/v1/jobs/:id/evidence',
+    route(READERS, 'Jobs', "A job's evidence: a DSSE envelope", { params: byId, response: { 200: envelopeSchema } }),
+    ({ bearer, params }) => jobOperations(context, bearer).evidence(params),
+  );
+
+  app.get(
+    '/v1/jobs/:id/events',
+    route(READERS, 'Jobs', "A job's events", { params: byId, response: { 200: z.object({ events: z.array(event) }) } }),
+    async (request) => {
+      const { id } = await jobAt(site, request);
+      return { events: (await store.read((db) => eventsOf(db, id))).map((found) => ({ ...found })) };
+    },
+  );
+
+  const log = {
+    querystring: page.extend({ after: z.coerce.number().int().min(0).default(0) }),
+    response: { 200: eventPage },
+  };
+  app.get(
+    '/v1/events',
+    route(READERS, 'Jobs', "The tenant's events, in the order of commit", log),
+    async ({ bearer, query }) => {
+      const found = await store.read((db) => eventsAfter(db, bearer.tenant, query.after, query.limit + 1));
+      const [rows, next] = paged(found, query.limit, ({ sequence }) => sequence);
+      return { events: rows.map(({ body }) => JSON.parse(body)), next };
+    },
+  );
+
+  app.post(
+    '/v1/jobs/:id/cancel',
+    route(['submitter', ...OPERATORS], 'Jobs', 'End a job that has no signature', one),
+    async (request) =>
+      resourceOf(context, await endJob(context, request.bearer, await jobAt(site, request), CANCELLED)),
+  );
+
+  const rejecting = { ...one, body: z.strictObject({ reason: z.string().min(1).max(1000).optional() }).nullish() };
+  app.post('/v1/jobs/:id/reject', route(OPERATORS, 'Jobs', 'The same, with a reason', rejecting), async (request) => {
+    await jobOperations(context, request.bearer).reject(request.params, request.body?.reason);
+    return resourceOf(context, await jobAt(site, request));
+  });
+
+  app.post('/v1/jobs/:id/redrive', route(OPERATORS, 'Jobs', 'Queue a parked job again', one), async (request) => {
+    await jobOperations(context, request.bearer).redrive(request.params);
+    return resourceOf(context, await jobAt(site, request));
+  });
+}

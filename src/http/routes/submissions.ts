@@ -1,0 +1,163 @@
+import { buffer } from 'node:stream/consumers';
+import contentDisposition from 'content-disposition';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import * as z from 'zod';
+import { resubmission } from '../../api/requests.ts';
+import { submitted } from '../../api/resources.ts';
+import { Intake, type Uploaded } from '../../jobs/service/intake.ts';
+import { preview } from '../../jobs/service/preview.ts';
+import { checkEntitlements } from '../../jobs/service/request.ts';
+import { resubmit } from '../../jobs/service/resubmit.ts';
+import { type Admitted, checkBacklog, type Offer, submit } from '../../jobs/service/submit.ts';
+import { UsageError } from '../../lifecycle/errors.ts';
+import { resourceOf } from '../../ops/history.ts';
+import { type Packet, packetShape, parsePacket, sealSchema } from '../../packet/schema.ts';
+import { parseWith } from '../../system/json.ts';
+import { type App, byId, idempotent, jobAt, pdfResponse, route, type Site, SUBMITTERS } from '../app.ts';
+import { type Form, readForm } from '../form.ts';
+import { formOf } from '../openapi.ts';
+
+export const terms = {
+  headers: idempotent,
+  querystring: z.object({
+    resubmit: z.stringbool().optional().describe('Take the key of a job that was rejected without a signature'),
+  }),
+};
+const response = {
+  202: submitted.describe('A new job, which is durable'),
+  200: submitted.describe('The job that has this key already'),
+};
+const packetForm = formOf('packet', packetShape, { '*': 'One file a document, named by its id' });
+const MOST_DOCUMENTS = 1000;
+
+type Submission = FastifyRequest<{ Querystring: { resubmit?: boolean }; Headers: { 'idempotency-key'?: string } }>;
+
+export const termsOf = (site: Site, { query, headers }: Submission) => ({
+  ...query,
+  idempotencyKey: headers['idempotency-key'],
+  ownUrl: site.url(),
+});
+
+export function submissionRoutes(app: App, site: Site): void {
+  const { context } = site;
+  const { maxFileSize, maxUploadSize, maxPacketSize, maxPreviewSize } = context.settings;
+
+  async function answer(reply: FastifyReply, { job, outcome, warnings }: Admitted) {
+    reply.code(outcome === 'accepted' ? 202 : 200).header('location', `/v1/jobs/${job.id}`);
+    return { ...(await resourceOf(context, job)), warnings };
+  }
+  async function receive(
+    request: Submission,
+    reply: FastifyReply,
+    read: (intake: Intake) => Promise<Omit<Offer, 'intake'>>,
+  ) {
+    const { bearer } = request;
+    await checkBacklog(context, bearer.tenant);
+    const intake = new Intake(context, bearer.tenant);
+    try {
+      return await answer(
+        reply,
+        await submit(context, bearer, { ...(await read(intake)), intake }, termsOf(site, request)),
+      );
+    } catch (error) {
+      void intake.discard();
+      throw error;
+    }
+  }
+  const packetFor = (tenant: string) => (json: unknown) => {
+    const packet = parsePacket(json, 'The packet');
+    checkEntitlements(context, tenant, { kind: 'packet', packet });
+    return packet;
+  };
+
+  app.post(
+    '/v1/packets',
+    route(SUBMITTERS, 'Submit', 'Make a packet', { ...terms, ...packetForm, response }),
+    (request, reply) =>
+      receive(request, reply, async (intake) => {
+        const totalBytes = Math.min(maxPacketSize, maxUploadSize);
+        const limits = { files: MOST_DOCUMENTS, fileBytes: maxFileSize, totalBytes };
+        const form = await readForm(request, {
+          field: 'packet',
+          parse: packetFor(request.bearer.tenant),
+          take: (chunks) => intake.take(chunks),
+          limits,
+        });
+        const { packet, files } = matched(form);
+        return { request: { kind: 'packet', packet }, inputs: files, passwords: form.passwords };
+      }),
+  );
+
+  const sealForm = formOf('seal', sealSchema, { file: 'The PDF' });
+  app.post(
+    '/v1/seals',
+    route(SUBMITTERS, 'Submit', 'Seal one PDF', { ...terms, ...sealForm, response }),
+    (request, reply) =>
+      receive(request, reply, async (intake) => {
+        const limits = { files: 1, fileBytes: maxFileSize, totalBytes: Math.min(maxFileSize, maxUploadSize) };
+        const parse = (json: unknown) => parseWith(sealSchema, json, 'The seal');
+        const {
+          value: seal = {},
+          files,
+          passwords,
+        } = await readForm(request, { field: 'seal', parse, take: (chunks) => intake.take(chunks), limits });
+        if (files.length === 0) throw new UsageError('The form has no file. Send the PDF as a file part.');
+        return { request: { kind: 'seal', seal }, inputs: files.map(({ file }): Uploaded => file), passwords };
+      }),
+  );
+
+  const again = { params: byId, body: resubmission.nullish(), response };
+  app.post(
+    '/v1/jobs/:id/resubmit',
+    route(SUBMITTERS, 'Submit', "Make a new job of a rejected one's uploads", again),
+    async (request, reply) =>
+      answer(
+        reply,
+        await resubmit(context, request.bearer, await jobAt(site, request), request.body ?? {}, site.url()),
+      ),
+  );
+
+  const previewing = {
+    ...packetForm,
+    querystring: z.object({ output: z.string().optional() }),
+    response: { 200: pdfResponse },
+  };
+  app.post(
+    '/v1/previews',
+    route(SUBMITTERS, 'Submit', 'See a small packet, unsigned and watermarked. Nothing is stored', previewing),
+    async (request, reply) => {
+      const { tenant } = request.bearer;
+      const limits = { files: MOST_DOCUMENTS, fileBytes: maxPreviewSize, totalBytes: maxPreviewSize };
+      const form = await readForm(request, { field: 'packet', parse: packetFor(tenant), take: buffer, limits });
+      const left = new AbortController();
+      reply.raw.once('close', () => left.abort(new UsageError('The client has left.')));
+      try {
+        const { name, bytes } = await preview(context, tenant, {
+          ...matched(form),
+          passwords: form.passwords,
+          output: request.query.output,
+          signal: left.signal,
+        });
+        reply.raw.once('close', () => bytes.fill(0));
+        return reply
+          .type('application/pdf')
+          .header('content-disposition', contentDisposition(name, { type: 'inline' }))
+          .send(bytes);
+      } finally {
+        for (const { file } of form.files) file.fill(0);
+      }
+    },
+  );
+}
+
+/** Gives a packet's files in the order of its documents. */
+function matched<File>({ value: packet, files }: Form<Packet, File>): { packet: Packet; files: File[] } {
+  if (!packet) throw new UsageError('The form has no field named "packet".');
+  const byName = new Map(files.map(({ field, file }) => [field.normalize('NFC'), file]));
+  const missing = packet.documents.find(({ id }) => !byName.has(id));
+  if (missing)
+    throw new UsageError(`The form has no file part named "${missing.id}". Each document needs one, named by its id.`);
+  if (files.length > packet.documents.length)
+    throw new UsageError('The form has more files than the packet has documents.');
+  return { packet, files: packet.documents.map(({ id }) => byName.get(id) as File) };
+}

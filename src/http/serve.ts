@@ -1,0 +1,90 @@
+import type { AddressInfo } from 'node:net';
+import type { DestinationStream, Logger } from 'pino';
+import { transportFor } from '../delivery/email.ts';
+import type { Context } from '../jobs/context.ts';
+import { type OpenOptions, openContext, type Parts } from '../jobs/open.ts';
+import { work } from '../jobs/service/work.ts';
+import { codeOf, UsageError } from '../lifecycle/errors.ts';
+import { openLog, traceOf } from './log.ts';
+
+export interface ServeOptions extends OpenOptions {
+  /** Whether to answer HTTP. Default: true. */
+  api?: boolean;
+  /** Whether to work on jobs and send their messages. Default: true. */
+  worker?: boolean;
+  /** Takes the log's lines. Default: standard error. */
+  log?: DestinationStream;
+}
+
+export interface Service {
+  /** Where it listens. Undefined without the API. */
+  readonly url: string | undefined;
+  /** Stops taking requests and jobs, lets those under way finish, and closes the store. */
+  close(): Promise<void>;
+}
+
+/** Starts the API, a worker, or both. Whatever is wrong with the settings is refused first. */
+export async function serve(options: ServeOptions = {}, parts?: Parts): Promise<Service> {
+  const context = await openContext(options, parts);
+  const log = openLog(context, options.log);
+  const stopper = new AbortController();
+  const stop = new Promise<void>((resolve) => stopper.signal.addEventListener('abort', () => resolve()));
+  try {
+    await checkSettings(context);
+    const api = options.api === false ? undefined : await listen(context, log, stopper.signal);
+    const onError = (during: string, error: unknown) => log.error({ during, ...traceOf(error) }, 'failure');
+    const working = context.worker.whileBeating(() =>
+      options.worker === false ? stop : work(context, { ownUrl: api?.url, stop, onError }),
+    );
+    working.catch((error) => onError('start', error));
+    log.info({ url: api?.url, worker: options.worker !== false && context.worker.id }, 'started');
+
+    const closed = stop.then(async () => {
+      log.info({}, 'draining');
+      await Promise.allSettled([api?.close(), working]);
+      await context.close();
+    });
+    return {
+      url: api?.url,
+      close() {
+        stopper.abort();
+        return closed;
+      },
+    };
+  } catch (error) {
+    await context.close();
+    throw error;
+  }
+}
+
+async function checkSettings({ signers, settings, secrets }: Context): Promise<void> {
+  await signers.openAll();
+  if (settings.smtp) transportFor(settings.smtp).close();
+  for (const [tenant, policy] of Object.entries(settings.tenants)) {
+    const secret = policy.secrets.find((name) => !secrets(name));
+    const signer = policy.signers.find((name) => !signers.names.includes(name));
+    if (secret) throw new UsageError(`tenants.${tenant}.secrets: "${secret}" is not in secrets.`);
+    if (signer) throw new UsageError(`tenants.${tenant}.signers: "${signer}" is not in signers.`);
+  }
+}
+
+async function listen(context: Context, log: Logger, draining: AbortSignal) {
+  const { host, port, tls, publicUrl, drainTime } = context.settings;
+  const { buildServer } = await import('./server.ts');
+  let url = '';
+  const app = await buildServer({ context, url: () => publicUrl ?? url, isDraining: () => draining.aborted }, log);
+  await app.listen({ host, port }).catch((error) => {
+    if (!error.syscall) throw error;
+    throw new UsageError(
+      `Cannot listen on ${host} port ${port} (${codeOf(error)}). Name another with --host and --port.`,
+    );
+  });
+  url = `${tls ? 'https' : 'http'}://${host.includes(':') ? `[${host}]` : host}:${(app.server.address() as AddressInfo).port}`;
+
+  async function close(): Promise<void> {
+    const cancel = context.clock.after(drainTime, () => app.server.closeAllConnections());
+    await app.close();
+    cancel();
+  }
+  return { url, close };
+}

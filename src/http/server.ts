@@ -1,0 +1,106 @@
+import { createSecureContext } from 'node:tls';
+import helmet from '@fastify/helmet';
+import multipart from '@fastify/multipart';
+import rateLimit from '@fastify/rate-limit';
+import Fastify, { type FastifyBaseLogger } from 'fastify';
+import { serializerCompiler, validatorCompiler } from 'fastify-type-provider-zod';
+import { isLoopback } from '../config/service.ts';
+import type { Settings } from '../config/settings.ts';
+import { messageOf, UsageError } from '../lifecycle/errors.ts';
+import { Refusal } from '../lifecycle/refusal.ts';
+import { readNamedFile } from '../system/files.ts';
+import { guard } from './access.ts';
+import type { App, Site } from './app.ts';
+import { describe } from './openapi.ts';
+import { answerProblem, httpError } from './problems.ts';
+import { accessRoutes, templateRoutes, webhookRoutes } from './routes/administration.ts';
+import { batchRoutes } from './routes/batches.ts';
+import { documentRoutes } from './routes/documents.ts';
+import { jobRoutes } from './routes/jobs.ts';
+import { probeRoutes } from './routes/probes.ts';
+import { submissionRoutes } from './routes/submissions.ts';
+
+const ROUTES = [
+  probeRoutes,
+  submissionRoutes,
+  batchRoutes,
+  jobRoutes,
+  documentRoutes,
+  templateRoutes,
+  accessRoutes,
+  webhookRoutes,
+];
+const IDLE_CONNECTION = 300_000;
+
+export async function buildServer(site: Site, log: FastifyBaseLogger): Promise<App> {
+  const { settings } = site.context;
+  const app = Fastify({
+    https: tlsOf(settings),
+    loggerInstance: log,
+    // Fastify's own lines hold the URL, which may be a link or a business key.
+    disableRequestLogging: true,
+    requestTimeout: settings.uploadTimeLimit,
+    connectionTimeout: IDLE_CONNECTION,
+    trustProxy: settings.tlsProxy ? (_, hop) => hop === 0 : false,
+    return503OnClosing: false,
+    routerOptions: { maxParamLength: 1000 },
+    frameworkErrors: (_, request, reply) => answerProblem(httpError(400, 'The URL is malformed.'), request, reply),
+  }) as unknown as App;
+  app.setValidatorCompiler(validatorCompiler).setSerializerCompiler(serializerCompiler).setErrorHandler(answerProblem);
+  app.setNotFoundHandler(() =>
+    Promise.reject(new Refusal('There is no such route. /openapi.json lists them.', 'not_found')),
+  );
+  acceptEmptyJson(app);
+
+  const isSecure = settings.tls !== undefined || settings.tlsProxy;
+  const directives = { upgradeInsecureRequests: null, fontSrc: ["'self'"], styleSrc: ["'self'", "'unsafe-inline'"] };
+  await app.register(helmet, { hsts: isSecure, contentSecurityPolicy: { directives } });
+  app.addHook('onRequest', async (_, reply) => void reply.header('cache-control', 'no-store'));
+  app.addHook('onSend', async (_, reply) => {
+    if (site.isDraining()) reply.header('connection', 'close');
+  });
+  app.addHook('onResponse', async ({ log, method, routeOptions, bearer }, { statusCode: status, elapsedTime }) => {
+    const level = method === 'GET' && status < 400 ? 'debug' : 'info';
+    log[level](
+      { method, route: routeOptions.url, status, ms: Math.round(elapsedTime), actor: bearer?.actor },
+      'request',
+    );
+  });
+  guard(app, site);
+  await app.register(rateLimit, {
+    max: settings.rateLimit,
+    keyGenerator: ({ bearer, ip }) => bearer?.id ?? ip,
+    allowList: ({ url }) => url === '/healthz' || url === '/readyz',
+  });
+  await app.register(multipart);
+  await describe(app);
+  for (const addRoutes of ROUTES) addRoutes(app, site);
+  return app;
+}
+
+/** Many clients mark a POST as JSON even when it has no body. */
+function acceptEmptyJson(app: App): void {
+  const parse = app.getDefaultJsonParser('error', 'error');
+  app.addContentTypeParser('application/json', { parseAs: 'string' }, (request, body: string, done) =>
+    body === '' ? done(null, undefined) : parse(request, body, done),
+  );
+}
+
+function tlsOf({ host, tls, tlsProxy }: Settings): { cert: Buffer; key: Buffer } | null {
+  if (!tls && !tlsProxy && !isLoopback(host)) {
+    throw new UsageError(
+      `host: ${host} can be reached from other machines, so it needs TLS. Set tls, or tlsProxy if a proxy ends it.`,
+    );
+  }
+  if (!tls) return null;
+  const files = {
+    cert: readNamedFile(tls.certificateFile, 'the certificate (tls.certificateFile)'),
+    key: readNamedFile(tls.keyFile, 'the key (tls.keyFile)'),
+  };
+  try {
+    createSecureContext(files);
+    return files;
+  } catch (error) {
+    throw new UsageError(`tls: the certificate and key cannot be used: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,66 @@
+import type { Engines } from '../../decryptors/choose.ts';
+import { invalid } from '../../packet/parts.ts';
+import type { SecretRef } from '../../packet/schema.ts';
+import { heldSecrets, type SecretSource } from '../../secrets/sources.ts';
+import type { Job } from '../../store/schema.ts';
+import type { AttemptEnd } from '../attempt.ts';
+import type { Context } from '../context.ts';
+import { classKeyOf } from '../details.ts';
+import type { Means } from '../means.ts';
+import { attemptPacket } from '../packet/attempt.ts';
+import { attemptSeal } from '../seal/attempt.ts';
+import { refsOf, requestOf, type Secrets, type StoredRequest } from './request.ts';
+
+/** One attempt at an uploaded job, whose inputs are in the vault and whose passwords came with it or have names. */
+export function attemptUploaded(
+  context: Context,
+  job: Job,
+  engines: Engines,
+  signal: AbortSignal,
+): Promise<AttemptEnd> {
+  const { keyring, vault } = context;
+  const request = requestOf(context, job) as StoredRequest;
+  const key = classKeyOf(keyring, job, 'workingKey');
+  const secrets: Partial<Secrets> = job.secrets === null ? {} : JSON.parse(key.unlock(job.secrets));
+  const refs = refsOf(request);
+  const means: Means = {
+    signal,
+    draft: null,
+    protection: refs.protect === undefined ? undefined : sourceOf(context, refs.protect, secrets.protect),
+    async withInputs(use) {
+      const { files } = vault.blobs;
+      try {
+        for (const { objectId } of request.inputs) await files.fetch(objectId);
+        return await use(
+          request.inputs.map(({ objectId, sha256, size }, index) => ({
+            input: { ...vault.fileOf(key.bytes, objectId), sha256, size },
+            id: undefined,
+            secrets: [sourceOf(context, refs.own[index], secrets.own?.[index], secrets.shared)],
+          })),
+        );
+      } finally {
+        for (const { objectId } of request.inputs) await files.release(objectId);
+      }
+    },
+  };
+  return job.kind === 'packet'
+    ? attemptPacket(context, job, means)
+    : attemptSeal(context, job, means, { engines, onDisk: false });
+}
+
+export function sourceOf(
+  { secrets }: Context,
+  ref: SecretRef | undefined,
+  given?: string | null,
+  shared: string[] = [],
+): SecretSource {
+  if (typeof ref !== 'string') return heldSecrets(given ? [given, ...shared] : shared);
+  return {
+    async fetch(request) {
+      const named = secrets(ref);
+      if (!named)
+        throw invalid(`The secret "${ref}" is not in the secrets setting. Configure it, then resubmit the job.`);
+      return { passwords: [...(await named.fetch(request)).passwords, ...shared] };
+    },
+  };
+}

@@ -1,0 +1,65 @@
+import { v7 as uuid } from 'uuid';
+import { scopeOf } from '../../store/scope.ts';
+import { insert } from '../../store/statements.ts';
+import { authorOf, type Caller } from '../caller.ts';
+import type { Context } from '../context.ts';
+import { orThrow, requestKey } from './idempotency.ts';
+import { admit, checkBacklog, draftOffer, type Offer, type Terms } from './submit.ts';
+
+/** Few enough that other requests are not kept waiting. */
+const A_TRANSACTION = 32;
+
+/** Accepts many seals. The batch itself comes to exist last, so one that is cut off is simply sent again. */
+export async function submitBatch(
+  context: Context,
+  caller: Caller,
+  offers: (Offer & { name: string })[],
+  terms: Terms,
+) {
+  const { store, keyring, clock } = context;
+  const { tenant } = caller;
+  const contents = offers.map(({ name, inputs, request }) => [
+    name,
+    inputs[0]?.sha256,
+    request.kind === 'seal' && [request.seal.key, request.seal.embed],
+  ]);
+  const key = requestKey(context, tenant, terms.idempotencyKey, ['batch', contents]);
+  const earlier = orThrow(await store.read(key.recall));
+  if (earlier) return { id: earlier, isNew: false };
+  await checkBacklog(context, tenant, offers.length);
+
+  const batchId = uuid();
+  for (let start = 0; start < offers.length; start += A_TRANSACTION) {
+    const group = offers.slice(start, start + A_TRANSACTION);
+    const drafted = await Promise.all(
+      group.map(async (offer) => ({ ...offer, ...(await draftOffer(context, tenant, offer, terms.ownUrl)) })),
+    );
+    await store.write(async (tx) => {
+      const items = [];
+      for (const [index, offer] of drafted.entries()) {
+        const { job, outcome } = await admit(context, tx, offer, authorOf(context, caller), terms.resubmit);
+        items.push({
+          batchId,
+          ...scopeOf(tenant),
+          position: start + index,
+          jobId: job.id,
+          name: keyring.jobKey(job).lock(offer.name),
+          outcome,
+        });
+      }
+      await insert(tx.db, 'batchItems', items);
+    });
+  }
+  const id = orThrow(
+    await store.write(async (tx) => {
+      const raced = await key.recall(tx.db);
+      if (raced) return raced;
+      await insert(tx.db, 'batches', [
+        { id: batchId, ...scopeOf(tenant), size: offers.length, createdAt: clock.now() },
+      ]);
+      await key.remember(tx, batchId);
+      return batchId;
+    }),
+  );
+  return { id, isNew: id === batchId };
+}

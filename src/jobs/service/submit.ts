@@ -1,0 +1,145 @@
+import { addressees, filesFor } from '../../delivery/recipients.ts';
+import { Refusal } from '../../lifecycle/refusal.ts';
+import type { Seal } from '../../packet/schema.ts';
+import type { Author } from '../../store/events.ts';
+import { acceptJobs, backlogOf, getJob, jobsWithKeys } from '../../store/jobs.ts';
+import { keepInput } from '../../store/objects.ts';
+import type { Job } from '../../store/schema.ts';
+import type { Transaction } from '../../store/store.ts';
+import { authorOf, type Caller } from '../caller.ts';
+import type { Context } from '../context.ts';
+import { type Drafted, differenceFrom, draftJob, type Upload } from '../draft.ts';
+import { rejectJob } from '../outcomes.ts';
+import { draftPacket } from '../packet/draft.ts';
+import type { SealOrder } from '../seal/attempt.ts';
+import { orderSignature } from '../signing/choice.ts';
+import { orThrow, requestKey } from './idempotency.ts';
+import type { Intake, Uploaded } from './intake.ts';
+import { checkEntitlements, forStorage, type Request, secretsIn } from './request.ts';
+
+/** A request whose files are in the vault. */
+export interface Offer {
+  request: Request;
+  intake: Intake;
+  /** One a document, in order. */
+  inputs: Uploaded[];
+  /** Tried on every document. */
+  passwords: string[];
+}
+
+export interface Terms {
+  /** Whether a job that was rejected without a signature gives up its key. */
+  resubmit?: boolean | undefined;
+  idempotencyKey?: string | undefined;
+  ownUrl?: string | undefined;
+}
+
+export interface Admitted {
+  job: Job;
+  outcome: 'accepted' | 'replayed' | 'conflict';
+  warnings: string[];
+}
+
+/** Gives an offer's job once it is durable: a new one, or the one that its business key has already. */
+export async function submit(context: Context, caller: Caller, offer: Offer, terms: Terms): Promise<Admitted> {
+  const drafted = await draftOffer(context, caller.tenant, offer, terms.ownUrl);
+  const { draft } = drafted;
+  const key = requestKey(context, caller.tenant, terms.idempotencyKey, [
+    draft.kind,
+    draft.keyDigest,
+    draft.inputSha256,
+    draft.contentDigest,
+  ]);
+  const admitted = orThrow(
+    await context.store.write(async (tx): Promise<Admitted | Refusal> => {
+      const earlier = await key.recall(tx.db);
+      if (earlier instanceof Refusal) return earlier;
+      if (earlier) {
+        await offer.intake.discardIn(tx);
+        return { job: await getJob(tx.db, earlier), outcome: 'replayed', warnings: [] };
+      }
+      const result = await admit(context, tx, { ...offer, ...drafted }, authorOf(context, caller), terms.resubmit);
+      if (result.outcome !== 'conflict') await key.remember(tx, result.job.id);
+      return result;
+    }),
+  );
+  if (admitted.outcome !== 'conflict') return admitted;
+  const { id, heldKey } = admitted.job;
+  const reason = heldKey
+    ? differenceFrom(admitted.job, draft)
+    : `Its key belongs to job ${id}, which had other content and was rejected. Add ?resubmit=true.`;
+  throw new Refusal(reason ?? '', 'invalid', id);
+}
+
+export async function admit(
+  { keyring }: Context,
+  tx: Transaction,
+  offer: Offer & Drafted,
+  author: Author,
+  resubmit = false,
+): Promise<Admitted> {
+  const { draft, failure, intake, warnings = [] } = offer;
+  const newest = (await jobsWithKeys(tx.db, [draft.keyDigest])).at(-1);
+  if (newest && (newest.heldKey !== null || !resubmit)) {
+    await intake.discardIn(tx);
+    return { job: newest, outcome: differenceFrom(newest, draft) ? 'conflict' : 'replayed', warnings };
+  }
+  const job = (await acceptJobs(tx, [draft], author)).get(draft.keyDigest) ?? draft;
+  for (const { objectId, size, sha256 } of offer.inputs) await keepInput(tx, objectId, size, sha256);
+  return {
+    job: (failure && (await rejectJob(tx, keyring, job, failure, author))) ?? job,
+    outcome: 'accepted',
+    warnings,
+  };
+}
+
+export async function draftOffer(
+  context: Context,
+  tenant: string,
+  offer: Offer,
+  baseUrl: string | undefined,
+): Promise<Drafted> {
+  const { request, intake, inputs, passwords } = offer;
+  checkEntitlements(context, tenant, request);
+  const upload = {
+    jobId: intake.jobId,
+    key: intake.key,
+    request: forStorage(request, inputs),
+    secrets: secretsIn(request, passwords),
+  };
+  if (request.kind === 'packet')
+    return draftPacket(context, request.packet, { tenant, path: '', found: inputs, upload, baseUrl });
+  return { draft: draftSeal(context, request.seal, { tenant, inputs, upload, baseUrl }) };
+}
+
+function draftSeal(
+  context: Context,
+  seal: Seal,
+  from: { tenant: string; inputs: Uploaded[]; upload: Upload; baseUrl: string | undefined },
+): Job {
+  const { tenant, inputs, upload, baseUrl } = from;
+  const { embed, recipients, reference, deadline } = seal;
+  if (recipients?.length && !embed)
+    throw new Refusal('A seal keeps no document to deliver unless it has "embed". Add it.', 'invalid');
+  for (const recipient of recipients ?? []) filesFor(recipient, [{ name: 'result.pdf' }]);
+  const choice = embed === true ? {} : embed || undefined;
+  const order: SealOrder | undefined = choice && {
+    signature: orderSignature(context, tenant, choice),
+    recipients: addressees(context, recipients ?? [], baseUrl),
+  };
+  const key = seal.key ?? inputs.map(({ sha256 }) => sha256);
+  const details = { path: '', reference, ...(key.length === 1 ? { id: key[0] } : { key }) };
+  const content = choice && { signature: choice, recipients };
+  return draftJob(context, { tenant, kind: 'seal', key, inputs, details, content, order, upload, deadline });
+}
+
+/** Refuses more work while a tenant has `maxBacklog` unfinished jobs. */
+export async function checkBacklog({ store, settings }: Context, tenant: string, more = 1): Promise<void> {
+  if (more > settings.maxBacklog)
+    throw new Refusal(`A batch cannot be larger than maxBacklog, ${settings.maxBacklog}.`, 'too_large');
+  if ((await store.read((db) => backlogOf(db, tenant))) + more <= settings.maxBacklog) return;
+  throw new Refusal(
+    `This tenant may have ${settings.maxBacklog} unfinished jobs. Try again when some are done.`,
+    'busy',
+  );
+}

@@ -1,0 +1,74 @@
+import { setMaxListeners } from 'node:events';
+import { chooseEngines } from '../../decryptors/choose.ts';
+import { Outbox, sweepOutbox } from '../../delivery/outbox.ts';
+import { sleep } from '../../lifecycle/clock.ts';
+import type { Ticket } from '../../store/queue.ts';
+import type { Context } from '../context.ts';
+import { repeat } from '../duty.ts';
+import { BEATS_A_LEASE } from '../worker.ts';
+import { attemptUploaded } from './attempt.ts';
+import { Loop } from './loop.ts';
+
+export interface WorkOptions {
+  ownUrl?: string | undefined;
+  /** Ends the taking of work. What is under way gets `drainTime` to finish. */
+  stop: Promise<void>;
+  onError(during: string, error: unknown): void;
+}
+
+/** How soon work from another process, or a retry, is noticed. */
+const POLL = 200;
+
+/** Works on uploaded jobs and sends their messages, until it is stopped and has drained. */
+export async function work(context: Context, { ownUrl, stop, onError }: WorkOptions): Promise<void> {
+  const { store, clock, settings, worker, pool, queue } = context;
+  const engines = await chooseEngines(pool, 'builtin', settings.outputFormat);
+  const interrupter = new AbortController();
+  const { signal } = interrupter;
+  setMaxListeners(0, signal);
+  const running = new Set<Promise<void>>();
+  const outbox = new Outbox(context, signal, ownUrl);
+
+  async function run({ job, done }: Ticket): Promise<void> {
+    try {
+      await attemptUploaded(context, job, engines, signal);
+    } catch (error) {
+      if (!signal.aborted) onError('attempt', error);
+      // The job is as it was, and would be handed straight back.
+      await sleep(clock, settings.lease / BEATS_A_LEASE, signal);
+    }
+    await done().catch((error) => onError('queue', error));
+  }
+  async function takeJobs(): Promise<void> {
+    const count = settings.workerConcurrency - running.size;
+    if (count <= 0 || worker.quarantined) return;
+    for (const ticket of await queue.take({ count, now: clock.now() })) {
+      const attempt = run(ticket).finally(() => {
+        running.delete(attempt);
+        jobs.wake();
+      });
+      running.add(attempt);
+    }
+  }
+  const afterSend = (error?: unknown) => (error ? onError('delivery', error) : messages.wake());
+
+  const jobs: Loop = new Loop(clock, POLL, takeJobs, (error) => onError('queue', error));
+  const messages: Loop = new Loop(
+    clock,
+    POLL,
+    () => outbox.pump(afterSend),
+    (error) => onError('outbox', error),
+  );
+  const stopSweeping = repeat(clock, settings.lease / BEATS_A_LEASE, () => sweepOutbox(context));
+  const unwatch = store.watch(({ moved }) => {
+    if (moved.some(({ state }) => state === 'accepted')) jobs.wake();
+    if (moved.some(({ state }) => ['purged', 'delivered', 'rejected'].includes(state))) messages.wake();
+  });
+
+  await stop;
+  unwatch();
+  await Promise.all([jobs.stop(), messages.stop(), stopSweeping()]);
+  const cancel = clock.after(settings.drainTime, () => interrupter.abort());
+  await Promise.all([...running, outbox.idle()]);
+  cancel();
+}

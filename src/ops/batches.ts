@@ -1,0 +1,49 @@
+import type { Batch, BatchDocument } from '../api/resources.ts';
+import type { Context } from '../jobs/context.ts';
+import { reasonOf } from '../jobs/details.ts';
+import { isoTime } from '../lifecycle/clock.ts';
+import { Refusal } from '../lifecycle/refusal.ts';
+import { batchItemsFrom, batchTally, findBatch } from '../store/batches.ts';
+import type { BatchRow } from '../store/service-schema.ts';
+
+export async function batchOf({ store }: Context, tenant: string, id: string): Promise<BatchRow> {
+  const batch = await store.read((db) => findBatch(db, tenant, id));
+  if (!batch) throw new Refusal('No batch has that id.', 'not_found');
+  return batch;
+}
+
+export async function progressOf({ store }: Context, { id, size, createdAt }: BatchRow): Promise<Batch> {
+  const tally = await store.read((db) => batchTally(db, id));
+  const countOf = (wanted: string) =>
+    tally
+      .filter(({ outcome, state }) => (outcome === 'conflict' ? 'rejected' : state) === wanted)
+      .reduce((sum, { count }) => sum + Number(count), 0);
+  const [delivered, rejected] = [countOf('delivered'), countOf('rejected')];
+  const open = size - delivered - rejected;
+  const last = Math.max(createdAt, ...tally.map(({ finishedAt }) => Number(finishedAt)));
+  return {
+    id,
+    createdAt: isoTime(createdAt),
+    finishedAt: open === 0 ? isoTime(last) : null,
+    total: size,
+    delivered,
+    rejected,
+    open,
+  };
+}
+
+export async function documentsOf(
+  { store, keyring }: Context,
+  batch: BatchRow,
+  from: number,
+  limit: number,
+): Promise<BatchDocument[]> {
+  const items = await store.read((db) => batchItemsFrom(db, batch.id, from, limit));
+  return items.map(({ outcome, name: locked, ...job }) => {
+    const named = { name: keyring.jobKey(job).unlock(locked), jobId: job.id, replayed: outcome === 'replayed' };
+    const { state, errorClass, resultSha256 } = job;
+    if (outcome !== 'conflict') return { ...named, state, errorClass, reason: reasonOf(keyring, job), resultSha256 };
+    const reason = `Its key belongs to job ${job.id}, which has other content or signing options.`;
+    return { ...named, state: 'rejected', errorClass: 'key_conflict', reason, resultSha256: null };
+  });
+}

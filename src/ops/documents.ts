@@ -1,0 +1,162 @@
+import { hash } from 'node:crypto';
+import { v7 as uuid } from 'uuid';
+import type { Grant } from '../api/resources.ts';
+import { type Link, makeLinks } from '../delivery/links.ts';
+import { filesFor } from '../delivery/recipients.ts';
+import { authorOf, type Caller } from '../jobs/caller.ts';
+import type { Context } from '../jobs/context.ts';
+import { type Artifact, type OutputFile, type Outputs, outputsOf, readArtifact } from '../jobs/signing/outputs.ts';
+import { isoTime } from '../lifecycle/clock.ts';
+import { Refusal } from '../lifecycle/refusal.ts';
+import { grantsOf, tokensOf } from '../store/access.ts';
+import { recordDeed } from '../store/events.ts';
+import { getJob } from '../store/jobs.ts';
+import { findLink, revokeLinks } from '../store/links.ts';
+import type { Job } from '../store/schema.ts';
+import { scopeOf } from '../store/scope.ts';
+import type { GrantRow } from '../store/service-schema.ts';
+import { insert } from '../store/statements.ts';
+import type { Bearer } from './tokens.ts';
+
+// Every way in which a signed PDF is read over HTTP.
+
+export interface Download extends Artifact {
+  /** Records the download, and only then gives its bytes. */
+  open(start: number, end: number): Promise<AsyncIterable<Buffer>>;
+}
+
+/** A job's PDFs, once they may leave. */
+export async function releasedOutputs(context: Context, job: Job): Promise<Outputs> {
+  if (job.resultSha256 === null || job.state === 'committed') {
+    throw new Refusal(
+      `Job ${job.id} is ${job.state}, and has no signed documents${job.finishedAt === null ? ' yet' : ''}.`,
+    );
+  }
+  const outputs = await outputsOf(context, job);
+  if (outputs) return outputs;
+  if (job.kind === 'seal' && job.contentDigest === null)
+    throw new Refusal('A seal without "embed" keeps no document, only its evidence.');
+  throw new Refusal(`The documents of job ${job.id} have been deleted.`, 'gone');
+}
+
+function downloadOf(
+  context: Context,
+  caller: Caller,
+  job: Job,
+  outputs: Outputs,
+  file: OutputFile | undefined,
+  reasonCode?: string,
+): Download {
+  if (!file?.signed) throw new Refusal('The job has no artifact of that name.', 'not_found');
+  const { name, pages, signed } = file;
+  async function open(start: number, end: number) {
+    const deed = { action: 'downloaded', subject: signed.sha256, reasonCode } as const;
+    await context.store.write(async (tx) => recordDeed(tx, job, deed, authorOf(context, caller)));
+    return readArtifact(context, job, outputs, file as OutputFile, start, end);
+  }
+  return { name, pages, ...signed, open };
+}
+
+export async function downloadByToken(context: Context, bearer: Bearer, job: Job, name: string): Promise<Download> {
+  const mayRead = bearer.role === 'submitter' || bearer.role === 'admin';
+  const grants = mayRead ? [] : await context.store.read((db) => grantsOf(db, job.id));
+  const grant = grants.find(({ tokenId, expiresAt }) => tokenId === bearer.id && expiresAt > context.clock.now());
+  if (!mayRead && !grant)
+    throw new Refusal('This role reads no documents. An admin can grant it one job for a time.', 'forbidden');
+  const outputs = await releasedOutputs(context, job);
+  return downloadOf(
+    context,
+    bearer,
+    job,
+    outputs,
+    outputs.files.find((file) => file.name === name),
+    grant && `grant:${grant.id}`,
+  );
+}
+
+export async function downloadByLink(context: Context, secret: string): Promise<Download> {
+  const { store, clock } = context;
+  const link = await store.read((db) => findLink(db, hash('sha256', secret)));
+  if (!link) throw new Refusal('There is no such link.', 'not_found');
+  if (link.revokedAt !== null || link.expiresAt <= clock.now()) throw new Refusal('The link has expired.', 'gone');
+  const job = await store.read((db) => getJob(db, link.jobId));
+  const outputs = await releasedOutputs(context, job);
+  return downloadOf(
+    context,
+    { tenant: job.tenant, actor: `link:${link.id}` },
+    job,
+    outputs,
+    outputs.files[link.position],
+  );
+}
+
+export async function createLinks(
+  context: Context,
+  caller: Caller,
+  job: Job,
+  baseUrl: string,
+  wanted: { expiresIn?: number; outputs?: string[] },
+): Promise<Link[]> {
+  const { linkLifetime, maxLinkLifetime } = context.settings;
+  const lifetime = wanted.expiresIn === undefined ? Math.min(linkLifetime, maxLinkLifetime) : 1000 * wanted.expiresIn;
+  if (lifetime > maxLinkLifetime)
+    throw new Refusal(`A link may last ${maxLinkLifetime / 1000} seconds at most.`, 'invalid');
+  const chosen = filesFor(
+    { outputs: wanted.outputs?.map((name) => name.replace(/\.pdf$/i, '')) },
+    (await releasedOutputs(context, job)).files,
+  );
+  const files = chosen.map(([position, { name }]) => ({ id: uuid(), position, name }));
+  return makeLinks(context, job, { baseUrl, lifetime, files }, authorOf(context, caller));
+}
+
+/** Revokes one link, or all that the job has. Gives how many still stood. */
+export function revoke(context: Context, caller: Caller, job: Job, linkId?: string): Promise<number> {
+  return context.store.write(async (tx) => {
+    const author = authorOf(context, caller);
+    const ids = await revokeLinks(tx, job.id, linkId, author.now);
+    for (const subject of ids) recordDeed(tx, job, { action: 'link_revoked', subject }, author);
+    return ids.length;
+  });
+}
+
+export async function grantAccess(
+  context: Context,
+  caller: Caller,
+  job: Job,
+  wanted: { tokenId: string; reason: string; expiresIn: number },
+): Promise<Grant> {
+  const { store, keyring } = context;
+  const { tokenId, reason, expiresIn } = wanted;
+  if (!(await store.read((db) => tokensOf(db, job.tenant))).some(({ id }) => id === tokenId)) {
+    throw new Refusal('This tenant has no token with that id.', 'invalid');
+  }
+  const author = authorOf(context, caller);
+  const times = { createdAt: author.now, expiresAt: author.now + 1000 * expiresIn };
+  const row = {
+    id: uuid(),
+    ...scopeOf(job.tenant),
+    jobId: job.id,
+    tokenId,
+    reason: keyring.jobKey(job).lock(reason),
+    ...times,
+  };
+  await store.write(async (tx) => {
+    await insert(tx.db, 'grants', [row]);
+    recordDeed(tx, job, { action: 'granted', subject: row.id, reasonCode: `token:${tokenId}` }, author);
+  });
+  return describeGrant(context, job, row);
+}
+
+export async function listGrants(context: Context, job: Job): Promise<Grant[]> {
+  return (await context.store.read((db) => grantsOf(db, job.id))).map((row) => describeGrant(context, job, row));
+}
+
+function describeGrant({ keyring }: Context, job: Job, { id, tokenId, reason, createdAt, expiresAt }: GrantRow): Grant {
+  return {
+    id,
+    tokenId,
+    reason: keyring.jobKey(job).unlock(reason),
+    createdAt: isoTime(createdAt),
+    expiresAt: isoTime(expiresAt),
+  };
+}

@@ -1,0 +1,57 @@
+import type { Context } from '../jobs/context.ts';
+import { BEATS_A_LEASE } from '../jobs/worker.ts';
+import { random } from '../keys/box.ts';
+import { sleep } from '../lifecycle/clock.ts';
+import { jobKeysAfter, listKeys, rewrapKey } from '../store/keys.ts';
+import { update } from '../store/statements.ts';
+import type { Transaction } from '../store/store.ts';
+import { liveWorkers } from '../store/workers.ts';
+import { isProvablyDead } from '../system/liveness.ts';
+
+const PAGE = 200;
+
+/**
+ * The jobs' keys get a new wrapping key, so that the old master key and an old copy of the database together
+ * open nothing that is stored from here on. Run again after a crash, it finishes the work.
+ */
+export async function rotateMaster(context: Context): Promise<number> {
+  const { store, keyring, clock, settings, worker } = context;
+  const { master } = keyring;
+  let count = 0;
+  await master.rotate(async () => {
+    const others = (await store.read((db) => liveWorkers(db, clock.now()))).filter(
+      (other) => !isProvablyDead(other, worker.processSpace),
+    );
+    const beat = others.length > 0 ? settings.lease / BEATS_A_LEASE : 0;
+    await keyring.refresh();
+    await keyring.add({ wrapping: random(32) }, clock.now() + 2 * beat);
+    if (beat > 0) await sleep(clock, 3 * beat, new AbortController().signal);
+
+    for (let after: string | undefined = ''; after !== undefined; ) {
+      const from: string = after;
+      const ids: string[] = await store.write((tx) => rewrapJobs(context, tx, from));
+      count += ids.length;
+      after = ids.at(-1);
+    }
+    for (const row of await store.read(listKeys)) {
+      const wrapped = await master.wrap(await master.unwrap(row.wrapped, row.purpose), row.purpose);
+      await store.write((tx) => rewrapKey(tx, { ...row, wrapped }));
+    }
+  });
+  return count;
+}
+
+async function rewrapJobs({ keyring }: Context, { db }: Transaction, after: string): Promise<string[]> {
+  const jobs = await jobKeysAfter(db, after, PAGE);
+  for (const job of jobs) {
+    const anew = (wrapped: string) => wrapped && keyring.newJobKey(job.id, keyring.jobKey(job, wrapped).bytes).wrapped;
+    const { id, wrappedKey, workingKey, artifactKey } = job;
+    const keys = {
+      wrappedKey: anew(wrappedKey),
+      workingKey: workingKey && anew(workingKey),
+      artifactKey: artifactKey && anew(artifactKey),
+    };
+    await update(db, 'jobs', keys, { id });
+  }
+  return jobs.map(({ id }) => id);
+}

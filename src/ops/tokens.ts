@@ -1,0 +1,79 @@
+import { hash } from 'node:crypto';
+import { v7 as uuid } from 'uuid';
+import { newToken } from '../api/requests.ts';
+import type { Token } from '../api/resources.ts';
+import type { Caller } from '../jobs/caller.ts';
+import type { Context } from '../jobs/context.ts';
+import { random } from '../keys/box.ts';
+import { isoOrNull, isoTime } from '../lifecycle/clock.ts';
+import { Refusal } from '../lifecycle/refusal.ts';
+import { findToken, revokeToken, tokensOf } from '../store/access.ts';
+import { scopeOf } from '../store/scope.ts';
+import type { Role, TokenRow } from '../store/service-schema.ts';
+import { insert } from '../store/statements.ts';
+import { parseWith } from '../system/json.ts';
+
+export interface Tokens {
+  /** `token` is shown only this once. `expiresIn` is in seconds. */
+  create(wanted: {
+    role: Role;
+    label?: string | undefined;
+    expiresIn?: number | undefined;
+  }): Promise<Token & { token: string }>;
+  list(): Promise<Token[]>;
+  /** Takes a token's id, or the token itself. */
+  revoke(id: string): Promise<Token>;
+}
+
+export interface Bearer extends Caller {
+  id: string;
+  role: Role;
+}
+
+export function tokenOperations({ store, keyring, clock, settings }: Context, tenant = settings.tenant): Tokens {
+  const rows = () => store.read((db) => tokensOf(db, tenant));
+  const describe = ({ id, role, label, createdAt, expiresAt, revokedAt }: TokenRow): Token => ({
+    id,
+    tenant,
+    role,
+    label: label && keyring.lockerFor(id).unlock(label),
+    createdAt: isoTime(createdAt),
+    expiresAt: isoOrNull(expiresAt),
+    revokedAt: isoOrNull(revokedAt),
+  });
+  return {
+    async create(wanted) {
+      const { role, label, expiresIn } = parseWith(newToken, wanted, 'The token');
+      const [id, now, token] = [uuid(), clock.now(), `chy_${random(32).toString('base64url')}`];
+      const times = {
+        createdAt: now,
+        expiresAt: expiresIn === undefined ? null : now + 1000 * expiresIn,
+        revokedAt: null,
+      };
+      const row = {
+        id,
+        ...scopeOf(tenant),
+        role,
+        label: label ? keyring.lockerFor(id).lock(label) : null,
+        hash: hash('sha256', token),
+        ...times,
+      };
+      await store.write((tx) => insert(tx.db, 'tokens', [row]));
+      return { ...describe(row), token };
+    },
+    list: async () => (await rows()).map(describe),
+    async revoke(given) {
+      const row = (await rows()).find((token) => token.id === given || token.hash === hash('sha256', given));
+      if (!row) throw new Refusal('This tenant has no such token.', 'not_found');
+      await store.write((tx) => revokeToken(tx, row.id, clock.now()));
+      return describe({ ...row, revokedAt: row.revokedAt ?? clock.now() });
+    },
+  };
+}
+
+/** Looks the token up each time, so that a revocation acts at once. */
+export async function authenticate({ store, clock }: Context, token: string): Promise<Bearer | undefined> {
+  const row = await store.read((db) => findToken(db, hash('sha256', token)));
+  if (!row || row.revokedAt !== null || (row.expiresAt !== null && row.expiresAt <= clock.now())) return undefined;
+  return { id: row.id, tenant: row.tenant, role: row.role, actor: `token:${row.id}` };
+}

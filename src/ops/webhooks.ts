@@ -1,0 +1,52 @@
+import { v7 as uuid } from 'uuid';
+import { newEndpoint } from '../api/requests.ts';
+import type { Endpoint } from '../api/resources.ts';
+import { asWebhookSecret, targetsOf, tenantSecret } from '../delivery/endpoints.ts';
+import { checkWebhookUrl } from '../delivery/recipients.ts';
+import type { Context } from '../jobs/context.ts';
+import { random } from '../keys/box.ts';
+import { isoTime } from '../lifecycle/clock.ts';
+import { Refusal } from '../lifecycle/refusal.ts';
+import { removeEndpoint } from '../store/deliveries.ts';
+import { scopeOf } from '../store/scope.ts';
+import { insert } from '../store/statements.ts';
+import { parseWith } from '../system/json.ts';
+
+export interface Webhooks {
+  /** The endpoint is told of every job's outcome. Adding its URL again gives the same one. */
+  add(url: string): Promise<Endpoint & { secret: string }>;
+  list(): Promise<Endpoint[]>;
+  remove(id: string): Promise<void>;
+  /** What signs the messages to a recipient whose URL is no endpoint. */
+  secret(): string;
+}
+
+const MOST_ENDPOINTS = 20;
+
+export function webhookOperations(context: Context, tenant = context.settings.tenant): Webhooks {
+  const { store, keyring, clock, settings } = context;
+  return {
+    async add(given) {
+      const { url } = parseWith(newEndpoint, { url: given }, 'The endpoint');
+      checkWebhookUrl(settings.webhooks, url);
+      const targets = await targetsOf(context, tenant);
+      const known = targets.find((target) => target.url === url);
+      if (known) return { ...known, createdAt: isoTime(known.createdAt) };
+      if (targets.length >= MOST_ENDPOINTS)
+        throw new Refusal(`A tenant may have ${MOST_ENDPOINTS} endpoints. Remove one.`);
+      const [id, createdAt, secret] = [uuid(), clock.now(), asWebhookSecret(random(32))];
+      const target = keyring.lockerFor(id).lock(JSON.stringify({ url, secret }));
+      await store.write((tx) =>
+        insert(tx.db, 'endpoints', [{ id, ...scopeOf(tenant), target, createdAt, removedAt: null }]),
+      );
+      return { id, url, secret, createdAt: isoTime(createdAt) };
+    },
+    list: async () =>
+      (await targetsOf(context, tenant)).map(({ id, url, createdAt }) => ({ id, url, createdAt: isoTime(createdAt) })),
+    async remove(id) {
+      const found = await store.write((tx) => removeEndpoint(tx, tenant, id, clock.now()));
+      if (!found) throw new Refusal('This tenant has no such endpoint.', 'not_found');
+    },
+    secret: () => tenantSecret(context, tenant),
+  };
+}

@@ -1,0 +1,18 @@
+import type { GrantRow, TokenRow } from './service-schema.ts';
+import type { Db, Transaction } from './store.ts';
+
+export function findToken(db: Db, hash: string): Promise<TokenRow | undefined> {
+  return db.selectFrom('tokens').selectAll().where('hash', '=', hash).executeTakeFirst();
+}
+
+export function tokensOf(db: Db, tenant: string): Promise<TokenRow[]> {
+  return db.selectFrom('tokens').selectAll().where('tenant', '=', tenant).orderBy('id').execute();
+}
+
+export async function revokeToken({ db }: Transaction, id: string, now: number): Promise<void> {
+  await db.updateTable('tokens').set({ revokedAt: now }).where('id', '=', id).where('revokedAt', 'is', null).execute();
+}
+
+export function grantsOf(db: Db, jobId: string): Promise<GrantRow[]> {
+  return db.selectFrom('grants').selectAll().where('jobId', '=', jobId).orderBy('id').execute();
+}

@@ -1,0 +1,10 @@
+/** Times are milliseconds since the epoch. A "locked" column is encrypted, under its job's key unless it says otherwise. */
+export interface Scoped {
+  tenant: string;
+  schemaVersion: number;
+}
+
+/** The version of the records that this code writes and can work on. */
+export const JOB_SCHEMA_VERSION = 1;
+
+export const scopeOf = (tenant: string): Scoped => ({ tenant, schemaVersion: JOB_SCHEMA_VERSION });
