@@ -267,3 +267,16 @@ needing(
   expect(await objections(at('out/packet.pdf'), { ca: pki.root.file, password: 'theirs' })).toEqual([]);
   expect(textIn(at('out/packet.pdf'), '-upw', 'theirs')).toBe('MARKER-TEXT');
 });
+
+test("a packet that goes into another's folder is warned of, and a replay into its own is not", async () => {
+  const at = scratch();
+  const chancery = await openIn(at);
+  const notices = [];
+  const make = (key) =>
+    chancery.packet(single(at.write('a.pdf', makePdf()), { key }), {
+      out: at('out'),
+      onNotice: (text) => notices.push([key, text]),
+    });
+  for (const key of ['zoe', 'zoe', 'bob']) await make(key);
+  expect(notices).toEqual([['bob', expect.stringContaining("not this packet's")]]);
+});

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { join } from 'node:path';
+import { readdir } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
 import { codeOf, JobError, messageOf } from '../../lifecycle/errors.ts';
 import { jobsWithInput } from '../../store/jobs.ts';
 import type { Job } from '../../store/schema.ts';
@@ -8,7 +9,7 @@ import type { Workspace } from '../../workspace/workspace.ts';
 import { type AttemptEnd, runAttempt } from '../attempt.ts';
 import type { Context } from '../context.ts';
 import type { Means, Reachable } from '../means.ts';
-import { outputsOf, readArtifact } from '../signing/outputs.ts';
+import { type OutputFile, outputsOf, readArtifact } from '../signing/outputs.ts';
 import type { Item, Run } from './run.ts';
 
 /** What reading from the vault holds at a time. */
@@ -44,12 +45,26 @@ export async function exportArtifacts(
   const { outputs } = item;
   if (!outputs)
     throw new JobError('export_failed', 'The signed documents have been deleted. Only their evidence remains.');
+  if (job.kind === 'packet') await warnOfOthers(run, dirname(place('.pdf')), outputs.files);
   for (const file of outputs.files) {
     await exportFile(context, place(file.name), (path) =>
       workspace.publish(path, readArtifact(context, job, outputs, file)),
     );
   }
   item.exported = true;
+}
+
+/** A packet's folder is apt to be sent whole, so another person's papers in it are worth a word. */
+async function warnOfOthers({ context, notice }: Run, folder: string, files: OutputFile[]): Promise<void> {
+  for (const name of (await readdir(folder).catch(() => [])).filter((entry) => /\.pdf$/i.test(entry))) {
+    const own = files.find((file) => file.name === name)?.signed;
+    const found =
+      own && (await context.pool.run('fingerprint', { path: join(folder, name), maxSize: own.size }).catch(() => {}));
+    if (found && found.sha256 === own.sha256) continue;
+    return notice(
+      `${folder} holds PDFs that are not this packet's. Those with its names are replaced, and the others stay.`,
+    );
+  }
 }
 
 /** The same for a job that was delivered earlier, in an attempt of its own so that the draft is on record. */

@@ -26,6 +26,8 @@ export function fillForm(document: Document, values: Record<string, Value>, type
   const filled = fields.filter((field) => {
     const [set, value] = [SETTERS[field.kind], byName.get(field.name)];
     if (!set || value === undefined) return false;
+    // Some producers repeat the value in each widget. It may be another person's, and so may the default.
+    for (const holder of [field.dict, ...field.widgets]) for (const key of ['V', 'DV', 'RV', 'I']) holder.delete(key);
     namingField(field, () => set(field, value));
     return true;
   });
@@ -47,7 +49,6 @@ function setText(field: Field, value: Value): void {
   const [length, most] = [[...value.normalize()].length, asNumber(field.entry('MaxLen')) ?? 0];
   if (most > 0 && length > most) throw refusal(`It takes ${most} characters, and the value has ${length}. Shorten it.`);
   field.dict.set('V', textString(value.normalize()));
-  for (const holder of [field.dict, ...field.widgets]) holder.delete('RV');
 }
 
 /** By an option's export value, or else its label. The empty string chooses none. */
@@ -59,7 +60,6 @@ function setChoice(field: Field, given: Value): void {
   if (!option && !isFree) throw notAnOption();
   field.dict.set('V', textString(option?.value ?? given));
   if (option) field.dict.set('I', [options.indexOf(option)]);
-  else field.dict.delete('I');
 }
 
 function setButton(field: Field, value: Value): void {

@@ -170,3 +170,15 @@ test('a loop among fields does not hang', () => {
   fillForm(document, { 'a.b': 'Found' }, typeface);
   expect(savedFields(document)['a.b'].texts).toEqual(['Found']);
 });
+
+test('nothing of the earlier value stays in a field or its widgets', () => {
+  const stale = { V: text('EARLIER'), DV: text('EARLIER') };
+  const kid = widget({ Parent: '10 0 R', ...stale });
+  const document = form({ 10: { T: text('name'), FT: '/Tx', Kids: ['11 0 R', '12 0 R'], ...stale }, 11: kid, 12: kid });
+  fillForm(document, { name: 'LATER' }, typeface);
+  expect(
+    save(document)
+      .toString('latin1')
+      .match(/EARLIER|LATER/g),
+  ).toEqual(['LATER']);
+});
