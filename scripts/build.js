@@ -12,7 +12,7 @@ run('node_modules/.bin/tsc');
 
 // Node takes longer to load hundreds of small modules than a short command takes to run. So the command and the PDF
 // thread are bundled, with the libraries that have the most files. The library's own modules stay as tsc wrote them.
-const INLINED = ['fastify-type-provider-zod', 'kysely', 'uuid', 'zod'];
+const INLINED = ['kysely', 'uuid', 'zod'];
 const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 await (await import('esbuild')).build({
   entryPoints: ['src/cli/main.ts', 'src/pool/thread.ts'],

@@ -2,7 +2,7 @@ import { createSecureContext } from 'node:tls';
 import helmet from '@fastify/helmet';
 import multipart from '@fastify/multipart';
 import rateLimit from '@fastify/rate-limit';
-import Fastify, { type FastifyBaseLogger } from 'fastify';
+import Fastify, { type FastifyBaseLogger, LogController } from 'fastify';
 import { serializerCompiler, validatorCompiler } from 'fastify-type-provider-zod';
 import { isLoopback } from '../config/service.ts';
 import type { Settings } from '../config/settings.ts';
@@ -38,7 +38,7 @@ export async function buildServer(site: Site, log: FastifyBaseLogger): Promise<A
     https: tlsOf(settings),
     loggerInstance: log,
     // Fastify's own lines hold the URL, which may be a link or a business key.
-    disableRequestLogging: true,
+    logController: new LogController({ disableRequestLogging: true }),
     requestTimeout: settings.uploadTimeLimit,
     connectionTimeout: IDLE_CONNECTION,
     trustProxy: settings.tlsProxy ? (_, hop) => hop === 0 : false,

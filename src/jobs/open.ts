@@ -33,7 +33,7 @@ export interface Parts {
   openBlobs(data: string): Blobs;
 }
 
-export const EMBEDDED: Parts = {
+export const PARTS: Parts = {
   clock: systemClock,
   async openStore(data, hasOtherWork) {
     const path = join(data, 'chancery.db');
@@ -47,10 +47,7 @@ export const EMBEDDED: Parts = {
 };
 
 /** Wires the parts together, repairs what a crash left, and starts the background duties. */
-export async function openContext(
-  options: OpenOptions,
-  parts = EMBEDDED,
-): Promise<Context & { close(): Promise<void> }> {
+export async function openContext(options: OpenOptions, parts = PARTS): Promise<Context & { close(): Promise<void> }> {
   const { clock } = parts;
   const { data, settings } = loadConfig(options);
   const { masterKeyFile, workRoot = join(data, 'work') } = settings;

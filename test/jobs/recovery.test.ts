@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { JobError } from '../../src/index.ts';
-import { EMBEDDED } from '../../src/jobs/open.ts';
+import { PARTS } from '../../src/jobs/open.ts';
 import { reconcile } from '../../src/jobs/reconcile.ts';
 import { seal } from '../../src/jobs/seal/local.ts';
 import { jobOperations } from '../../src/ops/jobs.ts';
@@ -129,7 +129,7 @@ test('a job that committed but could not record its purge is finished from the r
   const signer = watchedSigner();
   let writesLeft = Number.POSITIVE_INFINITY;
   async function openStore(data) {
-    const store = await EMBEDDED.openStore(data);
+    const store = await PARTS.openStore(data);
     const failsAfterCommit = (change) => {
       if (signer.calls.length > 0) writesLeft = Math.min(writesLeft, 1);
       return writesLeft-- > 0 ? store.write(change) : Promise.reject(new Error('The store is gone.'));

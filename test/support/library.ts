@@ -1,7 +1,7 @@
 import { generateKeyPairSync, sign } from 'node:crypto';
 import { onTestFinished } from 'vitest';
 import { open } from '../../src/index.ts';
-import { EMBEDDED, openContext } from '../../src/jobs/open.ts';
+import { openContext, PARTS } from '../../src/jobs/open.ts';
 
 const QUICK = { diskFreePercent: 0, retryDelay: '1ms', threads: 1 };
 
@@ -15,7 +15,7 @@ export async function openIn(at, settings = {}, options = {}) {
 /** The wired parts themselves, for tests that replace the clock or wrap the store. */
 export async function contextIn(at, { settings = {}, signer = undefined, ...parts } = {}) {
   const options = { data: at('data'), settings: { ...QUICK, ...settings }, signer };
-  const context = await openContext(options, { ...EMBEDDED, ...parts });
+  const context = await openContext(options, { ...PARTS, ...parts });
   onTestFinished(() => context.close());
   return context;
 }
