@@ -1,11 +1,17 @@
 import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { CHANCERY, here, measure, PYTHON, printRow, summary } from './measure.js';
 
+/** Gives the folder of the contracts, and makes them if need be. */
+export function contracts(documents) {
+  const folder = here(`.data/contracts-${documents}`);
+  if (!existsSync(`${folder}/list.csv`)) measure([PYTHON, here('generate.py'), folder, String(documents)]);
+  return folder;
+}
+
 /** The whole `seal` command on a new data directory, against peers that only decrypt and hash. */
 export function batch({ documents, rounds }) {
-  const folder = here(`.data/contracts-${documents}`);
+  const folder = contracts(documents);
   const data = here('.data/data');
-  if (!existsSync(`${folder}/list.csv`)) measure([PYTHON, here('generate.py'), folder, String(documents)]);
   const bytes = readdirSync(folder).reduce((sum, name) => sum + statSync(`${folder}/${name}`).size, 0);
   console.log(`\n${documents} documents, ${(bytes / 1e9).toFixed(2)} GB`);
 
