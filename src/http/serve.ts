@@ -25,7 +25,7 @@ export interface Service {
 
 /** Starts the API, a worker, or both. Whatever is wrong with the settings is refused first. */
 export async function serve(options: ServeOptions = {}, parts?: Parts): Promise<Service> {
-  const context = await openContext(options, parts);
+  const context = await openContext(options, parts, { answersRequests: options.api !== false });
   const log = openLog(context, options.log);
   const stopper = new AbortController();
   const stop = new Promise<void>((resolve) => stopper.signal.addEventListener('abort', () => resolve()));

@@ -11,7 +11,7 @@ import { namedSecrets } from '../secrets/named.ts';
 import { trustedIn } from '../signers/trust.ts';
 import { tableQueue } from '../store/queue.ts';
 import { sqliteDialect } from '../store/sqlite.ts';
-import { openStore, type Store } from '../store/store.ts';
+import { openStore, type Pacing, type Store } from '../store/store.ts';
 import { TemplateStore } from '../templates/store.ts';
 import type { Blobs } from '../vault/blobs.ts';
 import { folderBlobs } from '../vault/folder.ts';
@@ -29,16 +29,16 @@ export interface OpenOptions extends ConfigOptions, OwnSigners {}
 
 export interface Parts {
   clock: Clock;
-  openStore(data: string, hasOtherWork: () => boolean): Promise<Store>;
+  openStore(data: string, pacing?: Pacing): Promise<Store>;
   openBlobs(data: string): Blobs;
 }
 
 export const PARTS: Parts = {
   clock: systemClock,
-  async openStore(data, hasOtherWork) {
+  async openStore(data, pacing) {
     const path = join(data, 'chancery.db');
     try {
-      return await openStore(sqliteDialect(path), hasOtherWork);
+      return await openStore(sqliteDialect(path), pacing);
     } catch (error) {
       throw new UsageError(`Cannot open the database ${path}: ${messageOf(error)}.`);
     }
@@ -55,7 +55,10 @@ export async function openContext(options: OpenOptions, parts = PARTS): Promise<
   const trust = trustedIn('trustFile', settings.trustFile);
   prepareDataDirectory(data);
   const pool = new Pool({ ...settings, trust });
-  const store = await parts.openStore(data, () => pool.hasBacklog);
+  const store = await parts.openStore(
+    data,
+    answersRequests ? { longestTransaction: 4 } : { hasOtherWork: () => pool.hasBacklog },
+  );
   try {
     const keyring = await Keyring.open(store, clock, (isFirstRun) =>
       fileMaster(masterKeyFile ?? join(data, 'master.key'), isFirstRun && !masterKeyFile),

@@ -1,8 +1,9 @@
 import type { GrantRow, TokenRow } from './service-schema.ts';
+import { select } from './statements.ts';
 import type { Db, Transaction } from './store.ts';
 
-export function findToken(db: Db, hash: string): Promise<TokenRow | undefined> {
-  return db.selectFrom('tokens').selectAll().where('hash', '=', hash).executeTakeFirst();
+export async function findToken(db: Db, hash: string): Promise<TokenRow | undefined> {
+  return (await select(db, 'tokens', { hash }))[0];
 }
 
 export function tokensOf(db: Db, tenant: string): Promise<TokenRow[]> {

@@ -3,7 +3,7 @@ import type { ErrorClass } from '../lifecycle/errors.ts';
 import { assertTransition, isTerminal, type State, type Step } from '../lifecycle/states.ts';
 import { type Author, eventRow } from './events.ts';
 import type { Job } from './schema.ts';
-import { insert, update } from './statements.ts';
+import { insert, select, update } from './statements.ts';
 import type { Db, Transaction } from './store.ts';
 
 export type JobPatch = Partial<Omit<Job, 'id' | 'state'>>;
@@ -60,8 +60,11 @@ export async function acceptJobs(tx: Transaction, drafts: Job[], author: Author)
 
 /** Oldest first, and the holder of a key last whatever the clocks said. */
 export async function jobsWithKeys(db: Db, keyDigests: string[]): Promise<Job[]> {
-  const jobs = await db.selectFrom('jobs').selectAll().where('keyDigest', 'in', keyDigests).orderBy('id').execute();
-  return jobs.sort((a, b) => Number(a.heldKey !== null) - Number(b.heldKey !== null));
+  const [keyDigest] = keyDigests;
+  const jobs = await (keyDigests.length === 1
+    ? select(db, 'jobs', { keyDigest })
+    : db.selectFrom('jobs').selectAll().where('keyDigest', 'in', keyDigests).execute());
+  return jobs.sort((a, b) => Number(a.heldKey !== null) - Number(b.heldKey !== null) || (a.id < b.id ? -1 : 1));
 }
 
 export function jobsWithInput(db: Db, tenant: string, sha256: string): Promise<Job[]> {
@@ -74,12 +77,14 @@ export function jobsWithInput(db: Db, tenant: string, sha256: string): Promise<J
     .execute();
 }
 
-export function findJob(db: Db, id: string): Promise<Job | undefined> {
-  return db.selectFrom('jobs').selectAll().where('id', '=', id).executeTakeFirst();
+export async function findJob(db: Db, id: string): Promise<Job | undefined> {
+  return (await select(db, 'jobs', { id }))[0];
 }
 
-export function getJob(db: Db, id: string): Promise<Job> {
-  return db.selectFrom('jobs').selectAll().where('id', '=', id).executeTakeFirstOrThrow();
+export async function getJob(db: Db, id: string): Promise<Job> {
+  const job = await findJob(db, id);
+  if (!job) throw new Error(`Job ${id} is not on record.`);
+  return job;
 }
 
 export interface JobFilter {

@@ -1,13 +1,13 @@
 import type { OutputsRow } from './schema.ts';
-import { insert, update } from './statements.ts';
+import { insert, select, update } from './statements.ts';
 import type { Db, Transaction } from './store.ts';
 
 export async function putOutputs({ db }: Transaction, { jobId, ...row }: OutputsRow): Promise<void> {
   if ((await update(db, 'outputs', row, { jobId })) === 0) await insert(db, 'outputs', [{ jobId, ...row }]);
 }
 
-export function findOutputs(db: Db, jobId: string): Promise<OutputsRow | undefined> {
-  return db.selectFrom('outputs').selectAll().where('jobId', '=', jobId).executeTakeFirst();
+export async function findOutputs(db: Db, jobId: string): Promise<OutputsRow | undefined> {
+  return (await select(db, 'outputs', { jobId }))[0];
 }
 
 export function outputDescriptions(db: Db, jobIds: string[]) {

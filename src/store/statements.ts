@@ -2,17 +2,17 @@ import type { Compilable, CompiledQuery, Insertable } from 'kysely';
 import type { Job, Tables } from './schema.ts';
 import type { Db } from './store.ts';
 
-// Building a query costs more than SQLite takes to run it, so the two kinds that every job repeats are
+// Building a query costs more than SQLite takes to run it, so the three kinds that every job repeats are
 // built once a shape. Kysely binds values in the order of their keys.
 const compiled = new WeakMap<object, Map<string, CompiledQuery>>();
 const ROWS_A_STATEMENT = 32;
 
-async function run(db: Db, shape: string, parameters: unknown[], build: () => Compilable): Promise<number> {
+function run<Row>(db: Db, shape: string, parameters: unknown[], build: () => Compilable) {
   const { adapter } = db.getExecutor();
   const shapes = compiled.get(adapter) ?? new Map<string, CompiledQuery>();
   const query = shapes.get(shape) ?? { ...build().compile(), parameters: [] };
   compiled.set(adapter, shapes.set(shape, query));
-  return Number((await db.executeQuery({ ...query, parameters })).numAffectedRows);
+  return db.executeQuery<Row>({ ...query, parameters });
 }
 
 /** All `rows` must have the same keys in the same order, and no undefined value. */
@@ -25,17 +25,32 @@ export async function insert<Table extends keyof Tables>(db: Db, table: Table, r
 }
 
 /** Changes the rows that equal `where`, and gives their number. No value may be undefined, nor null in `where`. */
-export function update<Table extends 'jobs' | 'attempts' | 'objects' | 'outputs' | 'deliveries'>(
+export async function update<Table extends 'jobs' | 'attempts' | 'objects' | 'outputs' | 'deliveries'>(
   db: Db,
   table: Table,
   changes: Partial<Tables[Table]>,
   where: Partial<Tables[Table]>,
 ): Promise<number> {
   const shape = `${table} ${Object.keys(changes)} where ${Object.keys(where)}`;
-  return run(db, shape, [...Object.values(changes), ...Object.values(where)], () =>
+  const result = await run(db, shape, [...Object.values(changes), ...Object.values(where)], () =>
     db
       .updateTable(table as 'jobs')
       .set(changes as Partial<Job>)
       .where((match) => match.and(where as Partial<Job>)),
   );
+  return Number(result.numAffectedRows);
+}
+
+/** The rows that equal `where`, in no order. */
+export async function select<Table extends keyof Tables>(
+  db: Db,
+  table: Table,
+  where: Partial<Tables[Table]>,
+): Promise<Tables[Table][]> {
+  const build = () =>
+    db
+      .selectFrom(table as 'jobs')
+      .selectAll()
+      .where((match) => match.and(where as Partial<Job>));
+  return (await run<Tables[Table]>(db, `select ${table} ${Object.keys(where)}`, Object.values(where), build)).rows;
 }

@@ -31,11 +31,18 @@ interface Write {
 
 const LINGER = 40;
 
-/**
- * Writes that arrive together share one transaction, and so one wait for the disk. While `hasOtherWork`
- * says that waiting idles nobody, a transaction waits a moment for more of them.
- */
-export async function openStore(dialect: Dialect, hasOtherWork = () => false): Promise<Store> {
+export interface Pacing {
+  /** While it says that waiting idles nobody, a transaction waits a moment for more writes. */
+  hasOtherWork?(): boolean;
+  /** Milliseconds after which a transaction takes no more writes. SQLite keeps the whole thread waiting meanwhile. */
+  longestTransaction?: number;
+}
+
+/** Writes that arrive together share one transaction, and so one wait for the disk. */
+export async function openStore(
+  dialect: Dialect,
+  { hasOtherWork, longestTransaction = Infinity }: Pacing = {},
+): Promise<Store> {
   const db = new Kysely<Tables>({ dialect });
   try {
     await migrate(db);
@@ -53,7 +60,11 @@ export async function openStore(dialect: Dialect, hasOtherWork = () => false): P
       const results = await db.transaction().execute(async (trx) => {
         const tx: Transaction = { db: trx, ...record };
         const values = [];
-        for (const { change } of group) values.push(await change(tx));
+        const until = performance.now() + longestTransaction;
+        for (const { change } of group) {
+          values.push(await change(tx));
+          if (performance.now() > until) waiting.unshift(...group.splice(values.length));
+        }
         await announceOutcomes(tx);
         await insert(trx, 'events', tx.events);
         return values;
@@ -70,7 +81,7 @@ export async function openStore(dialect: Dialect, hasOtherWork = () => false): P
 
   async function drain(): Promise<void> {
     while (waiting.length > 0) {
-      await new Promise((resolve) => (hasOtherWork() ? setTimeout(resolve, LINGER) : setImmediate(resolve)));
+      await new Promise((resolve) => (hasOtherWork?.() ? setTimeout(resolve, LINGER) : setImmediate(resolve)));
       await commit(waiting.splice(0));
     }
     draining = undefined;

@@ -1,6 +1,7 @@
-import { createReadStream, mkdirSync } from 'node:fs';
-import { open, rm, writeFile } from 'node:fs/promises';
+import { createReadStream, createWriteStream, mkdirSync } from 'node:fs';
+import { open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
 import type { Blobs } from './blobs.ts';
 
 export function folderBlobs(folder: string): Blobs {
@@ -17,7 +18,7 @@ export function folderBlobs(folder: string): Blobs {
   }
   return {
     async put(id, chunks) {
-      await writeFile(pathOf(id), chunks, { flag: 'wx', mode: 0o600 });
+      await pipeline(chunks, createWriteStream(pathOf(id), { flags: 'wx', mode: 0o600, highWaterMark: 2 ** 20 }));
       await keep(id);
     },
     get: (id, start, end) => createReadStream(join(folder, id), { start, end: end - 1, highWaterMark: 2 ** 18 }),

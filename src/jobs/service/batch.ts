@@ -7,7 +7,7 @@ import { orThrow, requestKey } from './idempotency.ts';
 import { admit, checkBacklog, draftOffer, type Offer, type Terms } from './submit.ts';
 
 /** Few enough that other requests are not kept waiting. */
-const A_TRANSACTION = 32;
+const A_TRANSACTION = 8;
 
 /** Accepts many seals. The batch itself comes to exist last, so one that is cut off is simply sent again. */
 export async function submitBatch(
