@@ -1,3 +1,5 @@
+import { isLoopback, type WebhookSettings } from '../config/service.ts';
+
 /** How a send ended. An `unknown` one may have arrived, and is sent again under the same id. */
 export type Sent = { outcome: 'accepted' } | Unsent;
 
@@ -7,4 +9,11 @@ export interface Unsent {
   error: string;
   /** Milliseconds that the other side asked us to wait. */
   retryAfter?: number | undefined;
+}
+
+export const timedOut = (): Error => Object.assign(new Error('timed out'), { code: 'ETIMEDOUT' });
+
+export function meetsTlsRule({ allowInsecure }: WebhookSettings, url: string): boolean {
+  const { protocol, hostname } = new URL(url);
+  return protocol === 'https:' || isLoopback(hostname) || allowInsecure;
 }

@@ -2,7 +2,7 @@ import type { Context } from '../jobs/context.ts';
 import { rejectJob } from '../jobs/outcomes.ts';
 import { classify } from '../lifecycle/errors.ts';
 import { backoff } from '../lifecycle/retry.ts';
-import { beingSent, deliveriesOf, dueIn, dueLanes, moveDelivery } from '../store/deliveries.ts';
+import { beingSent, deliveriesOf, dueIn, dueLanes, moveDelivery, overdue } from '../store/deliveries.ts';
 import { recordDeed } from '../store/events.ts';
 import { advance, getJob } from '../store/jobs.ts';
 import type { Job } from '../store/schema.ts';
@@ -12,6 +12,7 @@ import type { Sent } from './channel.ts';
 import { send } from './send.ts';
 
 const SENDS_A_LANE = 8;
+const EXPIRIES_A_SWEEP = 500;
 const INTERRUPTED: Sent = { outcome: 'unknown', error: 'interrupted' };
 
 /** Sends what is due. A message is marked before it goes, so that one whose sender dies is known to be in doubt. */
@@ -51,34 +52,55 @@ export class Outbox {
   async #attempt(due: DeliveryRow): Promise<void> {
     const context = this.#context;
     const { store, worker, clock } = context;
-    if (clock.now() >= due.giveUpAt) {
-      return store.write((tx) => settle(context, tx, due, { outcome: 'permanent', error: due.error ?? 'expired' }));
-    }
+    if (clock.now() >= due.giveUpAt) return expire(context, due);
     worker.sends.add(due.id);
     try {
       const delivery = await store.write((tx) =>
         moveDelivery(tx, due, { state: 'sending', attempts: due.attempts + 1, workerId: worker.id }),
       );
       if (!delivery) return;
-      const job = await store.read((db) => getJob(db, delivery.jobId));
-      const sent = await send({ context, job, delivery, ownUrl: this.#ownUrl, signal: this.#signal }).catch(
-        (error): Sent => ({ outcome: 'transient', error: classify(error).errorClass }),
-      );
+      const sent = await this.#send(delivery);
       await store.write((tx) => settle(context, tx, delivery, sent));
     } finally {
       worker.sends.delete(due.id);
     }
   }
+
+  /** A server that says nothing is left when the message's time is up, or when the worker stops. */
+  async #send(delivery: DeliveryRow): Promise<Sent> {
+    const context = this.#context;
+    const job = await context.store.read((db) => getJob(db, delivery.jobId));
+    const stopper = new AbortController();
+    const stop = () => stopper.abort();
+    const cancel = context.clock.after(delivery.giveUpAt - context.clock.now(), stop);
+    this.#signal.addEventListener('abort', stop);
+    try {
+      this.#signal.throwIfAborted();
+      return await send({ context, job, delivery, ownUrl: this.#ownUrl, signal: stopper.signal });
+    } catch (error) {
+      return { outcome: 'transient', error: classify(error).errorClass };
+    } finally {
+      cancel();
+      this.#signal.removeEventListener('abort', stop);
+    }
+  }
 }
 
-/** Queues again what a worker was sending when it stopped. */
+/** Queues again what a worker was sending when it stopped, and gives up on what is overdue, however full its lane. */
 export async function sweepOutbox(context: Context): Promise<void> {
-  const { store, worker } = context;
+  const { store, worker, clock } = context;
   for (const delivery of await store.read(beingSent)) {
     const isLive =
       delivery.workerId === worker.id ? worker.sends.has(delivery.id) : await worker.sees(delivery.workerId ?? '');
     if (!isLive) await store.write((tx) => settle(context, tx, delivery, INTERRUPTED));
   }
+  const late = await store.read((db) => overdue(db, clock.now(), EXPIRIES_A_SWEEP));
+  await Promise.all(late.map((delivery) => expire(context, delivery)));
+}
+
+function expire(context: Context, delivery: DeliveryRow): Promise<void> {
+  const sent: Sent = { outcome: 'permanent', error: delivery.error ?? 'expired' };
+  return context.store.write((tx) => settle(context, tx, delivery, sent));
 }
 
 /** Sends one job's documents to those of its recipients that are due. */

@@ -1,4 +1,4 @@
-import { isLoopback, type WebhookSettings } from '../config/service.ts';
+import type { WebhookSettings } from '../config/service.ts';
 import type { Context } from '../jobs/context.ts';
 import { orderOf } from '../jobs/details.ts';
 import { invalid } from '../packet/parts.ts';
@@ -6,6 +6,7 @@ import type { Recipient } from '../packet/schema.ts';
 import { newDelivery } from '../store/deliveries.ts';
 import type { Job } from '../store/schema.ts';
 import type { DeliveryRow } from '../store/service-schema.ts';
+import { meetsTlsRule } from './channel.ts';
 
 export type Addressee = Recipient & {
   /** What its links start with, unless the sender knows better. */
@@ -25,9 +26,8 @@ export function addressees({ settings }: Context, recipients: Recipient[], ownUr
   });
 }
 
-export function checkWebhookUrl({ allowInsecure }: WebhookSettings, address: string): void {
-  const { protocol, hostname } = new URL(address);
-  if (protocol === 'https:' || isLoopback(hostname) || allowInsecure) return;
+export function checkWebhookUrl(settings: WebhookSettings, address: string): void {
+  if (meetsTlsRule(settings, address)) return;
   throw invalid('A webhook needs https. To waive that, set webhooks.allowInsecure.');
 }
 
@@ -36,10 +36,16 @@ export function filesFor<File extends { name: string }>(
   { outputs }: Pick<Recipient, 'outputs'>,
   files: File[],
 ): [number, File][] {
-  const namesOf = ({ name }: File) => [name.replace(/\.pdf$/, ''), name.replace(/-\d+-of-\d+\.pdf$/, '')];
-  const unknown = outputs?.find((wanted) => !files.some((file) => namesOf(file).includes(wanted)));
-  if (unknown) throw invalid(`A recipient is to get "${unknown}", and there is no such output. Correct its outputs.`);
-  return [...files.entries()].filter(([, file]) => outputs?.some((wanted) => namesOf(file).includes(wanted)) ?? true);
+  const chosen = new Set(outputs?.flatMap((wanted) => filesNamed(wanted, files)) ?? files);
+  return [...files.entries()].filter(([, file]) => chosen.has(file));
+}
+
+/** A file of that very name comes first, so that "report" never brings along an output named "report-1-of-2". */
+function filesNamed<File extends { name: string }>(wanted: string, files: File[]): File[] {
+  const whole = files.filter(({ name }) => name === `${wanted}.pdf`);
+  const found = whole.length > 0 ? whole : files.filter(({ name }) => name.replace(/-\d+-of-\d+\.pdf$/, '') === wanted);
+  if (found.length > 0) return found;
+  throw invalid(`A recipient is to get "${wanted}", and there is no such output. Correct its outputs.`);
 }
 
 export function deliveryTo(

@@ -8,7 +8,7 @@ import type { Job } from '../store/schema.ts';
 import type { DeliveryRow } from '../store/service-schema.ts';
 import { asBuffer } from '../system/bytes.ts';
 import type { Sent } from './channel.ts';
-import { sendEmail } from './email.ts';
+import { asDisplayName, asSubject, sendEmail } from './email.ts';
 import { targetsOf, tenantSecret } from './endpoints.ts';
 import { wordingOf } from './letter.ts';
 import { type Link, makeLinks } from './links.ts';
@@ -102,7 +102,7 @@ async function sendLetter(
   to: Extract<Addressee, { channel: 'email' }>,
   { outputs, files, links }: Parcel,
 ): Promise<Sent> {
-  const { context, job, delivery } = sending;
+  const { context, job, delivery, signal } = sending;
   const { smtp } = context.settings;
   if (!smtp) return { outcome: 'transient', error: 'smtp_not_set' };
   const size = files.reduce((sum, [, { signed }]) => sum + (signed?.size ?? 0), 0);
@@ -116,12 +116,15 @@ async function sendLetter(
     contentType: 'application/pdf',
     content: Readable.from(readArtifact(context, job, outputs, file)),
   }));
-  return sendEmail(smtp, delivery.id, {
-    to: { name: to.name?.replace(/\s+/g, ' ') ?? '', address: to.address },
-    subject,
+  const mail = {
+    to: { name: asDisplayName(to.name), address: to.address },
+    subject: asSubject(subject),
     date: new Date(delivery.createdAt),
     ...wordingOf({ subject, name: to.name, message: to.message, files: listed, logo: logo?.cid, ...look }),
     attachments: [...attached, ...(logo ? [logo] : [])],
+  };
+  return sendEmail(smtp, delivery.id, mail, signal).finally(() => {
+    for (const { content } of attached) content.destroy();
   });
 }
 
@@ -131,8 +134,8 @@ async function brandOf({ keyring, templates }: Context, job: Job) {
   const fields = Object.fromEntries(
     Object.entries(order?.packet?.fields ?? {}).map(([name, value]) => [name, String(value)]),
   );
-  // A title that counts parts is the title of one file, not of the message.
-  const pattern = [design?.title, design?.cover?.title].find((text) => text && !/\{parts?\}/.test(text));
+  // A title that counts parts or pages is the title of one file, not of the message.
+  const pattern = [design?.title, design?.cover?.title].find((text) => text && !/\{(part|page)s?\}/.test(text));
   return {
     title: pattern && expand(pattern, { fields, part: 1, parts: 1, time: new Date(job.acceptedAt) }),
     colour: design?.colour ?? '#1f3a5f',

@@ -4,7 +4,7 @@ import { useAgent } from 'request-filtering-agent';
 import { Webhook } from 'standardwebhooks';
 import type { WebhookSettings } from '../config/service.ts';
 import { codeOf } from '../lifecycle/errors.ts';
-import type { Sent } from './channel.ts';
+import { meetsTlsRule, type Sent, timedOut } from './channel.ts';
 
 export interface Hook {
   id: string;
@@ -19,10 +19,13 @@ const TIME_LIMIT = 20_000;
 const GONE = 410;
 
 /** Sends one message per Standard Webhooks. The address is checked as the connection is made, and no redirect is followed. */
-export function sendWebhook(
-  { allowPrivate }: WebhookSettings,
+export async function sendWebhook(
+  settings: WebhookSettings,
   { id, url, secret, payload, now, signal }: Hook,
 ): Promise<Sent> {
+  // The URL may have been accepted under a waiver that no longer stands.
+  if (!meetsTlsRule(settings, url)) return { outcome: 'permanent', error: 'tls_required' };
+  const { allowPrivate } = settings;
   const body = JSON.stringify(payload);
   const headers = {
     'content-type': 'application/json',
@@ -49,10 +52,7 @@ export function sendWebhook(
       }),
     );
     // A server that answers a byte at a time must not keep its lane for ever.
-    const timer = setTimeout(
-      () => request.destroy(Object.assign(new Error('timed out'), { code: 'ETIMEDOUT' })),
-      TIME_LIMIT,
-    );
+    const timer = setTimeout(() => request.destroy(timedOut()), TIME_LIMIT);
     request.on('close', () => clearTimeout(timer));
     request.on('error', (error) => {
       if (/is not allowed\. Because/.test(error.message)) resolve({ outcome: 'permanent', error: 'private_address' });

@@ -99,6 +99,10 @@ export function dueIn(db: Db, lane: string, now: number, limit: number): Promise
     .execute();
 }
 
+export function overdue(db: Db, now: number, limit: number): Promise<DeliveryRow[]> {
+  return inState(db, 'pending').selectAll().where('giveUpAt', '<=', now).limit(limit).execute();
+}
+
 export function beingSent(db: Db): Promise<DeliveryRow[]> {
   return inState(db, 'sending').selectAll().execute();
 }

@@ -1,0 +1,80 @@
+import { expect, test } from 'vitest';
+import { sha256 } from '../support/folders.ts';
+import { hookServer, verified } from '../support/hooks.ts';
+import { AS_IF_REMOTE, download, HOUR, setUp, skippingClock, webhook } from './support.ts';
+
+test('the standardwebhooks package verifies the documents, and each outcome', async () => {
+  const [recipient, endpoint] = [await hookServer(), await hookServer()];
+  const { api, outcome } = await setUp();
+  const { secret } = (await api('POST /v1/webhooks', { url: endpoint.url })).body;
+  const good = await outcome([webhook(recipient.url)], { reference: 'R' });
+  const bad = await outcome([webhook(recipient.url)], { key: 'bad' }, Buffer.from('no PDF'));
+  await expect.poll(() => endpoint.calls).toHaveLength(2);
+
+  expect(recipient.calls).toHaveLength(1);
+  const { type, data } = verified(recipient.calls[0], (await api('GET /v1/webhooks')).body.secret);
+  expect({ type, ...data }).toMatchObject({ type: 'documents.ready', jobId: good.id, reference: 'R' });
+  expect(sha256(await download(data.artifacts[0].url))).toBe(data.artifacts[0].sha256);
+  expect(() => verified(recipient.calls[0], secret)).toThrow('No matching signature');
+  expect(endpoint.calls.map((call) => verified(call, secret))).toMatchObject([
+    { type: 'job.delivered', data: { jobId: good.id } },
+    { type: 'job.rejected', data: { jobId: bad.id, errorClass: 'not_pdf' } },
+  ]);
+});
+
+test.each([
+  ['seconds', () => '3600'],
+  ['a date', () => new Date(Date.now() + HOUR).toUTCString()],
+])('Retry-After as %s is waited for, and the id stays', async (_, wait) => {
+  const { url, calls } = await hookServer((count) => (count === 1 ? [429, { 'retry-after': wait() }] : undefined));
+  const clock = skippingClock();
+  const { send, until, job } = await setUp({}, { parts: { clock } });
+  const id = await send([webhook(url)]);
+  await until(id, { deliveries: [{ error: 'http_429' }] });
+  const [{ nextAttemptAt, createdAt }] = (await job(id)).deliveries;
+  expect(Date.parse(nextAttemptAt) - Date.parse(createdAt)).toBeGreaterThan(HOUR - 1000);
+  clock.skip(HOUR);
+  await until(id, { state: 'delivered', deliveries: [{ attempts: 2 }] });
+  expect(calls[1].headers['webhook-id']).toBe(calls[0].headers['webhook-id']);
+});
+
+test('a redirect is not followed', async () => {
+  const elsewhere = await hookServer();
+  const { url } = await hookServer(() => [307, { location: elsewhere.url }]);
+  const { send, until } = await setUp();
+  await until(await send([webhook(url)]), { state: 'purged', deliveries: [{ error: 'http_307' }] });
+  expect(elsewhere.connections).toBe(0);
+});
+
+test('a private target is refused as the connection is made, by address or by name, unless it is allowed', async () => {
+  const receiver = await hookServer();
+  const targets = [receiver.url, `http://localhost:${receiver.port}/`];
+  const strict = await setUp({ webhooks: {} });
+  for (const key of targets) {
+    expect(await strict.outcome([webhook(key)], { key })).toMatchObject({
+      state: 'rejected',
+      deliveries: [{ error: 'private_address' }],
+    });
+  }
+  expect(receiver.connections).toBe(0);
+  const allowing = await setUp({ webhooks: { allowPrivate: true } });
+  expect((await allowing.outcome([webhook(receiver.url)])).state).toBe('delivered');
+});
+
+test('a webhook to another machine needs https, except while that is waived', async () => {
+  const receiver = await hookServer();
+  const url = `http://[${AS_IF_REMOTE}]:${receiver.port}/`;
+  const waived = await setUp({ webhooks: { allowPrivate: true, allowInsecure: true } });
+  await waived.api('POST /v1/webhooks', { url });
+  await waived.until(await waived.send([]), { deliveries: [{ state: 'accepted' }] });
+  await waived.service.close();
+
+  const { api, submit, send, until } = await setUp({ webhooks: { allowPrivate: true } }, { at: waived.at });
+  expect((await api('POST /v1/webhooks', { url })).body.detail).toContain('needs https');
+  expect((await submit([webhook(url)], { key: 'a' })).body).toMatchObject({
+    state: 'rejected',
+    reason: expect.stringContaining('needs https'),
+  });
+  await until(await send([], { key: 'b' }), { deliveries: [{ state: 'failed', error: 'tls_required' }] });
+  expect(receiver.connections).toBe(1);
+});
