@@ -47,7 +47,11 @@ export const PARTS: Parts = {
 };
 
 /** Wires the parts together, repairs what a crash left, and starts the background duties. */
-export async function openContext(options: OpenOptions, parts = PARTS): Promise<Context & { close(): Promise<void> }> {
+export async function openContext(
+  options: OpenOptions,
+  parts = PARTS,
+  { answersRequests = false } = {},
+): Promise<Context & { close(): Promise<void> }> {
   const { clock } = parts;
   const { data, settings } = loadConfig(options);
   const { masterKeyFile, workRoot = join(data, 'work') } = settings;
