@@ -11,10 +11,14 @@ const seconds = (most: number) => z.int().min(1).max(most).describe('Seconds');
 const password = z.string().min(1).max(1024);
 const time = z.iso.datetime({ offset: true });
 
+const CURSOR = 'expected the `next` of the page before';
+
 export const page = z.object({
-  after: z.string().max(100).optional(),
+  after: z.uuid(CURSOR).optional(),
   limit: z.coerce.number().int().min(1).max(500).default(100),
 });
+
+export const eventFilter = page.extend({ after: z.base64url(CURSOR).max(100).optional() }).strict();
 
 export const jobFilter = page
   .extend({
@@ -66,6 +70,10 @@ export const newToken = z.strictObject({
 
 export const callback = z.looseObject({
   id: z.string().min(1).max(500).describe("The provider's own id for this callback"),
-  messageId: z.string().max(500).describe("The mail's Message-ID, or the delivery's id"),
+  messageId: z
+    .string()
+    .max(500)
+    .regex(/^\P{Cc}*$/u, 'expected no control characters')
+    .describe("The mail's Message-ID, or the delivery's id"),
   status: z.enum(['delivered', 'bounced']),
 });

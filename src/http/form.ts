@@ -8,7 +8,7 @@ import { LARGEST_JSON, parseJson } from '../system/json.ts';
 import { httpError } from './problems.ts';
 
 export interface FormPlan<Value, File> {
-  /** The field that holds JSON. It may come as a file, too. */
+  /** The field that holds JSON. It may come as a file, too. A later file of that name is a document. */
   field: string;
   /** Called as soon as that field has come, so that a mistake is refused before the uploads that follow it. */
   parse(json: unknown): Value;
@@ -30,6 +30,9 @@ const MOST_PASSWORDS = 1000;
 const tooLarge = (what: string, limit: number) =>
   new Refusal(`${what} may have ${limit.toLocaleString('en')} bytes at most.`, 'too_large');
 
+/** A part's name or file name, in NFC and without the three escapes that browsers and curl make (HTML §4.10.21.8). */
+export const partName = (name: string): string => name.replace(/%(22|0A|0D)/g, decodeURIComponent).normalize('NFC');
+
 /** Reads a multipart request as a stream. */
 export async function readForm<Value, File>(
   request: FastifyRequest,
@@ -50,22 +53,27 @@ export async function readForm<Value, File>(
     fileSize: Number.POSITIVE_INFINITY,
   };
   for await (const part of unlessMalformed(request.parts({ limits: most, preservePath: true }))) {
-    if (part.fieldname === field) {
+    if (part.fieldname === field && form.value === undefined) {
       const json = part.type === 'file' ? await textOf(part) : part.value;
       if (part.type === 'field' && part.valueTruncated) throw tooLarge(`The field "${field}"`, LARGEST_JSON);
       form.value = plan.parse(typeof json === 'string' ? parseJson(json, `the field "${field}"`) : json);
     } else if (part.type === 'file') {
       if (files.length >= limits.files)
         throw new Refusal(`This request may have ${limits.files} files at most.`, 'too_large');
-      const { fieldname, filename } = part;
-      const taken = plan.take(bounded(part, limits, budget)).then((file) => ({ field: fieldname, filename, file }));
+      const names = {
+        field: partName(part.fieldname ?? ''),
+        filename: partName(part.filename || part.fieldname || ''),
+      };
+      const taken = plan.take(bounded(part, limits, budget)).then((file) => ({ ...names, file }));
       // A file that is no longer read would stop the whole stream, so its failure is met here.
       await Promise.race([taken, new Promise((resolve) => part.file.once('end', resolve))]);
       await files.at(-UNSETTLED_FILES);
       files.push(taken);
       taken.catch(() => {});
-    } else if (part.fieldname === 'password' && form.passwords.length < MOST_PASSWORDS)
-      form.passwords.push(String(part.value).slice(0, 1024));
+    } else if (part.fieldname === 'password') {
+      if (form.passwords.push(String(part.value).slice(0, 1024)) > MOST_PASSWORDS)
+        throw new Refusal(`This request may have ${MOST_PASSWORDS} passwords at most.`, 'too_large');
+    } else if (part.fieldname === field) throw new UsageError(`The form has the field "${field}" twice. Send it once.`);
     else
       throw new UsageError(
         `The form has a field that is not "${field}", "password" or a file. A file needs a filename.`,
@@ -102,6 +110,8 @@ async function* unlessMalformed<T>(items: AsyncIterable<T>): AsyncGenerator<T> {
     if (codeOf(error) === 'FST_PARTS_LIMIT') throw new Refusal('The request has too many parts.', 'too_large');
     if (codeOf(error) === 'FST_INVALID_JSON_FIELD_ERROR')
       throw new UsageError('A field that is marked as JSON is not JSON, or is over 4 MiB.');
+    if (codeOf(error) === 'FST_PROTO_VIOLATION')
+      throw new UsageError('A part has a reserved name, such as "constructor". Give it another.');
     throw new UsageError('The multipart body is malformed, or ends too early. Send it again.');
   }
 }

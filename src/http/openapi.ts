@@ -41,7 +41,6 @@ export async function describe(app: App): Promise<void> {
   });
   await app.register(swaggerUi, {
     routePrefix: '/docs',
-    staticCSP: true,
     uiConfig: { validatorUrl: null },
     theme: { title: 'Chancery API' },
   });

@@ -1,8 +1,9 @@
 import { STATUS_CODES } from 'node:http';
+import type { Socket } from 'node:net';
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { hasZodFastifySchemaValidationErrors } from 'fastify-type-provider-zod';
 import type { Problem } from '../api/resources.ts';
-import { classify, JobError, kindOf, UsageError } from '../lifecycle/errors.ts';
+import { classify, codeOf, JobError, kindOf, UsageError } from '../lifecycle/errors.ts';
 import { type Objection, Refusal } from '../lifecycle/refusal.ts';
 import { Mistakes, mistakeOf } from '../system/json.ts';
 import { traceOf } from './log.ts';
@@ -22,6 +23,14 @@ const DRAINED_BYTES = 32 * 2 ** 20;
 
 type Facts = Omit<Problem, 'type' | 'title'>;
 
+const UNREADABLE: Record<string, Facts> = {
+  ERR_HTTP_REQUEST_TIMEOUT: {
+    status: 408,
+    detail: 'The request took too long. Send it again, or raise uploadTimeLimit.',
+  },
+  HPE_HEADER_OVERFLOW: { status: 431, detail: 'The URL and headers are too long. Shorten them.' },
+};
+
 export function factsOf(error: unknown): Facts {
   if (error instanceof Refusal) return { status: STATUSES[error.objection], detail: error.message, jobId: error.jobId };
   if (error instanceof Mistakes) return { status: 400, detail: error.message, errors: error.mistakes };
@@ -40,6 +49,8 @@ export function factsOf(error: unknown): Facts {
   if (kindOf(errorClass) === 'transient') return { status: 503, detail: reason };
   if (error instanceof JobError && errorClass !== 'internal')
     return { status: errorClass === 'limit_exceeded' ? 413 : 422, detail: reason };
+  if (codeOf(error) === 'FST_ERR_CTP_INVALID_MEDIA_TYPE')
+    return { status: 415, detail: 'Send "Content-Type: application/json", or multipart/form-data with files.' };
   const { statusCode = 500, message } = error as FastifyError;
   return statusCode < 500
     ? { status: statusCode, detail: message }
@@ -53,9 +64,20 @@ export function answerProblem(error: unknown, request: FastifyRequest, reply: Fa
   if ((status === 429 || status === 503) && !reply.hasHeader('retry-after')) reply.header('retry-after', RETRY_AFTER);
   if (status === 401) reply.header('www-authenticate', 'Bearer');
   drain(request);
-  const problem: Problem = { type: 'about:blank', title: STATUS_CODES[status] ?? 'Error', ...facts };
-  return reply.code(status).type('application/problem+json').send(JSON.stringify(problem));
+  return reply.code(status).type('application/problem+json').send(textOf(facts));
 }
+
+/** For what Node refuses before there is a request to reply to. */
+export function answerUnreadable(error: Error, socket: Socket): void {
+  const facts = UNREADABLE[codeOf(error) ?? ''] ?? { status: 400, detail: 'The request is not well-formed HTTP.' };
+  const body = textOf(facts);
+  const head = `HTTP/1.1 ${facts.status} ${STATUS_CODES[facts.status]}\r\nconnection: close\r\ncontent-length: ${body.length}`;
+  if (socket.writable) socket.write(`${head}\r\ncontent-type: application/problem+json\r\n\r\n${body}`);
+  socket.destroy();
+}
+
+const textOf = (facts: Facts) =>
+  JSON.stringify({ type: 'about:blank', title: STATUS_CODES[facts.status] ?? 'Error', ...facts } satisfies Problem);
 
 function drain({ raw }: FastifyRequest): void {
   let dropped = 0;

@@ -1,4 +1,4 @@
-import type { AddressInfo } from 'node:net';
+import type { AddressInfo, Socket } from 'node:net';
 import type { DestinationStream, Logger } from 'pino';
 import { transportFor } from '../delivery/email.ts';
 import type { Context } from '../jobs/context.ts';
@@ -69,10 +69,18 @@ async function checkSettings({ signers, settings, secrets }: Context): Promise<v
 }
 
 async function listen(context: Context, log: Logger, draining: AbortSignal) {
-  const { host, port, tls, publicUrl, drainTime } = context.settings;
+  const { host, port, tls, tlsProxy, publicUrl, drainTime } = context.settings;
   const { buildServer } = await import('./server.ts');
   let url = '';
   const app = await buildServer({ context, url: () => publicUrl ?? url, isDraining: () => draining.aborted }, log);
+  if (!publicUrl && (tlsProxy || host === '0.0.0.0' || host === '::'))
+    throw new UsageError('Behind a proxy or on all addresses, links need the address that clients use. Set publicUrl.');
+  const sockets = new Set<Socket>();
+  app.server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
+  // A download that began before the drain has promised to keep its connection open.
+  app.server.on('request', (_, response) =>
+    response.once('close', () => draining.aborted && app.server.closeIdleConnections()),
+  );
   await app.listen({ host, port }).catch((error) => {
     if (!error.syscall) throw error;
     throw new UsageError(
@@ -82,7 +90,11 @@ async function listen(context: Context, log: Logger, draining: AbortSignal) {
   url = `${tls ? 'https' : 'http'}://${host.includes(':') ? `[${host}]` : host}:${(app.server.address() as AddressInfo).port}`;
 
   async function close(): Promise<void> {
-    const cancel = context.clock.after(drainTime, () => app.server.closeAllConnections());
+    const cancel = context.clock.after(drainTime, () => {
+      for (const socket of sockets) socket.destroy();
+    });
+    // Browsers and proxies connect ahead of need, and Node counts such a connection as busy.
+    for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy();
     await app.close();
     cancel();
   }

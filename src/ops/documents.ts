@@ -16,7 +16,7 @@ import type { Job } from '../store/schema.ts';
 import { scopeOf } from '../store/scope.ts';
 import type { GrantRow } from '../store/service-schema.ts';
 import { insert } from '../store/statements.ts';
-import type { Bearer } from './tokens.ts';
+import { type Bearer, isLive } from './tokens.ts';
 
 // Every way in which a signed PDF is read over HTTP.
 
@@ -127,10 +127,13 @@ export async function grantAccess(
 ): Promise<Grant> {
   const { store, keyring } = context;
   const { tokenId, reason, expiresIn } = wanted;
-  if (!(await store.read((db) => tokensOf(db, job.tenant))).some(({ id }) => id === tokenId)) {
-    throw new Refusal('This tenant has no token with that id.', 'invalid');
-  }
   const author = authorOf(context, caller);
+  const token = (await store.read((db) => tokensOf(db, job.tenant))).find(({ id }) => id === tokenId);
+  if (!token) throw new Refusal('This tenant has no token with that id.', 'invalid');
+  if (!isLive(token, author.now)) throw new Refusal('That token has expired or was revoked. Name another.', 'invalid');
+  // The other roles read every job or none, so their grant would record a limit that does not hold.
+  if (token.role !== 'operator' && token.role !== 'auditor')
+    throw new Refusal(`A grant is for an operator or an auditor, and that token's role is ${token.role}.`, 'invalid');
   const times = { createdAt: author.now, expiresAt: author.now + 1000 * expiresIn };
   const row = {
     id: uuid(),

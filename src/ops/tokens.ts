@@ -71,9 +71,12 @@ export function tokenOperations({ store, keyring, clock, settings }: Context, te
   };
 }
 
+export const isLive = ({ revokedAt, expiresAt }: TokenRow, now: number): boolean =>
+  revokedAt === null && (expiresAt === null || expiresAt > now);
+
 /** Looks the token up each time, so that a revocation acts at once. */
 export async function authenticate({ store, clock }: Context, token: string): Promise<Bearer | undefined> {
   const row = await store.read((db) => findToken(db, hash('sha256', token)));
-  if (!row || row.revokedAt !== null || (row.expiresAt !== null && row.expiresAt <= clock.now())) return undefined;
+  if (!row || !isLive(row, clock.now())) return undefined;
   return { id: row.id, tenant: row.tenant, role: row.role, actor: `token:${row.id}` };
 }

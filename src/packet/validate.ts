@@ -1,3 +1,4 @@
+import { JobError } from '../lifecycle/errors.ts';
 import type { OpenPdf } from '../pdf/decrypt/open.ts';
 import { checkPages } from '../pdf/file/structure.ts';
 import { invalid } from './parts.ts';
@@ -7,6 +8,8 @@ import type { Opened } from './sources.ts';
 export interface Ceilings {
   maxPacketPages: number;
   maxPacketSize: number;
+  /** A preview's ceilings are its own, and no setting raises them. */
+  isPreview?: boolean;
 }
 
 const LOSSES = { xfa: 'is a dynamic XFA form', signature: 'has a signature of its own' };
@@ -44,8 +47,12 @@ export function checkLosses(id: string, { found }: Opened, allow: Packet['allow'
 
 export function checkCeilings(
   total: { pages: number; size: number },
-  { maxPacketPages, maxPacketSize }: Ceilings,
+  { maxPacketPages, maxPacketSize, isPreview }: Ceilings,
 ): void {
+  if (isPreview && (total.pages > maxPacketPages || total.size > maxPacketSize)) {
+    const most = `${maxPacketPages} pages and ${maxPacketSize} bytes`;
+    throw new JobError('limit_exceeded', `A preview may have ${most} at most. Submit the packet instead.`);
+  }
   if (total.pages > maxPacketPages) {
     throw invalid(`The packet has more than ${maxPacketPages} pages. Divide it, or raise maxPacketPages.`);
   }

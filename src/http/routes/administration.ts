@@ -2,7 +2,8 @@ import { buffer } from 'node:stream/consumers';
 import * as z from 'zod';
 import { newEndpoint, newToken } from '../../api/requests.ts';
 import { endpoint, template, token } from '../../api/resources.ts';
-import { UsageError } from '../../lifecycle/errors.ts';
+import { classify, UsageError } from '../../lifecycle/errors.ts';
+import { Refusal } from '../../lifecycle/refusal.ts';
 import { keyOperations } from '../../ops/keys.ts';
 import { templateOperations } from '../../ops/templates.ts';
 import { tokenOperations } from '../../ops/tokens.ts';
@@ -64,8 +65,13 @@ export function templateRoutes(app: App, { context }: Site): void {
   app.get(
     '/v1/templates/:reference/preview',
     route(READERS, 'Templates', 'Draw a template on empty pages', drawing),
-    async ({ bearer, params }, reply) =>
-      reply.type('application/pdf').send(await templatesOf(bearer.tenant).preview(params.reference)),
+    async ({ bearer: { tenant }, params: { reference } }, reply) => {
+      await context.templates.find(tenant, reference).catch((error) => {
+        if (classify(error).errorClass !== 'validation_failed') throw error;
+        throw new Refusal('This tenant has no such template. GET /v1/templates lists them.', 'not_found');
+      });
+      return reply.type('application/pdf').send(await templatesOf(tenant).preview(reference));
+    },
   );
 }
 

@@ -10,7 +10,7 @@ import { batchOf, documentsOf, progressOf } from '../../ops/batches.ts';
 import { batchesBefore } from '../../store/batches.ts';
 import { parseWith } from '../../system/json.ts';
 import { type App, byId, paged, READERS, route, type Site, SUBMITTERS } from '../app.ts';
-import { readForm } from '../form.ts';
+import { partName, readForm } from '../form.ts';
 import { formOf } from '../openapi.ts';
 import { terms, termsOf } from './submissions.ts';
 
@@ -47,7 +47,7 @@ export function batchRoutes(app: App, site: Site): void {
         limits,
       });
       const { documents = {}, ...shared } = value ?? {};
-      const own = new Map(Object.entries(documents));
+      const own = new Map(Object.entries(documents).map(([name, given]) => [partName(name), given]));
       const offers = files.map(({ filename: name, file }) => ({
         name,
         ...file,

@@ -1,5 +1,4 @@
 import { Readable } from 'node:stream';
-import contentDisposition from 'content-disposition';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import parseRange from 'range-parser';
 import * as z from 'zod';
@@ -30,6 +29,7 @@ import {
   type Site,
   SUBMITTERS,
 } from '../app.ts';
+import { dispositionOf } from '../disposition.ts';
 import { factsOf, httpError } from '../problems.ts';
 
 const EXPIRED = `<!doctype html>
@@ -76,7 +76,8 @@ export function documentRoutes(app: App, site: Site): void {
 
   const revoking = {
     params: byId,
-    querystring: z.object({ link: z.string().optional() }),
+    // Strict, or a misspelt `link` would revoke them all.
+    querystring: z.strictObject({ link: z.string().optional() }),
     response: { 200: z.object({ revoked: z.number() }) },
   };
   app.delete(
@@ -166,7 +167,7 @@ async function stream(
       etag,
       'accept-ranges': 'bytes',
       'content-length': end + 1 - start,
-      'content-disposition': contentDisposition(name),
+      'content-disposition': dispositionOf(name, 'attachment'),
     })
     .send(Readable.from(chunks, { objectMode: false }));
 }

@@ -1,7 +1,8 @@
 import * as z from 'zod';
-import { jobFilter, page } from '../../api/requests.ts';
+import { eventFilter, jobFilter } from '../../api/requests.ts';
 import { event, eventPage, job, jobPage } from '../../api/resources.ts';
 import { envelopeSchema } from '../../evidence/envelope.ts';
+import { UsageError } from '../../lifecycle/errors.ts';
 import { resourceOf, resourcesOf } from '../../ops/history.ts';
 import { endJob, jobOperations, keyDigestsOf } from '../../ops/jobs.ts';
 import { eventsAfter, eventsOf } from '../../store/events.ts';
@@ -63,16 +64,15 @@ export function jobRoutes(app: App, site: Site): void {
     },
   );
 
-  const log = {
-    querystring: page.extend({ after: z.coerce.number().int().min(0).default(0) }),
-    response: { 200: eventPage },
-  };
+  const log = { querystring: eventFilter, response: { 200: eventPage } };
   app.get(
     '/v1/events',
     route(READERS, 'Jobs', "The tenant's events, in the order of commit", log),
     async ({ bearer, query }) => {
-      const found = await store.read((db) => eventsAfter(db, bearer.tenant, query.after, query.limit + 1));
-      const [rows, next] = paged(found, query.limit, ({ sequence }) => sequence);
+      const cursors = eventCursors(site, bearer.tenant);
+      const after = query.after ? cursors.read(query.after) : 0;
+      const found = await store.read((db) => eventsAfter(db, bearer.tenant, after, query.limit + 1));
+      const [rows, next] = paged(found, query.limit, ({ sequence }) => cursors.write(sequence));
       return { events: rows.map(({ body }) => JSON.parse(body)), next };
     },
   );
@@ -94,4 +94,20 @@ export function jobRoutes(app: App, site: Site): void {
     await jobOperations(context, request.bearer).redrive(request.params);
     return resourceOf(context, await jobAt(site, request));
   });
+}
+
+/** All tenants share one sequence of events, whose gaps would tell of the others' jobs. So a cursor is encrypted. */
+function eventCursors({ context }: Site, tenant: string) {
+  const locker = context.keyring.lockerFor(`events of ${tenant}`);
+  return {
+    write: (sequence: number) =>
+      Buffer.from(locker.lock(String(sequence).padStart(16, '0')), 'base64').toString('base64url'),
+    read(cursor: string): number {
+      try {
+        return Number(locker.unlock(cursor));
+      } catch {
+        throw new UsageError('"after" is not the "next" of a page of events. Leave it out to start at the first.');
+      }
+    },
+  };
 }

@@ -1,5 +1,4 @@
 import { buffer } from 'node:stream/consumers';
-import contentDisposition from 'content-disposition';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import * as z from 'zod';
 import { resubmission } from '../../api/requests.ts';
@@ -14,7 +13,8 @@ import { resourceOf } from '../../ops/history.ts';
 import { type Packet, packetShape, parsePacket, sealSchema } from '../../packet/schema.ts';
 import { parseWith } from '../../system/json.ts';
 import { type App, byId, idempotent, jobAt, pdfResponse, route, type Site, SUBMITTERS } from '../app.ts';
-import { type Form, readForm } from '../form.ts';
+import { dispositionOf } from '../disposition.ts';
+import { type Form, partName, readForm } from '../form.ts';
 import { formOf } from '../openapi.ts';
 
 export const terms = {
@@ -139,10 +139,7 @@ export function submissionRoutes(app: App, site: Site): void {
           signal: left.signal,
         });
         reply.raw.once('close', () => bytes.fill(0));
-        return reply
-          .type('application/pdf')
-          .header('content-disposition', contentDisposition(name, { type: 'inline' }))
-          .send(bytes);
+        return reply.type('application/pdf').header('content-disposition', dispositionOf(name, 'inline')).send(bytes);
       } finally {
         for (const { file } of form.files) file.fill(0);
       }
@@ -153,11 +150,14 @@ export function submissionRoutes(app: App, site: Site): void {
 /** Gives a packet's files in the order of its documents. */
 function matched<File>({ value: packet, files }: Form<Packet, File>): { packet: Packet; files: File[] } {
   if (!packet) throw new UsageError('The form has no field named "packet".');
-  const byName = new Map(files.map(({ field, file }) => [field.normalize('NFC'), file]));
-  const missing = packet.documents.find(({ id }) => !byName.has(id));
+  const byName = new Map(files.map(({ field, file }) => [field, file]));
+  const missing = packet.documents.find(({ id }) => !byName.has(partName(id)));
   if (missing)
     throw new UsageError(`The form has no file part named "${missing.id}". Each document needs one, named by its id.`);
   if (files.length > packet.documents.length)
     throw new UsageError('The form has more files than the packet has documents.');
-  return { packet, files: packet.documents.map(({ id }) => byName.get(id) as File) };
+  const ids = packet.documents.map(({ id }) => partName(id));
+  if (new Set(ids).size < ids.length)
+    throw new UsageError('Two ids differ only by a character that a form escapes, such as " and %22. Change one.');
+  return { packet, files: ids.map((id) => byName.get(id) as File) };
 }

@@ -45,7 +45,7 @@ export async function preview(context: Context, tenant: string, { packet, files,
     digest: `${base.digest} preview`,
     design: { ...base.design, watermark: { text: 'PREVIEW', opacity: 0.25 } },
   };
-  const ceilings = { maxPacketPages: MOST_PAGES, maxPacketSize: 4 * settings.maxPreviewSize };
+  const ceilings = { maxPacketPages: MOST_PAGES, maxPacketSize: 4 * settings.maxPreviewSize, isPreview: true };
   const memoryBytes = Math.min(MEMORY, settings.memoryBudget);
 
   let result: { name: string; bytes: Buffer } | undefined;

@@ -51,6 +51,10 @@ export async function resubmit(
 }
 
 function withPasswords(request: Request, { passwords = {}, protect }: NewPasswords, now: number): Request {
+  const ids = request.kind === 'packet' ? request.packet.documents.map(({ id }) => id) : [];
+  const stray = Object.keys(passwords).find((id) => !ids.includes(id));
+  if (stray !== undefined)
+    throw new Refusal(`The job has no document "${stray}". Correct the id, or give "password".`, 'invalid');
   // A deadline that has passed would only reject the job again.
   const renewed = (deadline: string | number | undefined) =>
     typeof deadline === 'string' && Date.parse(deadline) <= now ? undefined : deadline;
