@@ -52,10 +52,18 @@ export const newLinks = z.strictObject({
   expiresIn: seconds(365 * DAY).optional(),
   outputs: z.array(z.string()).min(1).optional(),
 });
-export const newDeliveries = z.union([
-  z.strictObject({ recipients: z.array(recipientSchema).min(1).max(100) }),
-  recipientSchema,
-]);
+export const newDeliveries = z.union(
+  [z.strictObject({ recipients: z.array(recipientSchema).min(1).max(100) }), recipientSchema],
+  {
+    // Of its own, a union says only "Invalid input", so the mistakes of the form that was meant are named.
+    error: (issue) =>
+      issue.code === 'invalid_union'
+        ? issue.errors['recipients' in Object(issue.input) ? 0 : 1]
+            ?.map(({ path, message }) => (path.length > 0 ? `${path.join('.')}: ${message}` : message))
+            .join('; ')
+        : undefined,
+  },
+);
 export const newGrant = z.strictObject({
   tokenId: z.string(),
   reason: z.string().trim().min(1).max(1000),

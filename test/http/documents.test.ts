@@ -140,3 +140,12 @@ test('a preview of too many bytes or pages, or of no PDF, is refused', async () 
   expect(await status(Buffer.from('text'))).toBe(422);
   expect(await status(PDF)).toBe(200);
 });
+
+test('a mistake in a further recipient is named, in either form of the request', async () => {
+  const { app, job } = await linked();
+  const recipient = { channel: 'email' };
+  for (const body of [recipient, { recipients: [recipient] }]) {
+    const { status, detail } = (await app(`POST /v1/jobs/${job.id}/deliveries`, body)).body;
+    expect([status, detail]).toEqual([400, expect.stringContaining('address: ')]);
+  }
+});
