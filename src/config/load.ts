@@ -23,6 +23,8 @@ interface Layer {
 }
 
 const NAMES = Object.keys(settingsSchema.shape);
+/** An object, or a list of strings. A bracket alone may start an IPv6 address. */
+const JSON_START = /^(\{|\[\s*["\]])/;
 const variableOf = (setting: string) => `CHANCERY_${setting.replace(/[A-Z]/g, '_$&').toUpperCase()}`;
 
 export function loadConfig(options: ConfigOptions, env = process.env): { data: string; settings: Settings } {
@@ -62,7 +64,7 @@ function environmentLayer(env: NodeJS.ProcessEnv): Layer {
     if (meant) throw new UsageError(`${variable} is not a setting. Did you mean ${meant}?`);
   }
   const read = (variable: string, text = env[variable]) =>
-    text?.startsWith('{') ? parseJson(text, variable) : text || undefined;
+    text && JSON_START.test(text) ? parseJson(text, variable) : text || undefined;
   const values = Object.fromEntries(NAMES.map((name) => [name, read(variableOf(name))]));
   return { values, base: '.', describe: (setting) => `${variableOf(setting.replace(/[.[].*/, ''))} (${setting})` };
 }

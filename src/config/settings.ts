@@ -9,6 +9,16 @@ export const name = z.string().regex(/^\w[\w.-]{0,63}$/, 'expected up to 64 lett
 export const level = z.string().toUpperCase().pipe(z.enum(LEVELS));
 const named = <Value extends z.ZodType>(value: Value) => z.record(name, value).default({});
 
+const origin = z
+  .string()
+  .refine(
+    (given) =>
+      /^https?:\/\/[^*]+$/.test(given) && URL.canParse(given) && new URL(given).href === `${new URL(given).origin}/`,
+    'expected an origin such as "https://app.example.com", without a path or a wildcard',
+  )
+  .transform((given) => new URL(given).origin);
+const origins = z.array(origin);
+
 const tenantSchema = z.strictObject({
   require: z.strictObject({ expect: flag.optional(), signer: name.optional(), level: level.optional() }).default({}),
   /** What its requests may name, besides the signer that it gets by default. */
@@ -65,6 +75,7 @@ export const settingsSchema = z.strictObject({
   publicUrl: httpUrl.transform((url) => url.replace(/\/+$/, '')).optional(),
   tls: tlsSchema.optional(),
   tlsProxy: flag.default(false),
+  allowedOrigins: origins.default([]),
   maxUploadSize: size.prefault('8GiB'),
   uploadTimeLimit: duration(1).prefault('1h'),
   maxBatchSize: count(1, 100_000).default(10_000),

@@ -11,6 +11,7 @@ const postgresFolders = existsSync(POSTGRES)
 const TOOLS = fileURLToPath(new URL('../../.tools/bin', import.meta.url));
 export const PATH = [process.env.PATH, ...postgresFolders, TOOLS].join(':');
 
+export const CHROMIUM = '/usr/bin/chromium';
 export const NOTO = '/usr/share/fonts/truetype/noto';
 export const NOTO_CJK = '/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc';
 export const PKCS11JS = fileURLToPath(
@@ -25,6 +26,9 @@ const PACKAGES = {
   script: 'bsdutils',
   setpriv: 'util-linux',
   ps: 'procps',
+  curl: 'curl',
+  jq: 'jq',
+  [CHROMIUM]: 'chromium',
   pdfsig: 'poppler-utils',
   pdftotext: 'poppler-utils',
   certutil: 'libnss3-tools',

@@ -1,0 +1,147 @@
+import type * as api from '../api/resources.ts';
+import type { PacketInput } from '../packet/schema.ts';
+import { type CallOptions, type ClientOptions, connect, path } from './connection.ts';
+import { type Bytes, formOf } from './forms.ts';
+import type * as given from './types.ts';
+import { poll, type WaitOptions } from './waiting.ts';
+
+export type {
+  Batch,
+  BatchDocument,
+  Delivery,
+  Endpoint,
+  Event,
+  Grant,
+  Job,
+  Link,
+  Problem,
+  Submitted,
+  Template,
+  Token,
+} from '../api/resources.ts';
+export { ChanceryError } from './connection.ts';
+export type * from './types.ts';
+export type { Bytes, CallOptions, ClientOptions, PacketInput, WaitOptions };
+
+export type Client = ReturnType<typeof createClient>;
+
+type Connection = ReturnType<typeof connect>;
+type Files = Record<string, Bytes>;
+
+/** A client of `chancery serve`, for Node and browsers. */
+export function createClient(options: ClientOptions) {
+  const connection = connect(options);
+  const { json, pages } = connection;
+  const jobs = jobCalls(connection);
+  return {
+    ...submitting(connection),
+    ...administering(connection),
+    jobs,
+    batches: batchCalls(connection),
+    /** Gives the job once it is `delivered` or `rejected`. A rejection is not thrown. */
+    waitFor: (id: string, options?: WaitOptions) =>
+      poll(
+        () => jobs.get(id, options),
+        ({ state }) => state === 'delivered' || state === 'rejected',
+        options,
+      ),
+    events: (paging?: given.Paging, options?: CallOptions) => pages<api.Event>('events', 'events', paging, options),
+    me: (options?: CallOptions) => json<Pick<api.Token, 'id' | 'tenant' | 'role'>>('GET', 'me', options),
+    keys: (options?: CallOptions) => json<{ evidence: string; certificates: string }>('GET', 'keys', options),
+    callback: (body: given.Callback, options?: CallOptions) =>
+      json<{ duplicate: boolean } & Pick<api.Delivery, 'finalStatus'>>('POST', 'callbacks', { ...options, body }),
+  };
+}
+
+function submitting({ json, blob }: Connection) {
+  const submit = <Result>(route: string, body: FormData, options: given.SubmitOptions = {}) =>
+    json<Result>('POST', route, { ...options, body, query: { resubmit: options.resubmit } });
+  return {
+    /** `files` is by document id. */
+    packet: (packet: PacketInput, files: Files, options?: given.SubmitOptions) =>
+      submit<api.Submitted>('packets', formOf('packet', packet, Object.entries(files), options?.passwords), options),
+    seal: (seal: given.SealInput, file: Bytes, options?: given.SubmitOptions) =>
+      submit<api.Submitted>('seals', formOf('seal', seal, [['file', file]], options?.passwords), options),
+    /** `files` is by file name. */
+    batch(batch: given.BatchInput, files: Files, options?: given.SubmitOptions) {
+      const parts = Object.entries(files).map(([name, bytes]): [string, Bytes, string] => ['file', bytes, name]);
+      return submit<api.Batch>('batches', formOf('batch', batch, parts, options?.passwords), options);
+    },
+    preview(packet: PacketInput, files: Files, { passwords, output, signal }: given.PreviewOptions = {}) {
+      const body = formOf('packet', packet, Object.entries(files), passwords);
+      return blob('POST', 'previews', { body, query: { output }, signal });
+    },
+  };
+}
+
+function jobCalls({ json, blob, list, pages }: Connection) {
+  return {
+    list: (filter?: given.JobFilter, options?: CallOptions) => pages<api.Job>('jobs', 'jobs', filter, options),
+    get: (id: string, options?: CallOptions) => json<api.Job>('GET', path`jobs/${id}`, options),
+    evidence: (id: string, options?: CallOptions) => json<given.Envelope>('GET', path`jobs/${id}/evidence`, options),
+    events: (id: string, options?: CallOptions) => list<api.Event>('GET', path`jobs/${id}/events`, 'events', options),
+    download: (id: string, name: string, options?: CallOptions) =>
+      blob('GET', path`jobs/${id}/artifacts/${name}`, options),
+    cancel: (id: string, options?: CallOptions) => json<api.Job>('POST', path`jobs/${id}/cancel`, options),
+    reject: (id: string, reason?: string, options?: CallOptions) =>
+      json<api.Job>('POST', path`jobs/${id}/reject`, { ...options, body: { reason } }),
+    redrive: (id: string, options?: CallOptions) => json<api.Job>('POST', path`jobs/${id}/redrive`, options),
+    resubmit: (id: string, body?: given.Resubmission, options?: CallOptions) =>
+      json<api.Submitted>('POST', path`jobs/${id}/resubmit`, { ...options, body }),
+    deliver: (id: string, recipients: given.RecipientInput[], options?: given.RepeatOptions) =>
+      list<api.Delivery>('POST', path`jobs/${id}/deliveries`, 'deliveries', { ...options, body: { recipients } }),
+    createLinks: (id: string, body?: given.NewLinks, options?: CallOptions) =>
+      list<api.Link>('POST', path`jobs/${id}/links`, 'links', { ...options, body }),
+    /** Without `link`, revokes them all. */
+    revokeLinks: (id: string, link?: string, options?: CallOptions) =>
+      json<{ revoked: number }>('DELETE', path`jobs/${id}/links`, { ...options, query: { link } }),
+    grant: (id: string, body: given.NewGrant, options?: CallOptions) =>
+      json<api.Grant>('POST', path`jobs/${id}/grants`, { ...options, body }),
+    grants: (id: string, options?: CallOptions) => list<api.Grant>('GET', path`jobs/${id}/grants`, 'grants', options),
+  };
+}
+
+function batchCalls({ json, pages }: Connection) {
+  const get = (id: string, options?: CallOptions) => json<api.Batch>('GET', path`batches/${id}`, options);
+  return {
+    get,
+    list: (paging?: given.Paging, options?: CallOptions) => pages<api.Batch>('batches', 'batches', paging, options),
+    documents: (id: string, paging?: given.Paging, options?: CallOptions) =>
+      pages<api.BatchDocument>(path`batches/${id}/documents`, 'documents', paging, options),
+    waitFor: (id: string, options?: WaitOptions) =>
+      poll(
+        () => get(id, options),
+        ({ open }) => open === 0,
+        options,
+      ),
+  };
+}
+
+function administering({ call, json, blob, list }: Connection) {
+  return {
+    templates: {
+      add(template: given.TemplateInput, files: { logo?: Bytes; font?: Bytes } = {}, options?: CallOptions) {
+        const body = formOf('template', template, Object.entries(files));
+        return json<api.Template>('POST', 'templates', { ...options, body });
+      },
+      list: (options?: CallOptions) => list<api.Template>('GET', 'templates', 'templates', options),
+      preview: (reference: string, options?: CallOptions) => blob('GET', path`templates/${reference}/preview`, options),
+    },
+    tokens: {
+      create: (body: given.NewToken, options?: CallOptions) =>
+        json<api.Token & { token: string }>('POST', 'tokens', { ...options, body }),
+      list: (options?: CallOptions) => list<api.Token>('GET', 'tokens', 'tokens', options),
+      revoke: (id: string, options?: CallOptions) => json<api.Token>('DELETE', path`tokens/${id}`, options),
+    },
+    webhooks: {
+      add: (url: string, options?: CallOptions) =>
+        json<api.Endpoint & { secret: string }>('POST', 'webhooks', { ...options, body: { url } }),
+      list: (options?: CallOptions) => list<api.Endpoint>('GET', 'webhooks', 'webhooks', options),
+      /** What signs the messages to a recipient whose URL is no endpoint. */
+      secret: async (options?: CallOptions) => (await json<{ secret: string }>('GET', 'webhooks', options)).secret,
+      async remove(id: string, options?: CallOptions): Promise<void> {
+        await call('DELETE', path`webhooks/${id}`, options);
+      },
+    },
+  };
+}

@@ -1,0 +1,47 @@
+import type * as requests from '../api/requests.ts';
+import type { recipientSchema, sealSchema } from '../packet/schema.ts';
+import type { CallOptions } from './connection.ts';
+
+// Only types come from the rest of the package, so that no schema or Node module reaches a browser.
+
+type Input<Schema extends { _zod: { input: unknown } }> = Schema['_zod']['input'];
+
+export type SealInput = Input<typeof sealSchema>;
+export type BatchInput = Input<typeof requests.batchSchema>;
+export type RecipientInput = Input<typeof recipientSchema>;
+export type Resubmission = Input<typeof requests.resubmission>;
+export type NewLinks = Input<typeof requests.newLinks>;
+export type NewGrant = Input<typeof requests.newGrant>;
+export type NewToken = Input<typeof requests.newToken>;
+export type Callback = Input<typeof requests.callback>;
+
+/** `limit` is the size of a page, not of the whole list. */
+export type Paging = { after?: string; limit?: number };
+export type JobFilter = Paging &
+  Omit<Input<typeof requests.jobFilter>, keyof Paging | 'key'> & { key?: string | (string | number)[] };
+
+/** docs/templates.md gives the other fields. */
+export type TemplateInput = { name: string; version: string | number; [field: string]: unknown };
+
+export interface Envelope {
+  payloadType: string;
+  payload: string;
+  signatures: { keyid: string; sig: string }[];
+}
+
+export interface RepeatOptions extends CallOptions {
+  idempotencyKey?: string;
+}
+
+export interface SubmitOptions extends RepeatOptions {
+  /** Tried on every document. */
+  passwords?: string[];
+  /** Takes the key of a job that was rejected without a signature. */
+  resubmit?: boolean;
+}
+
+export interface PreviewOptions extends CallOptions {
+  passwords?: string[];
+  /** Default: the first. */
+  output?: string;
+}
