@@ -1,5 +1,6 @@
 import type { Context } from '../jobs/context.ts';
 import { endpointsOf } from '../store/deliveries.ts';
+import type { Db } from '../store/store.ts';
 
 export interface Target {
   id: string;
@@ -10,9 +11,12 @@ export interface Target {
 
 export const asWebhookSecret = (bytes: Buffer): string => `whsec_${bytes.toString('base64')}`;
 
-export async function targetsOf({ store, keyring }: Context, tenant: string): Promise<Target[]> {
-  const rows = await store.read((db) => endpointsOf(db, tenant));
-  return rows.map(({ id, target, createdAt }) => ({
+export function targetsOf(context: Context, tenant: string): Promise<Target[]> {
+  return context.store.read((db) => targetsIn(db, context, tenant));
+}
+
+export async function targetsIn(db: Db, { keyring }: Context, tenant: string): Promise<Target[]> {
+  return (await endpointsOf(db, tenant)).map(({ id, target, createdAt }) => ({
     id,
     createdAt,
     ...JSON.parse(keyring.lockerFor(id).unlock(target)),

@@ -41,7 +41,7 @@ export async function send(sending: Sending): Promise<Sent> {
   const files = filesFor(addressee, outputs.files);
   const wanted = {
     baseUrl: context.settings.publicUrl ?? ownUrl ?? addressee.baseUrl ?? '',
-    lifetime: context.settings.linkLifetime,
+    lifetime: Math.min(context.settings.linkLifetime, context.settings.maxLinkLifetime),
     files: files.map(([position, { name }]) => ({ id: `${delivery.id}.${position}`, position, name })),
   };
   const parcel = { outputs, files, links: () => makeLinks(context, job, wanted, context.worker.author()) };

@@ -53,7 +53,11 @@ export async function sendWebhook(
     );
     // A server that answers a byte at a time must not keep its lane for ever.
     const timer = setTimeout(() => request.destroy(timedOut()), TIME_LIMIT);
-    request.on('close', () => clearTimeout(timer));
+    request.on('close', () => {
+      clearTimeout(timer);
+      // After a 101, Node closes the request with neither a response nor an error.
+      resolve({ outcome: 'unknown', error: 'no_answer' });
+    });
     request.on('error', (error) => {
       if (/is not allowed\. Because/.test(error.message)) resolve({ outcome: 'permanent', error: 'private_address' });
       else resolve({ outcome: isConnected ? 'unknown' : 'transient', error: codeOf(error) });

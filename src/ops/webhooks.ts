@@ -1,9 +1,10 @@
 import { v7 as uuid } from 'uuid';
 import { newEndpoint } from '../api/requests.ts';
 import type { Endpoint } from '../api/resources.ts';
-import { asWebhookSecret, targetsOf, tenantSecret } from '../delivery/endpoints.ts';
+import { asWebhookSecret, targetsIn, targetsOf, tenantSecret } from '../delivery/endpoints.ts';
 import { checkWebhookUrl } from '../delivery/recipients.ts';
 import type { Context } from '../jobs/context.ts';
+import { orThrow } from '../jobs/service/idempotency.ts';
 import { random } from '../keys/box.ts';
 import { isoTime } from '../lifecycle/clock.ts';
 import { Refusal } from '../lifecycle/refusal.ts';
@@ -29,17 +30,20 @@ export function webhookOperations(context: Context, tenant = context.settings.te
     async add(given) {
       const { url } = parseWith(newEndpoint, { url: given }, 'The endpoint');
       checkWebhookUrl(settings.webhooks, url);
-      const targets = await targetsOf(context, tenant);
-      const known = targets.find((target) => target.url === url);
-      if (known) return { ...known, createdAt: isoTime(known.createdAt) };
-      if (targets.length >= MOST_ENDPOINTS)
-        throw new Refusal(`A tenant may have ${MOST_ENDPOINTS} endpoints. Remove one.`);
-      const [id, createdAt, secret] = [uuid(), clock.now(), asWebhookSecret(random(32))];
-      const target = keyring.lockerFor(id).lock(JSON.stringify({ url, secret }));
-      await store.write((tx) =>
-        insert(tx.db, 'endpoints', [{ id, ...scopeOf(tenant), target, createdAt, removedAt: null }]),
+      const added = orThrow(
+        await store.write(async ({ db }) => {
+          const targets = await targetsIn(db, context, tenant);
+          const known = targets.find((target) => target.url === url);
+          if (known) return known;
+          if (targets.length >= MOST_ENDPOINTS)
+            return new Refusal(`A tenant may have ${MOST_ENDPOINTS} endpoints. Remove one.`);
+          const [id, createdAt, secret] = [uuid(), clock.now(), asWebhookSecret(random(32))];
+          const target = keyring.lockerFor(id).lock(JSON.stringify({ url, secret }));
+          await insert(db, 'endpoints', [{ id, ...scopeOf(tenant), target, createdAt, removedAt: null }]);
+          return { id, url, secret, createdAt };
+        }),
       );
-      return { id, url, secret, createdAt: isoTime(createdAt) };
+      return { ...added, createdAt: isoTime(added.createdAt) };
     },
     list: async () =>
       (await targetsOf(context, tenant)).map(({ id, url, createdAt }) => ({ id, url, createdAt: isoTime(createdAt) })),

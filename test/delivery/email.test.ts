@@ -68,6 +68,13 @@ test('a mail that gets no answer is recorded as unknown, and sent again under it
   expect(JSON.stringify(await events(job.id))).toContain('send_unknown');
 });
 
+test('a connection that is lost before the mail is written leaves nothing in doubt', async () => {
+  let asked = 0;
+  const { smtp } = await mailServer({ onRecipient: (_, hangUp) => ++asked === 1 && hangUp() && silence() });
+  const job = await (await setUp({ smtp })).outcome([email()]);
+  expect(job).toMatchObject({ state: 'delivered', deliveries: [{ attempts: 2, unknownSends: 0 }] });
+});
+
 test('each recipient gets only the outputs and parts that are named for it', async () => {
   const { smtp, mails } = await mailServer();
   const { outcome } = await setUp({ smtp });
@@ -149,4 +156,17 @@ needing('openssl')('mail goes over TLS only to a server whose certificate is tru
   await wary.service.close();
   await (await setUp({ smtp: { ...post.smtp, caFile: at('cert.pem') } }, { at })).api.settled(id);
   expect(post.mails).toMatchObject([{ secure: true }]);
+});
+
+test('files too large to attach fail that recipient, and the others still get theirs', async () => {
+  const { smtp, mails } = await mailServer();
+  const { send, until, events } = await setUp({ smtp: { ...smtp, maxAttachmentSize: 100 } });
+  const id = await send([email({ attach: true }), email()]);
+  await until(id, {
+    errorClass: 'delivery_failed',
+    deliveries: [{ error: 'too_large_to_attach' }, { state: 'accepted' }],
+  });
+  expect(mails).toMatchObject([{ attachments: [] }]);
+  const steps = (await events(id)).map(({ to, action }) => to ?? action);
+  expect(steps.slice(steps.indexOf('purged'))).toEqual(expect.arrayContaining(['link_made', 'sent', 'send_failed']));
 });

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { sha256 } from '../support/folders.ts';
 import { hookServer, verified } from '../support/hooks.ts';
+import { manualClock, openIn } from '../support/library.ts';
 import { AS_IF_REMOTE, download, HOUR, setUp, skippingClock, webhook } from './support.ts';
 
 test('the standardwebhooks package verifies the documents, and each outcome', async () => {
@@ -48,8 +49,11 @@ test('a redirect is not followed', async () => {
 
 test('a private target is refused as the connection is made, by address or by name, unless it is allowed', async () => {
   const receiver = await hookServer();
-  const targets = [receiver.url, `http://localhost:${receiver.port}/`];
-  const strict = await setUp({ webhooks: {} });
+  const targets = [
+    receiver.url,
+    ...['localhost', `[${AS_IF_REMOTE}]`].map((host) => `http://${host}:${receiver.port}/`),
+  ];
+  const strict = await setUp({ webhooks: { allowInsecure: true } });
   for (const key of targets) {
     expect(await strict.outcome([webhook(key)], { key })).toMatchObject({
       state: 'rejected',
@@ -77,4 +81,51 @@ test('a webhook to another machine needs https, except while that is waived', as
   });
   await until(await send([], { key: 'b' }), { deliveries: [{ state: 'failed', error: 'tls_required' }] });
   expect(receiver.connections).toBe(1);
+});
+
+test('retries are spread out, and wait twice as long each time', async () => {
+  const { url } = await hookServer(() => [500]);
+  const clock = manualClock(Date.now());
+  const { send, until, job } = await setUp({ retryDelay: '1s' }, { parts: { clock } });
+  const id = await send(Array(8).fill(webhook(url)));
+  for (const [attempts, longest] of [
+    [1, 1000],
+    [2, 2000],
+  ]) {
+    await until(id, { deliveries: Array(8).fill({ state: 'pending', attempts }) });
+    const waits = (await job(id)).deliveries.map(({ nextAttemptAt }) => Date.parse(nextAttemptAt) - clock.now());
+    expect(waits.filter((wait) => wait < longest / 2 || wait > longest)).toEqual([]);
+    expect(new Set(waits).size).toBeGreaterThan(1);
+    clock.advance(longest);
+    // A clock that stands still wakes nobody, and another job does.
+    await send([], { key: attempts });
+  }
+});
+
+test.each([
+  ['410 is final', [410], { state: 'failed', attempts: 1, error: 'http_410' }],
+  [
+    'a switch of protocols is retried',
+    [101, { connection: 'upgrade', upgrade: 'websocket' }],
+    { state: 'accepted', attempts: 2 },
+  ],
+  ['no answer is unknown, and retried', undefined, { state: 'accepted', attempts: 2, unknownSends: 1 }],
+])('%s', async (_, answer, delivery) => {
+  const { url } = await hookServer((count, { socket }) => (count > 1 ? undefined : (answer ?? void socket.destroy())));
+  expect((await (await setUp()).outcome([webhook(url)])).deliveries).toMatchObject([delivery]);
+});
+
+test('an endpoint that is added many times at once hears once of a job that no worker saw', async () => {
+  const { url, calls } = await hookServer();
+  const { at, api, send, service } = await setUp({}, { worker: false });
+  const { webhooks } = await openIn(at);
+  const added = await Promise.all(Array.from({ length: 10 }, () => webhooks.add(url)));
+  expect(new Set(added.map(({ secret }) => secret)).size).toBe(1);
+  const id = await send([]);
+  await api(`POST /v1/jobs/${id}/cancel`);
+  await service.close();
+  await (await setUp({}, { at })).until(id, { deliveries: [{ state: 'accepted' }] });
+  expect(calls.map((call) => verified(call, added[0].secret))).toMatchObject([
+    { type: 'job.rejected', data: { errorClass: 'cancelled' } },
+  ]);
 });

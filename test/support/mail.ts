@@ -12,22 +12,23 @@ export const refusal = (responseCode, words = 'No') => Object.assign(new Error(w
 export const silence = () => new Promise(() => {});
 
 /**
- * An SMTP server on loopback. `onRecipient(address)` and `onMail(mail, count, hangUp)` may give a refusal, or wait.
+ * An SMTP server on loopback. `onRecipient(address, hangUp)` and `onMail(mail, count, hangUp)` may give a refusal, or wait.
  * `mails` has each one that was sent in full, however it was answered. While `isDown`, it drops every connection.
  */
-export async function mailServer({ onRecipient = (_) => {}, onMail = (..._) => {}, ...options } = {}) {
+export async function mailServer({ onRecipient = (..._) => {}, onMail = (..._) => {}, ...options } = {}) {
   const sockets = new Map();
+  const hangUpOn = (port) => () => sockets.get(port).destroy();
   const server = new SMTPServer({
     authOptional: true,
     allowInsecureAuth: true,
     disableReverseLookup: true,
     disabledCommands: options.key ? [] : ['STARTTLS'],
-    onRcptTo: async ({ address }, _, done) => done(await onRecipient(address)),
+    onRcptTo: async ({ address }, { remotePort }, done) => done(await onRecipient(address, hangUpOn(remotePort))),
     async onData(stream, { envelope, secure, user, remotePort }, done) {
       const raw = await buffer(stream);
       const recipients = envelope.rcptTo.map(({ address }) => address);
       const mail = { ...(await simpleParser(raw, { keepCidLinks: true })), recipients, secure, user };
-      done(await onMail(mail, post.mails.push(mail), () => sockets.get(remotePort).destroy()));
+      done(await onMail(mail, post.mails.push(mail), hangUpOn(remotePort)));
     },
     ...options,
   }).on('error', () => {});
