@@ -39,7 +39,11 @@ test('a packet is submitted, awaited, found by its key and downloaded', async ()
   expect(await all(client.events({ limit: 2 }))).toEqual(await client.jobs.events(id));
   const [link] = await client.jobs.createLinks(id);
   expect(await client.jobs.revokeLinks(id, link.id)).toEqual({ revoked: 1 });
-  const grant = await client.jobs.grant(id, { tokenId: (await client.me()).id, reason: 'Ticket', expiresIn: 60 });
+  const grant = await client.jobs.grant(id, {
+    tokenId: (await client.tokens.create({ role: 'operator' })).id,
+    reason: 'Ticket',
+    expiresIn: 60,
+  });
   expect(await client.jobs.grants(id)).toEqual([grant]);
   expect(await (await client.preview(PACKET, FILES)).slice(0, 5).text()).toBe('%PDF-');
 });

@@ -1,12 +1,13 @@
 import { spawnSync } from 'node:child_process';
-import { cpSync, readFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
+import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { smtpSchema, webhooksSchema } from '../../src/config/service.ts';
 import { settingsSchema } from '../../src/config/settings.ts';
-import { packetShape, signatureSchema } from '../../src/packet/schema.ts';
+import { packetShape, recipientSchema, signatureSchema } from '../../src/packet/schema.ts';
 import { templateSchema } from '../../src/templates/schema.ts';
 import { commandIn } from '../support/command.ts';
 import { filesIn, scratch } from '../support/folders.ts';
+import { enrolmentFolder, example, inProject, runModule } from '../support/manual.ts';
 import { textIn } from '../support/packets.ts';
 import { contract } from '../support/pdf.ts';
 import { needing } from '../support/programs.ts';
@@ -15,26 +16,8 @@ import { objections, VALIDATORS } from '../support/verdicts.ts';
 const PDFS = ['enrolment.pdf', 'form-1-of-2.pdf', 'form-2-of-2.pdf'];
 const VERIFIED = { status: 0, stdout: expect.stringContaining('verified: true') };
 
-const inProject = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
-
-/** The first block of code under a heading of the manual. */
-function example(page, heading) {
-  const text = readFileSync(inProject(page), 'utf8');
-  return /```\w+\n(.*?)```/s.exec(text.slice(text.indexOf(`# ${heading}\n`)))[1];
-}
-
-function runLibraryExample(at, heading) {
-  const code = example('docs/library.md', heading).replace("'chancery'", `'${inProject('dist/index.js')}'`);
-  return spawnSync(process.execPath, [at.write('example.mjs', code)], { cwd: at(), encoding: 'utf8' });
-}
-
+const runLibraryExample = (at, heading) => runModule(at, example('docs/library.md', heading));
 const runDemo = (at) => spawnSync(process.execPath, [inProject('examples/demo.js')], { cwd: at(), encoding: 'utf8' });
-
-function enrolmentFolder() {
-  const at = scratch();
-  cpSync(inProject('examples/enrolment'), at(), { recursive: true });
-  return at;
-}
 
 needing('openssl')("the manual's recipe verifies evidence with openssl alone, and notices changes", async () => {
   const at = scratch();
@@ -83,13 +66,18 @@ test.each([
   ['docs/packets.md', packetShape],
   ['docs/templates.md', templateSchema],
   ['docs/signing.md', signatureSchema],
+  ...[smtpSchema, webhooksSchema, ...recipientSchema.options].map((schema) => ['docs/delivery.md', schema]),
 ])('%s has a row for every field', (page, { shape }) => {
   const firstCells = `${readFileSync(inProject(page), 'utf8').match(/^\|[^|]+/gm)}`;
   expect(Object.keys(shape).filter((field) => !firstCells.includes(`\`${field}\``))).toEqual([]);
 });
 
-test("the manual's signers are valid settings", () => {
-  expect(settingsSchema.safeParse(JSON.parse(example('docs/signing.md', 'Signers'))).error).toBeUndefined();
+test.each([
+  ['docs/signing.md', 'Signers'],
+  ['docs/service.md', 'Running it'],
+  ['docs/delivery.md', 'Email'],
+])('the settings in %s are valid', (page, heading) => {
+  expect(settingsSchema.safeParse(JSON.parse(example(page, heading))).error).toBeUndefined();
 });
 
 test('the demo seals its examples, makes its packet and verifies them, twice over', () => {
