@@ -11,8 +11,9 @@ import { Refusal } from '../lifecycle/refusal.ts';
 import { readNamedFile } from '../system/files.ts';
 import { guard } from './access.ts';
 import type { App, Site } from './app.ts';
+import { allowOrigins } from './cors.ts';
 import { describe } from './openapi.ts';
-import { answerProblem, httpError } from './problems.ts';
+import { answerProblem, answerUnreadable, httpError } from './problems.ts';
 import { accessRoutes, templateRoutes, webhookRoutes } from './routes/administration.ts';
 import { batchRoutes } from './routes/batches.ts';
 import { documentRoutes } from './routes/documents.ts';
@@ -44,6 +45,7 @@ export async function buildServer(site: Site, log: FastifyBaseLogger): Promise<A
     trustProxy: settings.tlsProxy ? (_, hop) => hop === 0 : false,
     return503OnClosing: false,
     routerOptions: { maxParamLength: 1000 },
+    clientErrorHandler: answerUnreadable,
     frameworkErrors: (_, request, reply) => answerProblem(httpError(400, 'The URL is malformed.'), request, reply),
   }) as unknown as App;
   app.setValidatorCompiler(validatorCompiler).setSerializerCompiler(serializerCompiler).setErrorHandler(answerProblem);
@@ -65,6 +67,11 @@ export async function buildServer(site: Site, log: FastifyBaseLogger): Promise<A
       { method, route: routeOptions.url, status, ms: Math.round(elapsedTime), actor: bearer?.actor },
       'request',
     );
+  });
+  await allowOrigins(app, site);
+  app.addHook('onRequest', async ({ url }) => {
+    // No id has a NUL, and PostgreSQL fails on text that does.
+    if (url.includes('%00')) throw httpError(400, 'The URL is malformed.');
   });
   guard(app, site);
   await app.register(rateLimit, {
