@@ -9,10 +9,12 @@ import { UsageError } from './lifecycle/errors.ts';
 import { type Audit, auditOperations } from './ops/audit.ts';
 import { type Jobs, jobOperations } from './ops/jobs.ts';
 import { type Keys, keyOperations } from './ops/keys.ts';
+import type { Moved, MoveOptions } from './ops/move.ts';
 import { type Quarantine, quarantineOperations } from './ops/quarantine.ts';
 import { type Templates, templateOperations } from './ops/templates.ts';
 import { type Tokens, tokenOperations } from './ops/tokens.ts';
 import { type Webhooks, webhookOperations } from './ops/webhooks.ts';
+import { listWorkers, type WorkerStatus } from './ops/workers.ts';
 
 /** An open data directory. */
 export interface Chancery {
@@ -27,6 +29,8 @@ export interface Chancery {
   readonly keys: Keys;
   readonly tokens: Tokens;
   readonly webhooks: Webhooks;
+  /** The processes that work on this installation. */
+  workers(): Promise<WorkerStatus[]>;
   /** Stops what is running, waits for its purges, and closes the store. */
   close(): Promise<void>;
 }
@@ -70,9 +74,15 @@ export async function open(options: OpenOptions = {}): Promise<Chancery> {
     tokens: tokenOperations(context),
     webhooks: webhookOperations(context),
     keys: keyOperations(context),
+    workers: () => listWorkers(context),
     close() {
       closing ??= close();
       return closing;
     },
   };
+}
+
+/** Moves an embedded installation to PostgreSQL and S3. It is safe to repeat. */
+export async function migrate(options: MoveOptions): Promise<Moved> {
+  return (await import('./ops/move.ts')).moveInstallation(options);
 }

@@ -1,4 +1,4 @@
-export { type Chancery, open } from './chancery.ts';
+export { type Chancery, migrate, open } from './chancery.ts';
 export type { Decryptor } from './decryptors/custom.ts';
 export type { Envelope } from './evidence/envelope.ts';
 export type { Statement } from './evidence/statement.ts';

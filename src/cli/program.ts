@@ -1,6 +1,7 @@
-import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
 import { STATES } from '../lifecycle/states.ts';
+import { VERSION } from '../system/version.ts';
+import { addFleet } from './fleet.ts';
 import { addService } from './service.ts';
 
 // Each command's code is imported when it runs, so that --help loads nothing else.
@@ -14,10 +15,9 @@ const commands = {
 };
 
 export function program(): Command {
-  const { version } = createRequire(import.meta.url)('../../package.json');
   const chancery = new Command('chancery')
     .description('Decrypts, assembles and signs sensitive PDFs, and leaves no readable copy behind.')
-    .version(version)
+    .version(VERSION)
     .option('--data <dir>', "the data directory (default: $CHANCERY_DATA, or the platform's)")
     .option('--config <file>', 'the configuration file (default: config.json in the data directory)')
     .option('--tenant <name>', 'whose jobs, templates and tokens (default: default)')
@@ -34,6 +34,7 @@ export function program(): Command {
   addTemplates(chancery.command('templates').description('the brands that packets wear'));
   addJobs(chancery.command('jobs').description('look at jobs, and act on them'));
   addService(chancery);
+  addFleet(chancery);
   addInstallation(chancery);
   return chancery;
 }
@@ -142,7 +143,7 @@ function addInstallation(chancery: Command): void {
     group: Command,
     name: string,
     description: string,
-    action: keyof Awaited<ReturnType<typeof commands.installation>>,
+    action: Exclude<keyof Awaited<ReturnType<typeof commands.installation>>, 'attest'>,
   ) =>
     group
       .command(name)
@@ -163,4 +164,9 @@ function addInstallation(chancery: Command): void {
   const quarantine = chancery.command('quarantine').description('purges that failed, and stopped the work');
   add(quarantine, 'list', 'try the purges again, and list the incidents', 'listIncidents');
   add(quarantine, 'release', 'admit work again, once the plaintext is gone', 'releaseQuarantine');
+  quarantine
+    .command('attest')
+    .description("record that a lost host's storage is gone, so that its jobs can end")
+    .argument('<host>', 'its id, from "quarantine list"')
+    .action(async (host, _, command) => (await commands.installation()).attest(host, command.optsWithGlobals()));
 }

@@ -15,6 +15,11 @@ export interface ConfigOptions {
   settings?: SettingsInput | undefined;
 }
 
+export interface Config {
+  data: string;
+  settings: Settings;
+}
+
 interface Layer {
   values: Record<string, unknown>;
   /** Relative paths start here. */
@@ -27,7 +32,7 @@ const NAMES = Object.keys(settingsSchema.shape);
 const JSON_START = /^(\{|\[\s*["\]])/;
 const variableOf = (setting: string) => `CHANCERY_${setting.replace(/[A-Z]/g, '_$&').toUpperCase()}`;
 
-export function loadConfig(options: ConfigOptions, env = process.env): { data: string; settings: Settings } {
+export function loadConfig(options: ConfigOptions, env = process.env): Config {
   if (options.data === '') throw new UsageError('The data directory (--data) has an empty name.');
   const data = resolve(options.data ?? (env.CHANCERY_DATA || envPaths('chancery', { suffix: '' }).data));
   const named = options.config ?? (env.CHANCERY_CONFIG || undefined);
@@ -54,9 +59,6 @@ function fileLayer(file: string): Layer {
 }
 
 function environmentLayer(env: NodeJS.ProcessEnv): Layer {
-  if (env.CHANCERY_DATABASE_URL) {
-    throw new UsageError('CHANCERY_DATABASE_URL: this version keeps its records in SQLite only. Unset it.');
-  }
   // Other CHANCERY_ variables may be the user's own, so only a near miss counts as a mistake.
   const known = ['data', 'config', ...NAMES].map(variableOf);
   for (const variable of Object.keys(env).filter((name) => !known.includes(name))) {

@@ -4,6 +4,7 @@ import { LEVELS } from '../pdf/pades/level.ts';
 import { secretSchema, signerSchema, vaultServerSchema } from '../signers/config.ts';
 import { count, duration, flag, path, size } from './amounts.ts';
 import { httpUrl, smtpSchema, tlsSchema, webhooksSchema } from './service.ts';
+import { databaseUrl, s3Url } from './storage.ts';
 
 export const name = z.string().regex(/^\w[\w.-]{0,63}$/, 'expected up to 64 letters, digits, dots or dashes');
 export const level = z.string().toUpperCase().pipe(z.enum(LEVELS));
@@ -32,7 +33,12 @@ export const settingsSchema = z.strictObject({
   tenant: name.default('default'),
   tenants: named(tenantSchema),
 
+  databaseUrl: databaseUrl.optional(),
+  s3Url: s3Url.optional(),
+  vaultFolder: path.optional(),
+
   workRoot: path.optional(),
+  workerWorkspace: z.enum(['memory', 'disk']).default('memory'),
   allowDiskWorkspace: flag.default(true),
   diskBudget: size.optional(),
   diskFreePercent: count(0, 99).default(25),
@@ -59,6 +65,10 @@ export const settingsSchema = z.strictObject({
   unknownRetries: count(0, 100).default(2),
 
   masterKeyFile: path.optional(),
+  masterKeyTransit: z
+    .string()
+    .regex(/^(\w[\w.@-]*\/)+\w[\w.@-]*$/, 'expected "mount/key"')
+    .optional(),
   evidenceKeyFile: path.optional(),
 
   signers: named(signerSchema),
@@ -99,7 +109,7 @@ export const settingsSchema = z.strictObject({
 });
 
 /** The settings, at any depth, that are paths. */
-export const PATH_SETTING = /^(workRoot|file|module)$|File$/;
+export const PATH_SETTING = /^(workRoot|vaultFolder|file|module)$|File$/;
 
 /** Durations are in milliseconds, and sizes in bytes. */
 export type Settings = z.output<typeof settingsSchema>;

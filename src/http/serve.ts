@@ -2,7 +2,9 @@ import type { AddressInfo, Socket } from 'node:net';
 import type { DestinationStream, Logger } from 'pino';
 import { transportFor } from '../delivery/email.ts';
 import type { Context } from '../jobs/context.ts';
-import { type OpenOptions, openContext, type Parts } from '../jobs/open.ts';
+import { type OpenOptions, openContext } from '../jobs/open.ts';
+import type { Parts } from '../jobs/parts.ts';
+import { enlist } from '../jobs/service/enlist.ts';
 import { work } from '../jobs/service/work.ts';
 import { codeOf, UsageError } from '../lifecycle/errors.ts';
 import { openLog, traceOf } from './log.ts';
@@ -29,8 +31,15 @@ export async function serve(options: ServeOptions = {}, parts?: Parts): Promise<
   const log = openLog(context, options.log);
   const stopper = new AbortController();
   const stop = new Promise<void>((resolve) => stopper.signal.addEventListener('abort', () => resolve()));
+  async function leave(): Promise<void> {
+    if (isEnlisted) await context.store.write((tx) => context.worker.announce(tx, 0)).catch(() => {});
+    await context.close();
+  }
+  let isEnlisted = false;
   try {
     await checkSettings(context);
+    await enlist(context, options.worker === false ? 'api' : 'worker');
+    isEnlisted = true;
     const api = options.api === false ? undefined : await listen(context, log, stopper.signal);
     const onError = (during: string, error: unknown) => log.error({ during, ...traceOf(error) }, 'failure');
     const working = context.worker.whileBeating(() =>
@@ -42,7 +51,7 @@ export async function serve(options: ServeOptions = {}, parts?: Parts): Promise<
     const closed = stop.then(async () => {
       log.info({}, 'draining');
       await Promise.allSettled([api?.close(), working]);
-      await context.close();
+      await leave();
     });
     return {
       url: api?.url,
@@ -52,7 +61,7 @@ export async function serve(options: ServeOptions = {}, parts?: Parts): Promise<
       },
     };
   } catch (error) {
-    await context.close();
+    await leave();
     throw error;
   }
 }

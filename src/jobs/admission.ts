@@ -47,7 +47,7 @@ export async function claimWithDisk<T>(
       signal.throwIfAborted();
       const room = await store.write(async (tx) => {
         const promised =
-          (await reservedDiskBytes(tx.db)) + (await diskWantedBefore(tx.db, worker.id, since, clock.now()));
+          (await reservedDiskBytes(tx.db, worker.hostId)) + (await diskWantedBefore(tx.db, worker, since, clock.now()));
         if (promised + diskBytes <= diskRoom(context)) return { claimed: await claim(tx) };
         if (!waiting) await wantDisk(tx, worker.id, diskBytes, since);
         if (promised === 0) onWait?.();
@@ -75,4 +75,10 @@ function diskRoom({ root, settings }: Context): number {
     settings.diskBudget ?? Number.POSITIVE_INFINITY,
     available - (capacity * settings.diskFreePercent) / 100,
   );
+}
+
+/** The most disk space that one job could ever be given. */
+export function diskCeiling({ root, settings }: Context): number {
+  const usable = root.volume().capacity * (1 - settings.diskFreePercent / 100);
+  return Math.floor(Math.min(settings.diskBudget ?? usable, usable));
 }

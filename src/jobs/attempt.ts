@@ -65,7 +65,9 @@ export class Attempt {
 
   /** An abort does not wait for the store, so that nothing delays the purge. The write may still take effect. */
   async write(change: (tx: Transaction, job: Job) => Promise<Job | undefined>): Promise<void> {
-    const changed = await unlessAborted(this.signal, () => this.#context.store.write((tx) => change(tx, this.job)));
+    const changed = await unlessAborted(this.signal, () =>
+      this.#context.store.write((tx) => change(tx, this.job), this.job.id),
+    );
     if (!changed) throw fencedOut();
     this.job = changed;
     this.unwritten = [];
@@ -92,7 +94,9 @@ export async function runAttempt(
   worker.leases.set(id, lease);
   try {
     const claim = (tx: Transaction) => claimJob(context, tx, { id, job, plan });
-    const claimed = await (plan.diskBytes > 0 ? claimWithDisk(context, { job, ...plan }, claim) : store.write(claim));
+    const claimed = await (plan.diskBytes > 0
+      ? claimWithDisk(context, { job, ...plan }, claim)
+      : store.write(claim, job.id));
     if (!claimed) return { job: await store.read((db) => getJob(db, job.id)), ran: false };
     lease.granted = true;
 
@@ -100,12 +104,12 @@ export async function runAttempt(
     const disarm = arm(context, claimed.row, job.deadline, plan.signal, lease.controller);
     const { failed, purgeError } = await withWorkspace(plan.places, plan.copyBytes, (space) => work(attempt, space));
     disarm();
-    if (plan.makesObject) await context.vault.blobs.files.release(id).catch(() => {});
+    if (plan.makesObject) await context.vault.blobs.files.release(id);
 
     const failure = failed && classify(failed.error);
     const end = { row: claimed.row, job: attempt.job, unwritten: attempt.unwritten, failure, purgeError };
     worker.quarantined ||= purgeError !== undefined;
-    return { job: await store.write((tx) => closeAttempt(context, tx, end)), ran: true, failure, purgeError };
+    return { job: await store.write((tx) => closeAttempt(context, tx, end), job.id), ran: true, failure, purgeError };
   } finally {
     worker.leases.delete(id);
     releaseMemory();
@@ -139,6 +143,7 @@ async function claimJob(
     number: reproducing ? null : claimed.attempt,
     epoch: claimed.epoch,
     workerId: worker.id,
+    hostId: worker.hostId,
     startedAt: author.now,
     leaseUntil: author.now + settings.lease,
     memoryBytes: plan.memoryBytes,
@@ -150,6 +155,7 @@ async function claimJob(
     reason: null,
     purgeError: null,
     purgedAt: null,
+    attestedBy: null,
   };
   await insertAttempt(tx, row);
   if (plan.makesObject) await declareObjects(tx, claimed, 'artifact', [id], author.now);

@@ -4,7 +4,6 @@ import type { Signers } from '../keys/signing.ts';
 import type { Clock } from '../lifecycle/clock.ts';
 import type { Pool } from '../pool/pool.ts';
 import type { NamedSecrets } from '../secrets/named.ts';
-import type { Queue } from '../store/queue.ts';
 import type { Store } from '../store/store.ts';
 import type { TemplateStore } from '../templates/store.ts';
 import type { Vault } from '../vault/vault.ts';
@@ -18,7 +17,6 @@ export interface Context {
   settings: Settings;
   clock: Clock;
   store: Store;
-  queue: Queue;
   keyring: Keyring;
   signers: Signers;
   /** The certificates of `trustFile`, in DER. */

@@ -1,8 +1,10 @@
 import canonicalize from 'canonicalize';
 import { v7 as uuid } from 'uuid';
 import { policyOf } from '../config/settings.ts';
+import { streamingMemory } from '../decryptors/builtin.ts';
 import { jointDigest } from '../evidence/statement.ts';
 import type { Failure } from '../lifecycle/errors.ts';
+import { firstReservation } from '../packet/memory.ts';
 import type { Fingerprint } from '../pool/input.ts';
 import type { Job } from '../store/schema.ts';
 import { JOB_SCHEMA_VERSION } from '../store/scope.ts';
@@ -71,7 +73,7 @@ export function draftJob({ keyring, settings, worker, clock }: Context, submissi
     order: locked(order),
     request: locked(upload?.request),
     secrets: locked(upload?.secrets),
-    memoryBytes: 0,
+    memoryBytes: upload ? expectedMemory(submission) : 0,
     inputSha256: inputs.length > 0 ? jointDigest(inputs.map(({ sha256 }) => sha256)) : null,
     inputSize: inputs.reduce((sum, { size }) => sum + size, 0),
     resultSha256: null,
@@ -88,6 +90,12 @@ export function draftJob({ keyring, settings, worker, clock }: Context, submissi
     updatedAt: now,
     finishedAt: null,
   };
+}
+
+/** In whole MiB, so that jobs of like size wait in one line. */
+function expectedMemory({ kind, inputs }: Submission): number {
+  const sizes = inputs.map(({ size }) => size);
+  return Math.ceil((kind === 'packet' ? firstReservation(sizes) : streamingMemory(sizes[0] ?? 0)) / 2 ** 20) * 2 ** 20;
 }
 
 const deadlineOf = (given: string | number, now: number) =>

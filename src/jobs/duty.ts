@@ -1,4 +1,28 @@
 import type { Clock } from '../lifecycle/clock.ts';
+import type { Context } from './context.ts';
+
+type Duty = (context: Context) => Promise<unknown>;
+
+/** Leases are renewed, and duties are run, this many times in a lease's length. */
+export const BEATS_A_LEASE = 5;
+
+/** Each process does its `own` duties. A `shared` one is done by one process at a time. Gives the function that stops them. */
+export function startDuties(
+  context: Context,
+  { own = [], shared = {} }: { own?: Duty[]; shared?: Record<string, Duty> },
+): () => Promise<unknown> {
+  const { clock, store, settings } = context;
+  const interval = settings.lease / BEATS_A_LEASE;
+  const stops = [
+    ...own.map((duty) => () => duty(context)),
+    ...Object.entries(shared).map(
+      ([name, duty]) =>
+        () =>
+          store.queue.alone(name, interval / 2, () => duty(context)),
+    ),
+  ].map((duty) => repeat(clock, interval, duty));
+  return () => Promise.all(stops.map((stop) => stop()));
+}
 
 /** Runs `duty` again `interval` after each run ends. A failed run is left to the next. Gives the function that stops it. */
 export function repeat(clock: Clock, interval: number, duty: () => Promise<unknown>): () => Promise<void> {

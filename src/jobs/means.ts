@@ -9,7 +9,7 @@ import type { Outputs } from './signing/outputs.ts';
 export interface Means {
   signal: AbortSignal;
   /** Lends `use` the job's inputs, in order. */
-  withInputs<T>(use: (inputs: Reachable[]) => Promise<T>): Promise<T>;
+  withInputs<T>(signal: AbortSignal, use: (inputs: Reachable[]) => Promise<T>): Promise<T>;
   /** Gives the password that a packet's outputs are encrypted with. */
   protection?: SecretSource | undefined;
   /** The temporary name of an export. */

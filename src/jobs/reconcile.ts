@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import type { Failure } from '../lifecycle/errors.ts';
-import { getAttempt, unpurgedAttempts } from '../store/attempts.ts';
+import { getAttempt, HOST_LOST, unpurgedAttempts, updateAttempt } from '../store/attempts.ts';
 import { getJob } from '../store/jobs.ts';
 import { openQuarantines } from '../store/quarantines.ts';
 import { isProvablyDead } from '../system/liveness.ts';
@@ -26,7 +26,9 @@ export async function reconcile(context: Context): Promise<string[]> {
   const repairs = unpurged.map(async (attempt) => {
     if (worker.leases.has(attempt.id)) return;
     const dead = isProvablyDead(attempt, worker.processSpace);
-    if (dead || attempt.endedAt !== null || attempt.leaseUntil <= clock.now()) await repair(context, attempt.id, dead);
+    const isBeyondReach = attempt.hostId !== worker.hostId && (attempt.directory ?? attempt.draft) !== null;
+    if (attempt.endedAt === null ? !dead && attempt.leaseUntil > clock.now() : isBeyondReach) return;
+    await (isBeyondReach ? strand : repair)(context, attempt.id, dead);
   });
   await Promise.all(repairs);
 
@@ -35,8 +37,19 @@ export async function reconcile(context: Context): Promise<string[]> {
   for (const directory of listed.filter((path) => !recorded.has(basename(path)))) {
     if (await purge({ directory, draft: null })) stuck.push(directory);
   }
-  worker.quarantined = (await store.read(openQuarantines)).length > 0 || stuck.length > 0;
+  worker.quarantined =
+    (await store.read(openQuarantines)).some(({ hostId }) => hostId === worker.hostId) || stuck.length > 0;
   return stuck;
+}
+
+/** Frees the job of an attempt whose places only another host can purge. Until one does, the job stops at `committed`. */
+function strand(context: Context, attemptId: string, dead: boolean): Promise<void> {
+  return context.store.write(async (tx) => {
+    const row = await getAttempt(tx.db, attemptId);
+    if (row.endedAt !== null || (!dead && row.leaseUntil > context.clock.now())) return;
+    await failAttempt(context, tx, { row, unwritten: [] }, ABANDONED);
+    await updateAttempt(tx, row.id, { purgeError: HOST_LOST });
+  });
 }
 
 /** Fences first and purges second, so that nothing is taken from a worker whose lease stands. */

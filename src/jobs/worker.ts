@@ -1,15 +1,17 @@
+import { hostname } from 'node:os';
 import { v7 as uuid } from 'uuid';
+import type { Settings } from '../config/settings.ts';
 import type { Clock } from '../lifecycle/clock.ts';
 import { JobError } from '../lifecycle/errors.ts';
 import { renewLeases } from '../store/attempts.ts';
 import type { Author } from '../store/events.ts';
-import type { Store } from '../store/store.ts';
-import { announceWorker, findWorker } from '../store/workers.ts';
+import type { WorkerRow } from '../store/schema.ts';
+import { JOB_SCHEMA_VERSION } from '../store/scope.ts';
+import type { Db, Store, Transaction } from '../store/store.ts';
+import { announceWorker, findWorker, liveWorkers } from '../store/workers.ts';
 import { isProvablyDead, processSpace } from '../system/liveness.ts';
-import { repeat } from './duty.ts';
-
-/** Leases are renewed, and other workers' are checked, this many times in a lease's length. */
-export const BEATS_A_LEASE = 5;
+import { VERSION } from '../system/version.ts';
+import { BEATS_A_LEASE, repeat } from './duty.ts';
 
 export function fencedOut(): JobError {
   return new JobError('lease_lost', 'The job was taken over or ended elsewhere while this worker held it.');
@@ -25,19 +27,23 @@ interface Lease {
 export class Worker {
   readonly id = uuid();
   readonly processSpace = processSpace();
+  readonly hostId: string;
   readonly leases = new Map<string, Lease>();
   /** The deliveries that it is sending. */
   readonly sends = new Set<string>();
   /** While true, nothing is admitted. */
   quarantined = false;
+  post: Pick<WorkerRow, 'role' | 'diskBudget' | 'setup'> = { role: 'command', diskBudget: null, setup: null };
   readonly #store: Store;
   readonly #clock: Clock;
-  readonly #lease: number;
+  readonly #settings: Settings;
+  #aliveUntil = 0;
 
-  constructor(store: Store, clock: Clock, lease: number) {
+  constructor(store: Store, clock: Clock, settings: Settings, hostId: string) {
     this.#store = store;
     this.#clock = clock;
-    this.#lease = lease;
+    this.#settings = settings;
+    this.hostId = hostId;
   }
 
   author(): Author {
@@ -47,7 +53,7 @@ export class Worker {
   /** Keeps the heartbeat going for as long as `work` runs. */
   async whileBeating<T>(work: () => Promise<T>): Promise<T> {
     await this.#beat();
-    const stop = repeat(this.#clock, this.#lease / BEATS_A_LEASE, () => this.#beat());
+    const stop = repeat(this.#clock, this.#settings.lease / BEATS_A_LEASE, () => this.#beat());
     try {
       return await work();
     } finally {
@@ -57,18 +63,55 @@ export class Worker {
 
   async sees(otherId: string): Promise<boolean> {
     const other = await this.#store.read((db) => findWorker(db, otherId));
-    return other !== undefined && other.aliveUntil > this.#clock.now() && !isProvablyDead(other, this.processSpace);
+    return other !== undefined && this.believesAlive(other);
+  }
+
+  believesAlive(other: WorkerRow): boolean {
+    return other.aliveUntil > this.#clock.now() && !isProvablyDead(other, this.processSpace);
+  }
+
+  /** The live processes, this one among them once it has beaten. */
+  async fellows(db: Db): Promise<WorkerRow[]> {
+    return (await liveWorkers(db, this.#clock.now())).filter((other) => this.believesAlive(other));
+  }
+
+  /** Puts this process on record as alive for `lease`. With none, it has stopped. */
+  async announce(tx: Transaction, lease = this.#settings.lease): Promise<number> {
+    const now = this.#clock.now();
+    await announceWorker(tx, {
+      id: this.id,
+      pid: process.pid,
+      processSpace: this.processSpace,
+      hostId: this.hostId,
+      hostname: hostname(),
+      version: VERSION,
+      schemaVersion: JOB_SCHEMA_VERSION,
+      memoryBudget: this.#settings.memoryBudget,
+      ...this.post,
+      quarantined: this.quarantined ? 1 : 0,
+      startedAt: now,
+      beatAt: now,
+      aliveUntil: now + lease,
+      wantedDiskBytes: 0,
+      wantedSince: null,
+    });
+    return now + lease;
   }
 
   async #beat(): Promise<void> {
     const held = [...this.leases].filter(([, { granted }]) => granted).map(([id]) => id);
-    const standing = await this.#store.write(async (tx) => {
-      const now = this.#clock.now();
-      const aliveUntil = now + this.#lease;
-      const self = { id: this.id, pid: process.pid, processSpace: this.processSpace, startedAt: now };
-      await announceWorker(tx, { ...self, aliveUntil, wantedDiskBytes: 0, wantedSince: null });
-      return new Set(await renewLeases(tx, held, aliveUntil));
-    });
-    for (const id of held) if (!standing.has(id)) this.leases.get(id)?.controller.abort(fencedOut());
+    const abort = (id: string, why: unknown) => this.leases.get(id)?.controller.abort(why);
+    try {
+      const { aliveUntil, standing } = await this.#store.write(async (tx) => {
+        const aliveUntil = await this.announce(tx);
+        return { aliveUntil, standing: new Set(await renewLeases(tx, held, aliveUntil)) };
+      });
+      this.#aliveUntil = aliveUntil;
+      for (const id of held) if (!standing.has(id)) abort(id, fencedOut());
+    } catch (error) {
+      // Plaintext is not held under a lease that has run out.
+      if (this.#aliveUntil <= this.#clock.now()) for (const id of held) abort(id, fencedOut());
+      throw error;
+    }
   }
 }

@@ -23,12 +23,18 @@ export interface Master {
   rotate(rewrap: () => Promise<void>): Promise<void>;
 }
 
+export const isTransitBox = (wrapped: string): boolean => wrapped.startsWith('vault:');
+
 const newKey = () => randomBytes(32);
 
 /** A file of 64 hexadecimal digits. During a rotation it has two lines, the new key first. It is read at each use. */
 export function fileMaster(path: string, create: boolean): Master {
   if (create && !existsSync(path)) write(path, [newKey()], linkSync);
   const keys = (): [Buffer, ...Buffer[]] => {
+    if (!existsSync(path))
+      throw new UsageError(
+        `masterKeyFile: there is no ${path}. Every process of an installation needs its master key: copy it there.`,
+      );
     const lines = readText(path, 'the master key (masterKeyFile)').trim().split(/\s+/);
     if (lines.every((line) => /^[0-9a-f]{64}$/i.test(line)))
       return lines.map((line) => Buffer.from(line, 'hex')) as [Buffer];
@@ -37,6 +43,8 @@ export function fileMaster(path: string, create: boolean): Master {
   return {
     wrap: async (key, purpose) => lock(keys()[0], key, purpose),
     async unwrap(wrapped, purpose) {
+      if (isTransitBox(wrapped))
+        throw new UsageError('The master key of this installation is in Vault. Set masterKeyTransit.');
       for (const key of keys()) {
         try {
           return unlock(key, wrapped, purpose);
@@ -44,7 +52,9 @@ export function fileMaster(path: string, create: boolean): Master {
           // It may be under the next.
         }
       }
-      throw new UsageError(`masterKeyFile: ${path} is not the key of this data directory. Restore the right one.`);
+      throw new UsageError(
+        `masterKeyFile: ${path} is not the master key of this installation. Every process needs the same one: restore it.`,
+      );
     },
     async rotate(rewrap) {
       if (keys().length === 1) write(realpathSync(path), [newKey(), ...keys()], renameSync);

@@ -59,6 +59,9 @@ export function kindOf(errorClass: ErrorClass): FailureKind {
   return KINDS[errorClass];
 }
 
+/** Whether something that the work needs is down, and may come back. */
+export const isOutage = (error: unknown): boolean => error instanceof JobError && error.errorClass === 'unavailable';
+
 const EXHAUSTED = new Set(['ENOSPC', 'EDQUOT', 'EMFILE', 'ENFILE', 'EAGAIN', 'ENOMEM']);
 
 export function classify(error: unknown): Failure {

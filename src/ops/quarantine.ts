@@ -1,16 +1,22 @@
-import { authorOf, localCaller } from '../jobs/caller.ts';
+import { authorOf, type Caller, localCaller } from '../jobs/caller.ts';
 import type { Context } from '../jobs/context.ts';
+import { recordPurge } from '../jobs/outcomes.ts';
 import { reconcile } from '../jobs/reconcile.ts';
-import { isoTime } from '../lifecycle/clock.ts';
+import { isoOrNull } from '../lifecycle/clock.ts';
+import { Refusal } from '../lifecycle/refusal.ts';
+import { strandedAttempts, updateAttempt } from '../store/attempts.ts';
+import { recordDeed } from '../store/events.ts';
 import { getJob } from '../store/jobs.ts';
 import { openQuarantines, releaseQuarantines } from '../store/quarantines.ts';
 
-/** A purge that failed. No work is admitted until it is released. */
+/** A purge that failed, after which its host admits no work until it is released; or one that a lost host still owes. */
 export interface Incident {
   /** Null for a directory that is on no job's record. */
   jobId: string | null;
+  /** Null with SQLite, where there is one host. */
+  host: string | null;
   since: string | null;
-  /** The system's error code. */
+  /** The system's error code, or `host_lost`. */
   error: string | null;
   /** Where plaintext may still be. Empty once a later purge has succeeded. */
   remaining: string[];
@@ -21,37 +27,70 @@ export interface Quarantine {
   list(): Promise<Incident[]>;
   /** Releases the incidents whose plaintext is gone, and gives the others. */
   release(): Promise<{ released: number; remaining: Incident[] }>;
+  /** Records that a lost host's storage is gone, so that its jobs can end. Gives the number of incidents closed. */
+  attest(host: string): Promise<number>;
 }
 
-export function quarantineOperations(context: Context): Quarantine {
-  const { store, keyring } = context;
+export function quarantineOperations(context: Context, caller = localCaller(context)): Quarantine {
+  const { store, worker } = context;
 
   async function list(): Promise<Incident[]> {
     const strays = await reconcile(context);
-    const recorded = (await store.read(openQuarantines)).map(async (row) => {
-      const job = await store.read((db) => getJob(db, row.jobId));
-      const places = [row.directory, row.draft && keyring.jobKey(job).unlock(row.draft)].filter(
-        (place) => place !== null,
-      );
-      return {
-        jobId: job.id,
-        since: isoTime(row.since),
-        error: row.purgeError,
-        remaining: row.purgedAt === null ? places : [],
-      };
-    });
-    return [
-      ...(await Promise.all(recorded)),
-      ...strays.map((path) => ({ jobId: null, since: null, error: null, remaining: [path] })),
-    ];
+    const stray = { jobId: null, host: worker.hostId || null, since: null, error: null };
+    return [...(await recordedIncidents(context)), ...strays.map((path) => ({ ...stray, remaining: [path] }))];
   }
 
   return {
     list,
     async release() {
       await reconcile(context);
-      const released = await store.write((tx) => releaseQuarantines(tx, authorOf(context, localCaller(context))));
+      const released = await store.write((tx) => releaseQuarantines(tx, authorOf(context, caller)));
       return { released, remaining: await list() };
     },
+    attest: (host) => attest(context, caller, host),
   };
+}
+
+async function recordedIncidents({ store, keyring }: Context): Promise<Incident[]> {
+  const quarantined = await store.read(openQuarantines);
+  const lost = (await store.read(strandedAttempts))
+    .filter(({ id }) => !quarantined.some(({ attemptId }) => attemptId === id))
+    .map((row) => ({ ...row, since: row.endedAt }));
+  const incidents = [...quarantined, ...lost].map(async (row) => {
+    const job = await store.read((db) => getJob(db, row.jobId));
+    const places = [row.directory, row.draft && keyring.jobKey(job).unlock(row.draft)].filter(
+      (place) => place !== null,
+    );
+    const remaining = row.purgedAt === null ? places : [];
+    return { jobId: job.id, host: row.hostId || null, since: isoOrNull(row.since), error: row.purgeError, remaining };
+  });
+  return Promise.all(incidents);
+}
+
+async function attest(context: Context, caller: Caller, host: string): Promise<number> {
+  const { store, worker } = context;
+  await reconcile(context);
+  const known = await store.read((db) =>
+    db.selectFrom('workers').select('id').where('hostId', '=', host).executeTakeFirst(),
+  );
+  if (!known) throw new Refusal('No host has that id. See "chancery quarantine list".', 'not_found');
+  if (host === worker.hostId || (await store.read((db) => worker.fellows(db))).some(({ hostId }) => hostId === host))
+    throw new Refusal(`Host ${host} is running, and purges its own storage.`);
+  return store.write(async (tx) => {
+    const author = authorOf(context, caller);
+    const rows = (await strandedAttempts(tx.db)).filter(({ hostId }) => hostId === host);
+    for (const row of rows) {
+      const job = await getJob(tx.db, row.jobId);
+      await updateAttempt(tx, row.id, { attestedBy: author.actor });
+      recordDeed(tx, job, { action: 'storage_attested_gone', subject: row.id, reasonCode: `host:${host}` }, author);
+      await recordPurge(context, tx, { row, job, purgeError: undefined });
+    }
+    if (rows.length > 0)
+      await releaseQuarantines(
+        tx,
+        author,
+        rows.map(({ id }) => id),
+      );
+    return rows.length;
+  });
 }

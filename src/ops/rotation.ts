@@ -1,12 +1,10 @@
 import type { Context } from '../jobs/context.ts';
-import { BEATS_A_LEASE } from '../jobs/worker.ts';
+import { BEATS_A_LEASE } from '../jobs/duty.ts';
 import { random } from '../keys/box.ts';
 import { sleep } from '../lifecycle/clock.ts';
 import { jobKeysAfter, listKeys, rewrapKey } from '../store/keys.ts';
 import { update } from '../store/statements.ts';
 import type { Transaction } from '../store/store.ts';
-import { liveWorkers } from '../store/workers.ts';
-import { isProvablyDead } from '../system/liveness.ts';
 
 const PAGE = 200;
 
@@ -19,9 +17,7 @@ export async function rotateMaster(context: Context): Promise<number> {
   const { master } = keyring;
   let count = 0;
   await master.rotate(async () => {
-    const others = (await store.read((db) => liveWorkers(db, clock.now()))).filter(
-      (other) => !isProvablyDead(other, worker.processSpace),
-    );
+    const others = await store.read((db) => worker.fellows(db));
     const beat = others.length > 0 ? settings.lease / BEATS_A_LEASE : 0;
     await keyring.refresh();
     await keyring.add({ wrapping: random(32) }, clock.now() + 2 * beat);

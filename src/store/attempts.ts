@@ -23,8 +23,21 @@ export function unpurgedAttempts(db: Db) {
   return db
     .selectFrom('attempts')
     .innerJoin('workers', 'workers.id', 'attempts.workerId')
-    .select(['attempts.id', 'leaseUntil', 'endedAt', 'directory', 'pid', 'processSpace'])
+    .select(['attempts.id', 'leaseUntil', 'endedAt', 'directory', 'draft', 'attempts.hostId', 'pid', 'processSpace'])
     .where('purgedAt', 'is', null)
+    .execute();
+}
+
+/** The `purgeError` of an attempt whose places are on a host that no longer answers. */
+export const HOST_LOST = 'host_lost';
+
+export function strandedAttempts(db: Db): Promise<AttemptRow[]> {
+  return db
+    .selectFrom('attempts')
+    .selectAll()
+    .where('purgedAt', 'is', null)
+    .where('purgeError', 'is not', null)
+    .orderBy('startedAt')
     .execute();
 }
 
@@ -48,10 +61,11 @@ export async function renewLeases({ db }: Transaction, ids: string[], leaseUntil
   return renewed.map(({ id }) => id).filter((id) => !overtaken.some((other) => other.id === id));
 }
 
-export async function reservedDiskBytes(db: Db): Promise<number> {
+export async function reservedDiskBytes(db: Db, hostId: string): Promise<number> {
   const { bytes } = await db
     .selectFrom('attempts')
     .select((select) => select.fn.sum('diskBytes').as('bytes'))
+    .where('hostId', '=', hostId)
     .where('purgedAt', 'is', null)
     .executeTakeFirstOrThrow();
   return Number(bytes);

@@ -7,6 +7,7 @@ import type { Db, Transaction } from './store.ts';
 export type Action =
   | 'downloaded'
   | 'granted'
+  | 'storage_attested_gone'
   | 'link_made'
   | 'link_revoked'
   | 'delivery_requested'

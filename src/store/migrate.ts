@@ -1,30 +1,29 @@
-import { type Kysely, PostgresAdapter, sql } from 'kysely';
+import { sql } from 'kysely';
+import type { Database, Db } from './database.ts';
 import { jobs } from './migrations/001-jobs.ts';
 import { packets } from './migrations/002-packets.ts';
 import { service } from './migrations/003-service.ts';
-import type { Tables } from './schema.ts';
+import { fleet } from './migrations/004-fleet.ts';
 
-/** Gives statements that SQLite and PostgreSQL both run. `sequence` is the one column type that they spell differently. */
-export type Migration = (types: { sequence: string }) => string[];
+/** Gives statements for SQLite or for PostgreSQL. They differ only where the two have no spelling in common. */
+export type Migration = (kind: Database['kind']) => string[];
 
 /** A migration's number is its place here. Migrations only add, and a released one never changes. */
-const MIGRATIONS: Migration[] = [jobs, packets, service];
+export const MIGRATIONS: Migration[] = [jobs, packets, service, fleet];
 
 /** Kysely's own migrator is not used, as it refuses a database that a later release has added to. */
-export async function migrate(db: Kysely<Tables>): Promise<void> {
-  const applied = async (from: Kysely<Tables>) => (await from.selectFrom('migrations').selectAll().execute()).length;
-  if ((await applied(db).catch(() => 0)) >= MIGRATIONS.length) return;
-
-  const postgres = db.getExecutor().adapter instanceof PostgresAdapter;
-  const sequence = postgres ? 'bigint generated always as identity primary key' : 'integer primary key';
-  await db.transaction().execute(async (tx) => {
-    await sql`create table if not exists "migrations" ("version" integer primary key)`.execute(tx);
-    for (let done = await applied(tx); done < MIGRATIONS.length; done++) {
-      for (const statement of MIGRATIONS[done]?.({ sequence }) ?? []) await sql.raw(statement).execute(tx);
-      await tx
-        .insertInto('migrations')
-        .values({ version: done + 1 })
-        .execute();
-    }
-  });
+export async function migrate(database: Database): Promise<void> {
+  const applied = async (db: Db) => (await db.selectFrom('migrations').selectAll().execute()).length;
+  if ((await database.read(applied).catch(() => 0)) < MIGRATIONS.length) {
+    await database.transact(async (db) => {
+      await sql`create table if not exists "migrations" ("version" integer primary key)`.execute(db);
+      for (let done = await applied(db); done < MIGRATIONS.length; done++) {
+        for (const statement of MIGRATIONS[done]?.(database.kind) ?? []) await sql.raw(statement).execute(db);
+        await db
+          .insertInto('migrations')
+          .values({ version: done + 1 })
+          .execute();
+      }
+    });
+  }
 }

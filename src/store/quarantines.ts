@@ -13,19 +13,24 @@ export function openQuarantines(db: Db) {
   return db
     .selectFrom('quarantines')
     .innerJoin('attempts', 'attempts.id', 'quarantines.attemptId')
-    .select(['attemptId', 'jobId', 'since', 'directory', 'draft', 'purgeError', 'purgedAt'])
+    .select(['attemptId', 'jobId', 'hostId', 'since', 'directory', 'draft', 'purgeError', 'purgedAt'])
     .where('releasedAt', 'is', null)
     .orderBy('since')
     .execute();
 }
 
 /** Releases the quarantines whose plaintext is gone, and gives their number. */
-export async function releaseQuarantines({ db }: Transaction, { actor, now }: Author): Promise<number> {
+export async function releaseQuarantines(
+  { db }: Transaction,
+  { actor, now }: Author,
+  only?: string[],
+): Promise<number> {
   const { numUpdatedRows } = await db
     .updateTable('quarantines')
     .set({ releasedAt: now, releasedBy: actor })
     .where('releasedAt', 'is', null)
     .where('attemptId', 'not in', db.selectFrom('attempts').select('id').where('purgedAt', 'is', null))
+    .$if(only !== undefined, (query) => query.where('attemptId', 'in', only ?? []))
     .executeTakeFirst();
   return Number(numUpdatedRows);
 }

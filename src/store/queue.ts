@@ -1,74 +1,50 @@
 import { sql } from 'kysely';
-import type { Job } from './schema.ts';
-import { JOB_SCHEMA_VERSION } from './scope.ts';
-import type { Db, Store } from './store.ts';
+import type { Db } from './database.ts';
+import type { Job, WorkerRow } from './schema.ts';
 
 /** A job that a worker has been handed. Its claim still decides whether the worker gets it. */
 export interface Ticket {
   job: Job;
-  /** Called when the worker has done with it, whatever came of that. */
+  /** Called when the worker has done with it. A job that is still as it was will be handed out again. */
   done(): Promise<void>;
 }
 
-export interface Appetite {
+export type Capacity = Pick<WorkerRow, 'schemaVersion' | 'memoryBudget' | 'diskBudget'>;
+
+export interface Appetite extends Capacity {
   count: number;
   now: number;
 }
 
-/** Hands out the uploaded jobs that are due. Tenants take turns, so that one's batch holds up nobody else. */
 export interface Queue {
+  /** Called in the transaction that moved the jobs. */
+  enqueue(db: Db, moved: Job[]): Promise<void>;
+  /** Uploaded jobs that are due and that fit. Tenants take turns, and each one's nearest deadline comes first. */
   take(appetite: Appetite): Promise<Ticket[]>;
+  /** Runs `duty`, unless another process is running it, or has done so within `interval`. */
+  alone(name: string, interval: number, duty: () => Promise<unknown>): Promise<void>;
 }
 
-/** The jobs in `accepted` are the queue. */
-export function tableQueue(store: Store): Queue {
-  const handedOut = new Set<string>();
-  let turn = 0;
-  return {
-    async take(appetite) {
-      const lines = await store.read(async (db) => {
-        const tenants = await waitingTenants(db);
-        return Promise.all(tenants.map((tenant) => dueJobs(db, tenant, appetite, [...handedOut])));
-      });
-      return inTurns(lines, turn++)
-        .slice(0, appetite.count)
-        .map((job) => {
-          handedOut.add(job.id);
-          return { job, done: async () => void handedOut.delete(job.id) };
-        });
-    },
-  };
+/** A seal's result is about as large as its input; it grows only where binary strings are written in hexadecimal. */
+export const diskNeedOf = (inputSize: number): number => Math.ceil(1.25 * inputSize) + 64 * 1024;
+
+export function fits(job: Job, { schemaVersion, memoryBudget, diskBudget }: Capacity): boolean {
+  const fitsDisk = diskBudget === null || job.kind === 'packet' || diskNeedOf(job.inputSize) <= diskBudget;
+  return job.schemaVersion <= schemaVersion && job.memoryBytes <= memoryBudget && fitsDisk;
 }
 
-/** One from each line, then the next from each, starting with line `first`. */
-export function inTurns<T>(lines: T[][], first: number): T[] {
-  const rotated = lines.map((_, index) => lines[(index + first) % lines.length] ?? []);
-  const longest = Math.max(0, ...lines.map(({ length }) => length));
-  return Array.from({ length: longest }, (_, place) => rotated.flatMap((line) => line[place] ?? [])).flat();
+/** The opposite of `fits`, for a query. */
+export function exceeding({ memoryBudget, diskBudget }: Capacity) {
+  const memory = sql<boolean>`"memoryBytes" > ${memoryBudget}`;
+  if (diskBudget === null) return memory;
+  return sql<boolean>`(${memory} or ("kind" = 'seal' and "inputSize" > ${Math.floor((diskBudget - diskNeedOf(0)) / 1.25)}))`;
 }
 
-/** As the index spells it. */
-const UPLOADED_AND_ACCEPTED = sql<boolean>`"state" = 'accepted' and "request" is not null`;
+/** The condition is spelt as its indexes spell it. */
+export const waitingJobs = (db: Db) =>
+  db.selectFrom('jobs').where(sql<boolean>`"state" = 'accepted' and "request" is not null`);
 
-async function waitingTenants(db: Db): Promise<string[]> {
-  const rows = await db
-    .selectFrom('jobs')
-    .select('tenant')
-    .distinct()
-    .where(UPLOADED_AND_ACCEPTED)
-    .orderBy('tenant')
-    .execute();
-  return rows.map(({ tenant }) => tenant);
-}
+export const isWaiting = ({ state, request }: Job): boolean => state === 'accepted' && request !== null;
 
-/** The nearest deadline first. */
-function dueJobs(db: Db, tenant: string, { count, now }: Appetite, except: string[]): Promise<Job[]> {
-  const due = db
-    .selectFrom('jobs')
-    .selectAll()
-    .where(UPLOADED_AND_ACCEPTED)
-    .where('tenant', '=', tenant)
-    .where('readyAt', '<=', now)
-    .where('schemaVersion', '<=', JOB_SCHEMA_VERSION);
-  return (except.length > 0 ? due.where('id', 'not in', except) : due).orderBy('deadline').limit(count).execute();
-}
+export const rotated = <T>(items: T[], by: number): T[] =>
+  items.map((_, index) => items[(index + by) % items.length] as T);

@@ -31,7 +31,7 @@ export interface Job extends Scoped {
   request: string | null;
   /** Locked under the working key: the passwords that came with it. The commit or rejection destroys them. */
   secrets: string | null;
-  /** What an earlier attempt found that it needs, if that was more than it had reserved. */
+  /** What an upload is expected to need, or what an earlier attempt found that it needs. */
   memoryBytes: number;
   /** Of several inputs or results, the digest is that of their digests, one a line. */
   inputSha256: string | null;
@@ -65,6 +65,8 @@ export interface AttemptRow extends Scoped {
   number: number | null;
   epoch: number;
   workerId: string;
+  /** Only a process of this host can reach its places. */
+  hostId: string;
   startedAt: number;
   leaseUntil: number;
   memoryBytes: number;
@@ -80,6 +82,8 @@ export interface AttemptRow extends Scoped {
   purgeError: string | null;
   /** Until this is set, the plaintext may exist and its bytes are reserved. */
   purgedAt: number | null;
+  /** Who attested that its host's storage is gone, in place of a purge. */
+  attestedBy: string | null;
 }
 
 export interface SignerCall extends Scoped {
@@ -156,7 +160,22 @@ export interface WorkerRow {
   id: string;
   pid: number;
   processSpace: string | null;
+  hostId: string;
+  hostname: string;
+  /** Only a `worker` takes jobs from the queue. */
+  role: 'worker' | 'api' | 'command';
+  version: string;
+  /** The newest that it can work on. */
+  schemaVersion: number;
+  memoryBudget: number;
+  /** Null unless it decrypts to disk. */
+  diskBudget: number | null;
+  /** JSON: what must be the same in every process of the service. */
+  setup: string | null;
+  quarantined: 0 | 1;
   startedAt: number;
+  beatAt: number;
+  /** Equal to `beatAt` once it has stopped in good order. */
   aliveUntil: number;
   /** The disk bytes that its first job in line waits for, and since when. */
   wantedDiskBytes: number;
@@ -192,5 +211,6 @@ export interface Tables extends ServiceTables {
   workers: WorkerRow;
   quarantines: QuarantineRow;
   keys: KeyRow;
+  facts: { name: string; value: string };
   migrations: { version: number };
 }

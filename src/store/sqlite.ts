@@ -6,16 +6,21 @@ import {
   type DatabaseConnection,
   type Dialect,
   type Driver,
+  Kysely,
   type QueryResult,
   SqliteAdapter,
   SqliteIntrospector,
   SqliteQueryCompiler,
 } from 'kysely';
+import { systemClock } from '../lifecycle/clock.ts';
 import { JobError, messageOf } from '../lifecycle/errors.ts';
+import type { Database } from './database.ts';
+import type { Tables } from './schema.ts';
+import { tableQueue } from './table-queue.ts';
 
 // The only file that knows the SQLite binding, whose API is that of node:sqlite.
-type Database = InstanceType<typeof DatabaseSync>;
-type Statement = ReturnType<Database['prepare']>;
+type Handle = InstanceType<typeof DatabaseSync>;
+type Statement = ReturnType<Handle['prepare']>;
 
 const PRAGMAS = [
   'journal_mode = wal',
@@ -29,9 +34,28 @@ const PRAGMAS = [
 const CACHED_STATEMENTS = 256;
 const LOCK_WAIT = 60_000;
 
-export function sqliteDialect(path: string): Dialect {
+export function sqliteDatabase(path: string): Database {
+  const db = new Kysely<Tables>({ dialect: dialectOf(path, 'begin immediate') });
   return {
-    createDriver: () => new SqliteDriver(path),
+    kind: 'sqlite',
+    clock: systemClock,
+    queue: tableQueue(db),
+    read: (query) => query(db),
+    transact: (work) => db.transaction().execute(work),
+    async snapshot(use) {
+      const view = new Kysely<Tables>({ dialect: dialectOf(path, 'begin deferred') });
+      return view
+        .transaction()
+        .execute(use)
+        .finally(() => view.destroy());
+    },
+    close: () => db.destroy(),
+  };
+}
+
+function dialectOf(path: string, begin: string): Dialect {
+  return {
+    createDriver: () => new SqliteDriver(path, begin),
     createAdapter: () => new SqliteAdapter(),
     createQueryCompiler: () => new SqliteQueryCompiler(),
     createIntrospector: (db) => new SqliteIntrospector(db),
@@ -40,12 +64,14 @@ export function sqliteDialect(path: string): Dialect {
 
 /** One connection; Kysely lends it to one caller at a time. */
 class SqliteDriver implements Driver, DatabaseConnection {
-  readonly #database: Database;
+  readonly #database: Handle;
+  readonly #begin: string;
   readonly #statements = new Map<string, Statement>();
   #turn = Promise.resolve();
   #release = () => {};
 
-  constructor(path: string) {
+  constructor(path: string, begin: string) {
+    this.#begin = begin;
     createPrivately(path);
     this.#database = new DatabaseSync(path, { timeout: 2 });
   }
@@ -69,9 +95,8 @@ class SqliteDriver implements Driver, DatabaseConnection {
     this.#release();
   }
 
-  /** Takes the write lock at once, so that what a transaction reads stays true until it commits. */
   beginTransaction(): Promise<void> {
-    return whenUnlocked(() => this.#database.exec('begin immediate'));
+    return whenUnlocked(() => this.#database.exec(this.#begin));
   }
 
   async commitTransaction(): Promise<void> {

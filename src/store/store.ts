@@ -1,10 +1,11 @@
-import { type Dialect, Kysely } from 'kysely';
+import { isOutage } from '../lifecycle/errors.ts';
+import type { Database, Db } from './database.ts';
 import { announceOutcomes } from './deliveries.ts';
 import { migrate } from './migrate.ts';
-import type { EventRow, Job, Tables } from './schema.ts';
+import type { EventRow, Job } from './schema.ts';
 import { insert } from './statements.ts';
 
-export type Db = Kysely<Tables>;
+export type { Db };
 
 export interface Transaction {
   db: Db;
@@ -14,17 +15,19 @@ export interface Transaction {
   moved: Job[];
 }
 
-export interface Store {
-  read<T>(query: (db: Db) => Promise<T>): Promise<T>;
-  /** Resolves once the change is durable. It is all or nothing, and may be run more than once. */
-  write<T>(change: (tx: Transaction) => Promise<T>): Promise<T>;
+export interface Store extends Omit<Database, 'transact'> {
+  /**
+   * Resolves once the change is durable. It is all or nothing, and may be run more than once. A change that reads and
+   * writes the rows of one job alone names it, so that it can share its round trips with other jobs' changes.
+   */
+  write<T>(change: (tx: Transaction) => Promise<T>, jobId?: string): Promise<T>;
   /** Tells `listener` of each transaction of this process, once it is durable. Gives the function that stops that. */
   watch(listener: (committed: Omit<Transaction, 'db'>) => void): () => void;
-  close(): Promise<void>;
 }
 
 interface Write {
   change(tx: Transaction): Promise<unknown>;
+  jobId: string | undefined;
   resolve(value: unknown): void;
   reject(error: unknown): void;
 }
@@ -39,41 +42,45 @@ export interface Pacing {
 }
 
 /** Writes that arrive together share one transaction, and so one wait for the disk. */
-export async function openStore(
-  dialect: Dialect,
-  { hasOtherWork, longestTransaction = Infinity }: Pacing = {},
-): Promise<Store> {
-  const db = new Kysely<Tables>({ dialect });
+export async function openStore(database: Database, pacing: Pacing = {}): Promise<Store> {
   try {
-    await migrate(db);
+    await migrate(database);
   } catch (error) {
-    await db.destroy();
+    await database.close();
     throw error;
   }
+  const { kind, clock, queue, read, snapshot } = database;
+  const { hasOtherWork, longestTransaction = Infinity } = pacing;
   const waiting: Write[] = [];
   const listeners = new Set<Parameters<Store['watch']>[0]>();
   let draining: Promise<void> | undefined;
 
+  async function runInTurn(tx: Transaction, group: Write[]): Promise<unknown[]> {
+    const values = [];
+    const until = performance.now() + longestTransaction;
+    for (const { change } of group) {
+      values.push(await change(tx));
+      if (performance.now() > until) waiting.unshift(...group.splice(values.length));
+    }
+    return values;
+  }
+
   async function commit(group: Write[]): Promise<void> {
     const record: Omit<Transaction, 'db'> = { events: [], moved: [] };
     try {
-      const results = await db.transaction().execute(async (trx) => {
-        const tx: Transaction = { db: trx, ...record };
-        const values = [];
-        const until = performance.now() + longestTransaction;
-        for (const { change } of group) {
-          values.push(await change(tx));
-          if (performance.now() > until) waiting.unshift(...group.splice(values.length));
-        }
+      const results = await database.transact(async (db) => {
+        const tx: Transaction = { db, ...record };
+        const values = await (kind === 'sqlite' ? runInTurn(tx, group) : runInWaves(tx, group));
         await announceOutcomes(tx);
-        await insert(trx, 'events', tx.events);
+        await queue.enqueue(db, tx.moved);
+        await insert(db, 'events', tx.events);
         return values;
       });
       for (const [index, write] of group.entries()) write.resolve(results[index]);
     } catch (error) {
-      // One write's failure must not be another's.
-      if (group.length > 1) for (const write of group) await commit([write]);
-      else group[0]?.reject(error);
+      // One write's failure must not be another's. After an outage, the whole group may have been committed.
+      if (group.length > 1 && !isOutage(error)) for (const write of group) await commit([write]);
+      else for (const write of group) write.reject(error);
       return;
     }
     for (const listener of listeners) listener(record);
@@ -88,10 +95,14 @@ export async function openStore(
   }
 
   return {
-    read: (query) => query(db),
-    write: <T>(change: (tx: Transaction) => Promise<T>) =>
+    kind,
+    clock,
+    queue,
+    read,
+    snapshot,
+    write: <T>(change: (tx: Transaction) => Promise<T>, jobId?: string) =>
       new Promise<T>((resolve, reject) => {
-        waiting.push({ change, resolve, reject });
+        waiting.push({ change, jobId, resolve, reject });
         draining ??= drain();
       }),
     watch(listener) {
@@ -100,7 +111,21 @@ export async function openStore(
     },
     async close() {
       await draining;
-      await db.destroy();
+      await database.close();
     },
   };
+}
+
+/** Neighbours that each keep to a job of their own run at once. */
+async function runInWaves(tx: Transaction, group: Write[]): Promise<unknown[]> {
+  const waves: Map<string | undefined, Write>[] = [];
+  for (const write of group) {
+    const last = waves.at(-1);
+    if (last && write.jobId !== undefined && !last.has(undefined) && !last.has(write.jobId))
+      last.set(write.jobId, write);
+    else waves.push(new Map([[write.jobId, write]]));
+  }
+  const values = [];
+  for (const wave of waves) values.push(...(await Promise.all([...wave.values()].map(({ change }) => change(tx)))));
+  return values;
 }

@@ -2,10 +2,11 @@ import type { WorkerRow } from './schema.ts';
 import type { Db, Transaction } from './store.ts';
 
 export async function announceWorker({ db }: Transaction, worker: WorkerRow): Promise<void> {
+  const { aliveUntil, beatAt, quarantined } = worker;
   await db
     .insertInto('workers')
     .values(worker)
-    .onConflict((conflict) => conflict.column('id').doUpdateSet({ aliveUntil: worker.aliveUntil }))
+    .onConflict((conflict) => conflict.column('id').doUpdateSet({ aliveUntil, beatAt, quarantined }))
     .execute();
 }
 
@@ -17,12 +18,18 @@ export async function wantDisk({ db }: Transaction, id: string, bytes: number, s
   await db.updateTable('workers').set({ wantedDiskBytes: bytes, wantedSince: since }).where('id', '=', id).execute();
 }
 
-/** What the other live workers have been waiting for since before `since`. */
-export async function diskWantedBefore(db: Db, id: string, since: number, now: number): Promise<number> {
+/** What its host's other live workers have been waiting for since before `since`. */
+export async function diskWantedBefore(
+  db: Db,
+  { id, hostId }: Pick<WorkerRow, 'id' | 'hostId'>,
+  since: number,
+  now: number,
+): Promise<number> {
   const { bytes } = await db
     .selectFrom('workers')
     .select((select) => select.fn.sum('wantedDiskBytes').as('bytes'))
     .where('id', '!=', id)
+    .where('hostId', '=', hostId)
     .where('wantedSince', '<', since)
     .where('aliveUntil', '>', now)
     .executeTakeFirstOrThrow();

@@ -6,8 +6,10 @@ export interface Blobs {
   put(id: string, chunks: Chunks): Promise<void>;
   /** The bytes from `start` up to `end`. */
   get(id: string, start: number, end: number): AsyncIterable<Buffer>;
-  /** Safe to repeat. */
+  /** Removes every version of it, and every unfinished upload. Safe to repeat. */
   remove(id: string): Promise<void>;
+  /** Throws if the place cannot be used. Gives what tells it from other places. */
+  check(): Promise<string>;
   readonly files: BlobFiles;
 }
 
@@ -15,9 +17,11 @@ export interface Blobs {
 export interface BlobFiles {
   pathOf(id: string): string;
   /** Makes the file that was written at `pathOf(id)` a durable object. */
-  keep(id: string): Promise<void>;
-  /** Makes sure that the object is at `pathOf(id)`. */
-  fetch(id: string): Promise<void>;
-  /** Removes the file, if it is only a copy. */
+  keep(id: string, signal?: AbortSignal): Promise<void>;
+  /** While `use` runs, each object is at its `pathOf`. */
+  using<T>(ids: string[], signal: AbortSignal, use: () => Promise<T>): Promise<T>;
+  /** Removes a file that was written, if it is only a copy and is not in use. */
   release(id: string): Promise<void>;
+  /** Removes the copies that stopped processes left. */
+  sweep(): Promise<void>;
 }

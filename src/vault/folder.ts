@@ -1,13 +1,14 @@
-import { createReadStream, createWriteStream, mkdirSync } from 'node:fs';
+import { createReadStream, createWriteStream, mkdirSync, statSync } from 'node:fs';
 import { open, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { inBatches } from '../system/batches.ts';
 import type { Blobs } from './blobs.ts';
 
 export function folderBlobs(folder: string): Blobs {
   let made: Promise<void> | undefined;
 
-  const syncFolder = shared(() => sync(folder));
+  const syncFolder = inBatches<void>(() => sync(folder));
 
   function pathOf(id: string): string {
     made ??= mkdirSync(folder, { recursive: true, mode: 0o700 }) ? sync(join(folder, '..')) : Promise.resolve();
@@ -23,26 +24,15 @@ export function folderBlobs(folder: string): Blobs {
     },
     get: (id, start, end) => createReadStream(join(folder, id), { start, end: end - 1, highWaterMark: 2 ** 18 }),
     remove: (id) => rm(join(folder, id), { force: true }),
-    files: { pathOf, keep, fetch: async () => {}, release: async () => {} },
+    async check() {
+      const { ino, birthtimeMs } = statSync(pathOf('.'));
+      return `folder ${ino} ${birthtimeMs}`;
+    },
+    files: { pathOf, keep, using: (_ids, _signal, use) => use(), release: async () => {}, sweep: async () => {} },
   };
 }
 
 async function sync(path: string): Promise<void> {
   const handle = await open(path, 'r');
   await handle.sync().finally(() => handle.close());
-}
-
-/** Callers that arrive during one run of `work` share the next. */
-function shared(work: () => Promise<void>): () => Promise<void> {
-  let running: Promise<unknown> = Promise.resolve();
-  let next: Promise<void> | undefined;
-  return () => {
-    next ??= running.then(() => {
-      next = undefined;
-      const run = work();
-      running = run.catch(() => {});
-      return run;
-    });
-    return next;
-  };
 }

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { JobError } from '../../src/index.ts';
-import { PARTS } from '../../src/jobs/open.ts';
+import { PARTS } from '../../src/jobs/parts.ts';
 import { reconcile } from '../../src/jobs/reconcile.ts';
 import { seal } from '../../src/jobs/seal/local.ts';
 import { jobOperations } from '../../src/ops/jobs.ts';

@@ -1,7 +1,8 @@
 import { generateKeyPairSync, sign } from 'node:crypto';
 import { onTestFinished } from 'vitest';
 import { open } from '../../src/index.ts';
-import { openContext, PARTS } from '../../src/jobs/open.ts';
+import { openContext } from '../../src/jobs/open.ts';
+import { PARTS } from '../../src/jobs/parts.ts';
 
 const QUICK = { diskFreePercent: 0, retryDelay: '1ms', threads: 1 };
 

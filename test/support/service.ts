@@ -1,6 +1,6 @@
 import { expect, onTestFinished } from 'vitest';
 import { serve } from '../../src/http/serve.ts';
-import { PARTS } from '../../src/jobs/open.ts';
+import { PARTS } from '../../src/jobs/parts.ts';
 import { openIn } from './library.ts';
 
 const QUICK = { port: 0, diskFreePercent: 0, retryDelay: '1ms', threads: 1, logLevel: 'debug' };

@@ -48,10 +48,23 @@ export function releaseQuarantine(flags: GlobalFlags): Promise<void> {
   });
 }
 
+export function attest(host: string, flags: GlobalFlags): Promise<void> {
+  return withChancery(flags, async ({ quarantine }) =>
+    print(`Closed ${counted(await quarantine.attest(host), 'incident')}.`),
+  );
+}
+
 function describe(incidents: Incident[]): void {
-  for (const { jobId, since, error, remaining } of incidents) {
-    print(jobId ? `Job ${jobId}: a purge failed at ${since} (${error}).` : 'A stray job directory cannot be removed.');
-    for (const path of remaining) print(`    Plaintext may remain in ${path}. Make it removable, or remove it.`);
+  for (const { jobId, host, since, error, remaining } of incidents) {
+    const isLost = error === 'host_lost';
+    const what = isLost
+      ? `host ${host} was lost at ${since}`
+      : `a purge failed at ${since} (${error})${host ? ` on host ${host}` : ''}`;
+    const advice = isLost
+      ? `Start Chancery there, or run "chancery quarantine attest ${host}" once its storage is gone`
+      : 'Make it removable, or remove it';
+    print(jobId ? `Job ${jobId}: ${what}.` : 'A stray job directory cannot be removed.');
+    for (const path of remaining) print(`    Plaintext may remain in ${path}. ${advice}.`);
     if (remaining.length === 0) print('    The plaintext is gone now. Run "chancery quarantine release".');
   }
   if (incidents.length > 0) process.exitCode = STATUS.incident;

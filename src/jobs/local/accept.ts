@@ -7,7 +7,7 @@ import type { Context } from '../context.ts';
 import { detailsOf } from '../details.ts';
 import { type Drafted, differenceFrom } from '../draft.ts';
 import { rejectJob } from '../outcomes.ts';
-import type { Item, Run, Task } from './run.ts';
+import { type Item, patiently, type Run, type Task } from './run.ts';
 
 const A_TRANSACTION = 100;
 /** Enough to keep the threads busy while one group waits for a large file. */
@@ -23,7 +23,9 @@ export async function accept(run: Run, tasks: Task[]): Promise<Item[]> {
   const groups = Array.from({ length: Math.ceil(tasks.length / A_TRANSACTION) }, (_, index) =>
     tasks.slice(index * A_TRANSACTION, (index + 1) * A_TRANSACTION),
   );
-  return (await pMap(groups, (group) => acceptGroup(run, group), { concurrency: GROUPS_AT_ONCE })).flat();
+  return (
+    await pMap(groups, (group) => patiently(run, () => acceptGroup(run, group)), { concurrency: GROUPS_AT_ONCE })
+  ).flat();
 }
 
 async function acceptGroup({ context, signal, notice }: Run, tasks: Task[]): Promise<Item[]> {

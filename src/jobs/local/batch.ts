@@ -8,7 +8,7 @@ import { collectGarbage } from '../garbage.ts';
 import { accept } from './accept.ts';
 import type { JobResult, RunOptions } from './options.ts';
 import { report } from './report.ts';
-import { type Errand, type Item, prepareFolders, type Run, startRun } from './run.ts';
+import { type Errand, type Item, patiently, prepareFolders, type Run, startRun } from './run.ts';
 import { type Progress, resubmit, step } from './step.ts';
 
 /**
@@ -78,7 +78,13 @@ class Batch {
       items,
       async (item): Promise<Progress> => {
         try {
-          if (run.signal.aborted || (await take(run, item, this.#errand)) === 'waiting') return 'waiting';
+          const progress = run.signal.aborted
+            ? 'waiting'
+            : await patiently(run, (isAgain) => {
+                if (isAgain) item.wakeAt = run.context.clock.now();
+                return take(run, item, this.#errand);
+              });
+          if (progress === 'waiting') return progress;
           await this.#finish(item);
         } catch (error) {
           this.#stopper.abort(error);
@@ -92,7 +98,7 @@ class Batch {
   }
 
   async #finish(item: Item): Promise<void> {
-    const result = await report(this.#run, item);
+    const result = await patiently(this.#run, () => report(this.#run, item));
     item.signed = undefined;
     item.outputs = undefined;
     this.#results.set(item, result);

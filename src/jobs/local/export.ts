@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { readdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { codeOf, JobError, messageOf } from '../../lifecycle/errors.ts';
+import { codeOf, isOutage, JobError, messageOf } from '../../lifecycle/errors.ts';
 import { jobsWithInput } from '../../store/jobs.ts';
 import type { Job } from '../../store/schema.ts';
 import { statIfThere } from '../../system/files.ts';
@@ -23,7 +23,7 @@ export function meansOf(run: Run, item: Item, inputs: Reachable[], publish: NonN
   return {
     signal: run.signal,
     draft: draftIn(run),
-    withInputs: (use) => use(inputs),
+    withInputs: (_, use) => use(inputs),
     async onCommit(committed) {
       run.signedHere.add(item.job.id);
       Object.assign(item, { signed: committed.signed, outputs: committed.outputs, programRan: true });
@@ -91,6 +91,7 @@ export async function exportFile(context: Context, path: string, publish: (path:
     throw failed('a sealed original has its name in --out, and is never replaced. Name another folder');
   }
   await publish(path).catch((error) => {
+    if (isOutage(error)) throw error;
     throw failed(
       error instanceof JobError
         ? `cannot be read: ${messageOf(error).replace(/\.$/, '')}`

@@ -1,5 +1,6 @@
 import { accessSync, constants, mkdirSync } from 'node:fs';
-import { codeOf, type Failure, UsageError } from '../../lifecycle/errors.ts';
+import { sleep } from '../../lifecycle/clock.ts';
+import { codeOf, type Failure, isOutage, messageOf, UsageError } from '../../lifecycle/errors.ts';
 import { type SecretSource, secretSources } from '../../secrets/sources.ts';
 import type { Job } from '../../store/schema.ts';
 import type { Signed } from '../../store/signatures.ts';
@@ -94,5 +95,25 @@ function prepareFolder(path: string, option: string, mode: number): void {
     accessSync(path, constants.W_OK);
   } catch (error) {
     throw new UsageError(`${option}: cannot write to the folder ${path} (${codeOf(error)}).`);
+  }
+}
+
+const OUTAGE_POLL = 1000;
+
+/** Repeats `work` while the database is down, for as long as a job's deadline lasts. */
+export async function patiently<T>(
+  { context: { clock, settings }, signal, notice }: Run,
+  work: (isAgain: boolean) => Promise<T>,
+): Promise<T> {
+  const until = clock.now() + settings.deadline;
+  for (let isAgain = false; ; isAgain = true) {
+    try {
+      return await work(isAgain);
+    } catch (error) {
+      if (!isOutage(error) || clock.now() > until) throw error;
+      notice(`${messageOf(error)} Retrying.`);
+      await sleep(clock, OUTAGE_POLL, signal);
+      signal.throwIfAborted();
+    }
   }
 }

@@ -1,5 +1,6 @@
 import { classify, type ErrorClass, type Failure, JobError } from '../../lifecycle/errors.ts';
 import { afterFailure } from '../../lifecycle/retry.ts';
+import { strandedAttempts } from '../../store/attempts.ts';
 import { getJob } from '../../store/jobs.ts';
 import { JOB_SCHEMA_VERSION } from '../../store/scope.ts';
 import { orderOf } from '../details.ts';
@@ -17,6 +18,11 @@ const QUARANTINED: Failure = {
   errorClass: 'cleanup_failed',
   reason:
     'Decrypted files could not be removed, so no more work is admitted. See "chancery quarantine list", mend the cause, then run "chancery quarantine release".',
+};
+
+const STRANDED: Failure = {
+  errorClass: 'cleanup_failed',
+  reason: 'The job is signed, but another host may still hold its plaintext. See "chancery quarantine list".',
 };
 
 const NEEDS_PROGRAM: Failure = {
@@ -46,6 +52,7 @@ export async function step(run: Run, item: Item, errand: Errand): Promise<Progre
   if (state === 'rejected' && !item.tried && PARTICULAR.includes(errorClass)) return resubmit(run, item, errand);
   if (state === 'rejected' || state === 'parked') return 'finished';
   if (worker.quarantined && (state === 'accepted' || state === 'committed')) return fail(item, QUARANTINED);
+  if (state === 'committed' && (await isStranded(run, item))) return fail(item, STRANDED);
   return waitForJob(run, item);
 }
 
@@ -74,6 +81,10 @@ async function sendFor({ context, signal, notice }: Run, item: Item): Promise<vo
   await sendDueOf(context, item.job.id, signal);
   item.job = await context.store.read((db) => getJob(db, item.job.id));
   if (item.job.state === 'purged') notice('A recipient has not accepted its message yet. Retrying.');
+}
+
+async function isStranded({ context: { store, worker } }: Run, { job }: Item): Promise<boolean> {
+  return (await store.read(strandedAttempts)).some(({ jobId, hostId }) => jobId === job.id && hostId !== worker.hostId);
 }
 
 /** The job is backing off, or another process is working on it. */

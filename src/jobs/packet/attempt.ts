@@ -41,7 +41,9 @@ export async function attemptPacket(context: Context, job: Job, means: Means): P
       password,
       steps: ['decrypted', 'rendered', 'validated'],
       make: (signing) =>
-        means.withInputs((inputs) => render(context, { attempt, workspace, order, inputs, signing, memoryBytes })),
+        means.withInputs(attempt.signal, (inputs) =>
+          render(context, { attempt, workspace, order, inputs, signing, memoryBytes }),
+        ),
     });
     const { template, signature } = order;
     const facts = {

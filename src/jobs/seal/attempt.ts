@@ -4,6 +4,7 @@ import type { Addressee } from '../../delivery/recipients.ts';
 import { type SealStatement, sealStatement } from '../../evidence/statement.ts';
 import { JobError } from '../../lifecycle/errors.ts';
 import { withPasswords } from '../../secrets/borrow.ts';
+import { diskNeedOf } from '../../store/queue.ts';
 import type { Job } from '../../store/schema.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { type Attempt, type AttemptEnd, type AttemptPlan, runAttempt } from '../attempt.ts';
@@ -105,7 +106,6 @@ export async function reproduceSeal(
   });
 }
 
-/** A result is about as large as its input; it grows only where binary strings are written in hexadecimal. */
 function planFor({ root }: Context, job: Job, engine: Engine, { signal, draft }: Means, setup: SealSetup): AttemptPlan {
   const SLACK = 64 * 1024;
   const { inputSize } = job;
@@ -116,7 +116,7 @@ function planFor({ root }: Context, job: Job, engine: Engine, { signal, draft }:
     copyBytes,
     makesObject: job.order !== null && job.state !== 'delivered',
     memoryBytes: engine.memoryFor(inputSize) + copyBytes,
-    diskBytes: onDisk ? Math.ceil(1.25 * inputSize) + SLACK : 0,
+    diskBytes: onDisk ? diskNeedOf(inputSize) : 0,
     signal,
     onWait,
   };
@@ -130,7 +130,7 @@ async function decrypt(
 ): Promise<Decrypted> {
   // A result that is to get a signature is exported from the vault instead.
   if (means.draft !== null && job.artifactKey === null) await workspace.openDraft();
-  return means.withInputs(([only]) => {
+  return means.withInputs(signal, ([only]) => {
     if (!only) throw new Error(`Job ${job.id} has no input.`);
     const { input, id, secrets } = only;
     return withPasswords(secrets, { file: input.path, id, signal }, (passwords) =>

@@ -21,7 +21,9 @@ export async function embedSignature(
     const needsMending = result.encryption === null && result.repairs.includes('cross_reference_rebuilt');
     const destination = { descriptors: [], vault: workspace.destination.vault };
     const object = needsMending
-      ? await means.withInputs(([only]) => context.pool.run('mend', { input: only?.input as Input, destination }, load))
+      ? await means.withInputs(attempt.signal, ([only]) =>
+          context.pool.run('mend', { input: only?.input as Input, destination }, load),
+        )
       : result;
     const body = { object: objectOf(context, attempt), offset: 0, length: object.size };
     const file = await context.pool.run('prepareEmbedding', { body, pages: result.pages, signing }, load);

@@ -137,7 +137,7 @@ class SealTask implements Task {
     const means = {
       signal: run.signal,
       draft: draftIn(run),
-      withInputs: <T>(use: (inputs: Reachable[]) => T) => use(inputs),
+      withInputs: <T>(_: AbortSignal, use: (inputs: Reachable[]) => T) => use(inputs),
     };
     return reproduceSeal(run.context, item.job, means, this.#setup(withProgram), async (workspace) => {
       item.programRan = true;

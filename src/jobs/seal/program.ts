@@ -39,7 +39,7 @@ export async function handOver(
   if (exec !== undefined) {
     const { signers, secrets, vaultServer, smtp } = context.settings;
     const hidden = variablesNamedBy(...Object.values(signers), ...Object.values(secrets), vaultServer, smtp);
-    await execute(exec, plaintext, [...hidden, passwordEnv ?? []].flat());
+    await execute(exec, plaintext, [...hidden, 'CHANCERY_DATABASE_URL', 'CHANCERY_S3_URL', passwordEnv ?? []].flat());
   }
 
   const digest = plaintext.bytes

@@ -27,25 +27,23 @@ export function attemptUploaded(
     signal,
     draft: null,
     protection: refs.protect === undefined ? undefined : sourceOf(context, refs.protect, secrets.protect),
-    async withInputs(use) {
-      const { files } = vault.blobs;
-      try {
-        for (const { objectId } of request.inputs) await files.fetch(objectId);
-        return await use(
-          request.inputs.map(({ objectId, sha256, size }, index) => ({
-            input: { ...vault.fileOf(key.bytes, objectId), sha256, size },
-            id: undefined,
-            secrets: [sourceOf(context, refs.own[index], secrets.own?.[index], secrets.shared)],
-          })),
-        );
-      } finally {
-        for (const { objectId } of request.inputs) await files.release(objectId);
-      }
-    },
+    withInputs: (attemptSignal, use) =>
+      vault.blobs.files.using(
+        request.inputs.map(({ objectId }) => objectId),
+        attemptSignal,
+        () =>
+          use(
+            request.inputs.map(({ objectId, sha256, size }, index) => ({
+              input: { ...vault.fileOf(key.bytes, objectId), sha256, size },
+              id: undefined,
+              secrets: [sourceOf(context, refs.own[index], secrets.own?.[index], secrets.shared)],
+            })),
+          ),
+      ),
   };
   return job.kind === 'packet'
     ? attemptPacket(context, job, means)
-    : attemptSeal(context, job, means, { engines, onDisk: false });
+    : attemptSeal(context, job, means, { engines, onDisk: context.settings.workerWorkspace === 'disk' });
 }
 
 export function sourceOf(

@@ -55,8 +55,9 @@ export class Intake {
     const { store, clock } = this.#context;
     const id = uuid();
     this.#objectIds.push(id);
-    await store.write((tx) =>
-      declareObjects(tx, { id: this.jobId, ...scopeOf(this.#tenant), epoch: 0 }, 'input', [id], clock.now()),
+    await store.write(
+      (tx) => declareObjects(tx, { id: this.jobId, ...scopeOf(this.#tenant), epoch: 0 }, 'input', [id], clock.now()),
+      id,
     );
     return id;
   }

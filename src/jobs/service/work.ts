@@ -3,11 +3,12 @@ import { chooseEngines } from '../../decryptors/choose.ts';
 import { Outbox, sweepOutbox } from '../../delivery/outbox.ts';
 import { sleep } from '../../lifecycle/clock.ts';
 import type { Ticket } from '../../store/queue.ts';
+import { JOB_SCHEMA_VERSION } from '../../store/scope.ts';
 import type { Context } from '../context.ts';
-import { repeat } from '../duty.ts';
-import { BEATS_A_LEASE } from '../worker.ts';
+import { BEATS_A_LEASE, startDuties } from '../duty.ts';
 import { attemptUploaded } from './attempt.ts';
 import { Loop } from './loop.ts';
+import { rejectOversized } from './oversized.ts';
 
 export interface WorkOptions {
   ownUrl?: string | undefined;
@@ -21,7 +22,12 @@ const POLL = 200;
 
 /** Works on uploaded jobs and sends their messages, until it is stopped and has drained. */
 export async function work(context: Context, { ownUrl, stop, onError }: WorkOptions): Promise<void> {
-  const { store, clock, settings, worker, pool, queue } = context;
+  const { store, clock, settings, worker, pool } = context;
+  const capacity = {
+    schemaVersion: JOB_SCHEMA_VERSION,
+    memoryBudget: settings.memoryBudget,
+    diskBudget: worker.post.diskBudget,
+  };
   const engines = await chooseEngines(pool, 'builtin', settings.outputFormat);
   const interrupter = new AbortController();
   const { signal } = interrupter;
@@ -42,7 +48,7 @@ export async function work(context: Context, { ownUrl, stop, onError }: WorkOpti
   async function takeJobs(): Promise<void> {
     const count = settings.workerConcurrency - running.size;
     if (count <= 0 || worker.quarantined) return;
-    for (const ticket of await queue.take({ count, now: clock.now() })) {
+    for (const ticket of await store.queue.take({ ...capacity, count, now: clock.now() })) {
       const attempt = run(ticket).finally(() => {
         running.delete(attempt);
         jobs.wake();
@@ -59,7 +65,7 @@ export async function work(context: Context, { ownUrl, stop, onError }: WorkOpti
     () => outbox.pump(afterSend),
     (error) => onError('outbox', error),
   );
-  const stopSweeping = repeat(clock, settings.lease / BEATS_A_LEASE, () => sweepOutbox(context));
+  const stopSweeping = startDuties(context, { shared: { outbox: sweepOutbox, oversized: rejectOversized } });
   const unwatch = store.watch(({ moved }) => {
     if (moved.some(({ state }) => state === 'accepted')) jobs.wake();
     if (moved.some(({ state }) => ['purged', 'delivered', 'rejected'].includes(state))) messages.wake();

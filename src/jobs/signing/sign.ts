@@ -61,7 +61,7 @@ export async function signOutputs<Facts>(
 
   async function prepare() {
     const { facts, size, files } = await plan.make(signing);
-    await vault.blobs.files.keep(attempt.id);
+    await vault.blobs.files.keep(attempt.id, attempt.signal);
     const outputs: Outputs<Facts> = {
       basis,
       facts,
@@ -140,10 +140,5 @@ async function signAll(
     return { ...file, tail, signed: await pool.run('checkSigned', { body, tail, expected }, load) };
   }
 
-  await vault.blobs.files.fetch(object.objectId);
-  try {
-    return await pMap(files, sign, { concurrency: CALLS_AT_ONCE });
-  } finally {
-    await vault.blobs.files.release(object.objectId);
-  }
+  return vault.blobs.files.using([object.objectId], signal, () => pMap(files, sign, { concurrency: CALLS_AT_ONCE }));
 }

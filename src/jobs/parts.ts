@@ -1,0 +1,67 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Config } from '../config/load.ts';
+import { vaultClient } from '../hashicorp/client.ts';
+import { fileMaster, type Master } from '../keys/master.ts';
+import { transitMaster } from '../keys/transit-master.ts';
+import type { Clock } from '../lifecycle/clock.ts';
+import { codeOf, isOutage, messageOf, UsageError } from '../lifecycle/errors.ts';
+import { openStore, type Pacing, type Store } from '../store/store.ts';
+import type { Blobs } from '../vault/blobs.ts';
+import { folderBlobs } from '../vault/folder.ts';
+
+/** The parts that the settings choose between. */
+export interface Parts {
+  /** Default: the store's. */
+  clock?: Clock;
+  openStore(config: Config, pacing?: Pacing): Promise<Store>;
+  openBlobs(config: Config): Promise<Blobs>;
+}
+
+export const embeddedPath = (data: string): string => join(data, 'chancery.db');
+
+export const PARTS: Parts = {
+  async openStore({ data, settings: { databaseUrl, lease } }, pacing) {
+    try {
+      const database = databaseUrl
+        ? await (await import('../store/postgres/database.ts')).postgresDatabase(databaseUrl, lease)
+        : (await import('../store/sqlite.ts')).sqliteDatabase(embeddedPath(data));
+      return await openStore(database, pacing);
+    } catch (error) {
+      if (isOutage(error)) throw error;
+      throw new UsageError(
+        `Cannot open the database ${databaseUrl ? 'of databaseUrl' : embeddedPath(data)}: ${messageOf(error)}.`,
+      );
+    }
+  },
+  async openBlobs({ data, settings: { s3Url, vaultFolder = join(data, 'vault'), plaintextWindow } }) {
+    if (!s3Url) return folderBlobs(vaultFolder);
+    return (await import('../vault/s3.ts')).s3Blobs(s3Url, join(data, 'spool'), 2 * plaintextWindow);
+  },
+};
+
+export function openMaster({ data, settings }: Config, isFirstRun: boolean): Master {
+  const { masterKeyFile, masterKeyTransit, vaultServer } = settings;
+  const file = fileMaster(masterKeyFile ?? join(data, 'master.key'), isFirstRun && !masterKeyFile && !masterKeyTransit);
+  return masterKeyTransit ? transitMaster(vaultClient('masterKeyTransit', vaultServer), masterKeyTransit, file) : file;
+}
+
+/** A host is a data directory: its processes can reach one another's plaintext. With SQLite there is only one. */
+export function hostIdOf({ data, settings }: Config): string {
+  if (!settings.databaseUrl) return '';
+  const path = join(data, 'host.id');
+  if (!existsSync(path)) {
+    const id = randomUUID();
+    const draft = `${path}.${id}`;
+    writeFileSync(draft, `${id}\n`, { flush: true });
+    try {
+      linkSync(draft, path);
+    } catch (error) {
+      if (codeOf(error) !== 'EEXIST') throw error;
+    } finally {
+      rmSync(draft);
+    }
+  }
+  return readFileSync(path, 'utf8').trim();
+}

@@ -1,0 +1,184 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { sql } from 'kysely';
+import pMap from 'p-map';
+import { type Config, type ConfigOptions, loadConfig } from '../config/load.ts';
+import { databaseUrl, s3Url } from '../config/storage.ts';
+import { openContext } from '../jobs/open.ts';
+import { embeddedPath, PARTS } from '../jobs/parts.ts';
+import { isOutage, UsageError } from '../lifecycle/errors.ts';
+import { Refusal } from '../lifecycle/refusal.ts';
+import { unpurgedAttempts } from '../store/attempts.ts';
+import { factOf, setFact } from '../store/facts.ts';
+import { listKeys } from '../store/keys.ts';
+import { placeOf } from '../store/postgres/connection.ts';
+import type { Job, ObjectRow } from '../store/schema.ts';
+import type { Db, Store } from '../store/store.ts';
+import { loadRows, pagesOf, resumeSequence, TABLES, tallyOf } from '../store/tables.ts';
+import { parseWith } from '../system/json.ts';
+import type { Blobs } from '../vault/blobs.ts';
+import { storedSize } from '../vault/frames.ts';
+
+export interface MoveOptions extends ConfigOptions {
+  /** The URL of an empty PostgreSQL database. */
+  to: string;
+  /** Where the vault is to go. Default: `s3Url`. Without either, it stays in its folder. */
+  s3?: string | undefined;
+}
+
+export interface Moved {
+  /** The database, without credentials. */
+  to: string;
+  /** True if an earlier run had finished the move, and this one copied nothing. */
+  already: boolean;
+  rows: number;
+  objects: number;
+}
+
+/**
+ * Moves an embedded installation. The source is closed to writing first, and the target gets its rows in one
+ * transaction, so that at no time can both sign.
+ */
+export async function moveInstallation(options: MoveOptions): Promise<Moved> {
+  const { data, settings } = loadConfig(options);
+  const to = parseWith(databaseUrl, options.to, '--to');
+  const bucket = options.s3 === undefined ? settings.s3Url : parseWith(s3Url, options.s3, '--s3');
+  if (!existsSync(embeddedPath(data)))
+    throw new UsageError(`${data} holds no embedded installation. Name one with --data.`);
+  const from: Config = { data, settings: { ...settings, databaseUrl: undefined, s3Url: undefined } };
+  const into: Config = { data, settings: { ...settings, databaseUrl: to, s3Url: bucket } };
+  const place = placeOf(to);
+
+  const target = await PARTS.openStore(into);
+  try {
+    const source = await PARTS.openStore(from);
+    try {
+      const already = await hasArrived(source, target, place);
+      let copied = { rows: 0, objects: 0 };
+      if (!already) {
+        const blobs = await PARTS.openBlobs(into);
+        await blobs.check();
+        const ticket = await freeze(source, options, from, place);
+        try {
+          const objects = bucket ? await copyObjects(source, await PARTS.openBlobs(from), blobs) : 0;
+          copied = { objects, rows: await copyRows(source, target, ticket) };
+        } catch (error) {
+          // After an outage the target may have committed, so the source stays closed until the next run knows.
+          if (!isOutage(error)) await source.write(({ db }) => thaw(db));
+          throw error;
+        }
+      }
+      await source.write(({ db }) => setFact(db, 'movedTo', place));
+      return { to: place, already, ...copied };
+    } finally {
+      await source.close();
+    }
+  } finally {
+    await target.close();
+  }
+}
+
+async function hasArrived(source: Store, target: Store, place: string): Promise<boolean> {
+  const [ticket, movedTo, movingTo] = await source.read((db) =>
+    Promise.all([factOf(db, 'moveId'), factOf(db, 'movedTo'), factOf(db, 'movingTo')]),
+  );
+  if (ticket && ticket === (await target.read((db) => factOf(db, 'movedFrom')))) return true;
+  if (movedTo)
+    throw new Refusal(`This installation has moved to ${movedTo}. A second copy could sign a document again.`);
+  if (movingTo && movingTo !== place) throw new Refusal(`A move to ${movingTo} has begun. Finish that one.`);
+  await target.read(refuseUsed);
+  return false;
+}
+
+async function refuseUsed(db: Db): Promise<void> {
+  if ((await listKeys(db)).length > 0)
+    throw new Refusal('That database holds another installation. Name an empty one.');
+}
+
+const TRIGGERS = TABLES.flatMap((table) =>
+  ['insert', 'update', 'delete'].map((change) => ({ name: sql.id(`moved ${table} ${change}`), table, change })),
+);
+
+/** Gives the id of the move. Triggers stop the processes that have the file open already. */
+async function freeze(source: Store, options: ConfigOptions, from: Config, place: string): Promise<string> {
+  const begun = await source.read((db) => factOf(db, 'moveId'));
+  if (begun) return begun;
+  const context = await openContext(options, PARTS, { config: from });
+  await context.close();
+  return source.write(async ({ db }) => {
+    if ((await context.worker.fellows(db)).length > 0)
+      throw new Refusal('Chancery is running on this data directory. Stop it, then migrate.');
+    if ((await unpurgedAttempts(db)).length > 0)
+      throw new Refusal('Some plaintext has not been purged. See "chancery quarantine list", then migrate.');
+    for (const { name, table, change } of TRIGGERS) {
+      await sql`create trigger ${name} before ${sql.raw(change)} on ${sql.id(table)}
+        begin select raise(abort, 'This installation has moved to PostgreSQL.'); end`.execute(db);
+    }
+    const id = randomUUID();
+    await setFact(db, 'moveId', id);
+    await setFact(db, 'movingTo', place);
+    return id;
+  });
+}
+
+async function thaw(db: Db): Promise<void> {
+  for (const { name } of TRIGGERS) await sql`drop trigger if exists ${name}`.execute(db);
+  for (const fact of ['moveId', 'movingTo'] as const) await setFact(db, fact, undefined);
+}
+
+/** Objects are copied as they are, encrypted, and read back. */
+async function copyObjects(source: Store, from: Blobs, to: Blobs): Promise<number> {
+  async function copy({ id, size }: ObjectRow): Promise<void> {
+    const read = (blobs: Blobs) => blobs.get(id, 0, storedSize(size ?? 0));
+    const [ours, theirs] = await Promise.all([digestOf(read(from)), digestOf(read(to))]);
+    if (theirs && (ours ?? theirs) === theirs) return;
+    if (!ours) throw new Refusal(`Object ${id} is missing from the vault. Restore it, then migrate.`);
+    await to.put(id, read(from));
+    if ((await digestOf(read(to))) !== ours)
+      throw new Refusal(`The object store did not keep object ${id} as it was sent.`);
+  }
+  return source.read(async (db) => {
+    let count = 0;
+    for await (const page of pagesOf(db, 'objects')) {
+      const stored = (page as unknown as ObjectRow[]).filter(({ state }) => state === 'kept' || state === 'staged');
+      count += (await pMap(stored, copy, { concurrency: 8 })).length;
+    }
+    return count;
+  });
+}
+
+/** Nothing if there is no such object. */
+async function digestOf(chunks: AsyncIterable<Buffer>): Promise<string | undefined> {
+  const digest = createHash('sha256');
+  try {
+    for await (const chunk of chunks) digest.update(chunk);
+    return digest.digest('hex');
+  } catch (error) {
+    if (isOutage(error)) throw error;
+    return undefined;
+  }
+}
+
+function copyRows(source: Store, target: Store, moveId: string): Promise<number> {
+  return source.read(async (from) => {
+    const expected = new Map<string, bigint>();
+    for (const table of TABLES) expected.set(table, (await tallyOf(from, table)).digest);
+    return target.write(async ({ db }) => {
+      await refuseUsed(db);
+      let rows = 0;
+      for (const table of TABLES) {
+        for await (const page of pagesOf(from, table)) {
+          await loadRows(db, table, page);
+          if (table === 'jobs') await target.queue.enqueue(db, page as unknown as Job[]);
+        }
+        const tally = await tallyOf(db, table);
+        if (tally.digest !== expected.get(table))
+          throw new Refusal(`The copy of the table "${table}" differs from the original.`);
+        rows += tally.rows;
+      }
+      await resumeSequence(db, target.kind);
+      await setFact(db, 'movedFrom', moveId);
+      return rows;
+    });
+  });
+}
