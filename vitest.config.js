@@ -1,11 +1,24 @@
 import { defineConfig } from 'vitest/config';
+import { isInstalled } from './test/support/servers.js';
+
+const common = {
+  testTimeout: 120_000,
+  hookTimeout: 120_000,
+  expect: { requireAssertions: true, poll: { timeout: 60_000, interval: 20 } },
+};
+const embedded = { ...common, name: 'embedded', include: ['test/**/*.test.ts'], exclude: ['test/fleet/**'] };
+// The same tests again, wherever they reach the store, the queue or the vault.
+const postgres = {
+  ...common,
+  name: 'postgres',
+  include: ['test/{client,delivery,e2e,fleet,http,jobs,ops,retention,store,vault}/**/*.test.ts'],
+  exclude: ['test/e2e/corpus.test.ts'],
+  globalSetup: 'test/support/setup.js',
+};
+
+const hasServers = process.env.CI === 'true' || ['initdb', 'weed'].every(isInstalled);
+if (!hasServers) console.error('Skipped the tests on PostgreSQL and S3, which need initdb and weed. See .ci/run.');
 
 export default defineConfig({
-  test: {
-    include: ['test/**/*.test.ts'],
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
-    maxWorkers: 2,
-    expect: { requireAssertions: true, poll: { timeout: 60_000, interval: 20 } },
-  },
+  test: { maxWorkers: 2, projects: [{ test: embedded }, ...(hasServers ? [{ test: postgres }] : [])] },
 });

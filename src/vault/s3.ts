@@ -26,6 +26,8 @@ const unlessUnimplemented = (error: unknown) => (statusOf(error) === 501 ? undef
 /** No object is given an ACL, so each is private to the bucket's owner. */
 export function s3Blobs(url: string, spoolFolder: string, spoolLifetime: number): Blobs {
   const { bucket: Bucket, prefix, endpoint, region, credentials } = bucketOf(url);
+  // package.json holds the SDK at a version that supports Node 20, and its notice would break up the log's JSON.
+  process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
   const s3 = new S3({
     endpoint,
     region: region ?? process.env.AWS_REGION ?? 'us-east-1',

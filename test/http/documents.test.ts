@@ -1,6 +1,7 @@
 import contentDisposition from 'content-disposition';
 import { expect, test } from 'vitest';
-import { filesHolding, filesIn, sha256 } from '../support/folders.ts';
+import { vaultObjects } from '../support/backend.ts';
+import { filesHolding, sha256 } from '../support/folders.ts';
 import { pagesNamed, TEMPLATE, textIn } from '../support/packets.ts';
 import { form } from '../support/service.ts';
 import { finished, jobIds, PDF, packetForm, packetOf, skippingClock, started } from './fixtures.ts';
@@ -129,7 +130,7 @@ test('a preview is watermarked and unsigned, and nothing of it is stored', async
   expect(text.match(/PREVIEW/g)).toHaveLength(2);
   expect(bytes.includes('ByteRange')).toBe(false);
   expect([await jobIds(app), (await app('GET /v1/events')).body.events]).toEqual([[], []]);
-  expect([filesIn(at('data', 'vault')), filesHolding(at('data'), 'MARKER')]).toEqual([[], []]);
+  expect([await vaultObjects(at), filesHolding(at('data'), 'MARKER')]).toEqual([[], []]);
 });
 
 test('a preview of too many bytes or pages, or of no PDF, is refused', async () => {

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { expect, test } from 'vitest';
-import { filesIn } from '../support/folders.ts';
+import { uploadsBegun, vaultObjects } from '../support/backend.ts';
 import { form } from '../support/service.ts';
 import { encoded, jobIds, PDF, packetForm, packetOf, started } from './fixtures.ts';
 
@@ -9,7 +9,7 @@ const bytesOf = (size, fill = 0) => Buffer.alloc(size, fill);
 const SWEEPING = { lease: '1s' };
 
 async function expectNothingKept({ at, app }) {
-  await expect.poll(() => filesIn(at('data', 'vault')), { timeout: 15_000 }).toEqual([]);
+  await expect.poll(() => vaultObjects(at), { timeout: 15_000 }).toEqual([]);
   expect(await jobIds(app)).toEqual([]);
 }
 
@@ -64,7 +64,7 @@ test.each(['packets', 'seals', 'batches'])('an upload to %s that is cut off leav
   const { bytes, headers } = await encoded(route === 'packets' ? packetForm({}, only) : form({ only }), service.app);
   const upload = request(`${service.url}/v1/${route}`, { method: 'POST', headers });
   upload.write(bytes.subarray(0, 1_000_000));
-  await expect.poll(() => filesIn(service.at('data', 'vault'))).toHaveLength(1);
+  await expect.poll(() => uploadsBegun(service.at)).toBeGreaterThan(0);
   await once(upload.destroy(), 'error');
   await expectNothingKept(service);
 });

@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { PNG } from 'pngjs';
 import { expect, onTestFinished, test } from 'vitest';
 import { JobError, verifyPdf } from '../../src/index.ts';
+import { vaultObjects } from '../support/backend.ts';
 import { filesIn, scratch, sha256 } from '../support/folders.ts';
 import { openIn, watchedSigner } from '../support/library.ts';
 import { enrolment, pagesNamed, single, statementOf, TEMPLATE, textIn } from '../support/packets.ts';
@@ -82,7 +83,7 @@ test.each([
     signerCalls: [],
     documentSignerCalls: [],
   });
-  expect([filesIn(at('out')), filesIn(at('data/vault'))]).toEqual([[], []]);
+  expect([filesIn(at('out')), await vaultObjects(at)]).toEqual([[], []]);
 });
 
 test('a rejected packet is resubmitted under its key, and a corrected one names what it supersedes', async () => {
@@ -170,7 +171,7 @@ needing(...VALIDATORS)(
     const certified = at.write('certified.pdf', await signPdf(pki, makePdf(), { certify: 2 }));
     const [spoiling] = await chancery.packet(single(certified, { key: 'three', signature: { appearance: true } }));
     expect(spoiling.reason).toContain('would invalidate');
-    expect(filesIn(at('data/vault'))).toHaveLength(2);
+    expect(await vaultObjects(at)).toHaveLength(2);
   },
 );
 
@@ -203,7 +204,7 @@ needing('openssl')('a retry signs the same bytes under the same key, or takes up
   const chancery = await openIn(at, {}, { documentSigner, signer });
   expect(await chancery.packet(single(at.write('a.pdf', makePdf())))).toMatchObject([{ state: 'delivered' }]);
   for (const { calls } of [documentSigner, signer]) expect(calls).toEqual([calls[0], calls[0]]);
-  expect(filesIn(at('data/vault'))).toHaveLength(1);
+  expect(await vaultObjects(at)).toHaveLength(1);
 });
 
 const DYING_WORKER = `

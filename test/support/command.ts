@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { onTestFinished } from 'vitest';
+import { backEndOf, variablesOf } from './backend.ts';
 
 export const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 export const jsonLines = (text) =>
@@ -17,7 +18,13 @@ export function commandIn(at, { env = {}, wrapper = [] } = {}) {
     const [program, ...rest] = [...wrapper, process.execPath, MAIN, ...args];
     const child = spawn(program, rest, {
       cwd: at(),
-      env: { ...Object.fromEntries(inherited), CHANCERY_DATA: at('data'), CHANCERY_DISK_FREE_PERCENT: '0', ...env },
+      env: {
+        ...Object.fromEntries(inherited),
+        CHANCERY_DATA: at('data'),
+        CHANCERY_DISK_FREE_PERCENT: '0',
+        ...variablesOf(backEndOf(at)),
+        ...env,
+      },
       stdio: ['ignore', 'pipe', 'pipe'],
     });
     onTestFinished(() => void child.kill('SIGKILL'));

@@ -17,8 +17,10 @@ import { onTestFinished } from 'vitest';
 /** A folder that lasts as long as the test. Calling it gives a path inside; `write` also puts a file there. */
 export function scratch() {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'chancery-test-')));
-  onTestFinished(() => rmSync(root, { recursive: true, force: true }));
+  const removals = [() => rmSync(root, { recursive: true, force: true })];
+  onTestFinished(() => void removals.map((remove) => remove()));
   const at = (...names) => join(root, ...names);
+  at.onRemoval = (remove) => removals.push(remove);
   at.write = (name, content) => {
     mkdirSync(dirname(at(name)), { recursive: true });
     writeFileSync(at(name), content);

@@ -3,19 +3,20 @@ import { onTestFinished } from 'vitest';
 import { open } from '../../src/index.ts';
 import { openContext } from '../../src/jobs/open.ts';
 import { PARTS } from '../../src/jobs/parts.ts';
+import { backEndOf } from './backend.ts';
 
 const QUICK = { diskFreePercent: 0, retryDelay: '1ms', threads: 1 };
 
 /** The library, with its data in `at('data')`, closed when the test ends. */
 export async function openIn(at, settings = {}, options = {}) {
-  const chancery = await open({ data: at('data'), settings: { ...QUICK, ...settings }, ...options });
+  const chancery = await open({ data: at('data'), settings: { ...QUICK, ...backEndOf(at), ...settings }, ...options });
   onTestFinished(() => chancery.close());
   return chancery;
 }
 
 /** The wired parts themselves, for tests that replace the clock or wrap the store. */
 export async function contextIn(at, { settings = {}, signer = undefined, ...parts } = {}) {
-  const options = { data: at('data'), settings: { ...QUICK, ...settings }, signer };
+  const options = { data: at('data'), settings: { ...QUICK, ...backEndOf(at), ...settings }, signer };
   const context = await openContext(options, { ...PARTS, ...parts });
   onTestFinished(() => context.close());
   return context;

@@ -1,16 +1,8 @@
-import { spawnSync } from 'node:child_process';
-import { existsSync, readdirSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { test } from 'vitest';
+import { isInstalled, PATH } from './servers.js';
 
-const POSTGRES = '/usr/lib/postgresql';
-const postgresFolders = existsSync(POSTGRES)
-  ? readdirSync(POSTGRES).map((version) => `${POSTGRES}/${version}/bin`)
-  : [];
-/** Where `.ci/run` installs the programs that Debian does not have. */
-const TOOLS = fileURLToPath(new URL('../../.tools/bin', import.meta.url));
-export const PATH = [process.env.PATH, ...postgresFolders, TOOLS].join(':');
-
+export { isInstalled, PATH };
 export const CHROMIUM = '/usr/bin/chromium';
 export const NOTO = '/usr/share/fonts/truetype/noto';
 export const NOTO_CJK = '/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc';
@@ -38,13 +30,10 @@ const PACKAGES = {
 };
 function installation(name) {
   if (name === PKCS11JS) return 'npm rebuild pkcs11js';
-  return PACKAGES[name] ? `apt-get install ${PACKAGES[name]}` : `micromamba create -p ./.tools -c conda-forge ${name}`;
+  return PACKAGES[name]
+    ? `apt-get install ${PACKAGES[name]}`
+    : `micromamba create -p ./.tools -c conda-forge ${name === 'weed' ? 'seaweedfs' : name}`;
 }
-
-export const isInstalled = (program) =>
-  program.startsWith('/')
-    ? existsSync(program)
-    : spawnSync('/bin/sh', ['-c', 'command -v "$0"', program], { env: { PATH } }).status === 0;
 
 /** `test`, for tests that need system programs. Without one they are skipped by name, or fail under CI=true. */
 export function needing(...programs) {

@@ -1,6 +1,7 @@
 import { expect, onTestFinished } from 'vitest';
 import { serve } from '../../src/http/serve.ts';
 import { PARTS } from '../../src/jobs/parts.ts';
+import { backEndOf } from './backend.ts';
 import { openIn } from './library.ts';
 
 const QUICK = { port: 0, diskFreePercent: 0, retryDelay: '1ms', threads: 1, logLevel: 'debug' };
@@ -52,7 +53,7 @@ export async function serviceIn(at, { settings = {}, parts = {}, ...options } = 
   const logged = [];
   const log = { write: (line) => void logged.push(line) };
   const service = await serve(
-    { data: at('data'), settings: { ...QUICK, ...settings }, log, ...options },
+    { data: at('data'), settings: { ...QUICK, ...backEndOf(at), ...settings }, log, ...options },
     { ...PARTS, ...parts },
   );
   onTestFinished(() => service.close());

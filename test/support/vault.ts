@@ -2,10 +2,9 @@ import { spawn } from 'node:child_process';
 import { createCipheriv, publicEncrypt, randomBytes, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { PATH } from './programs.ts';
+import { freePort, PATH } from './servers.js';
 
 const TRANSIT_TYPES = { prime256v1: 'ecdsa-p256', secp384r1: 'ecdsa-p384', secp521r1: 'ecdsa-p521' };
 
@@ -72,14 +71,6 @@ export async function startVault() {
       rmSync(home, { recursive: true, force: true });
     },
   };
-}
-
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
 }
 
 /** A development server prints it once it is ready. */

@@ -1,0 +1,157 @@
+// Real servers of our own on loopback. The benchmark starts them too, so this is plain JavaScript.
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { S3 } from '@aws-sdk/client-s3';
+
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
+process.env.AWS_EC2_METADATA_DISABLED = 'true';
+
+const POSTGRES = '/usr/lib/postgresql';
+const postgresFolders = existsSync(POSTGRES)
+  ? readdirSync(POSTGRES).map((version) => `${POSTGRES}/${version}/bin`)
+  : [];
+/** Where `.ci/run` installs the programs that Debian does not have. */
+const TOOLS = fileURLToPath(new URL('../../.tools/bin', import.meta.url));
+export const PATH = [process.env.PATH, ...postgresFolders, TOOLS].join(':');
+
+export const isInstalled = (program) =>
+  program.startsWith('/')
+    ? existsSync(program)
+    : spawnSync('/bin/sh', ['-c', 'command -v "$0"', program], { env: { PATH } }).status === 0;
+
+/** Below the range that the system hands out by itself, so that a port stays free while its server restarts. */
+export async function freePort() {
+  for (;;) {
+    const port = 12_000 + Math.floor(Math.random() * 20_000);
+    const probe = createServer().listen(port, '127.0.0.1');
+    if (await once(probe, 'listening').catch(() => {})) return once(probe.close(), 'close').then(() => port);
+  }
+}
+
+/** PostgreSQL will not run as root. */
+export async function startPostgres({ fsync = false } = {}) {
+  const home = mkdtempSync(join(tmpdir(), 'chancery-pg-'));
+  const user = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
+  if (user.uid) chownSync(home, user.uid, user.gid);
+  const run = (program, ...args) =>
+    execFileSync(program, ['-D', join(home, 'data'), ...args], { ...user, cwd: home, env: { PATH }, stdio: 'ignore' });
+  const port = await freePort();
+  const options = `-h 127.0.0.1 -p ${port} -k ${home} -c fsync=${fsync} -c max_connections=200`;
+  const start = () => run('pg_ctl', '--wait', '-o', options, 'start');
+  const crash = () => existsSync(join(home, 'data/postmaster.pid')) && run('pg_ctl', '--mode=immediate', 'stop');
+  run('initdb', '--no-sync', '--auth=trust', '--username=test', '--encoding=UTF8');
+  start();
+  return {
+    url: `postgres://test@127.0.0.1:${port}`,
+    home,
+    start,
+    crash,
+    stop() {
+      crash();
+      rmSync(home, { recursive: true });
+    },
+  };
+}
+
+export const psql = (url, query) =>
+  execFileSync('psql', ['-XAtq', url, '-c', query], {
+    env: { PATH },
+    encoding: 'utf8',
+    maxBuffer: 2 ** 28,
+    stdio: 'pipe',
+  }).trim();
+
+/** Gives the URL of a new database on the server at `url`. */
+export function newDatabase(url) {
+  const name = `test_${randomUUID().replaceAll('-', '')}`;
+  psql(`${url}/postgres`, `create database ${name}`);
+  return `${url}/${name}`;
+}
+
+/** SeaweedFS, with the buckets `plain` and `versioned`. */
+export async function startS3() {
+  const home = mkdtempSync(join(tmpdir(), 'chancery-s3-'));
+  const credentials = [{ accessKey: 'test', secretKey: randomUUID() }];
+  writeFileSync(
+    join(home, 's3.json'),
+    JSON.stringify({ identities: [{ name: 'test', credentials, actions: ['Admin'] }] }),
+  );
+  const ports = {};
+  for (const part of ['master', 'volume', 'filer', 's3'])
+    for (const kind of ['port', 'port.grpc']) ports[`-${part}.${kind}`] = await freePort();
+  const options = {
+    ...ports,
+    '-dir': home,
+    '-ip': '127.0.0.1',
+    '-ip.bind': '127.0.0.1',
+    '-master.telemetry': false,
+    '-master.volumeSizeLimitMB': 2048,
+    '-volume.max': 64,
+    '-volume.minFreeSpace': '100MiB',
+    '-s3': true,
+    '-s3.port.iceberg': 0,
+    '-s3.config': join(home, 's3.json'),
+  };
+  const account = { endpoint: `http://127.0.0.1:${ports['-s3.port']}`, secret: credentials[0].secretKey };
+  let child;
+
+  async function start() {
+    const flags = Object.entries(options).map((option) => option.join('='));
+    child = spawn('weed', [`-logdir=${home}`, 'server', ...flags], {
+      cwd: home,
+      env: { PATH, HOME: home },
+      stdio: 'ignore',
+    });
+    for (let tries = 0; ; tries++) {
+      const failure = await prepare(s3Client(account)).catch((error) => error);
+      if (!failure) return;
+      if (tries > 300 || child.exitCode !== null) throw failure;
+      await delay(200);
+    }
+  }
+  const crash = () => (child.kill('SIGKILL') ? once(child, 'exit') : undefined);
+  async function stop() {
+    await crash();
+    rmSync(home, { recursive: true });
+  }
+  await start().catch((error) => stop().then(() => Promise.reject(error)));
+  return { account, start, crash, stop };
+}
+
+async function prepare(s3) {
+  for (const Bucket of ['plain', 'versioned']) {
+    await s3.headBucket({ Bucket }).catch(() => s3.createBucket({ Bucket }));
+    await s3.putObject({ Bucket, Key: 'ready', Body: 'x'.repeat(4096) });
+  }
+  await s3.putBucketVersioning({ Bucket: 'versioned', VersioningConfiguration: { Status: 'Enabled' } });
+}
+
+export const s3Client = ({ endpoint, secret }) =>
+  new S3({
+    endpoint,
+    region: 'us-east-1',
+    forcePathStyle: true,
+    maxAttempts: 1,
+    credentials: { accessKeyId: 'test', secretAccessKey: secret },
+  });
+
+/** Gives the `s3Url` of a new prefix. */
+export const newPrefix = ({ endpoint, secret }, bucket = 'versioned') =>
+  `s3://test:${secret}@${bucket}/${randomUUID()}?endpoint=${endpoint}&region=us-east-1`;
+
+/** Every version, delete marker and unfinished upload under an `s3Url`. */
+export async function objectsAt(s3Url) {
+  const { hostname: Bucket, pathname, password, searchParams } = new URL(s3Url);
+  const s3 = s3Client({ endpoint: searchParams.get('endpoint'), secret: password });
+  const Prefix = `${pathname.slice(1)}/`;
+  const { Versions = [], DeleteMarkers = [] } = await s3.listObjectVersions({ Bucket, Prefix });
+  const { Uploads = [] } = await s3.listMultipartUploads({ Bucket, Prefix });
+  return [...Versions, ...DeleteMarkers, ...Uploads].map(({ Key }) => Key.slice(Prefix.length));
+}
