@@ -12,9 +12,13 @@ if (!PYTHON || ['qpdf', 'time'].some((program) => spawnSync(program, ['--version
 }
 
 /** Runs a whole command, and gives its wall time, and the peak resident memory of its largest process. */
-export function measure(command, { status = 0 } = {}) {
+export function measure(command, { status = 0, env = {} } = {}) {
   const started = performance.now();
-  const run = spawnSync('time', ['--format', '%M', ...command], { encoding: 'utf8', maxBuffer: 2 ** 30 });
+  const run = spawnSync('time', ['--format', '%M', ...command], {
+    encoding: 'utf8',
+    maxBuffer: 2 ** 30,
+    env: { ...process.env, ...env },
+  });
   const seconds = (performance.now() - started) / 1000;
   if (run.status !== status) throw new Error(`${command.join(' ')} ended with status ${run.status}:\n${run.stderr}`);
   return { seconds, megabytes: (Number(run.stderr.trim().split('\n').at(-1)) * 1024) / 1e6, stdout: run.stdout };

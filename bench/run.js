@@ -4,9 +4,10 @@ import { parseArgs } from 'node:util';
 import { batch } from './batch.js';
 import { bomb } from './bomb.js';
 import { packetMemory, packets } from './packets.js';
+import { postgres } from './postgres.js';
 import { latency, transfer } from './service.js';
 
-const BENCHMARKS = { batch, bomb, packets, packetMemory, transfer, latency };
+const BENCHMARKS = { batch, postgres, bomb, packets, packetMemory, transfer, latency };
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { documents: { type: 'string', default: '4000' }, rounds: { type: 'string', default: '5' } },

@@ -9,13 +9,14 @@ import { CHANCERY, here, measure, PYTHON } from './measure.js';
 const data = here('.data/data');
 
 /** Lends `use` a new `chancery serve`, with its worker. Uploads and downloads go through curl. */
-async function serving(use) {
+export async function serving(use, { flags = [], env = {} } = {}) {
   rmSync(data, { recursive: true, force: true });
   const [node, main] = CHANCERY;
-  const token = execFileSync(node, [main, 'tokens', 'create', '--role', 'admin', '--data', data], {
-    encoding: 'utf8',
-  }).trim();
-  const server = spawn(node, [main, 'serve', '--port', '0', '--data', data], { stdio: ['ignore', 'pipe', 'ignore'] });
+  const options = { env: { ...process.env, ...env, CHANCERY_DATA: data }, stdio: ['ignore', 'pipe', 'ignore'] };
+  const token = String(execFileSync(node, [main, 'tokens', 'create', '--role', 'admin'], options)).trim();
+  const children = [];
+  const start = (...args) => children[children.push(spawn(node, [main, ...args], options)) - 1];
+  const server = start('serve', '--port', '0', ...flags);
   const url = /http\S+/.exec(await once(server.stdout, 'data'))[0];
   const authorization = `Bearer ${token}`;
   const get = async (path) => (await fetch(url + path, { headers: { authorization } })).json();
@@ -37,10 +38,9 @@ async function serving(use) {
     }
   }
   try {
-    await use({ get, curl, until, pid: server.pid });
+    await use({ get, curl, until, start, pid: server.pid });
   } finally {
-    server.kill();
-    await once(server, 'exit');
+    await Promise.all(children.map((child) => child.kill() && once(child, 'exit')));
     rmSync(data, { recursive: true });
   }
 }
@@ -72,8 +72,8 @@ export async function transfer() {
   });
 }
 
-/** How long status requests take, fifty a second, from the start of a batch's upload to its end. */
-export async function latency({ documents }) {
+/** Gives the path of a curl configuration that uploads the contracts as one batch. */
+export function batchForm(documents) {
   const folder = contracts(documents);
   const rows = readFileSync(`${folder}/list.csv`, 'utf8')
     .trim()
@@ -84,7 +84,12 @@ export async function latency({ documents }) {
   writeFileSync(here('.data/batch.json'), JSON.stringify({ documents: described }));
   const parts = [`batch=<${here('.data/batch.json')}`, ...rows.map(([file]) => `file=@${folder}/${file}`)];
   writeFileSync(here('.data/batch.curl'), parts.map((part) => `form = "${part}"`).join('\n'));
+  return here('.data/batch.curl');
+}
 
+/** How long status requests take, fifty a second, from the start of a batch's upload to its end. */
+export async function latency({ documents }) {
+  const form = batchForm(documents);
   await serving(async ({ get, curl, until }) => {
     const { id } = await curl('/v1/seals', '-F', `file=@${here('../examples/enrolment/fees.pdf')}`);
     await until(`/v1/jobs/${id}`, ({ state }) => state === 'delivered');
@@ -94,7 +99,7 @@ export async function latency({ documents }) {
       timed.push(get(`/v1/jobs/${id}`).then(() => performance.now() - asked));
     }, 20);
     const started = performance.now();
-    const batch = await curl('/v1/batches', '--config', here('.data/batch.curl'));
+    const batch = await curl('/v1/batches', '--config', form);
     const uploaded = performance.now();
     const { delivered } = await until(`/v1/batches/${batch.id}`, ({ open }) => open === 0);
     clearInterval(asking);
