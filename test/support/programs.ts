@@ -20,6 +20,8 @@ const PACKAGES = {
   ps: 'procps',
   curl: 'curl',
   jq: 'jq',
+  strace: 'strace',
+  'systemd-analyze': 'systemd',
   [CHROMIUM]: 'chromium',
   pdfsig: 'poppler-utils',
   pdftotext: 'poppler-utils',

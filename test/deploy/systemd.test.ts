@@ -1,0 +1,97 @@
+import { execFileSync, spawnSync } from 'node:child_process';
+import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { loadConfig } from '../../src/config/load.ts';
+import { scratch } from '../support/folders.ts';
+import { inProject } from '../support/manual.ts';
+import { needing } from '../support/programs.ts';
+import { expectToDeliver, install, launch, pairOf, read } from './support.ts';
+
+const UNIT = 'deploy/chancery.service';
+const directives = read(UNIT)
+  .split('\n')
+  .filter((line) => /^\w+=/.test(line))
+  .map(pairOf);
+const all = (name) => directives.filter(([key]) => key === name).map(([, value]) => value);
+const one = (name) => all(name).at(-1);
+const analyze = (...args) => spawnSync('systemd-analyze', [...args, inProject(UNIT)], { encoding: 'utf8' });
+
+/** Makes under `at` what systemd and the manual make under the root, and gives the unit's variables. */
+function machineIn(at) {
+  for (const [kind, parent] of Object.entries({ State: 'var/lib', Runtime: 'run' })) {
+    const mode = Number.parseInt(one(`${kind}DirectoryMode`), 8);
+    mkdirSync(at(parent, one(`${kind}Directory`)), { recursive: true, mode });
+  }
+  at.write('etc/chancery/config.json', JSON.stringify({ port: 0, diskFreePercent: 0, workerWorkspace: 'disk' }));
+  const variables = all('Environment').map(pairOf);
+  return { PATH: install(at), ...Object.fromEntries(variables.map(([name, path]) => [name, at(path)])) };
+}
+
+function callsIn(name) {
+  if (!name.startsWith('@')) return [name];
+  const [, ...lines] = execFileSync('systemd-analyze', ['syscall-filter', name], { encoding: 'utf8' }).split('\n');
+  return lines
+    .map((line) => line.trim())
+    .filter((line) => /^[@\w]/.test(line))
+    .flatMap(callsIn);
+}
+
+function allowedCalls() {
+  const allowed = new Set();
+  for (const filter of all('SystemCallFilter')) {
+    for (const call of filter.replace('~', '').split(' ').flatMap(callsIn))
+      allowed[filter.startsWith('~') ? 'delete' : 'add'](call);
+  }
+  return allowed;
+}
+
+needing('systemd-analyze')('systemd has no complaint about the unit', () => {
+  const { status, stderr } = analyze('verify');
+
+  expect(stderr).not.toContain('chancery.service');
+  expect(status).toBe(0);
+});
+
+needing('systemd-analyze')('the unit has an exposure of at most 2 in 10', () => {
+  const { stdout } = analyze('security', '--offline=true');
+
+  expect(Number(/Overall exposure level.*: ([\d.]+)/.exec(stdout)[1])).toBeLessThanOrEqual(2);
+});
+
+test('the unit waits longer for a stop than the service drains', () => {
+  const { settings } = loadConfig({ data: scratch()() }, {});
+
+  expect(Number(/^(\d+)s$/.exec(one('TimeoutStopSec'))[1]) * 1000).toBeGreaterThan(settings.drainTime);
+});
+
+test("the unit's command and variables start a service that keeps to its directories, and stops on SIGTERM", async () => {
+  const at = scratch();
+  const env = machineIn(at);
+  const service = launch(one('ExecStart').split(' '), env);
+
+  await expectToDeliver(service, env);
+
+  expect(await service.signal('SIGTERM')).toMatchObject({ status: 0 });
+  expect(readdirSync(at('var/lib'))).toEqual([one('StateDirectory')]);
+  expect(readdirSync(at('var/lib', one('StateDirectory')))).toContain('master.key');
+  expect(readdirSync(at('run'), { recursive: true })).toEqual([one('RuntimeDirectory')]);
+});
+
+needing('systemd-analyze', 'strace')('the unit allows the system calls and sockets that the service uses', async () => {
+  const at = scratch();
+  const env = machineIn(at);
+  const service = launch(['strace', '-f', '-o', at('trace'), ...one('ExecStart').split(' ')], env);
+
+  await expectToDeliver(service, env);
+  await service.signal('SIGTERM');
+
+  const trace = readFileSync(at('trace'), 'utf8');
+  const seen = (pattern) => [...new Set([...trace.matchAll(pattern)].map(([, name]) => name))];
+  const calls = seen(/^\d+ +(\w+)\(/gm);
+  // SQLite calls fchown only as root.
+  const allowed = new Set([...allowedCalls(), 'fchown']);
+  expect(calls).toContain('setpriority');
+  expect(calls.filter((call) => !allowed.has(call))).toEqual([]);
+  expect(one('RestrictAddressFamilies').split(' ')).toEqual(expect.arrayContaining(seen(/ socket\((AF_\w+)/g)));
+  expect(one('MemoryDenyWriteExecute')).toBe('no');
+});
