@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { OWN_HOOKS } from '../delivery/support.ts';
+import { backEndOf, variablesOf } from '../support/backend.ts';
 import { commandIn, MAIN } from '../support/command.ts';
 import { hookServer } from '../support/hooks.ts';
 import { mailServer } from '../support/mail.ts';
@@ -23,7 +24,7 @@ needing('curl', 'jq')(
       'until api "batches/$batch" | jq -e ".open == 0"; do :; done',
       'api jobs | jq -c "[.jobs[].state]"',
     ].join('\n');
-    const env = { PATH: process.env.PATH, CHANCERY_DATA: at('data') };
+    const env = { PATH: process.env.PATH, CHANCERY_DATA: at('data'), ...variablesOf(backEndOf(at)) };
     const options = { cwd: at(), env, encoding: 'utf8', timeout: 100_000 };
     const { status, stdout, stderr } = spawnSync('bash', ['--norc', '-eo', 'pipefail', '-c', script], options);
     expect({ status, stderr }).toEqual({ status: 0, stderr: '' });

@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { PNG } from 'pngjs';
 import { expect, onTestFinished, test } from 'vitest';
 import { JobError, verifyPdf } from '../../src/index.ts';
-import { vaultObjects } from '../support/backend.ts';
+import { backEndOf, variablesOf, vaultObjects } from '../support/backend.ts';
 import { filesIn, scratch, sha256 } from '../support/folders.ts';
 import { openIn, watchedSigner } from '../support/library.ts';
 import { enrolment, pagesNamed, single, statementOf, TEMPLATE, textIn } from '../support/packets.ts';
@@ -231,6 +231,7 @@ for (const keyType of ['p256', 'rsa']) {
       const packet = at.write('p.json', JSON.stringify(single(at.write('a.pdf', pagesNamed('A', 2)))));
       const worker = spawn(process.execPath, [at.write('worker.mjs', DYING_WORKER), issued.keyFile, issued.chainFile], {
         cwd: at(),
+        env: { ...process.env, ...variablesOf(backEndOf(at)) },
       });
       expect(await once(worker, 'exit')).toEqual([null, 'SIGKILL']);
       expect(filesIn(at('out'))).toEqual([]);

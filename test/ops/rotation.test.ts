@@ -34,7 +34,9 @@ test('the master key is replaced while the service works, and everything stays r
     const { resultSha256 } = (await reader(`GET /v1/jobs/${id}`)).body;
     expect(sha256((await reader(`GET /v1/jobs/${id}/artifacts/packet.pdf`)).bytes)).toBe(resultSha256);
   }
-  await expect(openIn(at, { masterKeyFile: at.write('earlier.key', earlier) })).rejects.toThrow('is not the key');
+  await expect(openIn(at, { masterKeyFile: at.write('earlier.key', earlier) })).rejects.toThrow(
+    'is not the master key',
+  );
 });
 
 test('a rotation that was cut short leaves both keys, and the next one finishes it', async () => {
