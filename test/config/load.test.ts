@@ -48,7 +48,7 @@ test('a missing or wrong master key stops the start, and is never replaced', asy
   const at = scratch();
   await (await openIn(at)).close();
   at.write('data/master.key', '0'.repeat(64));
-  await expect(openIn(at)).rejects.toThrow('not the key of this data directory');
+  await expect(openIn(at)).rejects.toThrow('not the master key of this installation');
   rmSync(at('data/master.key'));
   await expect(openIn(at)).rejects.toThrow('masterKeyFile');
   expect(existsSync(at('data/master.key'))).toBe(false);
