@@ -1,0 +1,126 @@
+import { createPublicKey, verify } from 'node:crypto';
+import { expect, onTestFinished, test } from 'vitest';
+import { preAuthenticationEncoding } from '../../src/evidence/envelope.ts';
+import { filesIn, scratch, sha256 } from '../support/folders.ts';
+import { statementOf } from '../support/packets.ts';
+import { contract } from '../support/pdf.ts';
+import { newDatabase, newPrefix, startPostgres, startS3 } from '../support/servers.js';
+import { form } from '../support/service.ts';
+import { fleetIn, killed } from './support.ts';
+
+const WAVE = 200;
+/** So many of each wave keep a signed PDF, which the workers write to the object store. */
+const EMBEDDED = 10;
+const SLOWLY = { interval: 250, timeout: 120_000 };
+
+/** Stops a worker at a moment when its host holds plaintext. */
+async function freezeAtWork({ host, run }) {
+  function isCaught() {
+    if (host.directories().length === 0) return false;
+    run.child.kill('SIGSTOP');
+    let isHolding = false;
+    try {
+      isHolding = host.directories().length > 2 && host.plaintext().length > 0;
+    } finally {
+      if (!isHolding) run.child.kill('SIGCONT');
+    }
+    return isHolding;
+  }
+  await expect.poll(isCaught, { interval: 2 }).toBe(true);
+}
+
+test('three workers finish 1,000 jobs through kills, a freeze and restarts of both servers', async () => {
+  const [postgres, s3] = await Promise.all([startPostgres(), startS3()]);
+  onTestFinished(() => Promise.all([postgres.stop(), s3.stop()]));
+  const at = scratch();
+  const { host, rows } = fleetIn(at, {
+    databaseUrl: newDatabase(postgres.url),
+    s3Url: newPrefix(s3.account),
+    workerConcurrency: 8,
+    maxRetryDelay: '1s',
+    unknownRetries: 0,
+  });
+  const hosts = ['a', 'b', 'c'].map((name) => host(name));
+  const [api, a, b, c] = await Promise.all([
+    host('api').api(),
+    ...hosts.map(async (host) => ({ host, run: await host.worker() })),
+  ]);
+  const count = (from) => rows(`select count(*) from ${from}`)[0].count;
+
+  let sent = 0;
+  async function sendWave() {
+    for (const [size, batch] of [
+      [EMBEDDED, { embed: true }],
+      [WAVE - EMBEDDED, {}],
+    ]) {
+      const files = Array.from({ length: size }, () => [`file-${++sent}`, contract(`MARKER-${sent}`)]);
+      const body = form([['batch', batch], ['password', 'secret'], ...files]);
+      await expect.poll(async () => (await api('POST /v1/batches', body)).status, SLOWLY).toBeLessThan(300);
+    }
+  }
+  async function replace(worker) {
+    await freezeAtWork(worker);
+    await killed(worker.run);
+    worker.run = await worker.host.worker();
+  }
+  async function restart(server, witness) {
+    await freezeAtWork(witness);
+    await server.crash();
+    witness.run.child.kill('SIGCONT');
+    await expect.poll(async () => (await api('GET /readyz')).status).toBe(503);
+    await expect.poll(() => witness.run.output.stderr).toContain('"errorClass":"unavailable"');
+    await server.start();
+  }
+
+  await sendWave();
+  await replace(a);
+
+  await sendWave();
+  await freezeAtWork(b);
+  const frozen = `attempts join workers on workers.id = "workerId" where pid = ${b.run.child.pid} and "purgedAt" is null`;
+  await expect.poll(() => count(`${frozen} and "endedAt" is null`), SLOWLY).toBe(0);
+  expect(count(frozen)).toBeGreaterThan(0);
+  b.run.child.kill('SIGCONT');
+
+  await sendWave();
+  await restart(postgres, c);
+
+  await sendWave();
+  await restart(s3, a);
+
+  await sendWave();
+  await Promise.all([replace(b), replace(c)]);
+
+  const open = `select state, "errorClass", count(*) from jobs where state <> 'delivered' group by 1, 2`;
+  await expect.poll(() => rows(open), SLOWLY).toEqual([]);
+  expect([a, b, c].map(({ run }) => run.child.exitCode)).toEqual([null, null, null]);
+  expect([count('jobs'), count('signatures'), count('attempts where "purgedAt" is null')]).toEqual([1000, 1000, 0]);
+  expect(count(`attempts where "errorClass" = 'lease_lost'`)).toBeGreaterThan(0);
+  expect(rows('select "jobId" from "signerCalls" group by 1 having count(distinct "idempotencyKey") > 1')).toEqual([]);
+
+  const events = (await hosts[0]('audit', 'export')).lines.filter(({ to }) => to);
+  for (const state of ['committed', 'delivered']) {
+    const ids = events.filter(({ to }) => to === state).map(({ jobId }) => jobId);
+    expect([ids.length, new Set(ids).size]).toEqual([1000, 1000]);
+  }
+  const states = new Map();
+  const gaps = events.filter(({ jobId, from, to }) => [from !== (states.get(jobId) ?? null), states.set(jobId, to)][0]);
+  expect(gaps).toEqual([]);
+
+  const key = createPublicKey((await hosts[0]('keys', 'export')).stdout);
+  const kept = rows('select id from jobs where "artifactKey" is not null');
+  expect(kept).toHaveLength(5 * EMBEDDED);
+  for (const { id } of kept) {
+    const envelope = (await api(`GET /v1/jobs/${id}/evidence`)).body;
+    const [payload, signature] = [envelope.payload, envelope.signatures[0].sig].map((text) =>
+      Buffer.from(text, 'base64'),
+    );
+    expect(verify(null, preAuthenticationEncoding(payload), key, signature)).toBe(true);
+    const { bytes } = await api(`GET /v1/jobs/${id}/artifacts/result.pdf`);
+    expect(sha256(bytes)).toBe(statementOf(envelope).subject[0].digest.sha256);
+  }
+
+  expect(hosts.flatMap((host) => host.directories())).toEqual([]);
+  await expect.poll(() => ['a', 'b', 'c'].flatMap((name) => filesIn(at(name, 'spool')))).toEqual([]);
+  expect([...hosts, host('api')].flatMap((host) => host.plaintext())).toEqual([]);
+}, 300_000);
