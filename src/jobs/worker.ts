@@ -2,7 +2,7 @@ import { hostname } from 'node:os';
 import { v7 as uuid } from 'uuid';
 import type { Settings } from '../config/settings.ts';
 import type { Clock } from '../lifecycle/clock.ts';
-import { JobError } from '../lifecycle/errors.ts';
+import { isOutage, JobError } from '../lifecycle/errors.ts';
 import { renewLeases } from '../store/attempts.ts';
 import type { Author } from '../store/events.ts';
 import type { WorkerRow } from '../store/schema.ts';
@@ -52,7 +52,10 @@ export class Worker {
 
   /** Keeps the heartbeat going for as long as `work` runs. */
   async whileBeating<T>(work: () => Promise<T>): Promise<T> {
-    await this.#beat();
+    await this.#beat().catch((error) => {
+      // A process of the service is on record since it enlisted, and waits an outage out.
+      if (this.post.role === 'command' || !isOutage(error)) throw error;
+    });
     const stop = repeat(this.#clock, this.#settings.lease / BEATS_A_LEASE, () => this.#beat());
     try {
       return await work();
@@ -101,6 +104,11 @@ export class Worker {
   async #beat(): Promise<void> {
     const held = [...this.leases].filter(([, { granted }]) => granted).map(([id]) => id);
     const abort = (id: string, why: unknown) => this.leases.get(id)?.controller.abort(why);
+    // Plaintext is not held under a lease that has run out, whether the store refuses or is silent.
+    const letGo = () => {
+      for (const [id, { granted }] of this.leases) if (granted) abort(id, fencedOut());
+    };
+    const cancel = this.#clock.after(this.#settings.lease, letGo, { background: true });
     try {
       const { aliveUntil, standing } = await this.#store.write(async (tx) => {
         const aliveUntil = await this.announce(tx);
@@ -109,9 +117,10 @@ export class Worker {
       this.#aliveUntil = aliveUntil;
       for (const id of held) if (!standing.has(id)) abort(id, fencedOut());
     } catch (error) {
-      // Plaintext is not held under a lease that has run out.
-      if (this.#aliveUntil <= this.#clock.now()) for (const id of held) abort(id, fencedOut());
+      if (this.#aliveUntil <= this.#clock.now()) letGo();
       throw error;
+    } finally {
+      cancel();
     }
   }
 }

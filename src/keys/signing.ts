@@ -101,6 +101,12 @@ export class Signers {
     for (const name of Object.keys(this.#settings.signers)) await this.named(name);
   }
 
+  /** Throws if one of these signers is known to be down. */
+  async check(names = this.names): Promise<void> {
+    const configured = names.filter((name) => entryOf(this.#settings.signers, name));
+    await Promise.all(configured.map(async (name) => (await this.named(name)).check?.()));
+  }
+
   /** Replaces the installation's own keys. The earlier ones stay, for their public halves. */
   async rotate(): Promise<void> {
     await this.#keyring.refresh();

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { Readable } from 'node:stream';
 import { v7 as uuid } from 'uuid';
 import type { Grant } from '../api/resources.ts';
 import { type Link, makeLinks } from '../delivery/links.ts';
@@ -21,8 +22,8 @@ import { type Bearer, isLive } from './tokens.ts';
 // Every way in which a signed PDF is read over HTTP.
 
 export interface Download extends Artifact {
-  /** Records the download, and only then gives its bytes. */
-  open(start: number, end: number): Promise<AsyncIterable<Buffer>>;
+  /** Finds that the vault answers, records the download, and only then gives its bytes. */
+  open(start: number, end: number): Promise<Readable>;
 }
 
 /** A job's PDFs, once they may leave. */
@@ -51,8 +52,18 @@ function downloadOf(
   const { name, pages, signed } = file;
   async function open(start: number, end: number) {
     const deed = { action: 'downloaded', subject: signed.sha256, reasonCode } as const;
-    await context.store.write(async (tx) => recordDeed(tx, job, deed, authorOf(context, caller)));
-    return readArtifact(context, job, outputs, file as OutputFile, start, end);
+    const chunks = readArtifact(context, job, outputs, file as OutputFile, start, end);
+    const first = await chunks.next();
+    try {
+      await context.store.write(async (tx) => recordDeed(tx, job, deed, authorOf(context, caller)));
+    } catch (error) {
+      await chunks.return(undefined);
+      throw error;
+    }
+    // Unlike a generator around it, a stream closes `chunks` even if it is never read.
+    const stream = Readable.from(chunks, { objectMode: false });
+    if (!first.done) stream.unshift(first.value);
+    return stream;
   }
   return { name, pages, ...signed, open };
 }

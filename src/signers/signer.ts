@@ -19,6 +19,8 @@ export interface DocumentSigner {
 
 /** A signer whose certificate has been checked, and whose signatures can be trusted. */
 export interface ReadyDocumentSigner extends Identity, Pick<DocumentSigner, 'sign'> {
+  /** Throws if the server that holds the key is down. */
+  check?(): Promise<void>;
   close(): Promise<void>;
 }
 

@@ -1,11 +1,14 @@
 import type { X509Certificate } from 'node:crypto';
 import { vaultClient } from '../hashicorp/client.ts';
 import { transitSign, versionsOf } from '../hashicorp/transit.ts';
-import { messageOf, UsageError } from '../lifecycle/errors.ts';
+import { isOutage, messageOf, UsageError } from '../lifecycle/errors.ts';
 import { algorithmOf } from '../pki/algorithm.ts';
 import { certifies, chainAmong, readCertificates } from './chain.ts';
 import type { SignerConfigOf, VaultServerConfig } from './config.ts';
 import { checkedDocumentSigner, type ReadyDocumentSigner } from './signer.ts';
+
+/** Many requests share one probe. */
+const PROBE_LASTS = 1000;
 
 /** Signs with the version of a Transit key that the certificate is for, however often the key is rotated. */
 export async function vaultSigner(
@@ -37,5 +40,16 @@ export async function vaultSigner(
   }
   const sign = (bytes: Buffer, { signal }: { signal: AbortSignal }) =>
     transitSign(vault, { ...config, version, ...algorithmOf(certificate.raw) }, bytes, signal);
-  return checkedDocumentSigner({ chain, sign }, setting);
+
+  let probing: Promise<void> | undefined;
+  async function probe(): Promise<void> {
+    try {
+      await versionsOf(vault, config);
+    } catch (error) {
+      if (isOutage(error)) throw error;
+    } finally {
+      setTimeout(() => (probing = undefined), PROBE_LASTS).unref();
+    }
+  }
+  return { ...checkedDocumentSigner({ chain, sign }, setting), check: () => (probing ??= probe()) };
 }

@@ -40,14 +40,16 @@ export async function advance(
   return changed;
 }
 
-/** Accepts, and so enqueues, each draft whose key is free. Gives the job that holds each draft's key. */
+/** Accepts, and so enqueues, each new draft whose key is free. Gives the job that holds each draft's key. */
 export async function acceptJobs(tx: Transaction, drafts: Job[], author: Author): Promise<Map<string, Job>> {
   const keys = drafts.map(({ keyDigest }) => keyDigest);
-  const newest = new Map((await jobsWithKeys(tx.db, keys)).map((job) => [job.keyDigest, job]));
+  const known = await jobsWithKeys(tx.db, keys);
+  const newest = new Map(known.map((job) => [job.keyDigest, job]));
+  const recorded = new Set(known.map(({ id }) => id));
   const fresh: Job[] = [];
   for (const draft of drafts) {
     const earlier = newest.get(draft.keyDigest);
-    if (earlier?.heldKey) continue;
+    if (earlier?.heldKey || recorded.has(draft.id)) continue;
     const job = { ...draft, previousJobId: earlier?.id ?? null };
     newest.set(job.keyDigest, job);
     fresh.push(job);

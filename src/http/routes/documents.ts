@@ -159,7 +159,7 @@ async function stream(
   }
   const range = typeof ranges === 'object' && ranges.type === 'bytes' && ranges.length === 1 ? ranges[0] : undefined;
   const { start, end } = range ?? { start: 0, end: size - 1 };
-  const chunks = method === 'HEAD' ? [] : await open(start, end + 1);
+  const chunks = method === 'HEAD' ? Readable.from([], { objectMode: false }) : await open(start, end + 1);
   if (range) reply.code(206).header('content-range', `bytes ${start}-${end}/${size}`);
   return reply
     .type('application/pdf')
@@ -169,5 +169,5 @@ async function stream(
       'content-length': end + 1 - start,
       'content-disposition': dispositionOf(name, 'attachment'),
     })
-    .send(Readable.from(chunks, { objectMode: false }));
+    .send(chunks);
 }

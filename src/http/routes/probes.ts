@@ -8,7 +8,7 @@ import { listKeys } from '../../store/keys.ts';
 import { type App, route, type Site } from '../app.ts';
 
 export function probeRoutes(app: App, site: Site): void {
-  const { store, settings, worker, vault } = site.context;
+  const { store, settings, worker, vault, signers } = site.context;
   const healthy = { response: { 200: z.object({ status: z.literal('ok') }) } };
 
   app.get('/healthz', route('anyone', 'Probes', 'Whether the process answers', healthy), () => ({
@@ -18,7 +18,7 @@ export function probeRoutes(app: App, site: Site): void {
   app.get('/readyz', route('anyone', 'Probes', 'Whether it can take work', healthy), async () => {
     if (site.isDraining()) throw new JobError('unavailable', 'The service is stopping.');
     if (worker.quarantined) throw new JobError('unavailable', 'A cleanup incident is open, and no work is admitted.');
-    await Promise.all([store.read(listKeys), vault.blobs.check()]);
+    await Promise.all([store.read(listKeys), vault.blobs.check(), signers.check()]);
     return { status: 'ok' as const };
   });
 

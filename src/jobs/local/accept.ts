@@ -23,16 +23,18 @@ export async function accept(run: Run, tasks: Task[]): Promise<Item[]> {
   const groups = Array.from({ length: Math.ceil(tasks.length / A_TRANSACTION) }, (_, index) =>
     tasks.slice(index * A_TRANSACTION, (index + 1) * A_TRANSACTION),
   );
-  return (
-    await pMap(groups, (group) => patiently(run, () => acceptGroup(run, group)), { concurrency: GROUPS_AT_ONCE })
-  ).flat();
+  return (await pMap(groups, (group) => acceptGroup(run, group), { concurrency: GROUPS_AT_ONCE })).flat();
 }
 
-async function acceptGroup({ context, signal, notice }: Run, tasks: Task[]): Promise<Item[]> {
-  const candidates = await Promise.all(tasks.map(async (task) => ({ task, ...(await task.examine()) })));
+/** The drafts outlast an outage, so that a commit whose reply was lost is known by their ids. */
+async function acceptGroup(run: Run, tasks: Task[]): Promise<Item[]> {
+  const { context, signal, notice } = run;
+  const candidates = await patiently(run, () =>
+    Promise.all(tasks.map(async (task) => ({ task, ...(await task.examine()) }))),
+  );
   for (const warning of candidates.flatMap(({ warnings = [] }) => warnings)) notice(warning);
   signal.throwIfAborted();
-  return context.store.write(async (tx) => {
+  const change = async (tx: Transaction) => {
     const holders = await acceptJobs(
       tx,
       candidates.map(({ draft }) => draft),
@@ -44,7 +46,8 @@ async function acceptGroup({ context, signal, notice }: Run, tasks: Task[]): Pro
       items.push({ task: candidate.task, wakeAt: 0, ...(await settle(context, tx, candidate, holder)) });
     }
     return items;
-  });
+  };
+  return patiently(run, () => context.store.write(change));
 }
 
 async function settle(
@@ -56,6 +59,7 @@ async function settle(
   const { keyring, worker } = context;
   const { task, draft, failure } = candidate;
   if (job.id === draft.id) {
+    if (job.state === 'rejected') return { job, tried: true };
     return failure
       ? { job: (await rejectJob(tx, keyring, job, failure, worker.author())) ?? job, tried: true }
       : { job };

@@ -8,6 +8,7 @@ import type { Job } from '../../store/schema.ts';
 import type { Transaction } from '../../store/store.ts';
 import { authorOf, type Caller } from '../caller.ts';
 import type { Context } from '../context.ts';
+import { orderOf } from '../details.ts';
 import { type Drafted, differenceFrom, draftJob, type Upload } from '../draft.ts';
 import { rejectJob } from '../outcomes.ts';
 import { draftPacket } from '../packet/draft.ts';
@@ -107,9 +108,13 @@ export async function draftOffer(
     request: forStorage(request, inputs),
     secrets: secretsIn(request, passwords),
   };
-  if (request.kind === 'packet')
-    return draftPacket(context, request.packet, { tenant, path: '', found: inputs, upload, baseUrl });
-  return { draft: draftSeal(context, request.seal, { tenant, inputs, upload, baseUrl }) };
+  const drafted: Drafted =
+    request.kind === 'packet'
+      ? await draftPacket(context, request.packet, { tenant, path: '', found: inputs, upload, baseUrl })
+      : { draft: draftSeal(context, request.seal, { tenant, inputs, upload, baseUrl }) };
+  const order = orderOf<Pick<SealOrder, 'signature'>>(context.keyring, drafted.draft);
+  if (order) await context.signers.check([order.signature.signer]);
+  return drafted;
 }
 
 function draftSeal(
