@@ -1,5 +1,6 @@
 import type { Context } from '../jobs/context.ts';
 import { BEATS_A_LEASE } from '../jobs/duty.ts';
+import { checkMaster } from '../jobs/service/enlist.ts';
 import { random } from '../keys/box.ts';
 import { sleep } from '../lifecycle/clock.ts';
 import { jobKeysAfter, listKeys, rewrapKey } from '../store/keys.ts';
@@ -16,6 +17,7 @@ export async function rotateMaster(context: Context): Promise<number> {
   const { store, keyring, clock, settings, worker } = context;
   const { master } = keyring;
   let count = 0;
+  await checkMaster(context);
   await master.rotate(async () => {
     const others = await store.read((db) => worker.fellows(db));
     const beat = others.length > 0 ? settings.lease / BEATS_A_LEASE : 0;

@@ -1,4 +1,5 @@
 import { UsageError } from '../../lifecycle/errors.ts';
+import type { Db } from '../../store/store.ts';
 import { diskCeiling } from '../admission.ts';
 import type { Context } from '../context.ts';
 
@@ -15,19 +16,45 @@ export async function enlist(context: Context, role: 'worker' | 'api'): Promise<
   worker.post = { role, diskBudget: onDisk ? diskCeiling(context) : null, setup: JSON.stringify(ours) };
 
   const objection = await store.write(async (tx) => {
-    for (const { id, hostname, setup } of await worker.fellows(tx.db)) {
-      const theirs: Setup = setup === null ? ours : JSON.parse(setup);
-      const differing = Object.keys({ ...theirs, ...ours }).find((name) => ours[name] !== theirs[name]);
-      if (differing) return `This process differs from worker ${id} on ${hostname} in its ${differing}.`;
-    }
-    await worker.announce(tx);
-    return undefined;
+    const objection = await objectionOf(context, tx.db, () => ours);
+    if (!objection) await worker.announce(tx);
+    return objection;
   });
-  if (objection) throw new UsageError(`${objection} Give all the same, or stop the others before you change it.`);
+  if (objection) throw objection;
 }
 
-async function setupOf({ signers, vault }: Context): Promise<Setup> {
+/** Refuses to wrap keys under a master key that the running processes do not have. */
+export async function checkMaster(context: Context): Promise<void> {
+  const objection = await context.store.read((db) =>
+    objectionOf(context, db, (theirs) => ({ ...theirs, ...masterOf(context) })),
+  );
+  if (objection) throw objection;
+}
+
+async function objectionOf({ worker }: Context, db: Db, oursBeside: (theirs: Setup) => Setup) {
+  for (const { id, hostname, setup } of await worker.fellows(db)) {
+    if (setup === null) continue;
+    const theirs: Setup = JSON.parse(setup);
+    const ours = oursBeside(theirs);
+    const differing = Object.keys({ ...theirs, ...ours }).find((name) => ours[name] !== theirs[name]);
+    if (differing) {
+      return new UsageError(
+        `This process differs from worker ${id} on ${hostname} in its ${differing}. Give all the same, or stop the others before you change it.`,
+      );
+    }
+  }
+  return undefined;
+}
+
+/** Only its place: a file with another key opens nothing, and is refused sooner. */
+const masterOf = ({ settings }: Context): Setup => ({
+  'master key (masterKeyTransit)': settings.masterKeyTransit ?? 'file',
+});
+
+async function setupOf(context: Context): Promise<Setup> {
+  const { signers, vault } = context;
   const setup: Setup = {
+    ...masterOf(context),
     'vault (s3Url or vaultFolder)': await vault.blobs.check(),
     'evidence signer (evidenceKeyFile)': signers.isOwnEvidenceKey ? 'builtin' : signers.evidence.keyId,
     'default signer (signer)': signers.defaultName,
