@@ -29,8 +29,9 @@ export interface MoveOptions extends ConfigOptions {
 export interface Moved {
   /** The database, without credentials. */
   to: string;
-  /** True if an earlier run had finished the move, and this one copied nothing. */
+  /** True if an earlier run had moved the records. */
   already: boolean;
+  /** What this run copied. */
   rows: number;
   objects: number;
 }
@@ -54,14 +55,16 @@ export async function moveInstallation(options: MoveOptions): Promise<Moved> {
     const source = await PARTS.openStore(from);
     try {
       const already = await hasArrived(source, target, place);
-      let copied = { rows: 0, objects: 0 };
-      if (!already) {
-        const blobs = await PARTS.openBlobs(into);
-        await blobs.check();
+      const blobs = await PARTS.openBlobs(into);
+      await blobs.check();
+      const copyVault = async (records: Store) =>
+        bucket ? copyObjects(records, await PARTS.openBlobs(from), blobs) : 0;
+      let copied: Pick<Moved, 'rows' | 'objects'>;
+      if (already) copied = { rows: 0, objects: await copyVault(target) };
+      else {
         const ticket = await freeze(source, options, from, place);
         try {
-          const objects = bucket ? await copyObjects(source, await PARTS.openBlobs(from), blobs) : 0;
-          copied = { objects, rows: await copyRows(source, target, ticket) };
+          copied = { objects: await copyVault(source), rows: await copyRows(source, target, ticket) };
         } catch (error) {
           // After an outage the target may have committed, so the source stays closed until the next run knows.
           if (!isOutage(error)) await source.write(({ db }) => thaw(db));
@@ -106,6 +109,7 @@ async function freeze(source: Store, options: ConfigOptions, from: Config, place
   const context = await openContext(options, PARTS, { config: from });
   await context.close();
   return source.write(async ({ db }) => {
+    if (await factOf(db, 'moveId')) throw new Refusal('Another "chancery migrate" has begun. Let it finish.');
     if ((await context.worker.fellows(db)).length > 0)
       throw new Refusal('Chancery is running on this data directory. Stop it, then migrate.');
     if ((await unpurgedAttempts(db)).length > 0)
@@ -127,32 +131,37 @@ async function thaw(db: Db): Promise<void> {
 }
 
 /** Objects are copied as they are, encrypted, and read back. */
-async function copyObjects(source: Store, from: Blobs, to: Blobs): Promise<number> {
+async function copyObjects(records: Store, from: Blobs, to: Blobs): Promise<number> {
+  let count = 0;
   async function copy({ id, size }: ObjectRow): Promise<void> {
-    const read = (blobs: Blobs) => blobs.get(id, 0, storedSize(size ?? 0));
-    const [ours, theirs] = await Promise.all([digestOf(read(from)), digestOf(read(to))]);
+    const length = storedSize(size ?? 0);
+    const digestIn = (blobs: Blobs) => digestOf(blobs.get(id, 0, length), length);
+    const [ours, theirs] = await Promise.all([digestIn(from), digestIn(to)]);
     if (theirs && (ours ?? theirs) === theirs) return;
-    if (!ours) throw new Refusal(`Object ${id} is missing from the vault. Restore it, then migrate.`);
-    await to.put(id, read(from));
-    if ((await digestOf(read(to))) !== ours)
-      throw new Refusal(`The object store did not keep object ${id} as it was sent.`);
+    if (!ours) throw new Refusal(`Object ${id} is missing from the vault, or cut short. Restore it, then migrate.`);
+    await to.put(id, from.get(id, 0, length));
+    if ((await digestIn(to)) !== ours) throw new Refusal(`The object store did not keep object ${id} as it was sent.`);
+    count++;
   }
-  return source.read(async (db) => {
-    let count = 0;
+  return records.read(async (db) => {
     for await (const page of pagesOf(db, 'objects')) {
       const stored = (page as unknown as ObjectRow[]).filter(({ state }) => state === 'kept' || state === 'staged');
-      count += (await pMap(stored, copy, { concurrency: 8 })).length;
+      await pMap(stored, copy, { concurrency: 8 });
     }
     return count;
   });
 }
 
-/** Nothing if there is no such object. */
-async function digestOf(chunks: AsyncIterable<Buffer>): Promise<string | undefined> {
+/** Nothing if there is no such object, or it is not whole. */
+async function digestOf(chunks: AsyncIterable<Buffer>, length: number): Promise<string | undefined> {
   const digest = createHash('sha256');
+  let missing = length;
   try {
-    for await (const chunk of chunks) digest.update(chunk);
-    return digest.digest('hex');
+    for await (const chunk of chunks) {
+      digest.update(chunk);
+      missing -= chunk.length;
+    }
+    return missing === 0 ? digest.digest('hex') : undefined;
   } catch (error) {
     if (isOutage(error)) throw error;
     return undefined;
@@ -164,6 +173,8 @@ function copyRows(source: Store, target: Store, moveId: string): Promise<number>
     const expected = new Map<string, bigint>();
     for (const table of TABLES) expected.set(table, (await tallyOf(from, table)).digest);
     return target.write(async ({ db }) => {
+      // Another run of this move came first.
+      if ((await factOf(db, 'movedFrom')) === moveId) return 0;
       await refuseUsed(db);
       let rows = 0;
       for (const table of TABLES) {

@@ -30,7 +30,9 @@ export async function migrate({ data, config, to, s3, json }: Flags & { to: stri
   const moved = await move({ data, config, to, s3 });
   if (json) return printJson(moved);
   const copied = `Copied and verified ${counted(moved.rows, 'row')} and ${counted(moved.objects, 'object')}.`;
-  print(`${moved.already ? 'Nothing was left to copy.' : copied} The installation is in ${moved.to}.`);
+  print(
+    `${moved.rows + moved.objects === 0 ? 'Nothing was left to copy.' : copied} The installation is in ${moved.to}.`,
+  );
   print('Set databaseUrl, and s3Url if the vault moved, and give every host the master key.');
   print('Then remove chancery.db, and the vault folder if it moved: retention does not reach those copies.');
 }
