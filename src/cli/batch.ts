@@ -38,9 +38,10 @@ export async function runBatch(
         bar.hide();
         summarise(results, words, (performance.now() - started) / 1000, json ? say : print);
         if (results.some(({ errorClass }) => errorClass !== null)) process.exitCode = STATUS.failed;
+        if (results.some(({ errorClass }) => errorClass === 'cleanup_failed')) process.exitCode = STATUS.incident;
       } finally {
         bar.hide();
-        if ((await chancery.quarantine.list()).length > 0) {
+        if ((await chancery.quarantine.list()).some(({ error }) => error !== 'host_lost')) {
           say('A cleanup incident is open, and no work is admitted. See "chancery quarantine list".');
           process.exitCode = STATUS.incident;
         }

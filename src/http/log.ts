@@ -42,3 +42,17 @@ export function openLog({ settings, store }: Context, destination: DestinationSt
   });
   return log;
 }
+
+const QUIET_TIME = 10_000;
+
+/** Logs the failures of background work. One that repeats, as in an outage, is logged every ten seconds. */
+export function failureLog({ clock }: Context, log: Logger): (during: string, error: unknown) => void {
+  const loggedAt = new Map<string, number>();
+  return (during, error) => {
+    const line = { during, ...traceOf(error) };
+    const key = JSON.stringify(line);
+    if (clock.now() - (loggedAt.get(key) ?? 0) < QUIET_TIME) return;
+    loggedAt.set(key, clock.now());
+    log.error(line, 'failure');
+  };
+}

@@ -7,7 +7,7 @@ import type { Parts } from '../jobs/parts.ts';
 import { enlist } from '../jobs/service/enlist.ts';
 import { work } from '../jobs/service/work.ts';
 import { codeOf, UsageError } from '../lifecycle/errors.ts';
-import { openLog, traceOf } from './log.ts';
+import { failureLog, openLog } from './log.ts';
 
 export interface ServeOptions extends OpenOptions {
   /** Whether to answer HTTP. Default: true. */
@@ -41,7 +41,7 @@ export async function serve(options: ServeOptions = {}, parts?: Parts): Promise<
     await enlist(context, options.worker === false ? 'api' : 'worker');
     isEnlisted = true;
     const api = options.api === false ? undefined : await listen(context, log, stopper.signal);
-    const onError = (during: string, error: unknown) => log.error({ during, ...traceOf(error) }, 'failure');
+    const onError = failureLog(context, log);
     const working = context.worker.whileBeating(() =>
       options.worker === false ? stop : work(context, { ownUrl: api?.url, stop, onError }),
     );

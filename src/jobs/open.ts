@@ -1,4 +1,4 @@
-import { accessSync, constants, mkdirSync } from 'node:fs';
+import { accessSync, constants, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { type ConfigOptions, loadConfig } from '../config/load.ts';
 import { Keyring } from '../keys/keyring.ts';
@@ -9,6 +9,7 @@ import { namedSecrets } from '../secrets/named.ts';
 import { trustedIn } from '../signers/trust.ts';
 import { factOf } from '../store/facts.ts';
 import type { Store } from '../store/store.ts';
+import { readText } from '../system/files.ts';
 import { TemplateStore } from '../templates/store.ts';
 import { Vault } from '../vault/vault.ts';
 import { openWorkRoot } from '../workspace/root.ts';
@@ -17,7 +18,7 @@ import { enforceDeadlines } from './deadlines.ts';
 import { startDuties } from './duty.ts';
 import { collectGarbage } from './garbage.ts';
 import { Gate } from './gate.ts';
-import { hostIdOf, openMaster, PARTS } from './parts.ts';
+import { hostIdOf, movedPath, openMaster, PARTS } from './parts.ts';
 import { reconcile } from './reconcile.ts';
 import { Worker } from './worker.ts';
 
@@ -33,6 +34,8 @@ export async function openContext(
   const given = givenSigners(settings, options);
   const trust = trustedIn('trustFile', settings.trustFile);
   prepareDataDirectory(data);
+  if (!settings.databaseUrl && existsSync(movedPath(data)))
+    throw hasMoved(readText(movedPath(data), 'the file').trim());
   const pool = new Pool({ ...settings, trust });
   const pacing = answersRequests ? { longestTransaction: 4 } : { hasOtherWork: () => pool.hasBacklog };
   const store = await parts.openStore(config, pacing);
@@ -74,9 +77,12 @@ export async function openContext(
   }
 }
 
+const hasMoved = (place: string) =>
+  new UsageError(`This installation has moved to ${place}. Set databaseUrl to that database.`);
+
 async function refuseMoved(store: Store): Promise<void> {
   const [movedTo, movingTo] = await store.read((db) => Promise.all([factOf(db, 'movedTo'), factOf(db, 'movingTo')]));
-  if (movedTo) throw new UsageError(`This installation has moved to ${movedTo}. Set databaseUrl to that database.`);
+  if (movedTo) throw hasMoved(movedTo);
   if (movingTo)
     throw new UsageError(
       `This installation is being moved to ${movingTo}. Let "chancery migrate" finish, or run it again.`,

@@ -21,6 +21,9 @@ export interface Parts {
 
 export const embeddedPath = (data: string): string => join(data, 'chancery.db');
 
+/** A file that names the database that an installation has moved to, and outlasts `chancery.db`. */
+export const movedPath = (data: string): string => join(data, 'moved');
+
 export const PARTS: Parts = {
   async openStore({ data, settings: { databaseUrl, lease } }, pacing) {
     try {

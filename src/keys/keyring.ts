@@ -1,6 +1,6 @@
 import { createHmac, generateKeyPairSync } from 'node:crypto';
 import type { Clock } from '../lifecycle/clock.ts';
-import { JobError } from '../lifecycle/errors.ts';
+import { JobError, UsageError } from '../lifecycle/errors.ts';
 import { addKeys, listKeys } from '../store/keys.ts';
 import type { KeyRow } from '../store/schema.ts';
 import type { Store } from '../store/store.ts';
@@ -32,6 +32,8 @@ function lockerOf(key: Buffer, context: string): Locker {
 /** The installation's keys, which the master key wraps. One of them, `wrapping`, wraps the jobs' keys in turn. */
 export class Keyring {
   readonly master: Master;
+  /** Why this process cannot read the keys that another has added. */
+  fault: UsageError | undefined;
   readonly #store: Store;
   readonly #clock: Clock;
   /** Oldest first. */
@@ -80,7 +82,13 @@ export class Keyring {
 
   /** Learns of keys that other processes have added. */
   async refresh(): Promise<void> {
-    await this.#learn(await this.#store.read(listKeys));
+    try {
+      await this.#learn(await this.#store.read(listKeys));
+      this.fault = undefined;
+    } catch (error) {
+      if (error instanceof UsageError) this.fault = error;
+      throw error;
+    }
   }
 
   /** A keyed digest of a caller's identifier. JSON keeps `["a:b","c"]` apart from `["a","b:c"]`. */

@@ -1,11 +1,11 @@
 import { createHash, randomUUID } from 'node:crypto';
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { sql } from 'kysely';
 import pMap from 'p-map';
 import { type Config, type ConfigOptions, loadConfig } from '../config/load.ts';
 import { databaseUrl, s3Url } from '../config/storage.ts';
 import { openContext } from '../jobs/open.ts';
-import { embeddedPath, PARTS } from '../jobs/parts.ts';
+import { embeddedPath, movedPath, PARTS } from '../jobs/parts.ts';
 import { isOutage, UsageError } from '../lifecycle/errors.ts';
 import { Refusal } from '../lifecycle/refusal.ts';
 import { unpurgedAttempts } from '../store/attempts.ts';
@@ -72,6 +72,7 @@ export async function moveInstallation(options: MoveOptions): Promise<Moved> {
         }
       }
       await source.write(({ db }) => setFact(db, 'movedTo', place));
+      writeFileSync(movedPath(data), `${place}\n`, { flush: true });
       return { to: place, already, ...copied };
     } finally {
       await source.close();

@@ -1,10 +1,11 @@
 import { generateKeyPairSync, randomBytes } from 'node:crypto';
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { finished } from '../http/fixtures.ts';
 import { backEndOf, servers } from '../support/backend.ts';
 import { scratch } from '../support/folders.ts';
 import { openIn } from '../support/library.ts';
+import { pagesNamed } from '../support/packets.ts';
 import { startPki } from '../support/pki.ts';
 import { needing } from '../support/programs.ts';
 import { newPrefix } from '../support/servers.js';
@@ -97,4 +98,27 @@ needing('vault')('one rotation moves a master key from its file into Transit, wi
   rmSync(at('data', 'master.key'));
   const app = await (await serviceIn(at, { settings })).as('submitter');
   expect((await app(`GET /v1/jobs/${id}/artifacts/packet.pdf`)).status).toBe(200);
+});
+
+test('a command on a host with another vault is refused, and signs nothing', async () => {
+  const at = scratch();
+  const { host, rows } = fleetIn(at);
+  const seal = (chancery, name) => chancery('seal', at.write(`${name}.pdf`, pagesNamed(name, 1)), '--embed');
+  expect(await seal(host('first'), 'a')).toMatchObject({ status: 0 });
+  const stray = await seal(host('second', { s3Url: '' }), 'b');
+  expect(stray).toMatchObject({ status: 2, stderr: expect.stringContaining('Check s3Url') });
+  expect(rows('select id from jobs')).toHaveLength(1);
+});
+
+test('a worker that lacks a rotated master key says so, and works again once it has the file', async () => {
+  const at = scratch();
+  const { host } = fleetIn(at);
+  const copy = () => at.write('copy.key', readFileSync(at('master.key')));
+  const first = host('first');
+  const api = await first.api();
+  const { output } = await host('second', { masterKeyFile: copy() }).worker();
+  await first('keys', 'rotate', 'master');
+  await expect.poll(() => output.stderr).toContain('"during":"master key"');
+  copy();
+  expect(await finished(api)).toMatchObject({ state: 'delivered' });
 });

@@ -76,6 +76,8 @@ test('an installation moves whole, a repeat copies nothing, and the source signs
   await expect(move({ to: newDatabase(servers.postgres) })).rejects.toThrow('could sign a document again');
   await expectArrived();
   expect(await move()).toMatchObject({ already: true, rows: 0, objects: 0 });
+  rmSync(at('data', 'chancery.db'));
+  await expect(openIn(at, EMBEDDED)).rejects.toThrow('Set databaseUrl');
 });
 
 test('a move that is killed at any step is finished by the next', async () => {

@@ -18,6 +18,7 @@ export function probeRoutes(app: App, site: Site): void {
   app.get('/readyz', route('anyone', 'Probes', 'Whether it can take work', healthy), async () => {
     if (site.isDraining()) throw new JobError('unavailable', 'The service is stopping.');
     if (worker.quarantined) throw new JobError('unavailable', 'A cleanup incident is open, and no work is admitted.');
+    if (site.context.keyring.fault) throw new JobError('unavailable', 'This process lacks the current master key.');
     await Promise.all([store.read(listKeys), vault.blobs.check(), signers.check()]);
     return { status: 'ok' as const };
   });

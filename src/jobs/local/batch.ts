@@ -5,6 +5,7 @@ import { heldSecrets } from '../../secrets/sources.ts';
 import { unlessAborted } from '../../system/abort.ts';
 import type { Context } from '../context.ts';
 import { collectGarbage } from '../garbage.ts';
+import { checkVault } from '../own-vault.ts';
 import { accept } from './accept.ts';
 import type { JobResult, RunOptions } from './options.ts';
 import { report } from './report.ts';
@@ -28,6 +29,7 @@ export async function runBatch(
   try {
     const run = startRun(context, options, stopper.signal);
     const errand = await plan(run);
+    if (errand.usesVault) await patiently(run, () => checkVault(context));
     prepareFolders(run);
     options.onStart?.(errand.tasks.length);
     return await context.worker.whileBeating(() => new Batch(run, errand, stopper).complete());

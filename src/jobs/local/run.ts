@@ -31,6 +31,7 @@ export interface Errand {
   tasks: Task[];
   concurrency: number;
   hasProgram: boolean;
+  usesVault: boolean;
 }
 
 /** One document or packet, and how to work on its job. */

@@ -29,7 +29,7 @@ export function makePackets(
     const packets = findPackets(sources, { out: run.out, named: (run.out ?? run.evidence) !== undefined });
     await context.signers.openAll();
     const tasks = packets.map((packet) => taskFor(run, packet, packets.length > 1 ? packet.name : ''));
-    return { tasks, concurrency: PACKETS_AT_ONCE, hasProgram: false };
+    return { tasks, concurrency: PACKETS_AT_ONCE, hasProgram: false, usesVault: true };
   });
 }
 

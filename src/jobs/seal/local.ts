@@ -45,6 +45,7 @@ export function seal(context: Context, inputs: readonly SealInput[], options: Se
       tasks: documents.map((document) => new SealTask(shared, document)),
       concurrency: hasProgram ? settings.execConcurrency : unhurried,
       hasProgram,
+      usesVault: signature !== undefined,
     };
   });
 }

@@ -2,6 +2,7 @@ import { UsageError } from '../../lifecycle/errors.ts';
 import type { Db } from '../../store/store.ts';
 import { diskCeiling } from '../admission.ts';
 import type { Context } from '../context.ts';
+import { checkVault } from '../own-vault.ts';
 
 type Setup = Record<string, string>;
 
@@ -13,6 +14,7 @@ export async function enlist(context: Context, role: 'worker' | 'api'): Promise<
     throw new UsageError('workerWorkspace: allowDiskWorkspace forbids the disk. Change one of them.');
   if (onDisk) root.prepare();
   const ours = await setupOf(context);
+  await checkVault(context);
   worker.post = { role, diskBudget: onDisk ? diskCeiling(context) : null, setup: JSON.stringify(ours) };
 
   const objection = await store.write(async (tx) => {

@@ -48,6 +48,7 @@ export async function work(context: Context, { ownUrl, stop, onError }: WorkOpti
   async function takeJobs(): Promise<void> {
     const count = settings.workerConcurrency - running.size;
     if (count <= 0 || worker.quarantined) return;
+    if (context.keyring.fault) return onError('master key', context.keyring.fault);
     for (const ticket of await store.queue.take({ ...capacity, count, now: clock.now() })) {
       const attempt = run(ticket).finally(() => {
         running.delete(attempt);
