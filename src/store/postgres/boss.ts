@@ -1,4 +1,4 @@
-import { CompiledQuery } from 'kysely';
+import { CompiledQuery, sql } from 'kysely';
 import type { Job as Message, PgBoss } from 'pg-boss';
 import { inBatches } from '../../system/batches.ts';
 import type { Db } from '../database.ts';
@@ -101,11 +101,7 @@ export function bossQueue(db: Db, send: Send): Queue & { close(): Promise<void> 
 
     async take(appetite) {
       await open(JOBS);
-      const lines = await waitingJobs(db)
-        .select(['tenant', 'schemaVersion', 'memoryBytes'])
-        .distinct()
-        .orderBy('tenant')
-        .execute();
+      const lines = await waitingLines(db);
       const wanted = lines.filter(
         (line) => line.schemaVersion <= appetite.schemaVersion && line.memoryBytes <= appetite.memoryBudget,
       );
@@ -145,6 +141,16 @@ export function bossQueue(db: Db, send: Send): Queue & { close(): Promise<void> 
       await (await starting?.catch(() => {}))?.stop({ graceful: false });
     },
   };
+}
+
+/** PostgreSQL reads every row for a `distinct`. This steps through the index from one line to the next. */
+async function waitingLines(db: Db): Promise<Line[]> {
+  const line = sql`"tenant", "schemaVersion", "memoryBytes"`;
+  const jobs = waitingJobs(db).select(['tenant', 'schemaVersion', 'memoryBytes']).orderBy(line).limit(1);
+  const next = jobs.where(sql<boolean>`(${line}) > (last."tenant", last."schemaVersion", last."memoryBytes")`);
+  const lines = sql<Line>`with recursive lines as (${jobs} union all select next.* from lines last, lateral ${next} next)
+    select * from lines`;
+  return (await lines.execute(db)).rows;
 }
 
 async function start(executeSql: Send): Promise<PgBoss> {
