@@ -1,5 +1,6 @@
 import type { SealInput } from './inputs/documents.ts';
 import type { PacketSource } from './inputs/packets.ts';
+import { localCaller } from './jobs/caller.ts';
 import type { JobResult, RunOptions } from './jobs/local/options.ts';
 import { type OpenOptions, openContext } from './jobs/open.ts';
 import { makePackets } from './jobs/packet/local.ts';
@@ -7,10 +8,14 @@ import { seal } from './jobs/seal/local.ts';
 import type { SealOptions } from './jobs/seal/options.ts';
 import { UsageError } from './lifecycle/errors.ts';
 import { type Audit, auditOperations } from './ops/audit.ts';
+import type { Restored, RestoreOptions } from './ops/backup/restore.ts';
+import { type Backups, backupOperations } from './ops/backups.ts';
 import { type Jobs, jobOperations } from './ops/jobs.ts';
 import { type Keys, keyOperations } from './ops/keys.ts';
 import type { Moved, MoveOptions } from './ops/move.ts';
+import { type Guard, override } from './ops/override.ts';
 import { type Quarantine, quarantineOperations } from './ops/quarantine.ts';
+import { type Retention, retentionOperations } from './ops/retention.ts';
 import { type Templates, templateOperations } from './ops/templates.ts';
 import { type Tokens, tokenOperations } from './ops/tokens.ts';
 import { type Webhooks, webhookOperations } from './ops/webhooks.ts';
@@ -25,10 +30,14 @@ export interface Chancery {
   readonly templates: Templates;
   readonly jobs: Jobs;
   readonly audit: Audit;
+  readonly retention: Retention;
+  readonly backups: Backups;
   readonly quarantine: Quarantine;
   readonly keys: Keys;
   readonly tokens: Tokens;
   readonly webhooks: Webhooks;
+  /** Lifts a guard, and records who did. Gives false if it did not stand. */
+  override(guard: Guard, reason: string): Promise<boolean>;
   /** The processes that work on this installation. */
   workers(): Promise<WorkerStatus[]>;
   /** Stops what is running, waits for its purges, and closes the store. */
@@ -70,6 +79,9 @@ export async function open(options: OpenOptions = {}): Promise<Chancery> {
     templates: templateOperations(context),
     jobs: jobOperations(context),
     audit: auditOperations(context),
+    retention: retentionOperations(context),
+    backups: backupOperations(context),
+    override: (guard, reason) => override(context, localCaller(context), guard, reason),
     quarantine: quarantineOperations(context),
     tokens: tokenOperations(context),
     webhooks: webhookOperations(context),
@@ -85,4 +97,9 @@ export async function open(options: OpenOptions = {}): Promise<Chancery> {
 /** Moves an embedded installation to PostgreSQL and S3. It is safe to repeat. */
 export async function migrate(options: MoveOptions): Promise<Moved> {
   return (await import('./ops/move.ts')).moveInstallation(options);
+}
+
+/** Restores a backup into an empty installation, or mends the vault of the one that it was made of. It is safe to repeat. */
+export async function restore(file: string, options: RestoreOptions = {}): Promise<Restored> {
+  return (await import('./ops/backup/restore.ts')).restoreBackup(file, options);
 }

@@ -1,6 +1,7 @@
-export { type Chancery, migrate, open } from './chancery.ts';
+export { type Chancery, migrate, open, restore } from './chancery.ts';
 export type { Decryptor } from './decryptors/custom.ts';
 export type { Envelope } from './evidence/envelope.ts';
+export type { Receipt } from './evidence/receipt.ts';
 export type { Statement } from './evidence/statement.ts';
 export type { SealInput } from './inputs/documents.ts';
 export type { PacketSource } from './inputs/packets.ts';
@@ -12,6 +13,8 @@ export type { Signer } from './keys/signer.ts';
 export { type ErrorClass, JobError, UsageError } from './lifecycle/errors.ts';
 export { Refusal } from './lifecycle/refusal.ts';
 export type { State } from './lifecycle/states.ts';
+export type { LogVerification } from './ops/audit/verdict.ts';
+export { verifyLog } from './ops/audit/verify-export.ts';
 export type { JobHistory, JobSummary } from './ops/history.ts';
 export type { JobRef } from './ops/jobs.ts';
 export type { Incident } from './ops/quarantine.ts';

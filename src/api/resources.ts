@@ -77,7 +77,7 @@ export const batchPage = z.object({ batches: z.array(batch), next });
 export const batchDocumentPage = z.object({ documents: z.array(batchDocument), next });
 
 export const event = z.looseObject({
-  jobId: z.string(),
+  jobId: text.describe('Null for what concerns no one job'),
   from: state.nullable(),
   to: state.nullable(),
   time,

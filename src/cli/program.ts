@@ -1,7 +1,10 @@
 import { Command, Option } from 'commander';
 import { STATES } from '../lifecycle/states.ts';
 import { VERSION } from '../system/version.ts';
+import { addAudit } from './audit.ts';
+import { addBackup } from './backup.ts';
 import { addFleet } from './fleet.ts';
+import { addRetention } from './retention.ts';
 import { addService } from './service.ts';
 
 // Each command's code is imported when it runs, so that --help loads nothing else.
@@ -35,6 +38,9 @@ export function program(): Command {
   addJobs(chancery.command('jobs').description('look at jobs, and act on them'));
   addService(chancery);
   addFleet(chancery);
+  addAudit(chancery.command('audit').description('the audit log'));
+  addRetention(chancery.command('retention').description('how long things are kept, and their deletion'));
+  addBackup(chancery);
   addInstallation(chancery);
   return chancery;
 }
@@ -65,6 +71,7 @@ function addSeal(chancery: Command): void {
     .option('--level <level>', 'with --embed: B-B, B-T, B-LT or B-LTA')
     .option('--visible', 'with --embed: show the signature on the last page')
     .option('--certify', 'with --embed: allow only form filling and signing afterwards')
+    .option('--retention <policy>', 'how long new jobs are kept (default: default)')
     .option('--json', 'print one line of JSON a document')
     .action(async (inputs, _, command) => (await commands.seal()).seal(inputs, command.optsWithGlobals()));
 }
@@ -106,7 +113,7 @@ function addTemplates(templates: Command): void {
 function addVerify(chancery: Command): void {
   withPasswords(chancery.command('verify'))
     .description('check evidence against a public key, or the signatures in a PDF; needs no data directory')
-    .argument('<file...>', 'evidence files or signed PDFs, or folders of them')
+    .argument('<file...>', 'evidence files, receipts or signed PDFs, or folders of them')
     .option('--key <file>', 'for evidence: the public key, from "chancery keys export"')
     .option('--trust <file>', 'for PDFs: the certificates to trust, as from "chancery keys certificate"')
     .option('--file <path>', 'the result that the evidence should attest, or a folder of them')
@@ -123,7 +130,7 @@ function addJobs(jobs: Command): void {
     .addOption(new Option('--csv', 'print a report for a spreadsheet').conflicts('json'))
     .option('--json', 'print one line of JSON a job')
     .action(async (_, command) => (await commands.jobs()).list(command.optsWithGlobals()));
-  const oneJob = (name: 'show' | 'redrive' | 'reject' | 'evidence', description: string) =>
+  const oneJob = (name: 'show' | 'redrive' | 'reject' | 'evidence' | 'receipt', description: string) =>
     jobs
       .command(name)
       .description(description)
@@ -136,6 +143,10 @@ function addJobs(jobs: Command): void {
   oneJob('redrive', 'queue a parked job again');
   oneJob('reject', 'end a job that is not signed').option('--reason <text>', 'recorded with the job');
   oneJob('evidence', "print a job's evidence");
+  oneJob('receipt', "print a job's evidence and events, with their proofs").option(
+    '--pdf <file>',
+    'write it as a certificate of one page',
+  );
 }
 
 function addInstallation(chancery: Command): void {
@@ -155,12 +166,6 @@ function addInstallation(chancery: Command): void {
   const rotate = keys.command('rotate').description('replace keys');
   add(rotate, 'signing', 'replace the signing keys; what they signed stays verifiable', 'rotateSigning');
   add(rotate, 'master', 'replace the master key, while the service runs', 'rotateMaster');
-  add(
-    chancery.command('audit').description('the audit log'),
-    'export',
-    'print every event as a line of JSON',
-    'exportAudit',
-  );
   const quarantine = chancery.command('quarantine').description('purges that failed, and stopped the work');
   add(quarantine, 'list', 'try the purges again, and list the incidents', 'listIncidents');
   add(quarantine, 'release', 'admit work again, once the plaintext is gone', 'releaseQuarantine');

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 
-const DURATIONS = { ms: 1, s: 1e3, m: 6e4, min: 6e4, h: 36e5, d: 864e5 };
+const DURATIONS = { ms: 1, s: 1e3, m: 6e4, min: 6e4, h: 36e5, d: 864e5, w: 7 * 864e5, y: 365.25 * 864e5 };
 const SIZES = { b: 1, kb: 1e3, mb: 1e6, gb: 1e9, tb: 1e12, kib: 2 ** 10, mib: 2 ** 20, gib: 2 ** 30, tib: 2 ** 40 };
 
 /** A positive amount with a unit. A duration must have one, since a bare number could mean anything. */

@@ -36,6 +36,8 @@ export const settingsSchema = z.strictObject({
   databaseUrl: databaseUrl.optional(),
   s3Url: s3Url.optional(),
   vaultFolder: path.optional(),
+  journalFolder: path.optional(),
+  backupLifetime: duration(3650).prefault('30d'),
 
   workRoot: path.optional(),
   workerWorkspace: z.enum(['memory', 'disk']).default('memory'),
@@ -106,10 +108,11 @@ export const settingsSchema = z.strictObject({
   maxLinkLifetime: duration(365).prefault('7d'),
   deliveryWindow: duration(30).prefault('72h'),
   maxDeliveryDelay: duration(1).prefault('5m'),
+  checkInterval: duration(1).prefault('15s'),
 });
 
 /** The settings, at any depth, that are paths. */
-export const PATH_SETTING = /^(workRoot|vaultFolder|file|module)$|File$/;
+export const PATH_SETTING = /^(workRoot|vaultFolder|journalFolder|file|module)$|File$/;
 
 /** Durations are in milliseconds, and sizes in bytes. */
 export type Settings = z.output<typeof settingsSchema>;

@@ -1,4 +1,5 @@
 import { Readable } from 'node:stream';
+import { noteOrNull } from '../jobs/checkpoints.ts';
 import type { Context } from '../jobs/context.ts';
 import { detailsOf, orderOf, reasonOf } from '../jobs/details.ts';
 import type { PacketOrder } from '../jobs/packet/draft.ts';
@@ -50,7 +51,7 @@ export async function send(sending: Sending): Promise<Sent> {
     : sendDocuments(sending, addressee.address, parcel);
 }
 
-function post(
+async function post(
   { context, job, delivery, signal }: Sending,
   target: { url: string; secret: string },
   type: string,
@@ -64,6 +65,7 @@ function post(
     reference,
     resultSha256: job.resultSha256,
     ...more,
+    checkpoint: await noteOrNull(context, job.tenant),
   };
   const payload = { type, timestamp: new Date(delivery.createdAt).toISOString(), data };
   return sendWebhook(context.settings.webhooks, {

@@ -42,7 +42,7 @@ function parseStatement(payload: Buffer): Statement {
   return data;
 }
 
-function parseJson(text: string): unknown {
+export function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {

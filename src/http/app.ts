@@ -32,6 +32,8 @@ export interface Site {
 export const READERS = ['submitter', 'operator', 'auditor', 'admin'] as const;
 export const SUBMITTERS = ['submitter', 'admin'] as const;
 export const OPERATORS = ['operator', 'admin'] as const;
+export const OVERSEERS = ['operator', 'auditor', 'admin'] as const;
+export const AUDITORS = ['auditor', 'admin'] as const;
 export const ADMINS = ['admin'] as const;
 
 /** A route's options: who may call it, and its schemas, from which its OpenAPI description is made. */

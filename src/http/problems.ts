@@ -3,6 +3,7 @@ import type { Socket } from 'node:net';
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { hasZodFastifySchemaValidationErrors } from 'fastify-type-provider-zod';
 import type { Problem } from '../api/resources.ts';
+import { NotVerified } from '../evidence/verifier.ts';
 import { classify, codeOf, JobError, kindOf, UsageError } from '../lifecycle/errors.ts';
 import { type Objection, Refusal } from '../lifecycle/refusal.ts';
 import { Mistakes, mistakeOf } from '../system/json.ts';
@@ -33,6 +34,7 @@ const UNREADABLE: Record<string, Facts> = {
 
 export function factsOf(error: unknown): Facts {
   if (error instanceof Refusal) return { status: STATUSES[error.objection], detail: error.message, jobId: error.jobId };
+  if (error instanceof NotVerified) return { status: 409, detail: error.message };
   if (error instanceof Mistakes) return { status: 400, detail: error.message, errors: error.mistakes };
   if (error instanceof UsageError) return { status: 400, detail: error.message };
   if (hasZodFastifySchemaValidationErrors(error)) {

@@ -15,10 +15,12 @@ import { allowOrigins } from './cors.ts';
 import { describe } from './openapi.ts';
 import { answerProblem, answerUnreadable, httpError } from './problems.ts';
 import { accessRoutes, templateRoutes, webhookRoutes } from './routes/administration.ts';
+import { auditRoutes } from './routes/audit.ts';
 import { batchRoutes } from './routes/batches.ts';
 import { documentRoutes } from './routes/documents.ts';
 import { jobRoutes } from './routes/jobs.ts';
 import { probeRoutes } from './routes/probes.ts';
+import { retentionRoutes } from './routes/retention.ts';
 import { submissionRoutes } from './routes/submissions.ts';
 
 const ROUTES = [
@@ -30,6 +32,8 @@ const ROUTES = [
   templateRoutes,
   accessRoutes,
   webhookRoutes,
+  auditRoutes,
+  retentionRoutes,
 ];
 const IDLE_CONNECTION = 300_000;
 

@@ -128,7 +128,7 @@ async function claimJob(
   tx: Transaction,
   { id, job, plan }: { id: string; job: Job; plan: AttemptPlan },
 ): Promise<{ job: Job; row: AttemptRow } | undefined> {
-  if (worker.quarantined) return undefined;
+  if (worker.quarantined || (worker.isSigningOff && job.state !== 'delivered')) return undefined;
   const author = worker.author();
   const reproducing = job.state === 'delivered';
   const patch = { epoch: job.epoch + 1, attempt: job.attempt + 1, workerId: worker.id };

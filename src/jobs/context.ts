@@ -1,3 +1,4 @@
+import type { Journal } from '../backup/journal.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Keyring } from '../keys/keyring.ts';
 import type { Signers } from '../keys/signing.ts';
@@ -24,6 +25,7 @@ export interface Context {
   secrets: NamedSecrets;
   templates: TemplateStore;
   vault: Vault;
+  journal: Journal;
   pool: Pool;
   root: WorkRoot;
   worker: Worker;

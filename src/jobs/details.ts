@@ -23,9 +23,15 @@ export function reasonOf(keyring: Keyring, job: Job, locked = job.reason): strin
   return locked === null ? null : keyring.jobKey(job).unlock(locked);
 }
 
+export const deletedError = ({ id }: Job): JobError =>
+  new JobError(
+    'export_failed',
+    `The documents of job ${id} have been deleted. To make them again, give them a new key.`,
+  );
+
 export function classKeyOf(keyring: Keyring, job: Job, column: 'workingKey' | 'artifactKey'): JobKey {
   const wrapped = job[column];
-  if (wrapped === null) throw new JobError('export_failed', `The documents of job ${job.id} have been deleted.`);
+  if (wrapped === null) throw deletedError(job);
   return keyring.jobKey(job, wrapped);
 }
 

@@ -28,6 +28,8 @@ export interface Submission {
   /** A time, or milliseconds from now. */
   deadline?: string | number | undefined;
   supersedes?: string | undefined;
+  /** Of retention, as `name@version`. */
+  policy: string;
 }
 
 /** An upload is encrypted as it arrives, so its job's id and working key come first. */
@@ -89,6 +91,8 @@ export function draftJob({ keyring, settings, worker, clock }: Context, submissi
     deadline: deadlineOf(submission.deadline ?? policyOf(settings, tenant).deadline ?? settings.deadline, now),
     updatedAt: now,
     finishedAt: null,
+    policy: submission.policy,
+    deleted: 0,
   };
 }
 

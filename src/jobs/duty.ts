@@ -3,16 +3,21 @@ import type { Context } from './context.ts';
 
 type Duty = (context: Context) => Promise<unknown>;
 
+interface Duties {
+  own?: Duty[];
+  shared?: Record<string, Duty>;
+  interval?: number;
+}
+
 /** Leases are renewed, and duties are run, this many times in a lease's length. */
 export const BEATS_A_LEASE = 5;
 
 /** Each process does its `own` duties. A `shared` one is done by one process at a time. Gives the function that stops them. */
 export function startDuties(
   context: Context,
-  { own = [], shared = {} }: { own?: Duty[]; shared?: Record<string, Duty> },
+  { own = [], shared = {}, interval = context.settings.lease / BEATS_A_LEASE }: Duties,
 ): () => Promise<unknown> {
-  const { clock, store, settings } = context;
-  const interval = settings.lease / BEATS_A_LEASE;
+  const { clock, store } = context;
   const stops = [
     ...own.map((duty) => () => duty(context)),
     ...Object.entries(shared).map(

@@ -1,5 +1,6 @@
 import { accessSync, constants, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { Journal } from '../backup/journal.ts';
 import { type ConfigOptions, loadConfig } from '../config/load.ts';
 import { Keyring } from '../keys/keyring.ts';
 import { givenSigners, type OwnSigners, Signers } from '../keys/signing.ts';
@@ -13,12 +14,13 @@ import { readText } from '../system/files.ts';
 import { TemplateStore } from '../templates/store.ts';
 import { Vault } from '../vault/vault.ts';
 import { openWorkRoot } from '../workspace/root.ts';
+import { signCheckpoints } from './checkpoints.ts';
 import type { Context } from './context.ts';
 import { enforceDeadlines } from './deadlines.ts';
 import { startDuties } from './duty.ts';
 import { collectGarbage } from './garbage.ts';
 import { Gate } from './gate.ts';
-import { hostIdOf, movedPath, openMaster, PARTS } from './parts.ts';
+import { hostIdOf, movedPath, openJournal, openMaster, PARTS } from './parts.ts';
 import { reconcile } from './reconcile.ts';
 import { Worker } from './worker.ts';
 
@@ -54,16 +56,18 @@ export async function openContext(
       secrets: namedSecrets(settings),
       templates: new TemplateStore(store),
       vault: new Vault(await parts.openBlobs(config)),
+      journal: new Journal(() => openJournal(parts, config), keyring.derived('journal')),
       pool,
       root: openWorkRoot(settings.workRoot ?? join(data, 'work'), keyring.digest('', ['work root']).slice(0, 8)),
       worker: new Worker(store, clock, settings, hostIdOf(config)),
       memory: new Gate(settings.memoryBudget),
       diskLine: new Gate(1),
     };
-    for (const duty of [reconcile, enforceDeadlines]) await duty(context);
+    store.beforeCommit((tx) => context.journal.record(tx, context.worker.id, clock.now()));
+    for (const duty of [learnOfRestore, reconcile, enforceDeadlines]) await duty(context);
     const stopDuties = startDuties(context, {
-      own: [reconcile, () => keyring.refresh(), () => context.vault.blobs.files.sweep()],
-      shared: { deadlines: enforceDeadlines, garbage: collectGarbage },
+      own: [learnOfRestore, reconcile, () => keyring.refresh(), () => context.vault.blobs.files.sweep()],
+      shared: { deadlines: enforceDeadlines, garbage: collectGarbage, checkpoints: signCheckpoints },
     });
     async function close(): Promise<void> {
       await Promise.all([stopDuties(), pool.close()]);
@@ -75,6 +79,10 @@ export async function openContext(
     await store.close();
     throw error;
   }
+}
+
+async function learnOfRestore({ store, worker }: Context): Promise<void> {
+  worker.isSigningOff &&= (await store.read((db) => factOf(db, 'signingOff'))) !== undefined;
 }
 
 const hasMoved = (place: string) =>
@@ -89,7 +97,7 @@ async function refuseMoved(store: Store): Promise<void> {
     );
 }
 
-function prepareDataDirectory(data: string): void {
+export function prepareDataDirectory(data: string): void {
   try {
     mkdirSync(data, { recursive: true, mode: 0o700 });
     accessSync(data, constants.R_OK | constants.W_OK);

@@ -21,6 +21,16 @@ export interface Parts {
 
 export const embeddedPath = (data: string): string => join(data, 'chancery.db');
 
+/** The journal lies beside the vault's objects, unless it has a folder of its own. */
+export function openJournal(parts: Parts, { data, settings }: Config): Promise<Blobs> {
+  const { journalFolder, s3Url } = settings;
+  const place = {
+    vaultFolder: journalFolder ?? join(data, 'journal'),
+    s3Url: journalFolder ? undefined : s3Url?.replace(/\?|$/, '/journal$&'),
+  };
+  return parts.openBlobs({ data, settings: { ...settings, ...place } });
+}
+
 /** A file that names the database that an installation has moved to, and outlasts `chancery.db`. */
 export const movedPath = (data: string): string => join(data, 'moved');
 

@@ -17,6 +17,9 @@ export function fencedOut(): JobError {
   return new JobError('lease_lost', 'The job was taken over or ended elsewhere while this worker held it.');
 }
 
+export const SIGNING_OFF =
+  'Signing is off: this installation was restored without its journal, and may have forgotten signatures. See "chancery override signing".';
+
 interface Lease {
   controller: AbortController;
   /** False until the claim has been committed. */
@@ -33,6 +36,8 @@ export class Worker {
   readonly sends = new Set<string>();
   /** While true, nothing is admitted. */
   quarantined = false;
+  /** The same, after a restore that may have forgotten signatures. It is true until the store has said otherwise. */
+  isSigningOff = true;
   post: Pick<WorkerRow, 'role' | 'diskBudget' | 'setup'> = { role: 'command', diskBudget: null, setup: null };
   readonly #store: Store;
   readonly #clock: Clock;

@@ -39,6 +39,7 @@ export function givenSigners(settings: Settings, own: OwnSigners) {
     names,
     defaultName: settings.signer ?? names.at(-1) ?? BUILT_IN,
     evidence: own.signer ? checkedSigner(own.signer) : evidenceKeyFile ? fileSigner(evidenceKeyFile) : undefined,
+    isCustom: own.signer !== undefined,
     custom: own.documentSigner && checkedDocumentSigner(own.documentSigner, 'documentSigner'),
   };
 }
@@ -71,7 +72,16 @@ export class Signers {
   }
 
   get evidence(): ReadySigner {
-    return this.#given.evidence ?? this.#evidenceSigner(this.#keyring.generations('evidence')[0] as Buffer);
+    return this.#given.evidence ?? this.#newestOwn();
+  }
+
+  /** Your own signer is called for jobs alone, so the installation's key signs checkpoints in its place. */
+  get checkpoints(): ReadySigner {
+    return this.#given.isCustom ? this.#newestOwn() : this.evidence;
+  }
+
+  #newestOwn(): ReadySigner {
+    return this.#evidenceSigner(this.#keyring.generations('evidence')[0] as Buffer);
   }
 
   /** The current key first, then those of the installation's own that `hasSigned` or that it replaced. */

@@ -1,22 +1,31 @@
+import type { Writable } from 'node:stream';
+import { checkpointOf } from '../jobs/checkpoints.ts';
 import type { Context } from '../jobs/context.ts';
-import { type AuditEvent, eventsAfter } from '../store/events.ts';
+import type { AuditEvent } from '../store/events.ts';
+import { storedEvents } from './audit/entries.ts';
+import type { ExportFormat } from './audit/export.ts';
+import { type LogVerification, textOfSince } from './audit/verdict.ts';
+import { verifyStore } from './audit/verify-store.ts';
 
 export interface Audit {
   /** Every event, in the order of commit. `JSON.stringify` gives an event's canonical bytes. */
   export(): AsyncIterable<AuditEvent>;
+  /** Writes the log in a form that can be verified, ending with a checkpoint. The stream stays open. */
+  write(to: Writable, format?: ExportFormat): Promise<void>;
+  /** A signed C2SP checkpoint that covers every event so far. */
+  checkpoint(): Promise<string>;
+  /** `since` is an earlier checkpoint, or its file, that the log must have grown from. */
+  verify(options?: { since?: string | undefined }): Promise<LogVerification>;
 }
 
-const PAGE = 2000;
-
-export function auditOperations({ store, settings }: Context, tenant = settings.tenant): Audit {
+export function auditOperations(context: Context, tenant = context.settings.tenant): Audit {
+  const { store } = context;
   return {
     async *export() {
-      for (let after: number | undefined = 0; after !== undefined; ) {
-        const from: number = after;
-        const page = await store.read((db) => eventsAfter(db, tenant, from, PAGE));
-        for (const { body } of page) yield JSON.parse(body);
-        after = page.at(-1)?.sequence;
-      }
+      for await (const { body } of await store.read(async (db) => storedEvents(db, tenant))) yield JSON.parse(body);
     },
+    write: async (to, format = 'jsonl') => (await import('./audit/export.ts')).exportLog(context, tenant, to, format),
+    checkpoint: async () => (await store.read((db) => checkpointOf(context, db, tenant))).note,
+    verify: async ({ since } = {}) => verifyStore(context, tenant, textOfSince(since)),
   };
 }

@@ -4,6 +4,7 @@ import type { Delivery } from '../api/resources.ts';
 import { addressees, deliveryTo, filesFor } from '../delivery/recipients.ts';
 import { authorOf, type Caller } from '../jobs/caller.ts';
 import type { Context } from '../jobs/context.ts';
+import { deletedError } from '../jobs/details.ts';
 import { orThrow, requestKey } from '../jobs/service/idempotency.ts';
 import type { Terms } from '../jobs/service/submit.ts';
 import { Refusal } from '../lifecycle/refusal.ts';
@@ -11,6 +12,7 @@ import type { Recipient } from '../packet/schema.ts';
 import { addCallback, addDeliveries, deliveriesOf, findDelivery } from '../store/deliveries.ts';
 import { recordDeed } from '../store/events.ts';
 import { getJob } from '../store/jobs.ts';
+import { isDeleted } from '../store/retention.ts';
 import type { Job } from '../store/schema.ts';
 import { scopeOf } from '../store/scope.ts';
 import { update } from '../store/statements.ts';
@@ -34,6 +36,7 @@ export async function deliverAgain(
   const ids = await context.store.write(async (tx) => {
     const earlier = await key.recall(tx.db);
     if (earlier) return earlier;
+    if (isDeleted(await getJob(tx.db, job.id), 'artifacts')) return new Refusal(deletedError(job).message, 'gone');
     await addDeliveries(tx, rows);
     for (const { id } of rows)
       recordDeed(tx, job, { action: 'delivery_requested', subject: id }, authorOf(context, caller));

@@ -1,4 +1,5 @@
 import type { Delivery, Job as JobResource } from '../api/resources.ts';
+import type { Manifest } from '../api/retention.ts';
 import { addresseeOf } from '../delivery/recipients.ts';
 import type { Context } from '../jobs/context.ts';
 import { type Details, detailsOf, reasonOf } from '../jobs/details.ts';
@@ -6,13 +7,16 @@ import { type Artifact, artifactsOf } from '../jobs/signing/outputs.ts';
 import { isoOrNull, isoTime } from '../lifecycle/clock.ts';
 import type { ErrorClass } from '../lifecycle/errors.ts';
 import type { State } from '../lifecycle/states.ts';
+import { manifestOf } from '../retention/manifest.ts';
 import { attemptsOf } from '../store/attempts.ts';
 import { deliveriesOf } from '../store/deliveries.ts';
 import { type AuditEvent, eventsOf } from '../store/events.ts';
 import { outputDescriptions } from '../store/outputs.ts';
+import { isDeleted } from '../store/retention.ts';
 import type { DocumentSignerCall, Job, SignerCall } from '../store/schema.ts';
 import type { DeliveryRow } from '../store/service-schema.ts';
 import { documentSignerCallsOf, signerCallsOf } from '../store/signatures.ts';
+import { select } from '../store/statements.ts';
 
 export interface JobSummary {
   id: string;
@@ -61,6 +65,9 @@ export interface JobHistory extends JobSummary {
   artifacts: Artifact[];
   deliveries: Delivery[];
   events: AuditEvent[];
+  lastEvent: AuditEvent | null;
+  signaturePresent: boolean;
+  retention: Manifest;
 }
 
 export function summarise({ keyring }: Context, job: Job): JobSummary {
@@ -71,7 +78,7 @@ export function summarise({ keyring }: Context, job: Job): JobSummary {
     kind,
     state,
     file: details.path,
-    key: details.key ?? details.id ?? inputSha256,
+    key: isDeleted(job, 'artifacts') ? null : (details.key ?? details.id ?? inputSha256),
     reference: details.reference ?? null,
     errorClass,
     reason: reasonOf(keyring, job),
@@ -87,7 +94,7 @@ export function summarise({ keyring }: Context, job: Job): JobSummary {
 }
 
 export function history(context: Context, job: Job): Promise<JobHistory> {
-  return context.store.read(async (db) => ({
+  const read = context.store.read(async (db) => ({
     ...summarise(context, job),
     attempts: (await attemptsOf(db, job.id)).map((attempt) => ({
       number: attempt.number,
@@ -107,7 +114,10 @@ export function history(context: Context, job: Job): Promise<JobHistory> {
     artifacts: artifactsOf(context, job, (await outputDescriptions(db, [job.id]))[0]?.description),
     deliveries: (await deliveriesOf(db, [job.id])).map((row) => describeDelivery(context, job, row)),
     events: await eventsOf(db, job.id),
+    signaturePresent: (await select(db, 'signatures', { jobId: job.id })).length > 0,
+    retention: await manifestOf(db, job),
   }));
+  return read.then((found) => ({ ...found, lastEvent: found.events.at(-1) ?? null }));
 }
 
 function callOf({ attempt, keyId, idempotencyKey, calledAt }: SignerCall | DocumentSignerCall) {

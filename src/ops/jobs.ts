@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { type Envelope, envelopeOf } from '../evidence/envelope.ts';
+import type { Receipt } from '../evidence/receipt.ts';
 import { signedOf } from '../jobs/attest.ts';
 import { authorOf, type Caller, localCaller } from '../jobs/caller.ts';
 import type { Context } from '../jobs/context.ts';
@@ -13,6 +14,7 @@ import { advance, findJob, getJob, jobsAfter, jobsWithInput, jobsWithKeys } from
 import type { Job } from '../store/schema.ts';
 import { statIfThere } from '../system/files.ts';
 import { readJson } from '../system/json.ts';
+import { certificateOf, receiptOf } from './audit/receipt.ts';
 import { history, type JobHistory, type JobSummary, summarise } from './history.ts';
 
 /** A string is tried as a job id, as a business key, and as a file, in that order. */
@@ -28,6 +30,10 @@ export interface Jobs {
   /** Ends a job that has no signature. Its worker, if it has one, stops and purges. */
   reject(ref: JobRef, reason?: string): Promise<JobSummary>;
   evidence(ref: JobRef): Promise<Envelope>;
+  /** Its evidence and events, with the proof that they are in the log. */
+  receipt(ref: JobRef): Promise<Receipt>;
+  /** The receipt as a PDF of one page. */
+  certificate(ref: JobRef): Promise<Buffer>;
 }
 
 const PAGE = 500;
@@ -70,9 +76,13 @@ export function jobOperations(context: Context, caller = localCaller(context)): 
     async evidence(ref) {
       const job = await lookUp(ref);
       const signed = await signedOf(context, job);
+      if (!signed && job.keyId) throw new Refusal(`The evidence of job ${job.id} has expired.`, 'gone');
       if (!signed) throw new Refusal(`Job ${job.id} is ${job.state} and has no signature, so there is no evidence.`);
       return envelopeOf(signed);
     },
+
+    receipt: async (ref) => receiptOf(context, await lookUp(ref)),
+    certificate: async (ref) => certificateOf(context, await lookUp(ref)),
   };
 }
 

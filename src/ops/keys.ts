@@ -1,5 +1,7 @@
+import type { KeyObject } from 'node:crypto';
 import type { Context } from '../jobs/context.ts';
 import { Refusal } from '../lifecycle/refusal.ts';
+import { logsOf } from '../store/log.ts';
 import { keysThatSigned } from '../store/signatures.ts';
 import { rotateMaster } from './rotation.ts';
 
@@ -15,12 +17,10 @@ export interface Keys {
 }
 
 export function keyOperations(context: Context): Keys {
-  const { signers, store, settings } = context;
+  const { signers, settings } = context;
   return {
     async export() {
-      const used = signers.isOwnEvidenceKey ? [] : await store.read(keysThatSigned);
-      const keys = signers.publicKeys((keyId) => used.includes(keyId));
-      return keys.map((key) => key.export({ type: 'spki', format: 'pem' })).join('');
+      return (await publicKeysOf(context)).map((key) => key.export({ type: 'spki', format: 'pem' })).join('');
     },
     rotateMaster: () => rotateMaster(context),
     certificate: () => signers.certificates(),
@@ -33,4 +33,10 @@ export function keyOperations(context: Context): Keys {
       await signers.rotate();
     },
   };
+}
+
+export async function publicKeysOf({ signers, store }: Context): Promise<KeyObject[]> {
+  if (signers.isOwnEvidenceKey) return signers.publicKeys(() => true);
+  const used = [...(await store.read(keysThatSigned)), ...(await store.read(logsOf)).map(({ keyId }) => keyId)];
+  return signers.publicKeys((keyId) => used.includes(keyId));
 }

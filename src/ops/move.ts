@@ -9,10 +9,12 @@ import { embeddedPath, movedPath, PARTS } from '../jobs/parts.ts';
 import { isOutage, UsageError } from '../lifecycle/errors.ts';
 import { Refusal } from '../lifecycle/refusal.ts';
 import { unpurgedAttempts } from '../store/attempts.ts';
-import { factOf, setFact } from '../store/facts.ts';
+import { factOf, lastingFacts, setFact } from '../store/facts.ts';
 import { listKeys } from '../store/keys.ts';
+import { isStored } from '../store/objects.ts';
 import { placeOf } from '../store/postgres/connection.ts';
 import type { Job, ObjectRow } from '../store/schema.ts';
+import { insert } from '../store/statements.ts';
 import type { Db, Store } from '../store/store.ts';
 import { loadRows, pagesOf, resumeSequence, TABLES, tallyOf } from '../store/tables.ts';
 import { parseWith } from '../system/json.ts';
@@ -146,7 +148,7 @@ async function copyObjects(records: Store, from: Blobs, to: Blobs): Promise<numb
   }
   return records.read(async (db) => {
     for await (const page of pagesOf(db, 'objects')) {
-      const stored = (page as unknown as ObjectRow[]).filter(({ state }) => state === 'kept' || state === 'staged');
+      const stored = (page as unknown as ObjectRow[]).filter(isStored);
       await pMap(stored, copy, { concurrency: 8 });
     }
     return count;
@@ -188,6 +190,7 @@ function copyRows(source: Store, target: Store, moveId: string): Promise<number>
           throw new Refusal(`The copy of the table "${table}" differs from the original.`);
         rows += tally.rows;
       }
+      await insert(db, 'facts', await lastingFacts(from));
       await resumeSequence(db, target.kind);
       await setFact(db, 'movedFrom', moveId);
       return rows;

@@ -10,7 +10,7 @@ import { Refusal } from '../lifecycle/refusal.ts';
 import { findToken, revokeToken, tokensOf } from '../store/access.ts';
 import { scopeOf } from '../store/scope.ts';
 import type { Role, TokenRow } from '../store/service-schema.ts';
-import { insert } from '../store/statements.ts';
+import { putNoted } from '../store/tables.ts';
 import { parseWith } from '../system/json.ts';
 
 export interface Tokens {
@@ -58,7 +58,7 @@ export function tokenOperations({ store, keyring, clock, settings }: Context, te
         hash: hash('sha256', token),
         ...times,
       };
-      await store.write((tx) => insert(tx.db, 'tokens', [row]));
+      await store.write((tx) => putNoted(tx, 'tokens', row));
       return { ...describe(row), token };
     },
     list: async () => (await rows()).map(describe),

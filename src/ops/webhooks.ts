@@ -10,7 +10,7 @@ import { isoTime } from '../lifecycle/clock.ts';
 import { Refusal } from '../lifecycle/refusal.ts';
 import { removeEndpoint } from '../store/deliveries.ts';
 import { scopeOf } from '../store/scope.ts';
-import { insert } from '../store/statements.ts';
+import { putNoted } from '../store/tables.ts';
 import { parseWith } from '../system/json.ts';
 
 export interface Webhooks {
@@ -31,15 +31,15 @@ export function webhookOperations(context: Context, tenant = context.settings.te
       const { url } = parseWith(newEndpoint, { url: given }, 'The endpoint');
       checkWebhookUrl(settings.webhooks, url);
       const added = orThrow(
-        await store.write(async ({ db }) => {
-          const targets = await targetsIn(db, context, tenant);
+        await store.write(async (tx) => {
+          const targets = await targetsIn(tx.db, context, tenant);
           const known = targets.find((target) => target.url === url);
           if (known) return known;
           if (targets.length >= MOST_ENDPOINTS)
             return new Refusal(`A tenant may have ${MOST_ENDPOINTS} endpoints. Remove one.`);
           const [id, createdAt, secret] = [uuid(), clock.now(), asWebhookSecret(random(32))];
           const target = keyring.lockerFor(id).lock(JSON.stringify({ url, secret }));
-          await insert(db, 'endpoints', [{ id, ...scopeOf(tenant), target, createdAt, removedAt: null }]);
+          await putNoted(tx, 'endpoints', { id, ...scopeOf(tenant), target, createdAt, removedAt: null });
           return { id, url, secret, createdAt };
         }),
       );

@@ -75,6 +75,7 @@ export const tasks = {
   render: lazy(async () => (await import('../packet/render.ts')).render),
   previewPacket: lazy(async () => (await import('../packet/render.ts')).previewPacket),
   previewTemplate: lazy(async () => (await import('../packet/preview.ts')).previewTemplate),
+  certificate: lazy(async () => (await import('../pdf/certificate.ts')).drawCertificate),
   mend: lazy(async () => (await import('../packet/embed.ts')).mend),
   prepareEmbedding: lazy(async () => (await import('../packet/embed.ts')).prepareEmbedding),
   addValidationData: lazy(async () => (await import('../packet/signed.ts')).addValidationData),

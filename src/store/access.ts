@@ -10,7 +10,8 @@ export function tokensOf(db: Db, tenant: string): Promise<TokenRow[]> {
   return db.selectFrom('tokens').selectAll().where('tenant', '=', tenant).orderBy('id').execute();
 }
 
-export async function revokeToken({ db }: Transaction, id: string, now: number): Promise<void> {
+export async function revokeToken({ db, noted }: Transaction, id: string, now: number): Promise<void> {
+  noted.push(['tokens', { id }]);
   await db.updateTable('tokens').set({ revokedAt: now }).where('id', '=', id).where('revokedAt', 'is', null).execute();
 }
 

@@ -15,5 +15,7 @@ export interface Database {
   transact<T>(work: (db: Db) => Promise<T>): Promise<T>;
   /** Lends a view that stays as it was when it was first read, and that keeps no writer waiting. */
   snapshot<T>(use: (db: Db) => Promise<T>): Promise<T>;
+  /** Overwrites what the database's own log still has of deleted rows, as far as it can. */
+  scrub(): Promise<void>;
   close(): Promise<void>;
 }

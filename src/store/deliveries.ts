@@ -65,7 +65,13 @@ export function endpointsOf(db: Db, tenant: string): Promise<EndpointRow[]> {
     .execute();
 }
 
-export async function removeEndpoint({ db }: Transaction, tenant: string, id: string, now: number): Promise<boolean> {
+export async function removeEndpoint(
+  { db, noted }: Transaction,
+  tenant: string,
+  id: string,
+  now: number,
+): Promise<boolean> {
+  noted.push(['endpoints', { id }]);
   const removal = db
     .updateTable('endpoints')
     .set({ removedAt: now, target: '' })

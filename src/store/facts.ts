@@ -1,8 +1,11 @@
 import { select } from './statements.ts';
 import type { Db } from './store.ts';
 
+/** Those that go with the records into a backup or another database. */
+export const LASTING_FACTS = ['journalHead', 'signingOff'] as const;
+
 /** What is known of the installation as a whole. */
-export type Fact = 'moveId' | 'movingTo' | 'movedTo' | 'movedFrom';
+export type Fact = 'moveId' | 'movingTo' | 'movedTo' | 'movedFrom' | (typeof LASTING_FACTS)[number];
 
 export async function factOf(db: Db, name: Fact): Promise<string | undefined> {
   return (await select(db, 'facts', { name }))[0]?.value;
@@ -11,4 +14,8 @@ export async function factOf(db: Db, name: Fact): Promise<string | undefined> {
 export async function setFact(db: Db, name: Fact, value: string | undefined): Promise<void> {
   await db.deleteFrom('facts').where('name', '=', name).execute();
   if (value !== undefined) await db.insertInto('facts').values({ name, value }).execute();
+}
+
+export function lastingFacts(db: Db) {
+  return db.selectFrom('facts').selectAll().where('name', 'in', LASTING_FACTS).execute();
 }

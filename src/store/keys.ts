@@ -6,16 +6,18 @@ export function listKeys(db: Db): Promise<KeyRow[]> {
 }
 
 /** Gives all keys. Where another process was first, its keys stand. */
-export async function addKeys({ db }: Transaction, keys: KeyRow[]): Promise<KeyRow[]> {
+export async function addKeys({ db, noted }: Transaction, keys: KeyRow[]): Promise<KeyRow[]> {
   await db
     .insertInto('keys')
     .values(keys)
     .onConflict((conflict) => conflict.doNothing())
     .execute();
+  for (const { purpose, generation } of keys) noted.push(['keys', { purpose, generation }]);
   return listKeys(db);
 }
 
-export async function rewrapKey({ db }: Transaction, { purpose, generation, wrapped }: KeyRow): Promise<void> {
+export async function rewrapKey({ db, noted }: Transaction, { purpose, generation, wrapped }: KeyRow): Promise<void> {
+  noted.push(['keys', { purpose, generation }]);
   await db
     .updateTable('keys')
     .set({ wrapped })

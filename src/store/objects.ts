@@ -86,3 +86,6 @@ export async function markDeleted({ db }: Transaction, ids: string[], deletedAt:
     .execute();
   await db.updateTable('objects').set({ state: 'deleted', deletedAt }).where('id', 'in', ids).execute();
 }
+
+/** Whether the vault must have it. */
+export const isStored = ({ state }: ObjectRow): boolean => state === 'kept' || state === 'staged';

@@ -1,6 +1,7 @@
 import type { Generated } from 'kysely';
 import type { ErrorClass } from '../lifecycle/errors.ts';
 import type { State } from '../lifecycle/states.ts';
+import type { AuditTables } from './audit-schema.ts';
 import type { Scoped } from './scope.ts';
 import type { ServiceTables } from './service-schema.ts';
 
@@ -54,7 +55,12 @@ export interface Job extends Scoped {
   readyAt: number;
   deadline: number;
   updatedAt: number;
+  /** Also the anchor of its retention. */
   finishedAt: number | null;
+  /** Of retention, as `name@version`. */
+  policy: string;
+  /** A bit for each class whose deletion has begun. */
+  deleted: number;
 }
 
 /** A lease, a reservation and the places where plaintext may be. Rows stay as history. */
@@ -91,7 +97,7 @@ export interface SignerCall extends Scoped {
   attempt: number;
   keyId: string;
   idempotencyKey: string;
-  /** The exact text that is signed. A packet's is locked, since it names files. */
+  /** The exact text that is signed. A packet's is locked, since it names files. It is emptied when the job's events expire. */
   statement: string;
   calledAt: number;
 }
@@ -151,6 +157,7 @@ export interface TemplateRow extends Scoped {
 }
 
 export interface EventRow extends Scoped {
+  /** Empty for what concerns no job. */
   jobId: string;
   /** Canonical JSON, never rewritten. */
   body: string;
@@ -198,7 +205,7 @@ export interface KeyRow {
   wrapped: string;
 }
 
-export interface Tables extends ServiceTables {
+export interface Tables extends ServiceTables, AuditTables {
   jobs: Job;
   attempts: AttemptRow;
   signerCalls: SignerCall;
@@ -207,7 +214,7 @@ export interface Tables extends ServiceTables {
   objects: ObjectRow;
   outputs: OutputsRow;
   templates: TemplateRow;
-  events: EventRow & { sequence: Generated<number> };
+  events: EventRow & { sequence: Generated<number>; position: number };
   workers: WorkerRow;
   quarantines: QuarantineRow;
   keys: KeyRow;

@@ -57,6 +57,7 @@ export function signatureOf(db: Db, jobId: string): Promise<Signed | undefined> 
     )
     .select(['statement', 'keyId', 'signature'])
     .where('signatures.jobId', '=', jobId)
+    .where('statement', '!=', '')
     .executeTakeFirst();
 }
 

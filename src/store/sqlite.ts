@@ -11,6 +11,7 @@ import {
   SqliteAdapter,
   SqliteIntrospector,
   SqliteQueryCompiler,
+  sql,
 } from 'kysely';
 import { systemClock } from '../lifecycle/clock.ts';
 import { JobError, messageOf } from '../lifecycle/errors.ts';
@@ -49,6 +50,7 @@ export function sqliteDatabase(path: string): Database {
         .execute(use)
         .finally(() => view.destroy());
     },
+    scrub: async () => void (await sql`pragma wal_checkpoint(truncate)`.execute(db)),
     close: () => db.destroy(),
   };
 }

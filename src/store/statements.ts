@@ -25,7 +25,7 @@ export async function insert<Table extends keyof Tables>(db: Db, table: Table, r
 }
 
 /** Changes the rows that equal `where`, and gives their number. No value may be undefined, nor null in `where`. */
-export async function update<Table extends 'jobs' | 'attempts' | 'objects' | 'outputs' | 'deliveries'>(
+export async function update<Table extends Exclude<keyof Tables, 'events'>>(
   db: Db,
   table: Table,
   changes: Partial<Tables[Table]>,

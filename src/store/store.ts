@@ -1,9 +1,10 @@
 import { isOutage } from '../lifecycle/errors.ts';
 import type { Database, Db } from './database.ts';
 import { announceOutcomes } from './deliveries.ts';
+import { appendEvents } from './log.ts';
 import { migrate } from './migrate.ts';
 import type { EventRow, Job } from './schema.ts';
-import { insert } from './statements.ts';
+import type { Row, Table } from './tables.ts';
 
 export type { Db };
 
@@ -13,6 +14,8 @@ export interface Transaction {
   events: EventRow[];
   /** The jobs whose state it has changed, as they were after each change. */
   moved: Job[];
+  /** The rows that it changed and that the journal must have, besides those of its events' jobs. */
+  noted: [table: Table, key: Row][];
 }
 
 export interface Store extends Omit<Database, 'transact'> {
@@ -21,6 +24,8 @@ export interface Store extends Omit<Database, 'transact'> {
    * writes the rows of one job alone names it, so that it can share its round trips with other jobs' changes.
    */
   write<T>(change: (tx: Transaction) => Promise<T>, jobId?: string): Promise<T>;
+  /** Makes `step` the last of every transaction. */
+  beforeCommit(step: (tx: Transaction) => Promise<void>): void;
   /** Tells `listener` of each transaction of this process, once it is durable. Gives the function that stops that. */
   watch(listener: (committed: Omit<Transaction, 'db'>) => void): () => void;
 }
@@ -49,10 +54,11 @@ export async function openStore(database: Database, pacing: Pacing = {}): Promis
     await database.close();
     throw error;
   }
-  const { kind, clock, queue, read, snapshot } = database;
+  const { kind, clock, queue, read, snapshot, scrub } = database;
   const { hasOtherWork, longestTransaction = Infinity } = pacing;
   const waiting: Write[] = [];
   const listeners = new Set<Parameters<Store['watch']>[0]>();
+  let lastStep: Parameters<Store['beforeCommit']>[0] | undefined;
   let draining: Promise<void> | undefined;
 
   async function runInTurn(tx: Transaction, group: Write[]): Promise<unknown[]> {
@@ -66,14 +72,15 @@ export async function openStore(database: Database, pacing: Pacing = {}): Promis
   }
 
   async function commit(group: Write[]): Promise<void> {
-    const record: Omit<Transaction, 'db'> = { events: [], moved: [] };
+    const record: Omit<Transaction, 'db'> = { events: [], moved: [], noted: [] };
     try {
       const results = await database.transact(async (db) => {
         const tx: Transaction = { db, ...record };
         const values = await (kind === 'sqlite' ? runInTurn(tx, group) : runInWaves(tx, group));
         await announceOutcomes(tx);
         await queue.enqueue(db, tx.moved);
-        await insert(db, 'events', tx.events);
+        await appendEvents(db, tx.events);
+        await lastStep?.(tx);
         return values;
       });
       for (const [index, write] of group.entries()) write.resolve(results[index]);
@@ -100,11 +107,15 @@ export async function openStore(database: Database, pacing: Pacing = {}): Promis
     queue,
     read,
     snapshot,
+    scrub,
     write: <T>(change: (tx: Transaction) => Promise<T>, jobId?: string) =>
       new Promise<T>((resolve, reject) => {
         waiting.push({ change, jobId, resolve, reject });
         draining ??= drain();
       }),
+    beforeCommit(step) {
+      lastStep = step;
+    },
     watch(listener) {
       listeners.add(listener);
       return () => void listeners.delete(listener);

@@ -2,9 +2,9 @@ import { hash } from 'node:crypto';
 import canonicalize from 'canonicalize';
 import { sql } from 'kysely';
 import type { Database } from './database.ts';
-import type { Tables } from './schema.ts';
+import type { Job, Tables } from './schema.ts';
 import { insert } from './statements.ts';
-import type { Db } from './store.ts';
+import type { Db, Transaction } from './store.ts';
 
 export type Table = Exclude<keyof Tables, 'migrations' | 'facts'>;
 export type Row = Record<string, unknown>;
@@ -32,6 +32,14 @@ const KEYS: { [Name in Table]: (keyof Tables[Name])[] } = {
   deliveries: ['id'],
   callbacks: ['idDigest'],
   links: ['id'],
+  tiles: ['tenant', 'level', 'place'],
+  logs: ['tenant'],
+  policies: ['tenant', 'name', 'version'],
+  layers: ['tenant', 'name'],
+  holds: ['id'],
+  copies: ['id'],
+  backups: ['id'],
+  snapshots: ['id'],
 };
 export const TABLES = Object.keys(KEYS) as Table[];
 
@@ -55,6 +63,23 @@ export async function* pagesOf(db: Db, table: Table): AsyncGenerator<Row[]> {
 }
 
 export const loadRows = (db: Db, table: Table, rows: Row[]): Promise<void> => insert(db, table, rows as never[]);
+
+/** Inserts each row, or replaces the one with its key. */
+export async function putRows<Name extends Table>(db: Db, table: Name, rows: Tables[Name][]): Promise<void> {
+  for (const row of rows as Job[]) {
+    await db
+      .insertInto(table as 'jobs')
+      .values(row)
+      .onConflict((conflict) => conflict.columns(KEYS[table] as 'id'[]).doUpdateSet(row))
+      .execute();
+  }
+}
+
+/** The same for one row that a restore must not lose. */
+export async function putNoted<Name extends Table>(tx: Transaction, table: Name, row: Tables[Name]): Promise<void> {
+  await putRows(tx.db, table, [row]);
+  tx.noted.push([table, Object.fromEntries(KEYS[table].map((column) => [column, row[column]]))]);
+}
 
 /** Makes new events follow those that were loaded. */
 export async function resumeSequence(db: Db, kind: Database['kind']): Promise<void> {

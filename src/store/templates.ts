@@ -6,7 +6,8 @@ const SUMMARY = ['name', 'version', 'digest', 'owner', 'reviewBy', 'addedAt'] as
 export type TemplateSummary = Pick<TemplateRow, (typeof SUMMARY)[number]>;
 
 /** Does nothing if the version exists. */
-export async function insertTemplate({ db }: Transaction, template: TemplateRow): Promise<void> {
+export async function insertTemplate({ db, noted }: Transaction, template: TemplateRow): Promise<void> {
+  noted.push(['templates', { tenant: template.tenant, digest: template.digest }]);
   await db
     .insertInto('templates')
     .values(template)

@@ -8,6 +8,8 @@ export interface Blobs {
   get(id: string, start: number, end: number): AsyncIterable<Buffer>;
   /** Removes every version of it, and every unfinished upload. Safe to repeat. */
   remove(id: string): Promise<void>;
+  /** The ids of all objects, in no order. */
+  list(): Promise<string[]>;
   /** Throws if the place cannot be used. Gives what tells it from other places. */
   check(): Promise<string>;
   readonly files: BlobFiles;

@@ -1,7 +1,8 @@
 import { createReadStream, createWriteStream, mkdirSync, statSync } from 'node:fs';
-import { open, rm } from 'node:fs/promises';
+import { open, readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { codeOf } from '../lifecycle/errors.ts';
 import { inBatches } from '../system/batches.ts';
 import type { Blobs } from './blobs.ts';
 
@@ -24,6 +25,7 @@ export function folderBlobs(folder: string): Blobs {
     },
     get: (id, start, end) => createReadStream(join(folder, id), { start, end: end - 1, highWaterMark: 2 ** 18 }),
     remove: (id) => rm(join(folder, id), { force: true }),
+    list: () => readdir(folder).catch((error) => (codeOf(error) === 'ENOENT' ? [] : Promise.reject(error))),
     async check() {
       const { ino, birthtimeMs } = statSync(pathOf('.'));
       return `folder ${ino} ${birthtimeMs}`;
@@ -32,7 +34,7 @@ export function folderBlobs(folder: string): Blobs {
   };
 }
 
-async function sync(path: string): Promise<void> {
+export async function sync(path: string): Promise<void> {
   const handle = await open(path, 'r');
   await handle.sync().finally(() => handle.close());
 }

@@ -85,6 +85,15 @@ export function s3Blobs(url: string, spoolFolder: string, spoolLifetime: number)
     put,
     get: (id, start, end) => get(id, `bytes=${start}-${end - 1}`),
     remove: (id) => remove(prefix + id).catch(rethrow),
+    async list() {
+      const ids: string[] = [];
+      for (let ContinuationToken: string | undefined; ; ) {
+        const page = await s3.listObjectsV2({ Bucket, Prefix: prefix, ContinuationToken }).catch(rethrow);
+        ids.push(...(page.Contents ?? []).map(({ Key = '' }) => Key.slice(prefix.length)));
+        ContinuationToken = page.NextContinuationToken;
+        if (!ContinuationToken) return ids;
+      }
+    },
     async check() {
       await s3.listObjectsV2({ Bucket, Prefix: prefix, MaxKeys: 1 }).catch(rethrow);
       return `s3://${Bucket}/${prefix}`;

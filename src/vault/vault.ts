@@ -67,7 +67,7 @@ export class Vault {
   }
 }
 
-async function* inPieces(chunks: Chunks, length: number): AsyncGenerator<Buffer> {
+export async function* inPieces(chunks: Chunks, length: number): AsyncGenerator<Buffer> {
   const cutter = new Cutter(length);
   try {
     for await (const chunk of chunks) yield* cutter.cut(chunk);

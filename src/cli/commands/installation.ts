@@ -1,6 +1,6 @@
 import type { Incident } from '../../index.ts';
 import { type GlobalFlags, withChancery } from '../session.ts';
-import { counted, print, printJson, STATUS } from '../terminal.ts';
+import { counted, print, STATUS } from '../terminal.ts';
 
 export function exportKey(flags: GlobalFlags): Promise<void> {
   return withChancery(flags, async ({ keys }) => void process.stdout.write(await keys.export()));
@@ -23,12 +23,6 @@ export function rotateMaster(flags: GlobalFlags): Promise<void> {
   return withChancery(flags, async ({ keys }) => {
     const jobs = counted(await keys.rotateMaster(), 'job');
     print(`The keys of ${jobs} are under a new master key. Back it up. Earlier backups need the earlier key.`);
-  });
-}
-
-export function exportAudit(flags: GlobalFlags): Promise<void> {
-  return withChancery(flags, async ({ audit }) => {
-    for await (const event of audit.export()) printJson(event);
   });
 }
 

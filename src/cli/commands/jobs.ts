@@ -1,13 +1,17 @@
+import { writeFileSync } from 'node:fs';
 import { stringify } from 'csv-stringify/sync';
+import type { AuditEvent } from '../../index.ts';
 import { type JobHistory, type JobRef, type JobSummary, type State, UsageError } from '../../index.ts';
 import { type GlobalFlags, withChancery } from '../session.ts';
-import { print, printJson } from '../terminal.ts';
+import { counted, print, printJson } from '../terminal.ts';
+import { printManifest } from './retention.ts';
 
 interface Flags extends GlobalFlags {
   key?: string;
   file?: string;
   json?: boolean;
   reason?: string;
+  pdf?: string;
 }
 
 const COLUMNS: (keyof JobSummary)[] = [
@@ -72,6 +76,15 @@ export function evidence(given: string | undefined, flags: Flags): Promise<void>
   return withChancery(flags, async ({ jobs }) => printJson(await jobs.evidence(ref), 2));
 }
 
+export function receipt(given: string | undefined, flags: Flags): Promise<void> {
+  const ref = refFrom(given, flags);
+  return withChancery(flags, async ({ jobs }) => {
+    if (flags.pdf === undefined) return printJson(await jobs.receipt(ref), 2);
+    writeFileSync(flags.pdf, await jobs.certificate(ref));
+    print(flags.pdf);
+  });
+}
+
 function refFrom(given: string | undefined, { key, file }: Flags): JobRef {
   const [ref, ...others] = [given, key && { key }, file && { file }].filter((way) => way !== undefined);
   if (!ref || others.length > 0) throw new UsageError('Name one job: by its id, by --key, or by --file.');
@@ -86,13 +99,19 @@ function describe({
   artifacts,
   deliveries,
   events,
+  lastEvent,
+  signaturePresent,
+  retention,
   ...job
 }: JobHistory): void {
   for (const [name, value] of Object.entries(job))
     if (value !== null) print(`${name.padEnd(14)}${Array.isArray(value) ? JSON.stringify(value) : value}`);
   print(
-    `${'signature'.padEnd(14)}${job.keyId ? 'committed' : 'none'} (signer calls: ${signerCalls.length + documentSignerCalls.length})`,
+    `${'signature'.padEnd(14)}${signaturePresent ? 'committed' : 'none'} (signer calls: ${signerCalls.length + documentSignerCalls.length})`,
   );
+  print(`${'last event'.padEnd(14)}${lastEvent ? eventLine(lastEvent) : 'none'}`);
+  const unsent = deliveries.filter(({ finishedAt }) => finishedAt === null).length;
+  print(`${'outbox'.padEnd(14)}${unsent} of ${counted(deliveries.length, 'message')} waiting`);
   for (const { id, sha256 } of manifest) print(`${'document'.padEnd(14)}${sha256 ?? 'unreadable'}  ${id}`);
   for (const { name, sha256 } of artifacts) print(`${'artifact'.padEnd(14)}${sha256}  ${name}`);
   for (const { channel, address, state, error, finalStatus } of deliveries) {
@@ -105,8 +124,12 @@ function describe({
     print(`${startedAt}  ${number === null ? 'reproduction' : `attempt ${number}`}: ${outcome}, ${plaintext}`);
   }
   print('');
-  for (const { time, from, to, action, errorClass, reasonCode } of events) {
-    const note = [errorClass, reasonCode].filter(Boolean).join(', ');
-    print(`${time}  ${from ? `${from} → ` : ''}${to ?? action}${note && ` (${note})`}`);
-  }
+  for (const event of events) print(eventLine(event));
+  print('');
+  printManifest(retention);
+}
+
+function eventLine({ time, from, to, action, errorClass, reasonCode, retentionClass, layer }: AuditEvent): string {
+  const note = [retentionClass, layer, errorClass, reasonCode].filter(Boolean).join(', ');
+  return `${time}  ${from ? `${from} → ` : ''}${to ?? action}${note && ` (${note})`}`;
 }

@@ -1,6 +1,7 @@
 import { Counter, collectDefaultMetrics, Histogram, Registry } from 'prom-client';
 import * as z from 'zod';
 import { isLoopback } from '../../config/service.ts';
+import { SIGNING_OFF } from '../../jobs/worker.ts';
 import { JobError } from '../../lifecycle/errors.ts';
 import { Refusal } from '../../lifecycle/refusal.ts';
 import type { AuditEvent } from '../../store/events.ts';
@@ -18,6 +19,7 @@ export function probeRoutes(app: App, site: Site): void {
   app.get('/readyz', route('anyone', 'Probes', 'Whether it can take work', healthy), async () => {
     if (site.isDraining()) throw new JobError('unavailable', 'The service is stopping.');
     if (worker.quarantined) throw new JobError('unavailable', 'A cleanup incident is open, and no work is admitted.');
+    if (worker.isSigningOff) throw new JobError('unavailable', SIGNING_OFF);
     if (site.context.keyring.fault) throw new JobError('unavailable', 'This process lacks the current master key.');
     await Promise.all([store.read(listKeys), vault.blobs.check(), signers.check()]);
     return { status: 'ok' as const };

@@ -3,6 +3,7 @@ import pMap from 'p-map';
 import { sleep } from '../../lifecycle/clock.ts';
 import { heldSecrets } from '../../secrets/sources.ts';
 import { unlessAborted } from '../../system/abort.ts';
+import { signCheckpoints } from '../checkpoints.ts';
 import type { Context } from '../context.ts';
 import { collectGarbage } from '../garbage.ts';
 import { checkVault } from '../own-vault.ts';
@@ -56,7 +57,7 @@ class Batch {
     const items = await accept(this.#run, this.#errand.tasks);
     await this.#drive(items, step);
     await this.#askForPasswords();
-    await collectGarbage(this.#run.context).catch(() => {});
+    await Promise.allSettled([collectGarbage(this.#run.context), signCheckpoints(this.#run.context)]);
     return items.flatMap((item) => this.#results.get(item) ?? []);
   }
 

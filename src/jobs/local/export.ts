@@ -2,12 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { readdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { codeOf, isOutage, JobError, messageOf } from '../../lifecycle/errors.ts';
+import { type Export, recordExport } from '../../retention/exports.ts';
 import { jobsWithInput } from '../../store/jobs.ts';
 import type { Job } from '../../store/schema.ts';
 import { statIfThere } from '../../system/files.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { type AttemptEnd, runAttempt } from '../attempt.ts';
 import type { Context } from '../context.ts';
+import { deletedError, detailsOf } from '../details.ts';
 import type { Means, Reachable } from '../means.ts';
 import { type OutputFile, outputsOf, readArtifact } from '../signing/outputs.ts';
 import type { Item, Run } from './run.ts';
@@ -43,11 +45,10 @@ export async function exportArtifacts(
   const { context } = run;
   item.outputs ??= await outputsOf(context, job);
   const { outputs } = item;
-  if (!outputs)
-    throw new JobError('export_failed', 'The signed documents have been deleted. Only their evidence remains.');
+  if (!outputs) throw deletedError(job);
   if (job.kind === 'packet') await warnOfOthers(run, dirname(place('.pdf')), outputs.files);
   for (const file of outputs.files) {
-    await exportFile(context, place(file.name), (path) =>
+    await exportFile(context, job, { path: place(file.name), sha256: file.signed?.sha256 ?? null }, (path) =>
       workspace.publish(path, readArtifact(context, job, outputs, file)),
     );
   }
@@ -85,11 +86,20 @@ export function reexport(run: Run, item: Item, place: (name: string) => string):
 }
 
 /** Puts a signed result at `path` by calling `publish`. It replaces an earlier file, unless that is a sealed original. */
-export async function exportFile(context: Context, path: string, publish: (path: string) => Promise<void>) {
+export async function exportFile(
+  context: Context,
+  job: Job,
+  { path, sha256 }: Export,
+  publish: (path: string) => Promise<void>,
+) {
   const failed = (why: string) => new JobError('export_failed', `The result is signed, but ${why}.`);
-  if (await isOriginal(context, path)) {
+  const sealed = await jobsOfFile(context, path);
+  if (sealed.some(({ resultSha256, inputSha256 }) => resultSha256 !== null && resultSha256 !== inputSha256)) {
     throw failed('a sealed original has its name in --out, and is never replaced. Name another folder');
   }
+  // An original that needed no decrypting can be replaced by its own bytes, and is still the user's own.
+  const isOriginal = sealed.some((other) => detailsOf(context.keyring, other).path === path);
+  if (!isOriginal) await recordExport(context, job, { path, sha256 });
   await publish(path).catch((error) => {
     if (isOutage(error)) throw error;
     throw failed(
@@ -100,10 +110,8 @@ export async function exportFile(context: Context, path: string, publish: (path:
   });
 }
 
-async function isOriginal({ pool, store, settings }: Context, path: string): Promise<boolean> {
-  if (!statIfThere(path)) return false;
-  const found = await pool.run('fingerprint', { path, maxSize: settings.maxFileSize }).catch(() => {});
-  if (!found) return false;
-  const jobs = await store.read((db) => jobsWithInput(db, settings.tenant, found.sha256));
-  return jobs.some(({ resultSha256 }) => resultSha256 !== null && resultSha256 !== found.sha256);
+async function jobsOfFile({ pool, store, settings }: Context, path: string): Promise<Job[]> {
+  const found =
+    statIfThere(path) && (await pool.run('fingerprint', { path, maxSize: settings.maxFileSize }).catch(() => {}));
+  return found ? store.read((db) => jobsWithInput(db, settings.tenant, found.sha256)) : [];
 }

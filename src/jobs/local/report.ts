@@ -37,8 +37,10 @@ export async function report(run: Run, item: Item): Promise<JobResult> {
 async function exportEvidence({ evidence, context }: Run, { task, job, signed }: Item): Promise<Failure | undefined> {
   if (evidence === undefined) return undefined;
   const recorded = signed ?? (await signedOf(context, job));
+  if (!recorded)
+    return { errorClass: 'export_failed', reason: 'The job was signed, and its evidence has since expired.' };
   try {
-    if (recorded) replaceFile(join(evidence, `${task.name}.evidence.json`), envelopeText(envelopeOf(recorded)), job.id);
+    replaceFile(join(evidence, `${task.name}.evidence.json`), envelopeText(envelopeOf(recorded)), job.id);
     return undefined;
   } catch (error) {
     const reason = `The job is signed, but its evidence could not be written to --evidence (${codeOf(error)}).`;

@@ -4,6 +4,7 @@ import { strandedAttempts } from '../../store/attempts.ts';
 import { getJob } from '../../store/jobs.ts';
 import { JOB_SCHEMA_VERSION } from '../../store/scope.ts';
 import { orderOf } from '../details.ts';
+import { SIGNING_OFF } from '../worker.ts';
 import { accept } from './accept.ts';
 import type { Errand, Item, Run } from './run.ts';
 
@@ -59,6 +60,7 @@ export async function step(run: Run, item: Item, errand: Errand): Promise<Progre
 /** Makes an attempt if it is due and this run may. Gives what keeps this run from ever finishing the job. */
 async function tryJob({ context: { worker, clock } }: Run, item: Item, errand: Errand): Promise<Failure | undefined> {
   const { schemaVersion, needsProgram, workerId, readyAt } = item.job;
+  if (worker.isSigningOff) return { errorClass: 'unavailable', reason: SIGNING_OFF };
   if (schemaVersion > JOB_SCHEMA_VERSION) return TOO_NEW;
   if (needsProgram && !errand.hasProgram) {
     return workerId !== worker.id && (await worker.sees(workerId)) ? undefined : NEEDS_PROGRAM;

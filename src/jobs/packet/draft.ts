@@ -6,6 +6,7 @@ import type { RenderRequest } from '../../packet/render.ts';
 import type { Packet } from '../../packet/schema.ts';
 import { checkCeilings, checkExpectation } from '../../packet/validate.ts';
 import type { Fingerprint } from '../../pool/input.ts';
+import { choosePolicy } from '../../retention/policies.ts';
 import { jobsWithKeys } from '../../store/jobs.ts';
 import type { TemplateSummary } from '../../store/templates.ts';
 import { overdueWarning } from '../../templates/store.ts';
@@ -60,8 +61,10 @@ export async function draftPacket(context: Context, packet: Packet, origin: Orig
     },
     deadline: packet.deadline,
     upload,
+    policy: await choosePolicy(context, tenant),
   };
   try {
+    if (packet.retention !== undefined) submission.policy = await choosePolicy(context, tenant, packet.retention);
     checkAdmissible(context, tenant, packet, found);
     const signature = orderSignature(context, tenant, packet.signature);
     const template = packet.template === undefined ? undefined : await context.templates.find(tenant, packet.template);

@@ -1,17 +1,20 @@
 import { join } from 'node:path';
 import { chooseEngines } from '../../decryptors/choose.ts';
 import { type Document, findDocuments, type SealInput } from '../../inputs/documents.ts';
-import { classify, JobError, UsageError } from '../../lifecycle/errors.ts';
+import { classify, isOutage, JobError, UsageError } from '../../lifecycle/errors.ts';
 import { signatureSchema } from '../../packet/schema.ts';
+import { choosePolicy } from '../../retention/policies.ts';
+import { isDeleted } from '../../store/retention.ts';
 import { parseWith } from '../../system/json.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import type { Context } from '../context.ts';
-import { unreadableKey } from '../details.ts';
+import { deletedError, unreadableKey } from '../details.ts';
 import { draftJob } from '../draft.ts';
 import { runBatch } from '../local/batch.ts';
 import { draftIn, exportArtifacts, exportFile, meansOf, reexport } from '../local/export.ts';
 import type { JobResult } from '../local/options.ts';
 import type { Item, Run, Task } from '../local/run.ts';
+import { patiently } from '../local/run.ts';
 import type { Reachable } from '../means.ts';
 import { orderSignature, type SignatureOrder } from '../signing/choice.ts';
 import { attemptSeal, reproduceSeal, type SealOrder, type SealSetup } from './attempt.ts';
@@ -29,6 +32,9 @@ export function seal(context: Context, inputs: readonly SealInput[], options: Se
     const onDisk = needsDisk(context, options);
     const engines = await chooseEngines(pool, decryptor, settings.outputFormat);
     const signature = await embeddedSignature(context, options);
+    const policy = await patiently(run, () => choosePolicy(context, settings.tenant, options.retention)).catch(
+      asMistake('--retention'),
+    );
     const { out, evidence, notice } = run;
     const documents = findDocuments(inputs, {
       out,
@@ -39,7 +45,7 @@ export function seal(context: Context, inputs: readonly SealInput[], options: Se
     if (onDisk) root.prepare();
 
     const onWait = () => notice(`Waiting for space in ${root.path}: free some, or lower diskFreePercent.`);
-    const shared = { run, options, hasProgram, signature, setup: { engines, onDisk, onWait } };
+    const shared = { run, options, hasProgram, signature, policy, setup: { engines, onDisk, onWait } };
     const unhurried = decryptor === 'builtin' ? settings.concurrency : 2 * settings.threads;
     return {
       tasks: documents.map((document) => new SealTask(shared, document)),
@@ -72,15 +78,22 @@ async function embeddedSignature(context: Context, { embed }: SealOptions): Prom
       parseWith(signatureSchema, embed === true ? {} : embed, '--embed'),
     );
   } catch (error) {
-    throw error instanceof JobError ? new UsageError(`--embed: ${error.message}`) : error;
+    return asMistake('--embed')(error);
   }
 }
+
+const asMistake =
+  (option: string) =>
+  (error: unknown): never => {
+    throw error instanceof JobError && !isOutage(error) ? new UsageError(`${option}: ${error.message}`) : error;
+  };
 
 interface Shared {
   run: Run;
   options: SealOptions;
   hasProgram: boolean;
   signature: SignatureOrder | undefined;
+  policy: string;
   setup: SealSetup;
 }
 
@@ -99,7 +112,7 @@ class SealTask implements Task {
   }
 
   async examine() {
-    const { run, signature, hasProgram } = this.#shared;
+    const { run, signature, hasProgram, policy } = this.#shared;
     const { pool, settings } = run.context;
     const { path, id } = this.#document;
     const found = await pool
@@ -117,6 +130,7 @@ class SealTask implements Task {
       content: order,
       order,
       needsProgram: hasProgram,
+      policy,
     });
     return { draft, failure };
   }
@@ -132,8 +146,9 @@ class SealTask implements Task {
   reproduce(item: Item) {
     const { run, options, hasProgram } = this.#shared;
     const withProgram = hasProgram && options.rerunExec === true && !item.programRan;
-    if (!withProgram && item.job.order !== null) return reexport(run, item, () => this.#place());
+    if (!withProgram && item.job.contentDigest !== null) return reexport(run, item, () => this.#place());
     if (!withProgram && (run.out === undefined || item.exported)) return undefined;
+    if (isDeleted(item.job, 'artifacts')) return Promise.reject(deletedError(item.job));
     const inputs = this.#inputs(item);
     const means = {
       signal: run.signal,
@@ -163,8 +178,8 @@ class SealTask implements Task {
 
   async #publish(item: Item, job: Item['job'], workspace: Workspace): Promise<void> {
     const { run } = this.#shared;
-    if (job.order !== null) return exportArtifacts(run, item, job, workspace, () => this.#place());
-    await exportFile(run.context, this.#place(), workspace.publish);
+    if (job.contentDigest !== null) return exportArtifacts(run, item, job, workspace, () => this.#place());
+    await exportFile(run.context, job, { path: this.#place(), sha256: job.resultSha256 }, workspace.publish);
     item.exported = true;
   }
 }

@@ -29,4 +29,6 @@ export interface SealOptions extends RunOptions {
   decryptor?: DecryptorChoice;
   /** Also puts a PAdES signature in the result, which is then kept in the vault. */
   embed?: boolean | SignatureInput;
+  /** The name of a retention policy, for new jobs. Default: `default`. */
+  retention?: string;
 }

@@ -1,6 +1,8 @@
 import { v7 as uuid } from 'uuid';
+import { isDeleted } from '../../store/retention.ts';
 import { scopeOf } from '../../store/scope.ts';
 import { insert } from '../../store/statements.ts';
+import { putNoted } from '../../store/tables.ts';
 import { authorOf, type Caller } from '../caller.ts';
 import type { Context } from '../context.ts';
 import { orThrow, requestKey } from './idempotency.ts';
@@ -43,7 +45,7 @@ export async function submitBatch(
           ...scopeOf(tenant),
           position: start + index,
           jobId: job.id,
-          name: keyring.jobKey(job).lock(offer.name),
+          name: keyring.jobKey(job).lock(isDeleted(job, 'artifacts') ? '' : offer.name),
           outcome,
         });
       }
@@ -54,9 +56,7 @@ export async function submitBatch(
     await store.write(async (tx) => {
       const raced = await key.recall(tx.db);
       if (raced) return raced;
-      await insert(tx.db, 'batches', [
-        { id: batchId, ...scopeOf(tenant), size: offers.length, createdAt: clock.now() },
-      ]);
+      await putNoted(tx, 'batches', { id: batchId, ...scopeOf(tenant), size: offers.length, createdAt: clock.now() });
       await key.remember(tx, batchId);
       return batchId;
     }),

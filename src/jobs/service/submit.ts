@@ -1,6 +1,7 @@
 import { addressees, filesFor } from '../../delivery/recipients.ts';
 import { Refusal } from '../../lifecycle/refusal.ts';
 import type { Seal } from '../../packet/schema.ts';
+import { choosePolicy } from '../../retention/policies.ts';
 import type { Author } from '../../store/events.ts';
 import { acceptJobs, backlogOf, getJob, jobsWithKeys } from '../../store/jobs.ts';
 import { keepInput } from '../../store/objects.ts';
@@ -111,17 +112,17 @@ export async function draftOffer(
   const drafted: Drafted =
     request.kind === 'packet'
       ? await draftPacket(context, request.packet, { tenant, path: '', found: inputs, upload, baseUrl })
-      : { draft: draftSeal(context, request.seal, { tenant, inputs, upload, baseUrl }) };
+      : { draft: await draftSeal(context, request.seal, { tenant, inputs, upload, baseUrl }) };
   const order = orderOf<Pick<SealOrder, 'signature'>>(context.keyring, drafted.draft);
   if (order) await context.signers.check([order.signature.signer]);
   return drafted;
 }
 
-function draftSeal(
+async function draftSeal(
   context: Context,
   seal: Seal,
   from: { tenant: string; inputs: Uploaded[]; upload: Upload; baseUrl: string | undefined },
-): Job {
+): Promise<Job> {
   const { tenant, inputs, upload, baseUrl } = from;
   const { embed, recipients, reference, deadline } = seal;
   if (recipients?.length && !embed)
@@ -135,7 +136,8 @@ function draftSeal(
   const key = seal.key ?? inputs.map(({ sha256 }) => sha256);
   const details = { path: '', reference, ...(key.length === 1 ? { id: key[0] } : { key }) };
   const content = choice && { signature: choice, recipients };
-  return draftJob(context, { tenant, kind: 'seal', key, inputs, details, content, order, upload, deadline });
+  const policy = await choosePolicy(context, tenant, seal.retention);
+  return draftJob(context, { policy, tenant, kind: 'seal', key, inputs, details, content, order, upload, deadline });
 }
 
 /** Refuses more work while a tenant has `maxBacklog` unfinished jobs. */

@@ -2,10 +2,13 @@ import { setMaxListeners } from 'node:events';
 import { chooseEngines } from '../../decryptors/choose.ts';
 import { Outbox, sweepOutbox } from '../../delivery/outbox.ts';
 import { sleep } from '../../lifecycle/clock.ts';
+import { UsageError } from '../../lifecycle/errors.ts';
+import { startRetention } from '../../retention/duties.ts';
 import type { Ticket } from '../../store/queue.ts';
 import { JOB_SCHEMA_VERSION } from '../../store/scope.ts';
 import type { Context } from '../context.ts';
 import { BEATS_A_LEASE, startDuties } from '../duty.ts';
+import { SIGNING_OFF } from '../worker.ts';
 import { attemptUploaded } from './attempt.ts';
 import { Loop } from './loop.ts';
 import { rejectOversized } from './oversized.ts';
@@ -48,6 +51,7 @@ export async function work(context: Context, { ownUrl, stop, onError }: WorkOpti
   async function takeJobs(): Promise<void> {
     const count = settings.workerConcurrency - running.size;
     if (count <= 0 || worker.quarantined) return;
+    if (worker.isSigningOff) return onError('signing is off', new UsageError(SIGNING_OFF));
     if (context.keyring.fault) return onError('master key', context.keyring.fault);
     for (const ticket of await store.queue.take({ ...capacity, count, now: clock.now() })) {
       const attempt = run(ticket).finally(() => {
@@ -67,6 +71,7 @@ export async function work(context: Context, { ownUrl, stop, onError }: WorkOpti
     (error) => onError('outbox', error),
   );
   const stopSweeping = startDuties(context, { shared: { outbox: sweepOutbox, oversized: rejectOversized } });
+  const stopRetention = startRetention(context);
   const unwatch = store.watch(({ moved }) => {
     if (moved.some(({ state }) => state === 'accepted')) jobs.wake();
     if (moved.some(({ state }) => ['purged', 'delivered', 'rejected'].includes(state))) messages.wake();
@@ -74,7 +79,7 @@ export async function work(context: Context, { ownUrl, stop, onError }: WorkOpti
 
   await stop;
   unwatch();
-  await Promise.all([jobs.stop(), messages.stop(), stopSweeping()]);
+  await Promise.all([jobs.stop(), messages.stop(), stopSweeping(), stopRetention()]);
   const cancel = clock.after(settings.drainTime, () => interrupter.abort());
   await Promise.all([...running, outbox.idle()]);
   cancel();

@@ -4,8 +4,9 @@ import pMap from 'p-map';
 import { environmentSettings } from '../../config/load.ts';
 import { chooseEngines, type Engines } from '../../decryptors/choose.ts';
 import type { Decryptor } from '../../decryptors/custom.ts';
+import { verifyEvidenceOrReceipt } from '../../evidence/receipt.ts';
 import type { PacketStatement, SealStatement, Statement } from '../../evidence/statement.ts';
-import { NotVerified, verifyEvidence } from '../../evidence/verifier.ts';
+import { NotVerified } from '../../evidence/verifier.ts';
 import { type Document, findDocuments } from '../../inputs/documents.ts';
 import { findPackets } from '../../inputs/packets.ts';
 import { messageOf } from '../../lifecycle/errors.ts';
@@ -31,7 +32,7 @@ export interface Verification {
   evidence: string;
   verified: boolean;
   reason: string | null;
-  /** What was signed. Null unless the signature is good. */
+  /** What was signed. Null unless the signature is good, and for a receipt without evidence. */
   statement: Statement | null;
 }
 
@@ -79,8 +80,11 @@ async function check(checker: Checker, { evidence, name }: { evidence: string; n
   const { file, input } = checker.options;
   let statement: Statement | null = null;
   try {
-    statement = verifyEvidence(readEvidence(evidence), checker.keys);
-    if (statement.predicateType === 'urn:chancery:packet:v1') {
+    statement = verifyEvidenceOrReceipt(readEvidence(evidence), checker.keys);
+    if (statement === null) {
+      if ((file ?? input) !== undefined)
+        throw new NotVerified('The receipt is good, but has no evidence to hold a file against.');
+    } else if (statement.predicateType === 'urn:chancery:packet:v1') {
       if (file !== undefined)
         for (const path of outputsIn(file, name, statement)) await checkResult(checker, statement, path);
       if (input !== undefined) await checkDocuments(checker, statement, input, name);

@@ -38,6 +38,7 @@ export async function postgresDatabase(url: string, lease: number): Promise<Data
         client.release(true);
       }
     },
+    scrub: async () => {},
     async close() {
       clock.stop();
       await queue.close();

@@ -1,0 +1,87 @@
+import { PassThrough } from 'node:stream';
+import * as z from 'zod';
+import { consistencySpans } from '../../evidence/merkle.ts';
+import { receiptSchema } from '../../evidence/receipt.ts';
+import { checkpointOf } from '../../jobs/checkpoints.ts';
+import { Refusal } from '../../lifecycle/refusal.ts';
+import { verifyStore } from '../../ops/audit/verify-store.ts';
+import { auditOperations } from '../../ops/audit.ts';
+import { jobOperations } from '../../ops/jobs.ts';
+import { TreeReader } from '../../store/log.ts';
+import { type App, AUDITORS, byId, pdfResponse, READERS, route, type Site } from '../app.ts';
+
+const TYPES = { jsonl: 'application/x-ndjson', csv: 'text/csv; charset=utf-8' };
+
+export function auditRoutes(app: App, { context }: Site): void {
+  app.get(
+    '/v1/jobs/:id/receipt',
+    route(READERS, 'Audit', "A job's evidence and events, with their proofs", {
+      params: byId,
+      response: { 200: receiptSchema },
+    }),
+    ({ bearer, params }) => jobOperations(context, bearer).receipt(params),
+  );
+
+  app.get(
+    '/v1/jobs/:id/certificate',
+    route(READERS, 'Audit', 'The receipt on one page', { params: byId, response: { 200: pdfResponse } }),
+    async ({ bearer, params }, reply) => {
+      const certificate = await jobOperations(context, bearer).certificate(params);
+      return reply.type('application/pdf').send(certificate);
+    },
+  );
+
+  const growth = {
+    querystring: z.strictObject({
+      since: z.coerce.number().int().min(0).default(0).describe("An earlier checkpoint's size"),
+    }),
+    response: {
+      200: z.object({ checkpoint: z.string(), proof: z.array(z.string()).describe('Of consistency, in base64') }),
+    },
+  };
+  app.get(
+    '/v1/audit/checkpoint',
+    route(READERS, 'Audit', 'A signed checkpoint', growth),
+    ({ bearer: { tenant }, query }) =>
+      context.store.read(async (db) => {
+        const { note, size } = await checkpointOf(context, db, tenant);
+        if (query.since > size) throw new Refusal(`The log has only ${size} events.`, 'invalid');
+        const proof = await new TreeReader(db, tenant).hashesOf(consistencySpans(query.since, size));
+        return { checkpoint: note, proof: proof.map((hash) => hash.toString('base64')) };
+      }),
+  );
+
+  const exporting = {
+    querystring: z.strictObject({ format: z.enum(['jsonl', 'csv']).default('jsonl') }),
+    response: {},
+  };
+  app.get(
+    '/v1/audit/export',
+    route(AUDITORS, 'Audit', 'The whole log, ending with a checkpoint', exporting),
+    async ({ bearer, query: { format } }, reply) => {
+      const body = new PassThrough();
+      const audit = auditOperations(context, bearer.tenant);
+      await audit.checkpoint();
+      audit.write(body, format).then(
+        () => body.end(),
+        (error) => body.destroy(error),
+      );
+      return reply
+        .type(TYPES[format])
+        .header('content-disposition', `attachment; filename="audit.${format}"`)
+        .send(body);
+    },
+  );
+
+  const count = z.number().nullable();
+  const text = z.string().nullable();
+  const verifying = {
+    body: z.strictObject({ since: z.string().max(10_000).optional().describe('An earlier checkpoint') }).nullish(),
+    response: {
+      200: z.object({ verified: z.boolean(), reason: text, events: count, expired: count, checkpoint: text }),
+    },
+  };
+  app.post('/v1/audit/verify', route(AUDITORS, 'Audit', 'Verify the stored log', verifying), ({ bearer, body }) =>
+    verifyStore(context, bearer.tenant, body?.since),
+  );
+}

@@ -1,0 +1,116 @@
+import type { FastifyRequest } from 'fastify';
+import * as z from 'zod';
+import { hold, layer, manifest, newHold, newLayer, newPolicy, policy, report, sweep } from '../../api/retention.ts';
+import { retentionOperations } from '../../ops/retention.ts';
+import { addLayer } from '../../retention/layers.ts';
+import { addPolicy } from '../../retention/policies.ts';
+import { reportOn } from '../../retention/report.ts';
+import { ADMINS, type App, byId, OPERATORS, OVERSEERS, READERS, route, type Site } from '../app.ts';
+
+const TAG = 'Retention';
+const dryRun = z.strictObject({ dryRun: z.boolean().optional() }).nullish();
+const gone = { 204: z.null() };
+
+export function retentionRoutes(app: App, { context }: Site): void {
+  const retentionOf = ({ bearer }: FastifyRequest) => retentionOperations(context, bearer);
+
+  app.get(
+    '/v1/jobs/:id/retention',
+    route(READERS, TAG, "A job's manifest: each object in each layer", { params: byId, response: { 200: manifest } }),
+    (request) => retentionOf(request).manifest(request.params),
+  );
+  app.post(
+    '/v1/jobs/:id/erase',
+    route(ADMINS, TAG, "Delete a job's documents before their time", {
+      params: byId,
+      body: dryRun,
+      response: { 200: sweep },
+    }),
+    (request) => retentionOf(request).erase(request.params, { ...request.body }),
+  );
+  app.post(
+    '/v1/retention/run',
+    route(OPERATORS, TAG, 'Delete what is due', { body: dryRun, response: { 200: sweep } }),
+    (request) => retentionOf(request).run({ ...request.body }),
+  );
+
+  const limited = z.strictObject({ limit: z.coerce.number().int().min(1).max(100_000).default(1000) });
+  app.get(
+    '/v1/retention/report',
+    route(OVERSEERS, TAG, 'Every object past its deadline', { querystring: limited, response: { 200: report } }),
+    ({ bearer, query }) => reportOn(context, bearer.tenant, query.limit),
+  );
+  app.get(
+    '/v1/retention/reports',
+    route(OVERSEERS, TAG, 'The weekly reports', { response: { 200: z.object({ reports: z.array(report) }) } }),
+    async (request) => ({ reports: await retentionOf(request).weeklyReports() }),
+  );
+
+  app.post(
+    '/v1/retention/policies',
+    route(ADMINS, TAG, 'Add a policy, or its next version', { body: newPolicy, response: { 201: policy } }),
+    async ({ bearer, body }, reply) => reply.code(201).send(await addPolicy(context, bearer, body)),
+  );
+  app.get(
+    '/v1/retention/policies',
+    route(READERS, TAG, 'List every version', { response: { 200: z.object({ policies: z.array(policy) }) } }),
+    async (request) => ({ policies: await retentionOf(request).policies.list() }),
+  );
+
+  const holding = { body: newHold, response: { 201: hold } };
+  app.post(
+    '/v1/jobs/:id/holds',
+    route(OPERATORS, TAG, 'Place a legal hold on a job', { params: byId, ...holding }),
+    async (request, reply) =>
+      reply.code(201).send(await retentionOf(request).holds.place(request.params, request.body.reason)),
+  );
+  app.post(
+    '/v1/retention/holds',
+    route(OPERATORS, TAG, "Place one on all of the tenant's jobs", holding),
+    async (request, reply) => reply.code(201).send(await retentionOf(request).holds.place(null, request.body.reason)),
+  );
+  app.get(
+    '/v1/retention/holds',
+    route(OVERSEERS, TAG, 'List the legal holds', { response: { 200: z.object({ holds: z.array(hold) }) } }),
+    async (request) => ({ holds: await retentionOf(request).holds.list() }),
+  );
+  app.delete(
+    '/v1/retention/holds/:id',
+    route(ADMINS, TAG, 'Release a legal hold', { params: byId, response: gone }),
+    async (request, reply) => {
+      await retentionOf(request).holds.release(request.params.id);
+      return reply.code(204).send(null);
+    },
+  );
+
+  app.post(
+    '/v1/retention/layers',
+    route(ADMINS, TAG, 'Register a system that keeps copies', { body: newLayer, response: { 201: layer } }),
+    async ({ bearer, body }, reply) => reply.code(201).send(await addLayer(context, bearer, body)),
+  );
+  app.get(
+    '/v1/retention/layers',
+    route(ADMINS, TAG, 'List the outside layers', { response: { 200: z.object({ layers: z.array(layer) }) } }),
+    async (request) => ({ layers: await retentionOf(request).layers.list() }),
+  );
+  app.delete(
+    '/v1/retention/layers/:id',
+    route(ADMINS, TAG, 'Remove a layer, by its name', { params: byId, response: gone }),
+    async (request, reply) => {
+      await retentionOf(request).layers.remove(request.params.id);
+      return reply.code(204).send(null);
+    },
+  );
+  const acknowledging = {
+    params: byId,
+    body: z.strictObject({ layer: z.string().max(64) }),
+    response: { 200: z.object({ acknowledged: z.number() }) },
+  };
+  app.post(
+    '/v1/jobs/:id/acknowledgements',
+    route(OPERATORS, TAG, "Record that a layer has deleted a job's objects", acknowledging),
+    async (request) => ({
+      acknowledged: await retentionOf(request).layers.acknowledge(request.body.layer, request.params),
+    }),
+  );
+}

@@ -1,0 +1,34 @@
+import { hash } from 'node:crypto';
+import * as z from 'zod';
+import { authorOf, type Caller } from '../jobs/caller.ts';
+import type { Context } from '../jobs/context.ts';
+import { recordOperation } from '../store/events.ts';
+import { factOf, setFact } from '../store/facts.ts';
+import type { Db } from '../store/store.ts';
+import { parseWith } from '../system/json.ts';
+
+/** Each guard, and how it is lifted. Lifting gives false if the guard did not stand. */
+const GUARDS = {
+  async signing(db: Db) {
+    const wasOff = (await factOf(db, 'signingOff')) !== undefined;
+    await setFact(db, 'signingOff', undefined);
+    return wasOff;
+  },
+};
+
+export type Guard = keyof typeof GUARDS;
+
+const schema = z.object({ guard: z.enum(Object.keys(GUARDS) as Guard[]), reason: z.string().trim().min(1).max(1000) });
+
+/** Lifts a guard on an operator's word. The reason may name people, so the event has only its digest. */
+export async function override(context: Context, caller: Caller, given: Guard, why: string): Promise<boolean> {
+  const { guard, reason } = parseWith(schema, { guard: given, reason: why }, 'The override');
+  const isLifted = await context.store.write(async (tx) => {
+    if (!(await GUARDS[guard](tx.db))) return false;
+    const reasonCode = `sha256:${hash('sha256', reason)}`;
+    recordOperation(tx, caller.tenant, { action: 'overridden', subject: guard, reasonCode }, authorOf(context, caller));
+    return true;
+  });
+  if (guard === 'signing') context.worker.isSigningOff = false;
+  return isLifted;
+}

@@ -1,0 +1,82 @@
+import type { Copy, Hold, Layer, LayerInput, Manifest, Policy, PolicyInput, Report, Sweep } from '../api/retention.ts';
+import { newPolicy } from '../api/retention.ts';
+import { localCaller } from '../jobs/caller.ts';
+import type { Context } from '../jobs/context.ts';
+import { expireBackups } from '../retention/backups.ts';
+import { reportWeekly } from '../retention/duties.ts';
+import { erase } from '../retention/erase.ts';
+import { describeHold, placeHold, releaseHold } from '../retention/holds.ts';
+import { acknowledgeFor, addLayer, describeLayer, removeLayer } from '../retention/layers.ts';
+import { manifestOf } from '../retention/manifest.ts';
+import { addPolicy, allPolicies, describePolicy } from '../retention/policies.ts';
+import { overdueCopies, reportOn } from '../retention/report.ts';
+import { sweep } from '../retention/sweep.ts';
+import { holdsOf, layersOf } from '../store/retention.ts';
+import { snapshotsOf } from '../store/snapshots.ts';
+import { parseWith } from '../system/json.ts';
+import { type JobRef, jobOf } from './jobs.ts';
+
+export interface Retention {
+  policies: { add(policy: PolicyInput): Promise<Policy>; list(): Promise<Policy[]> };
+  /** Other systems that keep copies. A deletion is complete only once each has acknowledged it. */
+  layers: {
+    add(layer: LayerInput): Promise<Layer>;
+    list(): Promise<Layer[]>;
+    remove(name: string): Promise<void>;
+    /** Gives the number of objects that the layer owed for the job. */
+    acknowledge(name: string, job: JobRef): Promise<number>;
+  };
+  holds: {
+    /** A `job` of null holds all of the tenant's. */
+    place(job: JobRef | null, reason: string): Promise<Hold>;
+    list(): Promise<Hold[]>;
+    release(id: string): Promise<void>;
+  };
+  manifest(job: JobRef): Promise<Manifest>;
+  /** Deletes what is due. Workers do this by themselves. */
+  run(options?: { dryRun?: boolean | undefined }): Promise<Sweep>;
+  /** Deletes a job's inputs and artifacts before their time. */
+  erase(job: JobRef, options?: { dryRun?: boolean | undefined }): Promise<Sweep>;
+  /** Every object that is past its deadline, and the layer that still holds it. */
+  report(): AsyncIterable<Copy>;
+  /** The reports of the last year, newest first. */
+  weeklyReports(): Promise<Report[]>;
+}
+
+const LISTED = 1000;
+
+export function retentionOperations(context: Context, caller = localCaller(context)): Retention {
+  const { store, clock } = context;
+  const { tenant } = caller;
+  const lookUp = (ref: JobRef) => jobOf(context, caller, ref);
+  return {
+    policies: {
+      add: async (policy) => addPolicy(context, caller, parseWith(newPolicy, policy, 'The policy')),
+      list: async () => (await store.read((db) => allPolicies(db, tenant))).map(describePolicy),
+    },
+    layers: {
+      add: (layer) => addLayer(context, caller, layer),
+      list: async () => (await store.read((db) => layersOf(db, tenant))).map((row) => describeLayer(context, row)),
+      remove: (name) => removeLayer(context, caller, name.toLowerCase()),
+      acknowledge: async (name, ref) => acknowledgeFor(context, caller, await lookUp(ref), name.toLowerCase()),
+    },
+    holds: {
+      place: async (ref, reason) => placeHold(context, caller, ref === null ? undefined : await lookUp(ref), reason),
+      list: async () => (await store.read((db) => holdsOf(db, tenant))).map((row) => describeHold(context, row)),
+      release: (id) => releaseHold(context, caller, id),
+    },
+    manifest: (ref) => store.read(async (db) => manifestOf(db, await lookUp(ref))),
+    async run({ dryRun = false } = {}) {
+      const pass = { ...caller, isEager: true };
+      if (!dryRun) await expireBackups(context, caller.actor);
+      let deleted = dryRun ? 0 : await sweep(context, pass);
+      if (dryRun) for await (const _ of overdueCopies(context, tenant, clock.now(), true)) deleted++;
+      else await reportWeekly(context, pass);
+      return { dryRun, deleted, remaining: (await reportOn(context, tenant, LISTED)).overdue };
+    },
+    erase: async (ref, { dryRun = false } = {}) => erase(context, caller, await lookUp(ref), dryRun),
+    report: () => overdueCopies(context, tenant, clock.now()),
+    weeklyReports: async () =>
+      (await store.read((db) => snapshotsOf(db, tenant, 'retention', 53))).map(({ body }) => JSON.parse(body)),
+  };
+}

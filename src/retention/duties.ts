@@ -1,0 +1,51 @@
+import type { Context } from '../jobs/context.ts';
+import { startDuties } from '../jobs/duty.ts';
+import { recordOperation } from '../store/events.ts';
+import { tenantsOf } from '../store/log.ts';
+import { addSnapshot, snapshotsOf } from '../store/snapshots.ts';
+import type { Db } from '../store/store.ts';
+import { expireBackups } from './backups.ts';
+import { reportOn } from './report.ts';
+import { askExports, type Pass, sweep } from './sweep.ts';
+
+const WEEK = 7 * 86_400_000;
+const LISTED = 10_000;
+
+/** What a worker does about retention. A command does none of it unasked, so that a dry run deletes nothing. */
+export function startRetention(context: Context): () => Promise<unknown> {
+  const stopper = new AbortController();
+  const forEachTenant = (duty: (context: Context, pass: Pass) => Promise<unknown>) => async () => {
+    const { actor } = context.worker.author();
+    for (const tenant of await context.store.read(tenantsOf))
+      await duty(context, { tenant, actor, isEager: false, signal: stopper.signal });
+  };
+  const stop = startDuties(context, {
+    own: [forEachTenant(askExports), () => expireBackups(context, context.worker.author().actor)],
+    shared: { retention: forEachTenant(sweep), report: forEachTenant(reportWeekly) },
+    interval: context.settings.checkInterval,
+  });
+  return () => {
+    stopper.abort();
+    return stop();
+  };
+}
+
+/** Keeps a report a week after the last, or after the tenant's first job. */
+export async function reportWeekly(context: Context, { tenant, actor }: Pass): Promise<void> {
+  const { store, clock } = context;
+  const lastTime = async (db: Db) => {
+    const first = db.selectFrom('jobs').select('acceptedAt').where('tenant', '=', tenant).orderBy('id').limit(1);
+    return (
+      (await snapshotsOf(db, tenant, 'retention', 1))[0]?.createdAt ?? (await first.executeTakeFirst())?.acceptedAt
+    );
+  };
+  const last = await store.read(lastTime);
+  if (last === undefined || clock.now() - last < WEEK) return;
+  const report = await reportOn(context, tenant, LISTED);
+  await store.write(async (tx) => {
+    if ((await lastTime(tx.db)) !== last) return;
+    const { id, createdAt: now } = await addSnapshot(tx.db, tenant, 'retention', report, clock.now());
+    const deed = { action: 'retention_reported', subject: id, reasonCode: `overdue:${report.total}` } as const;
+    recordOperation(tx, tenant, deed, { actor, now });
+  });
+}

@@ -1,0 +1,78 @@
+import type { Policy } from '../api/retention.ts';
+import { authorOf, type Caller } from '../jobs/caller.ts';
+import type { Context } from '../jobs/context.ts';
+import { isoOrNull } from '../lifecycle/clock.ts';
+import { JobError } from '../lifecycle/errors.ts';
+import { CLASSES, type PolicyRow, type RetentionClass } from '../store/audit-schema.ts';
+import { recordOperation } from '../store/events.ts';
+import { policiesOf } from '../store/retention.ts';
+import type { Job } from '../store/schema.ts';
+import { scopeOf } from '../store/scope.ts';
+import type { Db } from '../store/store.ts';
+import { putNoted } from '../store/tables.ts';
+
+export type Periods = Pick<PolicyRow, 'name' | 'version' | RetentionClass> & { addedAt: number | null };
+
+const DAY = 86_400_000;
+/** Nothing that was signed is deleted until someone says when. */
+const BUILT_IN: Periods = {
+  name: 'default',
+  version: 0,
+  inputs: 30 * DAY,
+  artifacts: null,
+  events: null,
+  addedAt: null,
+};
+
+export const referenceTo = ({ name, version }: Periods): string => `${name}@${version}`;
+
+export async function allPolicies(db: Db, tenant: string): Promise<Periods[]> {
+  return [BUILT_IN, ...(await policiesOf(db, tenant))];
+}
+
+/** Gives `name@version` for a name, which means its newest version. */
+export async function choosePolicy({ store }: Context, tenant: string, wanted = BUILT_IN.name): Promise<string> {
+  const policies = await store.read((db) => allPolicies(db, tenant));
+  const found = policies.findLast((policy) => [policy.name, referenceTo(policy)].includes(wanted.toLowerCase()));
+  if (found) return referenceTo(found);
+  throw new JobError(
+    'validation_failed',
+    `There is no retention policy "${wanted}". See "chancery retention policies list".`,
+  );
+}
+
+export function dueAtOf(policies: Periods[], job: Job, name: RetentionClass): number | null {
+  const period = policies.find((policy) => referenceTo(policy) === job.policy)?.[name] ?? null;
+  return period === null || job.finishedAt === null ? null : job.finishedAt + period;
+}
+
+/** Adds the next version, unless the newest has these periods. Earlier jobs keep theirs. */
+export async function addPolicy(
+  context: Context,
+  caller: Caller,
+  wanted: Omit<Periods, 'version' | 'addedAt'>,
+): Promise<Policy> {
+  const added = await context.store.write(async (tx) => {
+    const newest = (await policiesOf(tx.db, caller.tenant)).findLast(({ name }) => name === wanted.name);
+    if (newest && CLASSES.every((name) => newest[name] === wanted[name])) return newest;
+    const author = authorOf(context, caller);
+    const row = { ...scopeOf(caller.tenant), ...wanted, version: (newest?.version ?? 0) + 1, addedAt: author.now };
+    await putNoted(tx, 'policies', row);
+    const reasonCode = CLASSES.map((name) => `${name}:${spelt(row[name])}`).join(' ');
+    recordOperation(tx, caller.tenant, { action: 'policy_added', subject: referenceTo(row), reasonCode }, author);
+    return row;
+  });
+  return describePolicy(added);
+}
+
+export function describePolicy({ name, version, inputs, artifacts, events, addedAt }: Periods): Policy {
+  const periods = { inputs: spelt(inputs), artifacts: spelt(artifacts), events: spelt(events) };
+  return { name, version, ...periods, addedAt: isoOrNull(addedAt) };
+}
+
+function spelt(period: number | null): string {
+  if (period === null) return 'forever';
+  const units = Object.entries({ y: 365.25 * DAY, d: DAY, h: DAY / 24, m: 60_000, s: 1000 });
+  const [unit, length] = units.find(([, length]) => period >= length && period % length === 0) ?? ['ms', 1];
+  return period === 0 ? '0d' : `${period / length}${unit}`;
+}

@@ -1,0 +1,67 @@
+import { hash } from 'node:crypto';
+import { lstat, rm } from 'node:fs/promises';
+import { tenantSecret } from '../delivery/endpoints.ts';
+import type { Context } from '../jobs/context.ts';
+import { detailsOf } from '../jobs/details.ts';
+import { isoOrNull, isoTime } from '../lifecycle/clock.ts';
+import { codeOf } from '../lifecycle/errors.ts';
+import { getAttempt } from '../store/attempts.ts';
+import type { CopyRow } from '../store/audit-schema.ts';
+import { getJob, jobsWithInput } from '../store/jobs.ts';
+import { markDeleted } from '../store/objects.ts';
+
+/** A layer's answer: that the copy is gone, and perhaps how; or the code of why it is not. */
+export type Answer = { gone: true; reasonCode?: string } | { gone: false; error: string };
+
+export type Remover = (context: Context, copy: CopyRow) => Promise<Answer>;
+
+const GONE = { gone: true } as const;
+
+export const fromVault: Remover = async ({ store, vault, clock }, { place }) => {
+  await vault.blobs.remove(`${place}`);
+  await store.write((tx) => markDeleted(tx, [`${place}`], clock.now()));
+  return GONE;
+};
+
+/** Only reconciliation purges. */
+export const fromWorkspace: Remover = async ({ store }, { place }) => {
+  const { purgedAt, purgeError } = await store.read((db) => getAttempt(db, `${place}`));
+  return purgedAt === null ? { gone: false, error: purgeError ?? 'not_purged' } : GONE;
+};
+
+/** Removes a file only while it has the very bytes that we wrote there. Anything else is the user's own. */
+export const fromExports: Remover = async ({ store, keyring, pool }, { jobId, tenant, place, sha256 }) => {
+  const path = keyring.jobKey(await store.read((db) => getJob(db, jobId))).unlock(`${place}`);
+  const stats = await lstat(path).catch(
+    (error) => ['ENOENT', 'ENOTDIR'].includes(codeOf(error)) || Promise.reject(error),
+  );
+  if (stats === true) return { gone: true, reasonCode: 'not_found' };
+  const found = stats.isFile() ? await pool.run('fingerprint', { path, maxSize: Infinity }) : undefined;
+  if (!found || found.sha256 !== sha256) return { gone: true, reasonCode: 'replaced' };
+  const users = await store.read((db) => jobsWithInput(db, tenant, found.sha256));
+  if (users.some((job) => detailsOf(keyring, job).path === path))
+    return { gone: true, reasonCode: 'became_an_original' };
+  await rm(path, { force: true });
+  return GONE;
+};
+
+/** Asks by webhook. A 2xx answer is the acknowledgement. */
+export function fromOutside(url: string): Remover {
+  return async (context, { id, jobId, tenant, layer, class: retentionClass, sha256, place, dueAt, startedAt }) => {
+    const { store, keyring, settings, clock } = context;
+    const job = await store.read((db) => getJob(db, jobId));
+    const identity = JSON.parse(keyring.jobKey(job).unlock(`${place}`));
+    const times = { anchor: isoOrNull(job.finishedAt), dueAt: isoOrNull(dueAt) };
+    const data = { jobId, ...identity, layer, class: retentionClass, sha256, policy: job.policy, ...times };
+    const { sendWebhook } = await import('../delivery/webhook.ts');
+    const sent = await sendWebhook(settings.webhooks, {
+      id: hash('sha256', id).slice(0, 32),
+      url,
+      secret: tenantSecret(context, tenant),
+      payload: { type: 'deletion.requested', timestamp: isoTime(startedAt ?? 0), data },
+      now: clock.now(),
+      signal: new AbortController().signal,
+    });
+    return sent.outcome === 'accepted' ? GONE : { gone: false, error: sent.error };
+  };
+}

@@ -1,0 +1,60 @@
+import type { Copy, Report } from '../api/retention.ts';
+import type { Context } from '../jobs/context.ts';
+import { isoTime } from '../lifecycle/clock.ts';
+import type { CopyRow } from '../store/audit-schema.ts';
+import { inPages, isHeld, liveBackups, NOTHING_OWED, owedCopies } from '../store/retention.ts';
+import type { Job } from '../store/schema.ts';
+import type { Db } from '../store/store.ts';
+import { copiesOf, describeCopy, holdingsOf } from './manifest.ts';
+import { dueJobs } from './sweep.ts';
+
+const PAGE = 200;
+
+/**
+ * Every object that was due by `time` and is still in some layer. With `unexcused`, those that wait for a hold's
+ * release, or for a backup that expires after `time`, are left out.
+ */
+export async function* overdueCopies(
+  { store }: Context,
+  tenant: string,
+  time: number,
+  unexcused = false,
+): AsyncGenerator<Copy> {
+  const db = await store.read(async (db) => db);
+  const unexpired = (await liveBackups(db)).find(({ expiresAt }) => expiresAt > time);
+  let owed = owedCopies(db).selectAll().where('tenant', '=', tenant).where('dueAt', '<=', time);
+  if (unexcused) owed = owed.where(({ not }) => not(isHeld('copies')));
+  if (unexcused && unexpired)
+    owed = owed.where((is) => is('layer', '!=', 'backup').or('startedAt', '<', unexpired.createdAt));
+  for await (const copies of inPages(owed, PAGE)) {
+    const ids = copies.map(({ jobId }) => jobId);
+    const jobs = await db.selectFrom('jobs').selectAll().where('id', 'in', ids).execute();
+    yield* await described(db, tenant, jobs, ({ id }) => copies.some((copy) => copy.id === id));
+  }
+
+  for (const { name, jobs } of await dueJobs(db, tenant, time)) {
+    let due = unexcused ? jobs.where(({ not }) => not(isHeld('jobs'))) : jobs;
+    // Events wait for the other deletions, which speak for themselves.
+    if (unexcused && name === 'events') due = due.where(NOTHING_OWED);
+    for await (const page of inPages(due.selectAll(), PAGE))
+      yield* await described(db, tenant, page, (copy) => copy.class === name && copy.deletedAt === null);
+  }
+}
+
+async function described(db: Db, tenant: string, jobs: Job[], isWanted: (copy: CopyRow) => boolean): Promise<Copy[]> {
+  const ids = jobs.map(({ id }) => id);
+  const holdings = await holdingsOf(db, tenant, ids);
+  return jobs.flatMap((job) =>
+    copiesOf(job, holdings)
+      .filter(isWanted)
+      .map((copy) => describeCopy(job, holdings, copy)),
+  );
+}
+
+/** Counts all that is overdue, and lists up to `limit` of it. */
+export async function reportOn(context: Context, tenant: string, limit: number): Promise<Report> {
+  const now = context.clock.now();
+  const report: Report = { time: isoTime(now), total: 0, overdue: [] };
+  for await (const copy of overdueCopies(context, tenant, now)) if (report.total++ < limit) report.overdue.push(copy);
+  return report;
+}

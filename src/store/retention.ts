@@ -1,0 +1,86 @@
+import { type Expression, sql } from 'kysely';
+import {
+  type BackupRow,
+  CLASSES,
+  type CopyRow,
+  type HoldRow,
+  type LayerRow,
+  type PolicyRow,
+  type RetentionClass,
+} from './audit-schema.ts';
+import type { Job } from './schema.ts';
+import type { Db } from './store.ts';
+
+export const bitOf = (name: RetentionClass): number => 1 << CLASSES.indexOf(name);
+
+export const isDeleted = ({ deleted }: Job, name: RetentionClass): boolean => (deleted & bitOf(name)) !== 0;
+
+/** By name, and oldest first. */
+export function policiesOf(db: Db, tenant: string): Promise<PolicyRow[]> {
+  return db
+    .selectFrom('policies')
+    .selectAll()
+    .where('tenant', '=', tenant)
+    .orderBy('name')
+    .orderBy('version')
+    .execute();
+}
+
+export function layersOf(db: Db, tenant: string): Promise<LayerRow[]> {
+  const layers = db.selectFrom('layers').selectAll().where('tenant', '=', tenant);
+  return layers.where('removedAt', 'is', null).orderBy('name').execute();
+}
+
+export function holdsOf(db: Db, tenant: string, jobIds?: string[]): Promise<HoldRow[]> {
+  const holds = db.selectFrom('holds').selectAll().where('tenant', '=', tenant).where('releasedAt', 'is', null);
+  return (jobIds ? holds.where('jobId', 'in', ['', ...jobIds]) : holds).orderBy('id').execute();
+}
+
+/** Oldest first. */
+export function liveBackups(db: Db): Promise<BackupRow[]> {
+  return db.selectFrom('backups').selectAll().where('deletedAt', 'is', null).orderBy('createdAt').execute();
+}
+
+export function isHeld(table: 'jobs' | 'copies'): Expression<boolean> {
+  const jobId = sql.id(table, table === 'jobs' ? 'id' : 'jobId');
+  return sql`exists (select 1 from "holds" where "holds"."tenant" = ${sql.id(table, 'tenant')}
+    and "releasedAt" is null and "holds"."jobId" in ('', ${jobId}))`;
+}
+
+/** The jobs of one policy that ended by `time`, and still have a class. */
+export function jobsThatHave(db: Db, tenant: string, policy: string, name: RetentionClass, time: number) {
+  const without = [...Array(2 ** CLASSES.length).keys()].filter((bits) => (bits & bitOf(name)) === 0);
+  return db
+    .selectFrom('jobs')
+    .where('tenant', '=', tenant)
+    .where('policy', '=', policy)
+    .where('deleted', 'in', without)
+    .where('finishedAt', '<=', time);
+}
+
+/** The copies whose deletion has begun, and whose layers have not acknowledged it. */
+export const owedCopies = (db: Db) =>
+  db.selectFrom('copies').where('startedAt', 'is not', null).where('deletedAt', 'is', null);
+
+/** Of a job. */
+export const NOTHING_OWED = sql<boolean>`not exists (select 1 from "copies"
+  where "jobId" = "jobs"."id" and "startedAt" is not null and "deletedAt" is null)`;
+
+/** Goes through the rows of a query in the order of their ids. They may change meanwhile. */
+export async function* inPages<Row extends Pick<CopyRow, 'id'>>(
+  query: {
+    where(
+      column: 'id',
+      is: '>',
+      id: string,
+    ): { orderBy(column: 'id'): { limit(most: number): { execute(): Promise<Row[]> } } };
+  },
+  size: number,
+): AsyncGenerator<Row[]> {
+  for (let after = ''; ; ) {
+    const page = await query.where('id', '>', after).orderBy('id').limit(size).execute();
+    if (page.length > 0) yield page;
+    if (page.length < size) return;
+    after = page.at(-1)?.id ?? '';
+  }
+}
