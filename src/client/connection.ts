@@ -44,6 +44,8 @@ export class ChanceryError extends Error {
 export const path = (texts: TemplateStringsArray, ...values: string[]): string =>
   String.raw(texts, ...values.map(encodeURIComponent));
 
+export type Connection = ReturnType<typeof connect>;
+
 export function connect({ url, token, fetch: send = (...given) => fetch(...given) }: ClientOptions) {
   const base = `${String(url).replace(/\/+$/, '')}/v1/`;
 

@@ -1,6 +1,8 @@
 import type * as api from '../api/resources.ts';
+import type { Receipt } from '../evidence/receipt.ts';
 import type { PacketInput } from '../packet/schema.ts';
-import { type CallOptions, type ClientOptions, connect, path } from './connection.ts';
+import { auditCalls, retentionCalls } from './audit.ts';
+import { type CallOptions, type ClientOptions, type Connection, connect, path } from './connection.ts';
 import { type Bytes, formOf } from './forms.ts';
 import type * as given from './types.ts';
 import { poll, type WaitOptions } from './waiting.ts';
@@ -19,13 +21,13 @@ export type {
   Template,
   Token,
 } from '../api/resources.ts';
+export type { Copy, Hold, Layer, Manifest, Policy, Report, Sweep } from '../api/retention.ts';
 export { ChanceryError } from './connection.ts';
 export type * from './types.ts';
 export type { Bytes, CallOptions, ClientOptions, PacketInput, WaitOptions };
 
 export type Client = ReturnType<typeof createClient>;
 
-type Connection = ReturnType<typeof connect>;
 type Files = Record<string, Bytes>;
 
 /** A client of `chancery serve`, for Node and browsers. */
@@ -38,6 +40,8 @@ export function createClient(options: ClientOptions) {
     ...administering(connection),
     jobs,
     batches: batchCalls(connection),
+    audit: auditCalls(connection),
+    retention: retentionCalls(connection),
     /** Gives the job once it is `delivered` or `rejected`. A rejection is not thrown. */
     waitFor: (id: string, options?: WaitOptions) =>
       poll(
@@ -80,6 +84,8 @@ function jobCalls({ json, blob, list, pages }: Connection) {
     get: (id: string, options?: CallOptions) => json<api.Job>('GET', path`jobs/${id}`, options),
     evidence: (id: string, options?: CallOptions) => json<given.Envelope>('GET', path`jobs/${id}/evidence`, options),
     events: (id: string, options?: CallOptions) => list<api.Event>('GET', path`jobs/${id}/events`, 'events', options),
+    receipt: (id: string, options?: CallOptions) => json<Receipt>('GET', path`jobs/${id}/receipt`, options),
+    certificate: (id: string, options?: CallOptions) => blob('GET', path`jobs/${id}/certificate`, options),
     download: (id: string, name: string, options?: CallOptions) =>
       blob('GET', path`jobs/${id}/artifacts/${name}`, options),
     cancel: (id: string, options?: CallOptions) => json<api.Job>('POST', path`jobs/${id}/cancel`, options),

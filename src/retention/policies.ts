@@ -1,4 +1,5 @@
 import type { Policy } from '../api/retention.ts';
+import { DAY, years } from '../config/amounts.ts';
 import { authorOf, type Caller } from '../jobs/caller.ts';
 import type { Context } from '../jobs/context.ts';
 import { isoOrNull } from '../lifecycle/clock.ts';
@@ -13,7 +14,6 @@ import { putNoted } from '../store/tables.ts';
 
 export type Periods = Pick<PolicyRow, 'name' | 'version' | RetentionClass> & { addedAt: number | null };
 
-const DAY = 86_400_000;
 /** Nothing that was signed is deleted until someone says when. */
 const BUILT_IN: Periods = {
   name: 'default',
@@ -72,7 +72,9 @@ export function describePolicy({ name, version, inputs, artifacts, events, added
 
 function spelt(period: number | null): string {
   if (period === null) return 'forever';
-  const units = Object.entries({ y: 365.25 * DAY, d: DAY, h: DAY / 24, m: 60_000, s: 1000 });
+  const nearest = Math.round((4 * period) / years(4));
+  if (nearest > 0 && period === years(nearest)) return `${nearest}y`;
+  const units = Object.entries({ d: DAY, h: DAY / 24, m: 60_000, s: 1000 });
   const [unit, length] = units.find(([, length]) => period >= length && period % length === 0) ?? ['ms', 1];
   return period === 0 ? '0d' : `${period / length}${unit}`;
 }

@@ -9,6 +9,7 @@ const READ = 'submitter operator auditor admin';
 const SUBMIT = 'submitter admin';
 const END = 'submitter operator admin';
 const OPERATE = 'operator admin';
+const OVERSEE = 'operator auditor admin';
 const PUBLIC = ['GET /d/{secret}', 'GET /healthz', 'GET /metrics', 'GET /readyz'];
 
 /** Route: who may call it, what they get, and the body to send. */
@@ -33,7 +34,7 @@ const tableOf = ({ hook, tokenId, messageId }) => ({
   'POST /v1/jobs/{id}/links': [SUBMIT, 200],
   'DELETE /v1/jobs/{id}/links': [END, 200],
   'POST /v1/jobs/{id}/grants': ['admin', 201, { tokenId, reason: 'Ticket 7', expiresIn: 60 }],
-  'GET /v1/jobs/{id}/grants': ['operator auditor admin', 200],
+  'GET /v1/jobs/{id}/grants': [OVERSEE, 200],
   'POST /v1/jobs/{id}/deliveries': [SUBMIT, 202, { channel: 'webhook', address: hook }],
   'POST /v1/callbacks': ['provider admin', 200, { id: 'c1', messageId, status: 'delivered' }],
   'POST /v1/templates': ['admin', 201, TEMPLATE],
@@ -47,6 +48,26 @@ const tableOf = ({ hook, tokenId, messageId }) => ({
   'POST /v1/webhooks': ['admin', 201, { url: hook }],
   'GET /v1/webhooks': ['admin', 200],
   'DELETE /v1/webhooks/{id}': ['admin', 204],
+  'GET /v1/jobs/{id}/receipt': [READ, 200],
+  'GET /v1/jobs/{id}/certificate': [READ, 200],
+  'GET /v1/audit/checkpoint': [READ, 200],
+  'GET /v1/audit/export': ['auditor admin', 200],
+  'POST /v1/audit/verify': ['auditor admin', 200],
+  'GET /v1/jobs/{id}/retention': [READ, 200],
+  'POST /v1/jobs/{id}/erase': ['admin', 409],
+  'POST /v1/jobs/{id}/holds': [OPERATE, 201, { reason: 'Dispute' }],
+  'POST /v1/jobs/{id}/acknowledgements': [OPERATE, 200, { layer: 'archive' }],
+  'POST /v1/retention/run': [OPERATE, 200],
+  'GET /v1/retention/report': [OVERSEE, 200],
+  'GET /v1/retention/reports': [OVERSEE, 200],
+  'POST /v1/retention/policies': ['admin', 201, { name: 'short', inputs: '1d', artifacts: '2d', events: '1y' }],
+  'GET /v1/retention/policies': [READ, 200],
+  'POST /v1/retention/holds': [OPERATE, 201, { reason: 'Inquiry' }],
+  'GET /v1/retention/holds': [OVERSEE, 200],
+  'DELETE /v1/retention/holds/{id}': ['admin', 204],
+  'POST /v1/retention/layers': ['admin', 201, { name: 'search' }],
+  'GET /v1/retention/layers': ['admin', 200],
+  'DELETE /v1/retention/layers/{id}': ['admin', 204],
 });
 
 const pathOf = (route, ids) =>
@@ -67,6 +88,8 @@ async function furnished() {
     tokens: (await admin('POST /v1/tokens', { role: 'operator' })).body.id,
     webhooks: (await admin('POST /v1/webhooks', { url: hook })).body.id,
     templates: 'northfield@3',
+    holds: (await admin(`POST /v1/jobs/${job.id}/holds`, { reason: 'Appeal' })).body.id,
+    layers: (await admin('POST /v1/retention/layers', { name: 'archive' })).body.name,
   };
   return { ...service, ids, table: tableOf({ hook, tokenId: ids.tokens, messageId: sent.body.deliveries[0].id }) };
 }
@@ -102,7 +125,7 @@ test('every route answers its own roles, forbids the others, and asks for a toke
 
 test("another tenant's things are refused exactly as those that do not exist", async () => {
   const { as, ids, table } = await furnished();
-  const absent = { jobs: NO_ID, batches: NO_ID, tokens: NO_ID, webhooks: NO_ID, templates: 'absent@3' };
+  const absent = { ...Object.fromEntries(Object.keys(ids).map((kind) => [kind, NO_ID])), templates: 'absent@3' };
   for (const role of ROLES) {
     const stranger = await as(role, 'other');
     for (const [route, [roles, , body]] of Object.entries(table)) {
@@ -119,8 +142,8 @@ test("another tenant's things are refused exactly as those that do not exist", a
 test("another tenant's lists are empty, and its keys are its own", async () => {
   const { as, app, ids } = await furnished();
   const stranger = await as('admin', 'other');
-  for (const list of ['jobs', 'batches', 'events', 'templates', 'webhooks'])
-    expect((await stranger(`GET /v1/${list}`)).body[list], list).toEqual([]);
+  for (const list of ['jobs', 'batches', 'events', 'templates', 'webhooks', 'retention/holds', 'retention/layers'])
+    expect((await stranger(`GET /v1/${list}`)).body[list.split('/').at(-1)], list).toEqual([]);
   expect((await stranger('GET /v1/tokens')).body.tokens.map(({ id }) => id)).toEqual([stranger.id]);
   expect(await jobIds(stranger, 'key=k')).toEqual([]);
   await app('POST /v1/packets', packetForm(), { 'idempotency-key': 'one' });

@@ -16,7 +16,12 @@ async function opened(at = scratch(), options = {}) {
   let count = 0;
   function draft({ tenant = 'default', ...changes } = {}) {
     const submission = { tenant, kind: 'seal', key: [`${count++}`], inputs: [], details: { path: '' } };
-    return { ...draftJob(context, submission), request: 'uploaded', memoryBytes: MiB, ...changes };
+    return {
+      ...draftJob(context, { ...submission, policy: 'default@0' }),
+      request: 'uploaded',
+      memoryBytes: MiB,
+      ...changes,
+    };
   }
   async function add(...wanted) {
     const drafts = wanted.map(draft);

@@ -1,3 +1,4 @@
+import { DatabaseSync } from '@photostructure/sqlite';
 import { inject } from 'vitest';
 import { filesIn } from './folders.ts';
 import { newDatabase, newPrefix, objectsAt, psql } from './servers.js';
@@ -29,3 +30,14 @@ export const uploadsBegun = (at) =>
   servers
     ? Number(psql(backEndOf(at).databaseUrl, 'select count(*) from objects'))
     : filesIn(at('data', 'vault')).length;
+
+/** Runs SQL behind the product's back. */
+export function execute(at, statements) {
+  if (servers) return void psql(backEndOf(at).databaseUrl, statements);
+  const database = new DatabaseSync(at('data', 'chancery.db'), { timeout: 10_000 });
+  try {
+    database.exec(statements);
+  } finally {
+    database.close();
+  }
+}

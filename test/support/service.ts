@@ -28,7 +28,7 @@ export function callerOf(url, token) {
     };
     const response = await fetch(new URL(path, url), { method, headers, body: isJson ? JSON.stringify(body) : body });
     const bytes = Buffer.from(await response.arrayBuffer());
-    const isParsed = /json/.test(response.headers.get('content-type')) && bytes.length > 0;
+    const isParsed = /[/+]json/.test(response.headers.get('content-type')) && bytes.length > 0;
     return {
       status: response.status,
       headers: response.headers,
