@@ -1,4 +1,6 @@
 import { generateKeyPairSync, sign } from 'node:crypto';
+import { PassThrough } from 'node:stream';
+import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import { open } from '../../src/index.ts';
 import { openContext } from '../../src/jobs/open.ts';
@@ -26,6 +28,15 @@ export async function all(iterable) {
   const items = [];
   for await (const item of iterable) items.push(item);
   return items;
+}
+
+export function exported(audit, format = 'jsonl') {
+  const stream = new PassThrough();
+  audit.write(stream, format).then(
+    () => stream.end(),
+    (error) => stream.destroy(error),
+  );
+  return text(stream);
 }
 
 /** A signer that notes its calls, and runs `before(callNumber)` ahead of each. */
