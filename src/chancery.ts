@@ -7,6 +7,7 @@ import { makePackets } from './jobs/packet/local.ts';
 import { seal } from './jobs/seal/local.ts';
 import type { SealOptions } from './jobs/seal/options.ts';
 import { UsageError } from './lifecycle/errors.ts';
+import { type Alerts, alertOperations } from './ops/alerts.ts';
 import { type Audit, auditOperations } from './ops/audit.ts';
 import type { Restored, RestoreOptions } from './ops/backup/restore.ts';
 import { type Backups, backupOperations } from './ops/backups.ts';
@@ -31,6 +32,7 @@ export interface Chancery {
   readonly jobs: Jobs;
   readonly audit: Audit;
   readonly retention: Retention;
+  readonly alerts: Alerts;
   readonly backups: Backups;
   readonly quarantine: Quarantine;
   readonly keys: Keys;
@@ -80,6 +82,7 @@ export async function open(options: OpenOptions = {}): Promise<Chancery> {
     jobs: jobOperations(context),
     audit: auditOperations(context),
     retention: retentionOperations(context),
+    alerts: alertOperations(context),
     backups: backupOperations(context),
     override: (guard, reason) => override(context, localCaller(context), guard, reason),
     quarantine: quarantineOperations(context),

@@ -1,3 +1,4 @@
+export type { Alert, Health } from './api/health.ts';
 export { type Chancery, migrate, open, restore } from './chancery.ts';
 export type { Decryptor } from './decryptors/custom.ts';
 export type { Envelope } from './evidence/envelope.ts';

@@ -1,6 +1,7 @@
 import { Command, Option } from 'commander';
 import { STATES } from '../lifecycle/states.ts';
 import { VERSION } from '../system/version.ts';
+import { addAlerts } from './alerts.ts';
 import { addAudit } from './audit.ts';
 import { addBackup } from './backup.ts';
 import { addFleet } from './fleet.ts';
@@ -40,6 +41,7 @@ export function program(): Command {
   addFleet(chancery);
   addAudit(chancery.command('audit').description('the audit log'));
   addRetention(chancery.command('retention').description('how long things are kept, and their deletion'));
+  addAlerts(chancery);
   addBackup(chancery);
   addInstallation(chancery);
   return chancery;

@@ -4,9 +4,11 @@ import type { PacketInput } from '../packet/schema.ts';
 import { auditCalls, retentionCalls } from './audit.ts';
 import { type CallOptions, type ClientOptions, type Connection, connect, path } from './connection.ts';
 import { type Bytes, formOf } from './forms.ts';
+import { healthCalls } from './health.ts';
 import type * as given from './types.ts';
 import { poll, type WaitOptions } from './waiting.ts';
 
+export type { Alert, AlertSnapshot, Health, Sample } from '../api/health.ts';
 export type {
   Batch,
   BatchDocument,
@@ -42,6 +44,7 @@ export function createClient(options: ClientOptions) {
     batches: batchCalls(connection),
     audit: auditCalls(connection),
     retention: retentionCalls(connection),
+    health: healthCalls(connection),
     /** Gives the job once it is `delivered` or `rejected`. A rejection is not thrown. */
     waitFor: (id: string, options?: WaitOptions) =>
       poll(

@@ -109,6 +109,9 @@ export const settingsSchema = z.strictObject({
   deliveryWindow: duration(30).prefault('72h'),
   maxDeliveryDelay: duration(1).prefault('5m'),
   checkInterval: duration(1).prefault('15s'),
+  alertUrl: httpUrl.optional(),
+  deadlineWarning: duration(3650).prefault('1h'),
+  deletionGrace: duration(30).prefault('1h'),
 });
 
 /** The settings, at any depth, that are paths. */

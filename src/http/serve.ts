@@ -1,5 +1,6 @@
 import type { AddressInfo, Socket } from 'node:net';
 import type { DestinationStream, Logger } from 'pino';
+import { meetsTlsRule } from '../delivery/channel.ts';
 import { transportFor } from '../delivery/email.ts';
 import type { Context } from '../jobs/context.ts';
 import { type OpenOptions, openContext } from '../jobs/open.ts';
@@ -69,6 +70,8 @@ export async function serve(options: ServeOptions = {}, parts?: Parts): Promise<
 async function checkSettings({ signers, settings, secrets }: Context): Promise<void> {
   await signers.openAll();
   if (settings.smtp) transportFor(settings.smtp).close();
+  if (settings.alertUrl && !meetsTlsRule(settings.webhooks, settings.alertUrl))
+    throw new UsageError('alertUrl: a webhook needs https. To waive that, set webhooks.allowInsecure.');
   for (const [tenant, policy] of Object.entries(settings.tenants)) {
     const secret = policy.secrets.find((name) => !secrets(name));
     const signer = policy.signers.find((name) => !signers.names.includes(name));

@@ -18,6 +18,7 @@ import { accessRoutes, templateRoutes, webhookRoutes } from './routes/administra
 import { auditRoutes } from './routes/audit.ts';
 import { batchRoutes } from './routes/batches.ts';
 import { documentRoutes } from './routes/documents.ts';
+import { healthRoutes } from './routes/health.ts';
 import { jobRoutes } from './routes/jobs.ts';
 import { probeRoutes } from './routes/probes.ts';
 import { retentionRoutes } from './routes/retention.ts';
@@ -34,6 +35,7 @@ const ROUTES = [
   webhookRoutes,
   auditRoutes,
   retentionRoutes,
+  healthRoutes,
 ];
 const IDLE_CONNECTION = 300_000;
 

@@ -10,6 +10,7 @@ import type { TemplateStore } from '../templates/store.ts';
 import type { Vault } from '../vault/vault.ts';
 import type { WorkRoot } from '../workspace/root.ts';
 import type { Gate } from './gate.ts';
+import type { Meter } from './meter.ts';
 import type { Worker } from './worker.ts';
 
 /** The parts of one open installation. */
@@ -29,6 +30,7 @@ export interface Context {
   pool: Pool;
   root: WorkRoot;
   worker: Worker;
+  meter: Meter;
   /** This process's memory budget. */
   memory: Gate;
   /** Lets one job at a time ask for disk space, so that none overtakes another. */

@@ -20,8 +20,10 @@ import { enforceDeadlines } from './deadlines.ts';
 import { startDuties } from './duty.ts';
 import { collectGarbage } from './garbage.ts';
 import { Gate } from './gate.ts';
+import { Meter } from './meter.ts';
 import { hostIdOf, movedPath, openJournal, openMaster, PARTS } from './parts.ts';
 import { reconcile } from './reconcile.ts';
+import { usageRecorder } from './usage.ts';
 import { Worker } from './worker.ts';
 
 export interface OpenOptions extends ConfigOptions, OwnSigners {}
@@ -60,18 +62,26 @@ export async function openContext(
       pool,
       root: openWorkRoot(settings.workRoot ?? join(data, 'work'), keyring.digest('', ['work root']).slice(0, 8)),
       worker: new Worker(store, clock, settings, hostIdOf(config)),
+      meter: new Meter(store),
       memory: new Gate(settings.memoryBudget),
       diskLine: new Gate(1),
     };
     store.beforeCommit((tx) => context.journal.record(tx, context.worker.id, clock.now()));
     for (const duty of [learnOfRestore, reconcile, enforceDeadlines]) await duty(context);
     const stopDuties = startDuties(context, {
-      own: [learnOfRestore, reconcile, () => keyring.refresh(), () => context.vault.blobs.files.sweep()],
+      own: [
+        learnOfRestore,
+        reconcile,
+        () => keyring.refresh(),
+        () => context.vault.blobs.files.sweep(),
+        usageRecorder(),
+        () => context.meter.flush(),
+      ],
       shared: { deadlines: enforceDeadlines, garbage: collectGarbage, checkpoints: signCheckpoints },
     });
     async function close(): Promise<void> {
       await Promise.all([stopDuties(), pool.close()]);
-      await context.signers.close();
+      await Promise.all([context.meter.flush(), context.signers.close()]);
       await store.close();
     }
     return { ...context, close };

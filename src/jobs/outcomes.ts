@@ -60,6 +60,7 @@ export async function recordPurge(
   if (purgeError !== undefined) {
     await updateAttempt(tx, row.id, { endedAt, purgeError, purgedAt: null });
     await quarantine(tx, row.id, author.now);
+    tx.counted.push([row.tenant, 'cleanup_failures', 'purge_failed']);
     return job;
   }
   await updateAttempt(tx, row.id, { endedAt, purgedAt: author.now });

@@ -49,6 +49,7 @@ function strand(context: Context, attemptId: string, dead: boolean): Promise<voi
     if (row.endedAt !== null || (!dead && row.leaseUntil > context.clock.now())) return;
     await failAttempt(context, tx, { row, unwritten: [] }, ABANDONED);
     await updateAttempt(tx, row.id, { purgeError: HOST_LOST });
+    tx.counted.push([row.tenant, 'cleanup_failures', 'host_lost']);
   });
 }
 

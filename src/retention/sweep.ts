@@ -29,7 +29,9 @@ export async function dueJobs(db: Db, tenant: string, time: number) {
   return (await allPolicies(db, tenant)).flatMap((policy) =>
     CLASSES.flatMap((name) => {
       const period = policy[name];
-      return period === null ? [] : { name, jobs: jobsThatHave(db, tenant, referenceTo(policy), name, time - period) };
+      return period === null
+        ? []
+        : { name, period, jobs: jobsThatHave(db, tenant, referenceTo(policy), name, time - period) };
     }),
   );
 }

@@ -5,12 +5,13 @@ import { packets } from './migrations/002-packets.ts';
 import { service } from './migrations/003-service.ts';
 import { fleet } from './migrations/004-fleet.ts';
 import { audit } from './migrations/005-audit.ts';
+import { monitoring } from './migrations/006-monitoring.ts';
 
 /** Gives statements for SQLite or for PostgreSQL. They differ only where the two have no spelling in common. */
 export type Migration = (kind: Database['kind']) => string[];
 
 /** A migration's number is its place here. Migrations only add, and a released one never changes. */
-export const MIGRATIONS: Migration[] = [jobs, packets, service, fleet, audit];
+export const MIGRATIONS: Migration[] = [jobs, packets, service, fleet, audit, monitoring];
 
 /** Kysely's own migrator is not used, as it refuses a database that a later release has added to. */
 export async function migrate(database: Database): Promise<void> {

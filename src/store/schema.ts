@@ -2,6 +2,7 @@ import type { Generated } from 'kysely';
 import type { ErrorClass } from '../lifecycle/errors.ts';
 import type { State } from '../lifecycle/states.ts';
 import type { AuditTables } from './audit-schema.ts';
+import type { MonitoringTables } from './measures.ts';
 import type { Scoped } from './scope.ts';
 import type { ServiceTables } from './service-schema.ts';
 
@@ -205,7 +206,7 @@ export interface KeyRow {
   wrapped: string;
 }
 
-export interface Tables extends ServiceTables, AuditTables {
+export interface Tables extends ServiceTables, AuditTables, MonitoringTables {
   jobs: Job;
   attempts: AttemptRow;
   signerCalls: SignerCall;

@@ -37,6 +37,8 @@ export interface BatchRow extends Scoped {
   id: string;
   size: number;
   createdAt: number;
+  /** 1 once its time to complete is in the metrics. */
+  timed?: 0 | 1;
 }
 
 export interface BatchItemRow extends Scoped {

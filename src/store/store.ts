@@ -2,6 +2,7 @@ import { isOutage } from '../lifecycle/errors.ts';
 import type { Database, Db } from './database.ts';
 import { announceOutcomes } from './deliveries.ts';
 import { appendEvents } from './log.ts';
+import type { Occurrence } from './measures.ts';
 import { migrate } from './migrate.ts';
 import type { EventRow, Job } from './schema.ts';
 import type { Row, Table } from './tables.ts';
@@ -16,6 +17,13 @@ export interface Transaction {
   moved: Job[];
   /** The rows that it changed and that the journal must have, besides those of its events' jobs. */
   noted: [table: Table, key: Row][];
+  /** For the metrics: what happened, and left no event. */
+  counted: Occurrence[];
+}
+
+export interface Committed extends Omit<Transaction, 'db'> {
+  /** Milliseconds, the wait for the write lock included. */
+  took: number;
 }
 
 export interface Store extends Omit<Database, 'transact'> {
@@ -27,7 +35,7 @@ export interface Store extends Omit<Database, 'transact'> {
   /** Makes `step` the last of every transaction. */
   beforeCommit(step: (tx: Transaction) => Promise<void>): void;
   /** Tells `listener` of each transaction of this process, once it is durable. Gives the function that stops that. */
-  watch(listener: (committed: Omit<Transaction, 'db'>) => void): () => void;
+  watch(listener: (committed: Committed) => void): () => void;
 }
 
 interface Write {
@@ -72,7 +80,8 @@ export async function openStore(database: Database, pacing: Pacing = {}): Promis
   }
 
   async function commit(group: Write[]): Promise<void> {
-    const record: Omit<Transaction, 'db'> = { events: [], moved: [], noted: [] };
+    const record: Omit<Transaction, 'db'> = { events: [], moved: [], noted: [], counted: [] };
+    const start = performance.now();
     try {
       const results = await database.transact(async (db) => {
         const tx: Transaction = { db, ...record };
@@ -90,7 +99,8 @@ export async function openStore(database: Database, pacing: Pacing = {}): Promis
       else for (const write of group) write.reject(error);
       return;
     }
-    for (const listener of listeners) listener(record);
+    const committed = { ...record, took: performance.now() - start };
+    for (const listener of listeners) listener(committed);
   }
 
   async function drain(): Promise<void> {

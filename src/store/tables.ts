@@ -40,6 +40,8 @@ const KEYS: { [Name in Table]: (keyof Tables[Name])[] } = {
   copies: ['id'],
   backups: ['id'],
   snapshots: ['id'],
+  measures: ['tenant', 'name', 'label'],
+  samples: ['tenant', 'time'],
 };
 export const TABLES = Object.keys(KEYS) as Table[];
 

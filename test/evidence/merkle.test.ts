@@ -49,13 +49,11 @@ test('the roots and proofs are the published ones', () => {
   ]);
 });
 
-const trees = fc
-  .tuple(fc.integer({ min: 1, max: 300 }), fc.nat(), fc.nat())
-  .map(([size, place, step]) => ({
-    leaves: Array.from({ length: size }, (_, at) => leafHash(`${at}`)),
-    index: place % size,
-    step,
-  }));
+const trees = fc.tuple(fc.integer({ min: 1, max: 300 }), fc.nat(), fc.nat()).map(([size, place, step]) => ({
+  leaves: Array.from({ length: size }, (_, at) => leafHash(`${at}`)),
+  index: place % size,
+  step,
+}));
 const OTHER = leafHash('other');
 /** The proof with one hash changed, one too few and one too many. */
 const spoilt = (proof, step) => [

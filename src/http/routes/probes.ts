@@ -7,6 +7,7 @@ import { Refusal } from '../../lifecycle/refusal.ts';
 import type { AuditEvent } from '../../store/events.ts';
 import { listKeys } from '../../store/keys.ts';
 import { type App, route, type Site } from '../app.ts';
+import { installationMetrics } from '../metrics.ts';
 
 export function probeRoutes(app: App, site: Site): void {
   const { store, settings, worker, vault, signers } = site.context;
@@ -34,7 +35,9 @@ export function probeRoutes(app: App, site: Site): void {
     async ({ bearer }, reply) => {
       if (!isPrivate && bearer.tenant !== settings.tenant)
         throw new Refusal("Metrics need a token of the installation's own tenant.", 'forbidden');
-      return reply.type(registry.contentType).send(await registry.metrics());
+      return reply
+        .type(registry.contentType)
+        .send((await registry.metrics()) + (await installationMetrics(site.context)));
     },
   );
 }

@@ -65,7 +65,10 @@ async function settle(
       : { job };
   }
   const reason = differenceFrom(job, draft);
-  if (!reason && job.inputSha256 !== null) return { job };
+  if (!reason && job.inputSha256 !== null) {
+    tx.counted.push([job.tenant, 'duplicates', 'business_key']);
+    return { job };
+  }
 
   // An unsigned job for this very file is no conflict, only out of date.
   const isOutdated = job.resultSha256 === null && task.path !== '' && detailsOf(keyring, job).path === task.path;

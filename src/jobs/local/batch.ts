@@ -6,6 +6,7 @@ import { unlessAborted } from '../../system/abort.ts';
 import { signCheckpoints } from '../checkpoints.ts';
 import type { Context } from '../context.ts';
 import { collectGarbage } from '../garbage.ts';
+import { observation } from '../meter.ts';
 import { checkVault } from '../own-vault.ts';
 import { accept } from './accept.ts';
 import type { JobResult, RunOptions } from './options.ts';
@@ -54,8 +55,11 @@ class Batch {
   }
 
   async complete(): Promise<JobResult[]> {
+    const { clock, meter, settings } = this.#run.context;
+    const start = clock.now();
     const items = await accept(this.#run, this.#errand.tasks);
     await this.#drive(items, step);
+    meter.add(observation(settings.tenant, 'batch_time', clock.now() - start));
     await this.#askForPasswords();
     await Promise.allSettled([collectGarbage(this.#run.context), signCheckpoints(this.#run.context)]);
     return items.flatMap((item) => this.#results.get(item) ?? []);

@@ -27,7 +27,10 @@ export async function submitBatch(
   ]);
   const key = requestKey(context, tenant, terms.idempotencyKey, ['batch', contents]);
   const earlier = orThrow(await store.read(key.recall));
-  if (earlier) return { id: earlier, isNew: false };
+  if (earlier) {
+    context.meter.count(tenant, 'duplicates', 'idempotency_key');
+    return { id: earlier, isNew: false };
+  }
   await checkBacklog(context, tenant, offers.length);
 
   const batchId = uuid();

@@ -58,6 +58,7 @@ export async function submit(context: Context, caller: Caller, offer: Offer, ter
       if (earlier instanceof Refusal) return earlier;
       if (earlier) {
         await offer.intake.discardIn(tx);
+        tx.counted.push([caller.tenant, 'duplicates', 'idempotency_key']);
         return { job: await getJob(tx.db, earlier), outcome: 'replayed', warnings: [] };
       }
       const result = await admit(context, tx, { ...offer, ...drafted }, authorOf(context, caller), terms.resubmit);
@@ -84,7 +85,9 @@ export async function admit(
   const newest = (await jobsWithKeys(tx.db, [draft.keyDigest])).at(-1);
   if (newest && (newest.heldKey !== null || !resubmit)) {
     await intake.discardIn(tx);
-    return { job: newest, outcome: differenceFrom(newest, draft) ? 'conflict' : 'replayed', warnings };
+    if (differenceFrom(newest, draft)) return { job: newest, outcome: 'conflict', warnings };
+    tx.counted.push([newest.tenant, 'duplicates', 'business_key']);
+    return { job: newest, outcome: 'replayed', warnings };
   }
   const job = (await acceptJobs(tx, [draft], author)).get(draft.keyDigest) ?? draft;
   for (const { objectId, size, sha256 } of offer.inputs) await keepInput(tx, objectId, size, sha256);

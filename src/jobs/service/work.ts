@@ -3,6 +3,7 @@ import { chooseEngines } from '../../decryptors/choose.ts';
 import { Outbox, sweepOutbox } from '../../delivery/outbox.ts';
 import { sleep } from '../../lifecycle/clock.ts';
 import { UsageError } from '../../lifecycle/errors.ts';
+import { startMonitoring } from '../../ops/monitoring/duties.ts';
 import { startRetention } from '../../retention/duties.ts';
 import type { Ticket } from '../../store/queue.ts';
 import { JOB_SCHEMA_VERSION } from '../../store/scope.ts';
@@ -72,6 +73,7 @@ export async function work(context: Context, { ownUrl, stop, onError }: WorkOpti
   );
   const stopSweeping = startDuties(context, { shared: { outbox: sweepOutbox, oversized: rejectOversized } });
   const stopRetention = startRetention(context);
+  const stopMonitoring = startMonitoring(context, onError);
   const unwatch = store.watch(({ moved }) => {
     if (moved.some(({ state }) => state === 'accepted')) jobs.wake();
     if (moved.some(({ state }) => ['purged', 'delivered', 'rejected'].includes(state))) messages.wake();
@@ -79,7 +81,7 @@ export async function work(context: Context, { ownUrl, stop, onError }: WorkOpti
 
   await stop;
   unwatch();
-  await Promise.all([jobs.stop(), messages.stop(), stopSweeping(), stopRetention()]);
+  await Promise.all([jobs.stop(), messages.stop(), stopSweeping(), stopRetention(), stopMonitoring()]);
   const cancel = clock.after(settings.drainTime, () => interrupter.abort());
   await Promise.all([...running, outbox.idle()]);
   cancel();

@@ -1,0 +1,32 @@
+import * as z from 'zod';
+import { alertSnapshot, health, samples } from '../../api/health.ts';
+import { alertOperations } from '../../ops/alerts.ts';
+import { MINUTES_KEPT, samplesOf } from '../../ops/monitoring/samples.ts';
+import { type App, OVERSEERS, READERS, route, type Site } from '../app.ts';
+
+const TAG = 'Health';
+const upTo = (most: number, usual: number) => z.coerce.number().int().min(1).max(most).default(usual);
+
+export function healthRoutes(app: App, { context }: Site): void {
+  app.get(
+    '/v1/health',
+    route(READERS, TAG, 'The two lights, and the alerts that fire', { response: { 200: health } }),
+    ({ bearer }) => alertOperations(context, bearer.tenant).check(),
+  );
+  app.get(
+    '/v1/health/samples',
+    route(READERS, TAG, 'Throughput, ages and bytes in flight, oldest first', {
+      querystring: z.strictObject({ minutes: upTo(MINUTES_KEPT, 60) }),
+      response: { 200: samples },
+    }),
+    async ({ bearer, query }) => ({ samples: await samplesOf(context, bearer.tenant, query.minutes) }),
+  );
+  app.get(
+    '/v1/health/snapshots',
+    route(OVERSEERS, TAG, 'The evaluations that fired, newest first', {
+      querystring: z.strictObject({ limit: upTo(1000, 10) }),
+      response: { 200: z.object({ snapshots: z.array(alertSnapshot) }) },
+    }),
+    async ({ bearer, query }) => ({ snapshots: await alertOperations(context, bearer.tenant).snapshots(query.limit) }),
+  );
+}

@@ -1,0 +1,52 @@
+import type { Alert, AlertSnapshot, Health } from '../../api/health.ts';
+import type { Context } from '../../jobs/context.ts';
+import { isoOrNull, isoTime } from '../../lifecycle/clock.ts';
+import type { SnapshotRow } from '../../store/audit-schema.ts';
+import { addSnapshot, snapshotsOf } from '../../store/snapshots.ts';
+import { update } from '../../store/statements.ts';
+import { healthOf } from './health.ts';
+
+const KEPT = 366 * 86_400_000;
+const MOST_RESOLVED = 125;
+
+export function describeSnapshot({ id, body, repeats, lastAt, sentAt }: SnapshotRow): AlertSnapshot {
+  return { id, ...JSON.parse(body), repeats, lastAt: isoTime(lastAt), sentAt: isoOrNull(sentAt) };
+}
+
+const identityOf = ({ name, jobId, summary }: Alert) => `${name} ${jobId ?? summary}`;
+
+/** A job that goes round its retries is no news. One that has gained a signature is, since its procedure changes. */
+const newsIn = ({ alerts }: Health) =>
+  alerts
+    .map((alert) => `${identityOf(alert)} ${alert.signaturePresent}`)
+    .sort()
+    .join();
+
+/** Keeps a snapshot of an evaluation that fires, and of the first that no longer does. */
+export async function recordEvaluation(context: Context, tenant: string): Promise<void> {
+  const { store, settings } = context;
+  const health = await healthOf(context, tenant);
+  const now = Date.parse(health.time);
+  const [known] = await store.read((db) => snapshotsOf(db, tenant, 'alerts', 1));
+  if (health.firing === 0 && (!known || describeSnapshot(known).firing === 0)) return;
+  await store.write(async ({ db }) => {
+    const [row] = await snapshotsOf(db, tenant, 'alerts', 1);
+    const last = row && describeSnapshot(row);
+    // Another worker has recorded a later evaluation.
+    if (row && row.lastAt > now) return;
+    if (last && newsIn(last) === newsIn(health)) {
+      await update(db, 'snapshots', { repeats: last.repeats + 1, lastAt: now }, { id: last.id });
+      return;
+    }
+    // Only the newest snapshot is sent, so it takes over what an unsent one had to tell.
+    const untold = settings.alertUrl && last?.sentAt === null ? last.resolved : [];
+    const firing = new Set(health.alerts.map(identityOf));
+    const resolved = [...(last?.alerts ?? []), ...untold].filter((alert) => !firing.has(identityOf(alert)));
+    await addSnapshot(db, tenant, 'alerts', { ...health, resolved: resolved.slice(0, MOST_RESOLVED) }, now);
+    const own = db.deleteFrom('snapshots').where('tenant', '=', tenant).where('kind', '=', 'alerts');
+    await own
+      .where('createdAt', '<', now - KEPT)
+      .where('lastAt', '<', now - KEPT)
+      .execute();
+  });
+}

@@ -1,0 +1,74 @@
+import { ALERTS, type Alert, type AlertName, type Health } from '../../api/health.ts';
+import type { Context } from '../../jobs/context.ts';
+import { isoTime } from '../../lifecycle/clock.ts';
+import { isInAttempt, type State, TRANSITIONS } from '../../lifecycle/states.ts';
+import { eventsOf } from '../../store/events.ts';
+import { getJob } from '../../store/jobs.ts';
+import type { Job } from '../../store/schema.ts';
+import type { Db } from '../../store/store.ts';
+import { findingsOf } from './findings.ts';
+import type { Finding } from './rule.ts';
+
+const LISTED = 25;
+
+const LIGHTS: Record<AlertName, 'delivery' | 'plaintext'> = {
+  plaintext_overdue: 'plaintext',
+  cleanup_incident: 'plaintext',
+  deadline_missed: 'delivery',
+  deadline_near: 'delivery',
+  deletion_overdue: 'plaintext',
+};
+
+/** Evaluates every rule for a tenant. `counts` has the number of jobs that break each. */
+export async function evaluate(context: Context, tenant: string) {
+  const now = context.clock.now();
+  const counts = new Map<AlertName, number>();
+  const alerts: Alert[] = [];
+  for (const name of ALERTS) {
+    const found = await findingsOf(context, tenant, name, now);
+    counts.set(name, found.length);
+    const listed = found.slice(0, LISTED);
+    alerts.push(...(await context.store.read((db) => Promise.all(listed.map((one) => alertOn(db, name, one))))));
+  }
+  const colourOf = (light: string) => (alerts.some(({ name }) => LIGHTS[name] === light) ? 'red' : 'green');
+  const health: Health = {
+    time: isoTime(now),
+    delivery: colourOf('delivery'),
+    plaintext: colourOf('plaintext'),
+    firing: [...counts.values()].reduce((sum, count) => sum + count),
+    alerts,
+  };
+  return { health, counts };
+}
+
+export const healthOf = async (context: Context, tenant: string): Promise<Health> =>
+  (await evaluate(context, tenant)).health;
+
+async function alertOn(db: Db, name: AlertName, { jobId, since, problem }: Finding): Promise<Alert> {
+  const job = jobId === null ? undefined : await getJob(db, jobId);
+  const stalledTransition = job ? await stalledTransitionOf(db, name, job) : null;
+  const signaturePresent = Boolean(job?.resultSha256);
+  const signature = signaturePresent ? 'A signature exists.' : 'No signature exists.';
+  return {
+    name,
+    jobId,
+    state: job?.state ?? null,
+    stalledTransition,
+    signaturePresent,
+    since: isoTime(since),
+    summary: job ? `Job ${jobId} ${problem}. Stalled at ${stalledTransition}. ${signature}` : `${problem}.`,
+    runbook: `docs/runbook.md#${name}`,
+  };
+}
+
+async function stalledTransitionOf(db: Db, name: AlertName, job: Job): Promise<string> {
+  const { state, kind } = job;
+  if (name === 'deletion_overdue') return `${state} → deleted`;
+  if (LIGHTS[name] === 'plaintext' && !isInAttempt(state)) return `${state} → purged`;
+  const from = state === 'rejected' ? await stateBeforeRejection(db, job) : state;
+  return `${from} → ${from === 'decrypted' && kind === 'seal' ? 'validated' : (TRANSITIONS[from][0] ?? 'delivered')}`;
+}
+
+async function stateBeforeRejection(db: Db, { id }: Job): Promise<State> {
+  return (await eventsOf(db, id)).findLast(({ to }) => to === 'rejected')?.from ?? 'accepted';
+}

@@ -1,0 +1,63 @@
+import type { Health } from '../../api/health.ts';
+import type { Report } from '../../api/retention.ts';
+import { tenantSecret } from '../../delivery/endpoints.ts';
+import type { Context } from '../../jobs/context.ts';
+import { isoTime } from '../../lifecycle/clock.ts';
+import type { SnapshotRow } from '../../store/audit-schema.ts';
+import { snapshotsOf } from '../../store/snapshots.ts';
+import { update } from '../../store/statements.ts';
+
+const OBJECTS_SENT = 100;
+
+/** `text` is the field that chat systems show. */
+const MESSAGES = {
+  alerts(health: Health) {
+    const [first] = health.alerts;
+    const more = health.firing > 1 ? ` ${health.firing - 1} more firing.` : '';
+    return first
+      ? { type: 'alerts.firing', text: `${first.name}: ${first.summary} See ${first.runbook}.${more}`, found: health }
+      : { type: 'alerts.resolved', text: 'No alert fires any more.', found: health };
+  },
+  retention: (report: Report) => ({
+    type: 'retention.reported',
+    text: `Weekly retention report. Objects past their deadline: ${report.total}.`,
+    found: { ...report, overdue: report.overdue.slice(0, OBJECTS_SENT) },
+  }),
+};
+
+type Kind = keyof typeof MESSAGES;
+
+/** Sends the newest snapshot of a kind to `alertUrl`, unless it has been. Gives the code of a failure. */
+export async function sendNews(
+  context: Context,
+  tenant: string,
+  kind: Kind,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const { store, settings, clock } = context;
+  if (!settings.alertUrl) return undefined;
+  const [snapshot] = await store.read((db) => snapshotsOf(db, tenant, kind, 1));
+  if (snapshot?.sentAt !== null) return undefined;
+  const { id } = snapshot;
+  const { sendWebhook } = await import('../../delivery/webhook.ts');
+  // The operator chose this address. To make it need `allowPrivate` would open that network to every submitter.
+  const sent = await sendWebhook(
+    { ...settings.webhooks, allowPrivate: true },
+    {
+      id,
+      url: settings.alertUrl,
+      secret: tenantSecret(context, settings.tenant),
+      payload: payloadOf(kind, snapshot),
+      now: clock.now(),
+      signal,
+    },
+  );
+  if (sent.outcome !== 'accepted') return sent.error;
+  await store.write(({ db }) => update(db, 'snapshots', { sentAt: clock.now() }, { id }));
+  return undefined;
+}
+
+function payloadOf(kind: Kind, { id, tenant, body, createdAt }: SnapshotRow): object {
+  const { type, text, found } = MESSAGES[kind](JSON.parse(body));
+  return { type, timestamp: isoTime(createdAt), text: `[${tenant}] ${text}`, data: { id, tenant, ...found } };
+}
