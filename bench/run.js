@@ -1,13 +1,14 @@
 // npm run bench [-- NAME...] [--documents N] [--rounds N]
 import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
+import { audit } from './audit.js';
 import { batch } from './batch.js';
 import { bomb } from './bomb.js';
 import { packetMemory, packets } from './packets.js';
 import { postgres } from './postgres.js';
 import { latency, transfer } from './service.js';
 
-const BENCHMARKS = { batch, postgres, bomb, packets, packetMemory, transfer, latency };
+const BENCHMARKS = { batch, postgres, bomb, packets, packetMemory, transfer, latency, audit };
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { documents: { type: 'string', default: '4000' }, rounds: { type: 'string', default: '5' } },

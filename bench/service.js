@@ -9,8 +9,9 @@ import { CHANCERY, here, measure, PYTHON } from './measure.js';
 const data = here('.data/data');
 
 /** Lends `use` a new `chancery serve`, with its worker. Uploads and downloads go through curl. */
-export async function serving(use, { flags = [], env = {} } = {}) {
+export async function serving(use, { flags = [], env = {}, prepare = () => {} } = {}) {
   rmSync(data, { recursive: true, force: true });
+  await prepare(data);
   const [node, main] = CHANCERY;
   const options = { env: { ...process.env, ...env, CHANCERY_DATA: data }, stdio: ['ignore', 'pipe', 'ignore'] };
   const token = String(execFileSync(node, [main, 'tokens', 'create', '--role', 'admin'], options)).trim();

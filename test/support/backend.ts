@@ -23,7 +23,10 @@ export function backEndOf(at) {
 export const variablesOf = ({ databaseUrl, s3Url }) => ({ CHANCERY_DATABASE_URL: databaseUrl, CHANCERY_S3_URL: s3Url });
 
 /** What is in the vault, in whatever state. */
-export const vaultObjects = async (at) => (servers ? objectsAt(backEndOf(at).s3Url) : filesIn(at('data', 'vault')));
+export const vaultObjects = async (at) =>
+  servers
+    ? (await objectsAt(backEndOf(at).s3Url)).filter((name) => !name.startsWith('journal/'))
+    : filesIn(at('data', 'vault'));
 
 /** How many uploads have begun. A bucket shows none until it has a whole part. */
 export const uploadsBegun = (at) =>
