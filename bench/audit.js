@@ -31,10 +31,10 @@ const dashboardRequests = ({ job, key, batch }) => [
   'jobs?limit=50&state=delivered',
   'jobs?limit=50&kind=packet',
   'jobs?limit=50&errorClass=wrong_password',
-  `jobs?key=${key}`,
-  `jobs/${job}`,
-  `jobs/${job}/events`,
-  `jobs/${job}/retention`,
+  'jobs?limit=50&open=true',
+  `jobs?search=${key}`,
+  `jobs?search=${job.slice(-8)}`,
+  `jobs/${job}/timeline`,
   'batches',
   `batches/${batch}/documents`,
   'templates',
@@ -77,9 +77,8 @@ async function timeRequests({ get, curl, until }) {
 export async function audit() {
   const folder = await history();
   const copy = (data) => cpSync(folder, data, { recursive: true });
-  const env = { CHANCERY_RATE_LIMIT: '100000' };
   console.log(`\n${EVENTS} events in SQLite`);
-  await serving(timeRequests, { env, prepare: copy });
+  await serving(timeRequests, { prepare: copy });
 
   const server = await startPostgres({ fsync: true });
   try {
@@ -90,7 +89,7 @@ export async function audit() {
       psql(to, 'vacuum analyze');
     }
     console.log(`\n${EVENTS} events in PostgreSQL`);
-    await serving(timeRequests, { env: { ...env, CHANCERY_DATABASE_URL: to }, prepare });
+    await serving(timeRequests, { env: { CHANCERY_DATABASE_URL: to }, prepare });
   } finally {
     server.stop();
   }

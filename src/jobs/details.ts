@@ -6,6 +6,8 @@ import type { Job } from '../store/schema.ts';
 export interface Details {
   /** The absolute path of the input, or of the packet's JSON. Empty if there was no file. */
   path: string;
+  /** Stands in for a `path` that has been deleted, so that the file is still known to be an original. */
+  pathDigest?: string;
   /** A seal's business key, if it was given one. */
   id?: string | undefined;
   /** A packet's. */
@@ -17,6 +19,14 @@ export interface Details {
 
 export function detailsOf(keyring: Keyring, job: Job): Details {
   return JSON.parse(keyring.jobKey(job).unlock(job.details));
+}
+
+export const pathDigest = (keyring: Keyring, path: string): string =>
+  keyring.derived('path', path).toString('hex', 0, 16);
+
+export function sourceDigestOf(keyring: Keyring, job: Job): string {
+  const details = detailsOf(keyring, job);
+  return details.pathDigest ?? pathDigest(keyring, details.path);
 }
 
 export function reasonOf(keyring: Keyring, job: Job, locked = job.reason): string | null {

@@ -1,4 +1,5 @@
 import type { Context } from '../jobs/context.ts';
+import { sourceDigestOf } from '../jobs/details.ts';
 import type { RetentionClass } from '../store/audit-schema.ts';
 import { type AuditEvent, type Author, eventRowsOf, removeEvents } from '../store/events.ts';
 import { revokeLinks } from '../store/links.ts';
@@ -20,7 +21,8 @@ export const DESTROYERS: Record<RetentionClass, Destroyer> = {
     const { db } = tx;
     const { id: jobId } = job;
     const { lock } = keyring.jobKey(job);
-    await update(db, 'jobs', { artifactKey: null, details: lock('{"path":""}'), reason: null }, { id: jobId });
+    const details = lock(JSON.stringify({ path: '', pathDigest: sourceDigestOf(keyring, job) }));
+    await update(db, 'jobs', { artifactKey: null, details, reason: null }, { id: jobId });
     await db.deleteFrom('outputs').where('jobId', '=', jobId).execute();
     await revokeLinks(tx, jobId, undefined, now);
     await update(db, 'attempts', { reason: null }, { jobId });

@@ -2,14 +2,13 @@ import { hash } from 'node:crypto';
 import { lstat, rm } from 'node:fs/promises';
 import { tenantSecret } from '../delivery/endpoints.ts';
 import type { Context } from '../jobs/context.ts';
-import { detailsOf } from '../jobs/details.ts';
+import { pathDigest, sourceDigestOf } from '../jobs/details.ts';
 import { isoOrNull, isoTime } from '../lifecycle/clock.ts';
 import { codeOf } from '../lifecycle/errors.ts';
 import { getAttempt } from '../store/attempts.ts';
 import type { CopyRow } from '../store/audit-schema.ts';
 import { getJob, jobsWithInput } from '../store/jobs.ts';
 import { markDeleted } from '../store/objects.ts';
-import { isDeleted } from '../store/retention.ts';
 
 /** A layer's answer: that the copy is gone, and perhaps how; or the code of why it is not. */
 export type Answer = { gone: true; reasonCode?: string } | { gone: false; error: string };
@@ -40,8 +39,7 @@ export const fromExports: Remover = async ({ store, keyring, pool }, { jobId, te
   const found = stats.isFile() ? await pool.run('fingerprint', { path, maxSize: Infinity }) : undefined;
   if (!found || found.sha256 !== sha256) return { gone: true, reasonCode: 'replaced' };
   const users = await store.read((db) => jobsWithInput(db, tenant, found.sha256));
-  // A job whose own names have been deleted may have had this one.
-  if (users.some((job) => isDeleted(job, 'artifacts') || detailsOf(keyring, job).path === path))
+  if (users.some((job) => sourceDigestOf(keyring, job) === pathDigest(keyring, path)))
     return { gone: true, reasonCode: 'became_an_original' };
   await rm(path, { force: true });
   return GONE;

@@ -76,7 +76,9 @@ export function auditRoutes(app: App, { context }: Site): void {
   const count = z.number().nullable();
   const text = z.string().nullable();
   const verifying = {
-    body: z.strictObject({ since: z.string().max(10_000).optional().describe('An earlier checkpoint') }).nullish(),
+    body: z
+      .strictObject({ since: z.string().optional().describe('An earlier checkpoint, receipt or webhook') })
+      .nullish(),
     response: {
       200: z.object({ verified: z.boolean(), reason: text, events: count, expired: count, checkpoint: text }),
     },
