@@ -52,7 +52,7 @@ const COUNTERS = [
   ['chancery_jobs_finished_total', 'outcomes', 'outcome', ['delivered', 'rejected']],
   ['chancery_retries_total', 'retries', 'error_class', ['unavailable', 'lease_lost', 'internal']],
   ['chancery_rejections_total', 'rejections', 'error_class', ['validation_failed', 'deadline_exceeded']],
-  ['chancery_duplicates_suppressed_total', 'duplicates', 'by', ['business_key', 'idempotency_key']],
+  ['chancery_duplicates_suppressed_total', 'duplicates', 'match', ['business_key', 'idempotency_key']],
   ['chancery_cleanup_failures_total', 'cleanup_failures', 'cause', ['purge_failed', 'host_lost']],
 ] as const;
 

@@ -21,6 +21,7 @@ const PACKAGES = {
   curl: 'curl',
   jq: 'jq',
   strace: 'strace',
+  promtool: 'prometheus',
   'systemd-analyze': 'systemd',
   [CHROMIUM]: 'chromium',
   pdfsig: 'poppler-utils',

@@ -38,7 +38,7 @@ test('the service reports what another process does, and retries page nobody', a
   expect(after).toMatchObject({
     [of('chancery_retries_total', 'error_class="unavailable"')]: 3,
     [of('chancery_rejections_total', 'error_class="not_pdf"')]: 1,
-    [of('chancery_duplicates_suppressed_total', 'by="business_key"')]: 1,
+    [of('chancery_duplicates_suppressed_total', 'match="business_key"')]: 1,
     [of('chancery_jobs_finished_total', 'outcome="delivered"')]: 1,
     [of('chancery_jobs_finished_total', 'outcome="rejected"')]: 1,
     [of('chancery_batch_completion_seconds_bucket', 'le="+Inf"')]: 2,
@@ -64,8 +64,8 @@ test('uploads count as batches, duplicates and validation rejections, and a refu
     .poll(() => scrape(app))
     .toMatchObject({
       [of('chancery_batch_completion_seconds_count')]: 1,
-      [of('chancery_duplicates_suppressed_total', 'by="idempotency_key"')]: 1,
-      [of('chancery_duplicates_suppressed_total', 'by="business_key"')]: 1,
+      [of('chancery_duplicates_suppressed_total', 'match="idempotency_key"')]: 1,
+      [of('chancery_duplicates_suppressed_total', 'match="business_key"')]: 1,
       [of('chancery_rejections_total', 'error_class="validation_failed"')]: 1,
       [of('chancery_outbox_messages', 'channel="webhook"')]: 2,
       chancery_workers: 1,

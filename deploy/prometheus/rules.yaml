@@ -1,0 +1,82 @@
+# Each page names a job that breaks a promise. The thresholds are Chancery's own settings, so they are set in one place.
+# Every "serve" reports the whole installation, and "max" folds them into one alert.
+groups:
+  - name: chancery-promises
+    rules:
+      - alert: ChanceryPlaintextOverdue
+        expr: >
+          max by (job, tenant, job_id, stalled_transition, signature_present)
+          (chancery_alert{name="plaintext_overdue"})
+        labels: { severity: page }
+        annotations:
+          summary: Job {{ $labels.job_id }} has held plaintext for longer than its window.
+          description: &stalled >-
+            Stalled at {{ $labels.stalled_transition }}. Signature present: {{ $labels.signature_present }}.
+          runbook: docs/runbook.md#plaintext_overdue
+
+      - alert: ChanceryCleanupIncident
+        expr: >
+          max by (job, tenant, job_id, stalled_transition, signature_present)
+          (chancery_alert{name="cleanup_incident"})
+        labels: { severity: page }
+        annotations:
+          summary: A purge failed for job {{ $labels.job_id }}.
+          description: *stalled
+          runbook: docs/runbook.md#cleanup_incident
+
+      - alert: ChanceryDeadlineMissed
+        expr: >
+          max by (job, tenant, job_id, stalled_transition, signature_present)
+          (chancery_alert{name="deadline_missed"})
+        labels: { severity: page }
+        annotations:
+          summary: Job {{ $labels.job_id }} missed its deadline.
+          description: *stalled
+          runbook: docs/runbook.md#deadline_missed
+
+      # Here the transition is no label, or each retry would page anew.
+      - alert: ChanceryDeadlineNear
+        expr: max by (job, tenant, job_id, signature_present) (chancery_alert{name="deadline_near"})
+        labels: { severity: page }
+        annotations:
+          summary: Job {{ $labels.job_id }} is about to miss its deadline.
+          description: >-
+            Stalled at {{ printf "chancery_alert{name='deadline_near',job_id='%s'}" $labels.job_id
+            | query | first | label "stalled_transition" }}. Signature present: {{ $labels.signature_present }}.
+          runbook: docs/runbook.md#deadline_near
+
+      - alert: ChanceryDeletionOverdue
+        expr: >
+          max by (job, tenant, job_id, stalled_transition, signature_present)
+          (chancery_alert{name="deletion_overdue"})
+        labels: { severity: page }
+        annotations:
+          summary: Something of job {{ $labels.job_id }} is kept past its retention.
+          description: *stalled
+          runbook: docs/runbook.md#deletion_overdue
+
+  - name: chancery-watch
+    rules:
+      - alert: ChanceryUnobserved
+        expr: absent(chancery_database_up == 1)
+        for: 5m
+        labels: { severity: page }
+        annotations:
+          summary: No process of Chancery answers and reaches the database, so no other alert can fire.
+          runbook: docs/runbook.md#unobserved
+
+      - alert: ChanceryNoWorker
+        expr: max by (job) (chancery_workers) == 0
+        for: 5m
+        labels: { severity: ticket }
+        annotations:
+          summary: No worker runs, so nothing is delivered, deleted or sent to alertUrl.
+          runbook: docs/runbook.md#no-worker
+
+      - alert: ChanceryAlertUrlFailing
+        expr: max by (job) (increase(chancery_alert_send_failures_total[5m])) > 0
+        for: 10m
+        labels: { severity: ticket }
+        annotations:
+          summary: The receiver at alertUrl does not accept its messages.
+          runbook: docs/runbook.md#alerturl-fails
