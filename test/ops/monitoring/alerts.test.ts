@@ -131,6 +131,18 @@ test('a backup excuses its copies until it expires, and the weekly report is sen
   expect(await health()).toMatchObject(GREEN);
 });
 
+test('events that are due alert once nothing else of their job is left', async () => {
+  const { api, clock, context, submit, health } = await watched();
+  const retention = retentionOperations(context);
+  await retention.policies.add({ name: 'brief', inputs: '1d', artifacts: '1d', events: '3d' });
+  const { id: jobId } = await api.settled(await submit({ retention: 'brief' }));
+  clock.skip(2 * DAY);
+  await retention.run();
+  expect(await health()).toMatchObject(GREEN);
+  clock.skip(2 * DAY);
+  expect((await health()).alerts).toMatchObject([{ jobId, summary: expect.stringContaining('overdue events') }]);
+});
+
 test('an alertUrl without TLS is refused at the start', async () => {
   const starting = serviceIn(scratch(), { settings: { alertUrl: `http://[${AS_IF_REMOTE}]:1/` } });
   await expect(starting).rejects.toThrow('alertUrl: a webhook needs https');
