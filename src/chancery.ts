@@ -1,6 +1,7 @@
 import type { SealInput } from './inputs/documents.ts';
 import type { PacketSource } from './inputs/packets.ts';
 import { localCaller } from './jobs/caller.ts';
+import { checkLimits } from './jobs/limits.ts';
 import type { JobResult, RunOptions } from './jobs/local/options.ts';
 import { type OpenOptions, openContext } from './jobs/open.ts';
 import { makePackets } from './jobs/packet/local.ts';
@@ -11,11 +12,15 @@ import { type Alerts, alertOperations } from './ops/alerts.ts';
 import { type Audit, auditOperations } from './ops/audit.ts';
 import type { Restored, RestoreOptions } from './ops/backup/restore.ts';
 import { type Backups, backupOperations } from './ops/backups.ts';
+import type { Canary, CanaryOptions } from './ops/canary.ts';
+import type { Capacity, CapacityOptions } from './ops/capacity.ts';
+import type { Drill } from './ops/drill.ts';
 import { type Jobs, jobOperations } from './ops/jobs.ts';
 import { type Keys, keyOperations } from './ops/keys.ts';
 import type { Moved, MoveOptions } from './ops/move.ts';
 import { type Guard, override } from './ops/override.ts';
 import { type Quarantine, quarantineOperations } from './ops/quarantine.ts';
+import { type Reconciliation, reconcileAll } from './ops/reconcile.ts';
 import { type Retention, retentionOperations } from './ops/retention.ts';
 import { type Templates, templateOperations } from './ops/templates.ts';
 import { type Tokens, tokenOperations } from './ops/tokens.ts';
@@ -40,6 +45,14 @@ export interface Chancery {
   readonly webhooks: Webhooks;
   /** Lifts a guard, and records who did. Gives false if it did not stand. */
   override(guard: Guard, reason: string): Promise<boolean>;
+  /** Repairs what a crash or a rollback left, and signs nothing. It also reports what was repaired since `open`. */
+  reconcile(options?: { signal?: AbortSignal }): Promise<Reconciliation>;
+  /** Works out how many documents this host can have under way at once. It makes no job. */
+  capacity(sample: SealInput | readonly SealInput[], options?: CapacityOptions): Promise<Capacity>;
+  /** Compares two decryptors on a sample. It makes no job. */
+  canary(sample: SealInput | readonly SealInput[], options?: CanaryOptions): Promise<Canary>;
+  /** Rehearses failures with synthetic documents. Once it has passed, limits may be raised. */
+  drill(options?: { signal?: AbortSignal }): Promise<Drill>;
   /** The processes that work on this installation. */
   workers(): Promise<WorkerStatus[]>;
   /** Stops what is running, waits for its purges, and closes the store. */
@@ -49,6 +62,7 @@ export interface Chancery {
 /** Opens a data directory, making it on first use, and repairs whatever a crash left in it. */
 export async function open(options: OpenOptions = {}): Promise<Chancery> {
   const context = await openContext(options);
+  const caller = localCaller(context);
   const running = new Map<AbortController, Promise<unknown>>();
   let closing: Promise<void> | undefined;
 
@@ -67,6 +81,13 @@ export async function open(options: OpenOptions = {}): Promise<Chancery> {
     return result;
   }
 
+  /** The same for what makes jobs, which raised limits may forbid. */
+  const trackBatch: typeof track = (given, work) =>
+    track(given, async (signal) => {
+      await checkLimits(context);
+      return work(signal);
+    });
+
   async function close(): Promise<void> {
     for (const controller of running.keys()) controller.abort();
     await Promise.allSettled(running.values());
@@ -75,20 +96,31 @@ export async function open(options: OpenOptions = {}): Promise<Chancery> {
 
   return {
     seal: (inputs, sealing = {}) =>
-      track(sealing.signal, (signal) => seal(context, [inputs].flat(), { ...sealing, signal })),
+      trackBatch(sealing.signal, (signal) => seal(context, [inputs].flat(), { ...sealing, signal })),
     packet: (packets, making = {}) =>
-      track(making.signal, (signal) => makePackets(context, [packets].flat(), { ...making, signal })),
+      trackBatch(making.signal, (signal) => makePackets(context, [packets].flat(), { ...making, signal })),
     templates: templateOperations(context),
     jobs: jobOperations(context),
     audit: auditOperations(context),
     retention: retentionOperations(context),
     alerts: alertOperations(context),
     backups: backupOperations(context),
-    override: (guard, reason) => override(context, localCaller(context), guard, reason),
+    override: (guard, reason) => override(context, caller, guard, reason),
     quarantine: quarantineOperations(context),
     tokens: tokenOperations(context),
     webhooks: webhookOperations(context),
     keys: keyOperations(context),
+    reconcile: ({ signal } = {}) => track(signal, (signal) => reconcileAll(context, caller, signal)),
+    capacity: (sample, wanted = {}) =>
+      track(wanted.signal, async (signal) =>
+        (await import('./ops/capacity.ts')).capacity(context, caller, [sample].flat(), { ...wanted, signal }),
+      ),
+    canary: (sample, wanted = {}) =>
+      track(wanted.signal, async (signal) =>
+        (await import('./ops/canary.ts')).canary(context, caller, [sample].flat(), { ...wanted, signal }),
+      ),
+    drill: ({ signal } = {}) =>
+      track(signal, async (signal) => (await import('./ops/drill.ts')).drill(context, caller, signal)),
     workers: () => listWorkers(context),
     close() {
       closing ??= close();

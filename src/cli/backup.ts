@@ -31,7 +31,11 @@ export function addBackup(chancery: Command): void {
   chancery
     .command('override')
     .description('lift a guard on your own word, which is recorded')
-    .addArgument(new Argument('<guard>', '"signing", after a restore without the journal').choices(['signing']))
+    .addArgument(
+      new Argument('<guard>', '"signing" after a restore without the journal, or "limits" in place of a drill').choices(
+        ['signing', 'limits'],
+      ),
+    )
     .requiredOption('--reason <text>', 'its SHA-256 goes in the log')
     .action(async (guard, _, command) => (await backup()).override(guard, command.optsWithGlobals()));
 }

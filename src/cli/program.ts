@@ -5,6 +5,8 @@ import { addAlerts } from './alerts.ts';
 import { addAudit } from './audit.ts';
 import { addBackup } from './backup.ts';
 import { addFleet } from './fleet.ts';
+import { addOperations } from './operations.ts';
+import { withPasswords } from './passwords.ts';
 import { addRetention } from './retention.ts';
 import { addService } from './service.ts';
 
@@ -43,14 +45,9 @@ export function program(): Command {
   addRetention(chancery.command('retention').description('how long things are kept, and their deletion'));
   addAlerts(chancery);
   addBackup(chancery);
+  addOperations(chancery);
   addInstallation(chancery);
   return chancery;
-}
-
-function withPasswords(command: Command): Command {
-  return command
-    .option('--password-file <file>', 'candidate passwords, one a line')
-    .option('--password-env <name>', 'the environment variable that holds a password');
 }
 
 function addSeal(chancery: Command): void {

@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 import { type Chancery, open } from '../index.ts';
-import { say } from './terminal.ts';
+import { printJson, say } from './terminal.ts';
 
 export interface GlobalFlags {
   data?: string;
@@ -37,4 +37,18 @@ export async function interruptibly(work: (signal: AbortSignal) => Promise<void>
   } finally {
     for (const name of SIGNALS) process.off(name, interrupt);
   }
+}
+
+/** Prints what `make` gives, as JSON or by `describe`, and sets the exit status from it. */
+export function reporting<Report>(
+  flags: GlobalFlags & { json?: boolean },
+  make: (chancery: Chancery, signal: AbortSignal) => Promise<Report>,
+  describe: (report: Report) => void,
+  statusOf: (report: Report) => number,
+): Promise<void> {
+  return interruptibly(async (signal) => {
+    const report = await withChancery(flags, (chancery) => make(chancery, signal));
+    (flags.json ? printJson : describe)(report);
+    process.exitCode = statusOf(report);
+  });
 }

@@ -3,6 +3,7 @@ import type { DestinationStream, Logger } from 'pino';
 import { meetsTlsRule } from '../delivery/channel.ts';
 import { transportFor } from '../delivery/email.ts';
 import type { Context } from '../jobs/context.ts';
+import { checkLimits } from '../jobs/limits.ts';
 import { type OpenOptions, openContext } from '../jobs/open.ts';
 import type { Parts } from '../jobs/parts.ts';
 import { enlist } from '../jobs/service/enlist.ts';
@@ -39,6 +40,7 @@ export async function serve(options: ServeOptions = {}, parts?: Parts): Promise<
   let isEnlisted = false;
   try {
     await checkSettings(context);
+    await checkLimits(context);
     await enlist(context, options.worker === false ? 'api' : 'worker');
     isEnlisted = true;
     const api = options.api === false ? undefined : await listen(context, log, stopper.signal);

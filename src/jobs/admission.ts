@@ -69,7 +69,7 @@ export async function claimWithDisk<T>(
 }
 
 /** Reserved bytes that are already written count twice here, which errs on the side of waiting. */
-function diskRoom({ root, settings }: Context): number {
+export function diskRoom({ root, settings }: Context): number {
   const { capacity, available } = root.volume();
   return Math.min(
     settings.diskBudget ?? Number.POSITIVE_INFINITY,

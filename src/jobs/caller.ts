@@ -1,4 +1,5 @@
-import type { Author } from '../store/events.ts';
+import { type Author, type Deed, type Operation, recordOperation } from '../store/events.ts';
+import type { Transaction } from '../store/store.ts';
 import type { Context } from './context.ts';
 
 /** Who asks for something. Events hold no names, so the actor is a token's id or a user's number. */
@@ -12,3 +13,13 @@ export function localCaller({ settings }: Context): Caller {
 }
 
 export const authorOf = ({ clock }: Context, { actor }: Caller): Author => ({ actor, now: clock.now() });
+
+/** Puts what `caller` did in their tenant's log. */
+export function recordAs(context: Context, tx: Transaction, caller: Caller, deed: Deed<Operation>): void {
+  recordOperation(tx, caller.tenant, deed, authorOf(context, caller));
+}
+
+/** The same, for what has no transaction of its own. */
+export function record(context: Context, caller: Caller, deed: Deed<Operation>): Promise<void> {
+  return context.store.write(async (tx) => recordAs(context, tx, caller, deed));
+}

@@ -14,6 +14,7 @@ const PAGE = 500;
 export async function enforceDeadlines({ store, keyring, worker, clock }: Context): Promise<void> {
   for (;;) {
     const overdue = await store.read((db) => overdueJobs(db, clock.now(), PAGE));
+    for (const job of overdue) worker.repairs.note(job);
     await Promise.all(
       overdue.map((job) => store.write((tx) => rejectJob(tx, keyring, job, MISSED_DEADLINE, worker.author()))),
     );

@@ -36,6 +36,7 @@ export async function reconcile(context: Context): Promise<string[]> {
   const stuck: string[] = [];
   for (const directory of listed.filter((path) => !recorded.has(basename(path)))) {
     if (await purge({ directory, draft: null })) stuck.push(directory);
+    else worker.repairs.noteStray();
   }
   worker.quarantined =
     (await store.read(openQuarantines)).some(({ hostId }) => hostId === worker.hostId) || stuck.length > 0;
@@ -47,6 +48,7 @@ function strand(context: Context, attemptId: string, dead: boolean): Promise<voi
   return context.store.write(async (tx) => {
     const row = await getAttempt(tx.db, attemptId);
     if (row.endedAt !== null || (!dead && row.leaseUntil > context.clock.now())) return;
+    context.worker.repairs.note(await getJob(tx.db, row.jobId));
     await failAttempt(context, tx, { row, unwritten: [] }, ABANDONED);
     await updateAttempt(tx, row.id, { purgeError: HOST_LOST });
     tx.counted.push([row.tenant, 'cleanup_failures', 'host_lost']);
@@ -59,7 +61,9 @@ async function repair(context: Context, attemptId: string, dead: boolean): Promi
   const fenced = await store.write(async (tx) => {
     const row = await getAttempt(tx.db, attemptId);
     if (row.purgedAt !== null || (row.endedAt === null && !dead && row.leaseUntil > clock.now())) return undefined;
-    if (row.endedAt !== null) return { row, job: await getJob(tx.db, row.jobId) };
+    const job = await getJob(tx.db, row.jobId);
+    context.worker.repairs.note(job);
+    if (row.endedAt !== null) return { row, job };
     return { row, job: await failAttempt(context, tx, { row, unwritten: [] }, ABANDONED) };
   });
   if (!fenced) return;

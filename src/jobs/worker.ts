@@ -12,6 +12,7 @@ import { announceWorker, findWorker, liveWorkers } from '../store/workers.ts';
 import { isProvablyDead, processSpace } from '../system/liveness.ts';
 import { VERSION } from '../system/version.ts';
 import { BEATS_A_LEASE, repeat } from './duty.ts';
+import { Repairs } from './repairs.ts';
 
 export function fencedOut(): JobError {
   return new JobError('lease_lost', 'The job was taken over or ended elsewhere while this worker held it.');
@@ -34,6 +35,7 @@ export class Worker {
   readonly leases = new Map<string, Lease>();
   /** The deliveries that it is sending. */
   readonly sends = new Set<string>();
+  readonly repairs = new Repairs();
   /** While true, nothing is admitted. */
   quarantined = false;
   /** The same, after a restore that may have forgotten signatures. It is true until the store has said otherwise. */

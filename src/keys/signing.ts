@@ -106,6 +106,12 @@ export class Signers {
     return this.#once(name, () => openSigner(`signers.${name}`, config, this.#settings.vaultServer));
   }
 
+  /** The same evidence keys, with `signer` alone for PDFs. */
+  withOnly(signer: ReadyDocumentSigner): Signers {
+    const given = { ...this.#given, names: [CUSTOM], defaultName: CUSTOM, custom: signer };
+    return new Signers({ ...this.#settings, signers: {} }, this.#keyring, given);
+  }
+
   /** Makes a bad key fail at the start. */
   async openAll(): Promise<void> {
     for (const name of Object.keys(this.#settings.signers)) await this.named(name);

@@ -1,4 +1,5 @@
 import type { KeyObject } from 'node:crypto';
+import { localCaller, record } from '../jobs/caller.ts';
 import type { Context } from '../jobs/context.ts';
 import { Refusal } from '../lifecycle/refusal.ts';
 import { logsOf } from '../store/log.ts';
@@ -16,13 +17,17 @@ export interface Keys {
   rotateMaster(): Promise<number>;
 }
 
-export function keyOperations(context: Context): Keys {
+export function keyOperations(context: Context, caller = localCaller(context)): Keys {
   const { signers, settings } = context;
   return {
     async export() {
       return (await publicKeysOf(context)).map((key) => key.export({ type: 'spki', format: 'pem' })).join('');
     },
-    rotateMaster: () => rotateMaster(context),
+    async rotateMaster() {
+      const jobs = await rotateMaster(context);
+      await record(context, caller, { action: 'keys_rotated', subject: 'master' });
+      return jobs;
+    },
     certificate: () => signers.certificates(),
     async rotateSigning() {
       if (settings.evidenceKeyFile) {
@@ -31,6 +36,7 @@ export function keyOperations(context: Context): Keys {
         );
       }
       await signers.rotate();
+      await record(context, caller, { action: 'keys_rotated', subject: 'signing' });
     },
   };
 }

@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import * as z from 'zod';
-import { authorOf, type Caller } from '../jobs/caller.ts';
+import { type Caller, recordAs } from '../jobs/caller.ts';
 import type { Context } from '../jobs/context.ts';
-import { recordOperation } from '../store/events.ts';
+import { liftLimits } from '../jobs/limits.ts';
 import { factOf, setFact } from '../store/facts.ts';
 import type { Db } from '../store/store.ts';
 import { parseWith } from '../system/json.ts';
@@ -14,6 +14,7 @@ const GUARDS = {
     await setFact(db, 'signingOff', undefined);
     return wasOff;
   },
+  limits: liftLimits,
 };
 
 export type Guard = keyof typeof GUARDS;
@@ -26,7 +27,7 @@ export async function override(context: Context, caller: Caller, given: Guard, w
   const isLifted = await context.store.write(async (tx) => {
     if (!(await GUARDS[guard](tx.db))) return false;
     const reasonCode = `sha256:${hash('sha256', reason)}`;
-    recordOperation(tx, caller.tenant, { action: 'overridden', subject: guard, reasonCode }, authorOf(context, caller));
+    recordAs(context, tx, caller, { action: 'overridden', subject: guard, reasonCode });
     return true;
   });
   if (guard === 'signing') context.worker.isSigningOff = false;

@@ -1,4 +1,4 @@
-import { authorOf, type Caller, localCaller } from '../jobs/caller.ts';
+import { authorOf, type Caller, localCaller, recordAs } from '../jobs/caller.ts';
 import type { Context } from '../jobs/context.ts';
 import { recordPurge } from '../jobs/outcomes.ts';
 import { reconcile } from '../jobs/reconcile.ts';
@@ -44,7 +44,12 @@ export function quarantineOperations(context: Context, caller = localCaller(cont
     list,
     async release() {
       await reconcile(context);
-      const released = await store.write((tx) => releaseQuarantines(tx, authorOf(context, caller)));
+      const released = await store.write(async (tx) => {
+        const count = await releaseQuarantines(tx, authorOf(context, caller));
+        const deed = { action: 'quarantine_released', subject: undefined, reasonCode: `incidents:${count}` } as const;
+        if (count > 0) recordAs(context, tx, caller, deed);
+        return count;
+      });
       return { released, remaining: await list() };
     },
     attest: (host) => attest(context, caller, host),

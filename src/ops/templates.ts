@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { dirname, resolve } from 'node:path';
 import canonicalize from 'canonicalize';
+import { localCaller, recordAs } from '../jobs/caller.ts';
 import type { Context } from '../jobs/context.ts';
 import { isoTime } from '../lifecycle/clock.ts';
 import { JobError, UsageError } from '../lifecycle/errors.ts';
@@ -35,7 +36,8 @@ export interface Templates {
 
 const LARGEST_FILE = { logo: 8 * 2 ** 20, font: 32 * 2 ** 20 };
 
-export function templateOperations(context: Context, tenant = context.settings.tenant, readsFiles = true): Templates {
+export function templateOperations(context: Context, caller = localCaller(context), readsFiles = true): Templates {
+  const { tenant } = caller;
   const { store, templates, pool, clock } = context;
   const describe = (row: TemplateSummary): Template => ({
     ...row,
@@ -65,7 +67,10 @@ export function templateOperations(context: Context, tenant = context.settings.t
         logo,
         font,
       };
-      await store.write((tx) => insertTemplate(tx, { ...row, addedAt: clock.now() }));
+      await store.write(async (tx) => {
+        if (await insertTemplate(tx, { ...row, addedAt: clock.now() }))
+          recordAs(context, tx, caller, { action: 'template_added', subject: look.digest });
+      });
       const stored = await templates.find(tenant, `${row.name}@${row.version}`);
       if (stored.digest === look.digest) return describe(stored);
       throw new Refusal(

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { v7 as uuid } from 'uuid';
 import { newToken } from '../api/requests.ts';
 import type { Token } from '../api/resources.ts';
-import type { Caller } from '../jobs/caller.ts';
+import { type Caller, localCaller, recordAs } from '../jobs/caller.ts';
 import type { Context } from '../jobs/context.ts';
 import { random } from '../keys/box.ts';
 import { isoOrNull, isoTime } from '../lifecycle/clock.ts';
@@ -30,7 +30,9 @@ export interface Bearer extends Caller {
   role: Role;
 }
 
-export function tokenOperations({ store, keyring, clock, settings }: Context, tenant = settings.tenant): Tokens {
+export function tokenOperations(context: Context, caller = localCaller(context)): Tokens {
+  const { store, keyring, clock } = context;
+  const { tenant } = caller;
   const rows = () => store.read((db) => tokensOf(db, tenant));
   const describe = ({ id, role, label, createdAt, expiresAt, revokedAt }: TokenRow): Token => ({
     id,
@@ -58,14 +60,20 @@ export function tokenOperations({ store, keyring, clock, settings }: Context, te
         hash: hash('sha256', token),
         ...times,
       };
-      await store.write((tx) => putNoted(tx, 'tokens', row));
+      await store.write(async (tx) => {
+        await putNoted(tx, 'tokens', row);
+        recordAs(context, tx, caller, { action: 'token_created', subject: id, reasonCode: `role:${role}` });
+      });
       return { ...describe(row), token };
     },
     list: async () => (await rows()).map(describe),
     async revoke(given) {
       const row = (await rows()).find((token) => token.id === given || token.hash === hash('sha256', given));
       if (!row) throw new Refusal('This tenant has no such token.', 'not_found');
-      await store.write((tx) => revokeToken(tx, row.id, clock.now()));
+      await store.write(async (tx) => {
+        if (await revokeToken(tx, row.id, clock.now()))
+          recordAs(context, tx, caller, { action: 'token_revoked', subject: row.id });
+      });
       return describe({ ...row, revokedAt: row.revokedAt ?? clock.now() });
     },
   };

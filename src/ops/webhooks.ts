@@ -3,12 +3,13 @@ import { newEndpoint } from '../api/requests.ts';
 import type { Endpoint } from '../api/resources.ts';
 import { asWebhookSecret, targetsIn, targetsOf, tenantSecret } from '../delivery/endpoints.ts';
 import { checkWebhookUrl } from '../delivery/recipients.ts';
+import { localCaller, recordAs } from '../jobs/caller.ts';
 import type { Context } from '../jobs/context.ts';
 import { orThrow } from '../jobs/service/idempotency.ts';
 import { random } from '../keys/box.ts';
 import { isoTime } from '../lifecycle/clock.ts';
 import { Refusal } from '../lifecycle/refusal.ts';
-import { removeEndpoint } from '../store/deliveries.ts';
+import { endpointsOf, removeEndpoint } from '../store/deliveries.ts';
 import { scopeOf } from '../store/scope.ts';
 import { putNoted } from '../store/tables.ts';
 import { parseWith } from '../system/json.ts';
@@ -24,7 +25,8 @@ export interface Webhooks {
 
 const MOST_ENDPOINTS = 20;
 
-export function webhookOperations(context: Context, tenant = context.settings.tenant): Webhooks {
+export function webhookOperations(context: Context, caller = localCaller(context)): Webhooks {
+  const { tenant } = caller;
   const { store, keyring, clock, settings } = context;
   return {
     async add(given) {
@@ -40,6 +42,7 @@ export function webhookOperations(context: Context, tenant = context.settings.te
           const [id, createdAt, secret] = [uuid(), clock.now(), asWebhookSecret(random(32))];
           const target = keyring.lockerFor(id).lock(JSON.stringify({ url, secret }));
           await putNoted(tx, 'endpoints', { id, ...scopeOf(tenant), target, createdAt, removedAt: null });
+          recordAs(context, tx, caller, { action: 'endpoint_added', subject: id });
           return { id, url, secret, createdAt };
         }),
       );
@@ -48,7 +51,11 @@ export function webhookOperations(context: Context, tenant = context.settings.te
     list: async () =>
       (await targetsOf(context, tenant)).map(({ id, url, createdAt }) => ({ id, url, createdAt: isoTime(createdAt) })),
     async remove(id) {
-      const found = await store.write((tx) => removeEndpoint(tx, tenant, id, clock.now()));
+      const found = await store.write(async (tx) => {
+        if ((await endpointsOf(tx.db, tenant)).some((endpoint) => endpoint.id === id))
+          recordAs(context, tx, caller, { action: 'endpoint_removed', subject: id });
+        return removeEndpoint(tx, tenant, id, clock.now());
+      });
       if (!found) throw new Refusal('This tenant has no such endpoint.', 'not_found');
     },
     secret: () => tenantSecret(context, tenant),

@@ -70,6 +70,17 @@ export const tasks = {
   verifySignatures: ({ input, passwords }: Locked) =>
     withInput(input, (source) => reportsOn(openPdf(source, passwords), passwords)),
 
+  origin: lazy(async () => {
+    const { originOf } = await import('../pdf/canary/origin.ts');
+    return ({ input, passwords }: Locked) => withInput(input, (source) => originOf(source, passwords));
+  }),
+  meaning: lazy(async () => {
+    const { meaningOf } = await import('../pdf/canary/meaning.ts');
+    return ({ memory, size }: { memory: SharedArrayBuffer; size: number }) =>
+      meaningOf(bufferSource(Buffer.from(memory, 0, size)));
+  }),
+  specimen: lazy(async () => (await import('../pdf/specimen.ts')).makeSpecimen),
+
   /** Loads what packets need, while the caller is still reading them. */
   warmUp: lazy(async () => (await import('../packet/render.ts')).warmUp),
   render: lazy(async () => (await import('../packet/render.ts')).render),

@@ -10,9 +10,15 @@ export function tokensOf(db: Db, tenant: string): Promise<TokenRow[]> {
   return db.selectFrom('tokens').selectAll().where('tenant', '=', tenant).orderBy('id').execute();
 }
 
-export async function revokeToken({ db, noted }: Transaction, id: string, now: number): Promise<void> {
+/** Gives false if it was revoked before. */
+export async function revokeToken({ db, noted }: Transaction, id: string, now: number): Promise<boolean> {
   noted.push(['tokens', { id }]);
-  await db.updateTable('tokens').set({ revokedAt: now }).where('id', '=', id).where('revokedAt', 'is', null).execute();
+  const revocation = db
+    .updateTable('tokens')
+    .set({ revokedAt: now })
+    .where('id', '=', id)
+    .where('revokedAt', 'is', null);
+  return (await revocation.executeTakeFirst()).numUpdatedRows > 0;
 }
 
 export function grantsOf(db: Db, jobId: string): Promise<GrantRow[]> {

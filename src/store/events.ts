@@ -35,7 +35,19 @@ export type Operation =
   | 'backed_up'
   | 'backup_removed'
   | 'restored'
-  | 'overridden';
+  | 'overridden'
+  | 'quarantine_released'
+  | 'keys_rotated'
+  | 'token_created'
+  | 'token_revoked'
+  | 'endpoint_added'
+  | 'endpoint_removed'
+  | 'template_added'
+  | 'reconciled'
+  | 'capacity_measured'
+  | 'commit_timed'
+  | 'canary_run'
+  | 'drill_run';
 
 /** One transition, or one action. It holds no name, path, password or text of a document. */
 export interface AuditEvent extends Partial<Deletion> {
@@ -76,7 +88,7 @@ interface Deletion {
   positions: number[];
 }
 
-interface Deed<Name = Action> extends Partial<Deletion> {
+export interface Deed<Name = Action> extends Partial<Deletion> {
   action: Name;
   subject: string | undefined;
   reasonCode?: string | undefined;

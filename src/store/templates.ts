@@ -5,14 +5,15 @@ const SUMMARY = ['name', 'version', 'digest', 'owner', 'reviewBy', 'addedAt'] as
 
 export type TemplateSummary = Pick<TemplateRow, (typeof SUMMARY)[number]>;
 
-/** Does nothing if the version exists. */
-export async function insertTemplate({ db, noted }: Transaction, template: TemplateRow): Promise<void> {
+/** Does nothing, and gives false, if the version exists. */
+export async function insertTemplate({ db, noted }: Transaction, template: TemplateRow): Promise<boolean> {
   noted.push(['templates', { tenant: template.tenant, digest: template.digest }]);
-  await db
+  const added = await db
     .insertInto('templates')
     .values(template)
     .onConflict((conflict) => conflict.doNothing())
-    .execute();
+    .executeTakeFirst();
+  return added.numInsertedOrUpdatedRows === 1n;
 }
 
 /** By name, and oldest first. */

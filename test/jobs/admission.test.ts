@@ -41,6 +41,7 @@ test.each([
   const held = [];
   const onPlaintext = () => void held.push(filesIn(at('data/work')).length);
   const chancery = await openIn(at, { ...budget, execConcurrency: 4 });
+  await chancery.override('limits', 'More jobs at once than cores.');
   const results = await chancery.seal(inputs, { passwords, workspace: 'disk', onPlaintext });
   expect(results.map(({ state }) => state)).toEqual(Array(4).fill('delivered'));
   expect(held).toEqual([1, 1, 1, 1]);

@@ -2,6 +2,7 @@ import { buffer } from 'node:stream/consumers';
 import * as z from 'zod';
 import { newEndpoint, newToken } from '../../api/requests.ts';
 import { endpoint, template, token } from '../../api/resources.ts';
+import type { Caller } from '../../jobs/caller.ts';
 import { classify, UsageError } from '../../lifecycle/errors.ts';
 import { Refusal } from '../../lifecycle/refusal.ts';
 import { keyOperations } from '../../ops/keys.ts';
@@ -19,7 +20,7 @@ const templateFields = templateSchema.omit({ logo: true, font: true });
 const MiB = 2 ** 20;
 
 export function templateRoutes(app: App, { context }: Site): void {
-  const templatesOf = (tenant: string) => templateOperations(context, tenant, false);
+  const templatesOf = (caller: Caller) => templateOperations(context, caller, false);
 
   const adding = {
     ...formOf('template', templateFields, { logo: 'PNG or JPEG', font: 'TTF, OTF or TTC' }),
@@ -44,7 +45,7 @@ export function templateRoutes(app: App, { context }: Site): void {
       const [logo, font] = ['logo', 'font'].map(
         (name) => files.find(({ field }) => field === name)?.file as Uint8Array<ArrayBuffer> | undefined,
       );
-      return reply.code(201).send(await templatesOf(request.bearer.tenant).add({ ...value, logo, font }));
+      return reply.code(201).send(await templatesOf(request.bearer).add({ ...value, logo, font }));
     },
   );
 
@@ -54,7 +55,7 @@ export function templateRoutes(app: App, { context }: Site): void {
       response: { 200: z.object({ templates: z.array(template) }) },
     }),
     async ({ bearer }) => ({
-      templates: await templatesOf(bearer.tenant).list(),
+      templates: await templatesOf(bearer).list(),
     }),
   );
 
@@ -65,12 +66,12 @@ export function templateRoutes(app: App, { context }: Site): void {
   app.get(
     '/v1/templates/:reference/preview',
     route(READERS, 'Templates', 'Draw a template on empty pages', drawing),
-    async ({ bearer: { tenant }, params: { reference } }, reply) => {
-      await context.templates.find(tenant, reference).catch((error) => {
+    async ({ bearer, params: { reference } }, reply) => {
+      await context.templates.find(bearer.tenant, reference).catch((error) => {
         if (classify(error).errorClass !== 'validation_failed') throw error;
         throw new Refusal('This tenant has no such template. GET /v1/templates lists them.', 'not_found');
       });
-      return reply.type('application/pdf').send(await templatesOf(tenant).preview(reference));
+      return reply.type('application/pdf').send(await templatesOf(bearer).preview(reference));
     },
   );
 }
@@ -82,19 +83,19 @@ export function accessRoutes(app: App, { context }: Site): void {
       body: newToken,
       response: { 201: token.extend({ token: z.string() }) },
     }),
-    async ({ bearer, body }, reply) => reply.code(201).send(await tokenOperations(context, bearer.tenant).create(body)),
+    async ({ bearer, body }, reply) => reply.code(201).send(await tokenOperations(context, bearer).create(body)),
   );
   app.get(
     '/v1/tokens',
     route(['auditor', 'admin'], 'Access', 'List tokens', { response: { 200: z.object({ tokens: z.array(token) }) } }),
     async ({ bearer }) => ({
-      tokens: await tokenOperations(context, bearer.tenant).list(),
+      tokens: await tokenOperations(context, bearer).list(),
     }),
   );
   app.delete(
     '/v1/tokens/:id',
     route(ADMINS, 'Access', 'Revoke a token', { params: byId, response: { 200: token } }),
-    ({ bearer, params }) => tokenOperations(context, bearer.tenant).revoke(params.id),
+    ({ bearer, params }) => tokenOperations(context, bearer).revoke(params.id),
   );
   app.get(
     '/v1/me',
@@ -122,8 +123,7 @@ export function webhookRoutes(app: App, { context }: Site): void {
   app.post(
     '/v1/webhooks',
     route(ADMINS, 'Delivery', "Add an endpoint that is told of every job's outcome", adding),
-    async ({ bearer, body }, reply) =>
-      reply.code(201).send(await webhookOperations(context, bearer.tenant).add(body.url)),
+    async ({ bearer, body }, reply) => reply.code(201).send(await webhookOperations(context, bearer).add(body.url)),
   );
   const listing = z.object({
     webhooks: z.array(endpoint),
@@ -133,7 +133,7 @@ export function webhookRoutes(app: App, { context }: Site): void {
     '/v1/webhooks',
     route(ADMINS, 'Delivery', 'List endpoints', { response: { 200: listing } }),
     async ({ bearer }) => {
-      const webhooks = webhookOperations(context, bearer.tenant);
+      const webhooks = webhookOperations(context, bearer);
       return { webhooks: await webhooks.list(), secret: webhooks.secret() };
     },
   );
@@ -141,7 +141,7 @@ export function webhookRoutes(app: App, { context }: Site): void {
     '/v1/webhooks/:id',
     route(ADMINS, 'Delivery', 'Remove an endpoint', { params: byId, response: { 204: z.null() } }),
     async ({ bearer, params }, reply) => {
-      await webhookOperations(context, bearer.tenant).remove(params.id);
+      await webhookOperations(context, bearer).remove(params.id);
       return reply.code(204).send(null);
     },
   );

@@ -50,9 +50,10 @@ export function findingsOf({ reader, protection }: OpenPdf, pages: number): Find
   return { pages, encryption, repairs: [...reader.repairs].sort() };
 }
 
-function cipherOf({ streams, strings, attachments, revision }: Encryption, key: Buffer): string {
+/** Without the key, RC4's length is the one that the file states. */
+export function cipherOf({ streams, strings, attachments, revision, keyLengths }: Encryption, key?: Buffer): string {
   const method = [streams, strings, attachments].find((candidate) => candidate !== 'Identity');
-  if (method === 'RC4') return `RC4-${key.length * 8}`;
+  if (method === 'RC4') return `RC4-${(key?.length ?? keyLengths[0] ?? 0) * 8}`;
   // With no default filter, only streams that name one are encrypted.
   return method ?? (revision >= 5 ? 'AES-256' : 'Identity');
 }
