@@ -2,6 +2,7 @@ import type { Context } from '../jobs/context.ts';
 import { startDuties } from '../jobs/duty.ts';
 import { recordOperation } from '../store/events.ts';
 import { tenantsOf } from '../store/log.ts';
+import { DRILL_TENANT } from '../store/scope.ts';
 import { addSnapshot, snapshotsOf } from '../store/snapshots.ts';
 import type { Db } from '../store/store.ts';
 import { expireBackups } from './backups.ts';
@@ -33,6 +34,7 @@ export function startRetention(context: Context): () => Promise<unknown> {
 /** Keeps a report a week after the last, or after the tenant's first job. */
 export async function reportWeekly(context: Context, { tenant, actor }: Pass): Promise<void> {
   const { store, clock } = context;
+  if (tenant === DRILL_TENANT) return;
   const lastTime = async (db: Db) => {
     const first = db.selectFrom('jobs').select('acceptedAt').where('tenant', '=', tenant).orderBy('id').limit(1);
     return (

@@ -95,12 +95,16 @@ unprivileged('a failed purge keeps the job committed and admits nothing, until i
   expect(failed).toMatchObject({ status: 3 });
   expect(failed.lines).toMatchObject([{ state: 'committed', errorClass: 'cleanup_failed' }, { state: 'accepted' }]);
   expect(await chancery('quarantine', 'release')).toMatchObject({ status: 3, stdout: expect.stringContaining('job-') });
+  const stuck = { status: 3, lines: [{ jobs: [{ state: 'committed', needs: 'purge' }], quarantined: true }] };
+  expect(await chancery('reconcile', '--json')).toMatchObject(stuck);
 
   chmodSync(at('data/work'), 0o700);
   expect(await chancery(...SEAL, '--exec', 'true')).toMatchObject({ status: 3 });
   for (const _run of [1, 2]) expect(await chancery('quarantine', 'release')).toMatchObject({ status: 0 });
   expect((await chancery(...SEAL, '--exec', 'true')).lines).toMatchObject([{ replayed: true }, { replayed: false }]);
-  await expectOneSignatureEach(chancery, 2);
+  const events = await expectOneSignatureEach(chancery, 2);
+  const releases = events.filter(({ action }) => action === 'quarantine_released');
+  expect(releases).toMatchObject([{ actor: `uid:${process.getuid()}`, reasonCode: 'incidents:1' }]);
 });
 
 unprivileged('when the work and the purge both fail, both errors are kept', async () => {
