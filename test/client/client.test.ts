@@ -36,7 +36,10 @@ test('a packet is submitted, awaited, found by its key and downloaded', async ()
   expect([pdf.type, sha256(Buffer.from(await pdf.arrayBuffer()))]).toEqual(['application/pdf', artifacts[0].sha256]);
   expect(await all(client.jobs.list({ key: PACKET.key }))).toMatchObject([{ id }]);
   expect(await client.jobs.evidence(id)).toMatchObject({ payloadType: 'application/vnd.in-toto+json' });
-  expect(await all(client.events({ limit: 2 }))).toEqual(await client.jobs.events(id));
+  expect(await all(client.events({ limit: 2 }))).toEqual([
+    expect.objectContaining({ action: 'token_created' }),
+    ...(await client.jobs.events(id)),
+  ]);
   const [link] = await client.jobs.createLinks(id);
   expect(await client.jobs.revokeLinks(id, link.id)).toEqual({ revoked: 1 });
   const grant = await client.jobs.grant(id, {

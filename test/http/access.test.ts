@@ -145,9 +145,12 @@ test("another tenant's things are refused exactly as those that do not exist", a
 test("another tenant's lists are empty, and its keys are its own", async () => {
   const { as, app, ids } = await furnished();
   const stranger = await as('admin', 'other');
-  for (const list of ['jobs', 'batches', 'events', 'templates', 'webhooks', 'retention/holds', 'retention/layers'])
+  for (const list of ['jobs', 'batches', 'templates', 'webhooks', 'retention/holds', 'retention/layers'])
     expect((await stranger(`GET /v1/${list}`)).body[list.split('/').at(-1)], list).toEqual([]);
   expect((await stranger('GET /v1/tokens')).body.tokens.map(({ id }) => id)).toEqual([stranger.id]);
+  expect((await stranger('GET /v1/events')).body.events).toMatchObject([
+    { action: 'token_created', subject: stranger.id },
+  ]);
   expect(await jobIds(stranger, 'key=k')).toEqual([]);
   await app('POST /v1/packets', packetForm(), { 'idempotency-key': 'one' });
   const own = await stranger('POST /v1/packets', packetForm(), { 'idempotency-key': 'one' });

@@ -129,7 +129,10 @@ test('a preview is watermarked and unsigned, and nothing of it is stored', async
   expect(text).toContain('MARKER-page-2');
   expect(text.match(/PREVIEW/g)).toHaveLength(2);
   expect(bytes.includes('ByteRange')).toBe(false);
-  expect([await jobIds(app), (await app('GET /v1/events')).body.events]).toEqual([[], []]);
+  expect([await jobIds(app), (await app('GET /v1/events')).body.events]).toMatchObject([
+    [],
+    [{ action: 'token_created' }],
+  ]);
   expect([await vaultObjects(at), filesHolding(at('data'), 'MARKER')]).toEqual([[], []]);
 });
 
