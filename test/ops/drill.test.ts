@@ -3,7 +3,11 @@ import { localCaller } from '../../src/jobs/caller.ts';
 import { Gate } from '../../src/jobs/gate.ts';
 import { checkLimits } from '../../src/jobs/limits.ts';
 import { PARTS } from '../../src/jobs/parts.ts';
+import { seal } from '../../src/jobs/seal/local.ts';
 import { drill } from '../../src/ops/drill.ts';
+import { unpurgedAttempts } from '../../src/store/attempts.ts';
+import { quarantine } from '../../src/store/quarantines.ts';
+import { DRILL_TENANT } from '../../src/store/scope.ts';
 import { OWN_HOOKS } from '../delivery/support.ts';
 import { vaultObjects } from '../support/backend.ts';
 import { commandIn } from '../support/command.ts';
@@ -12,6 +16,7 @@ import { hookServer } from '../support/hooks.ts';
 import { all, contextIn, latch, openIn, watchedSigner } from '../support/library.ts';
 import { contract } from '../support/pdf.ts';
 import { serviceIn } from '../support/service.ts';
+import { HOUR, scrape, watched } from './monitoring/support.ts';
 
 const passwords = ['secret'];
 const RAISED = { concurrency: 500 };
@@ -44,6 +49,30 @@ test('a drill passes beside a worker and a job that holds the whole disk budget,
   expect((await chancery.jobs.show(jobId)).attempts).toHaveLength(1);
   await expect.poll(() => hook.calls.map(({ body }) => JSON.parse(body).data.jobId)).toEqual([jobId]);
   expect(await chancery.reconcile()).toMatchObject({ jobs: [], running: 0 });
+});
+
+test('what a drill leaves behind pages nobody, unless it is a purge that failed', async () => {
+  const { at, context, api, clock, tick } = await watched({ worker: false });
+  expect(failuresOf(await run(context))).toEqual([]);
+  const [entered, resume] = [latch(), latch()];
+  const onPlaintext = () => {
+    entered.open();
+    return resume;
+  };
+  const drilling = {
+    ...context,
+    settings: { ...context.settings, tenant: DRILL_TENANT, plaintextWindow: HOUR * 1000 },
+  };
+  const held = seal(drilling, [at.write('a.pdf', contract())], { passwords, onPlaintext });
+  await entered;
+  clock.skip(20 * 60_000);
+  expect(await tick()).toEqual([]);
+  expect(Object.keys(await scrape(api)).join()).not.toContain('drill');
+
+  await context.store.write(async (tx) => quarantine(tx, (await unpurgedAttempts(tx.db))[0].id, clock.now()));
+  expect(await tick()).toMatchObject([{ type: 'alerts.firing', data: { tenant: DRILL_TENANT } }]);
+  resume.open();
+  await held;
 });
 
 test('where the disk workspace is forbidden, it passes without one', async () => {

@@ -15,7 +15,6 @@ import type { Specimen, Stage } from './stage.ts';
 /** A real attempt, halted with its plaintext in place. */
 export interface Stalled {
   jobId: string;
-  attemptId: string;
   /** The plaintext, in the disk workspace. */
   file: string | undefined;
   /** Makes it look as it would after its process had died: its lease is out, and nobody renews it. */
@@ -51,7 +50,6 @@ export async function stall(stage: Stage, specimen: Specimen, at: 'decrypted' | 
   const attemptId = first.attempt.id;
   return {
     jobId: job.id,
-    attemptId,
     file: first.workspace.file,
     abandon() {
       worker.leases.delete(attemptId);
