@@ -93,5 +93,6 @@ test("samples are a tenant's own, of the last hour unless asked, and kept for a 
 
   clock.skip(DAY - MINUTE);
   await takeSamples(context);
-  expect(await context.store.read((db) => db.selectFrom('samples').selectAll().execute())).toHaveLength(2);
+  const kept = await context.store.read((db) => db.selectFrom('samples').select('tenant').orderBy('tenant').execute());
+  expect(kept.map(({ tenant }) => tenant)).toEqual(['default', 'default', 'other']);
 });
