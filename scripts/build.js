@@ -1,4 +1,4 @@
-// Compiles src/ to dist/. In a fresh clone it installs the dependencies first.
+// Compiles src/ and web/ to dist/. In a fresh clone it installs the dependencies first.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, copyFileSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 
@@ -14,7 +14,8 @@ run('node_modules/.bin/tsc');
 // thread are bundled, with the libraries that have the most files. The library's own modules stay as tsc wrote them.
 const INLINED = ['kysely', 'uuid', 'zod'];
 const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
-await (await import('esbuild')).build({
+const { build } = await import('esbuild');
+await build({
   entryPoints: ['src/cli/main.ts', 'src/pool/thread.ts'],
   outdir: 'dist',
   chunkNames: 'chunks/[name]-[hash]',
@@ -29,3 +30,15 @@ await (await import('esbuild')).build({
 const licenceOf = (name) => readdirSync(`node_modules/${name}`).find((file) => file.startsWith('LICENSE'));
 for (const name of INLINED) copyFileSync(`node_modules/${name}/${licenceOf(name)}`, `dist/chunks/LICENSE-${name}`);
 chmodSync('dist/cli/main.js', 0o755);
+
+await build({
+  entryPoints: ['web/index.html', 'web/icon.svg', 'web/main.tsx', { in: 'web/styles/index.css', out: 'main' }],
+  outdir: 'dist/web',
+  loader: { '.html': 'copy', '.svg': 'copy' },
+  bundle: true,
+  minify: true,
+  format: 'esm',
+  target: 'es2022',
+  logLevel: 'warning',
+});
+for (const name of ['preact', 'uplot']) copyFileSync(`node_modules/${name}/LICENSE`, `dist/web/LICENSE-${name}`);

@@ -29,6 +29,14 @@ export const jobFilter = page
       .union([z.string(), z.array(z.string())])
       .optional()
       .describe('A business key: a string, a JSON array, or repeated once a part'),
+    search: z
+      .string()
+      .trim()
+      .min(1)
+      .max(2000)
+      .optional()
+      .describe("A business key, an input's SHA-256, or eight or more characters of a job's id"),
+    open: z.stringbool().optional().describe('Whether the job is still without an outcome'),
     since: time.optional(),
     until: time.optional(),
     order: z.enum(['newest', 'oldest']).default('newest'),

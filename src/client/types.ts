@@ -18,7 +18,10 @@ export type Callback = Input<typeof requests.callback>;
 /** `limit` is the size of a page, not of the whole list. */
 export type Paging = { after?: string; limit?: number };
 export type JobFilter = Paging &
-  Omit<Input<typeof requests.jobFilter>, keyof Paging | 'key'> & { key?: string | (string | number)[] };
+  Omit<Input<typeof requests.jobFilter>, keyof Paging | 'key' | 'open'> & {
+    key?: string | (string | number)[];
+    open?: boolean;
+  };
 
 /** docs/templates.md gives the other fields. */
 export type TemplateInput = { name: string; version: string | number; [field: string]: unknown };

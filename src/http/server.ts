@@ -17,8 +17,10 @@ import { answerProblem, answerUnreadable, httpError } from './problems.ts';
 import { accessRoutes, templateRoutes, webhookRoutes } from './routes/administration.ts';
 import { auditRoutes } from './routes/audit.ts';
 import { batchRoutes } from './routes/batches.ts';
+import { dashboardRoutes } from './routes/dashboard.ts';
 import { documentRoutes } from './routes/documents.ts';
 import { healthRoutes } from './routes/health.ts';
+import { inspectionRoutes } from './routes/inspection.ts';
 import { jobRoutes } from './routes/jobs.ts';
 import { probeRoutes } from './routes/probes.ts';
 import { retentionRoutes } from './routes/retention.ts';
@@ -36,6 +38,8 @@ const ROUTES = [
   auditRoutes,
   retentionRoutes,
   healthRoutes,
+  inspectionRoutes,
+  dashboardRoutes,
 ];
 const IDLE_CONNECTION = 300_000;
 

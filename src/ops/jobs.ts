@@ -12,6 +12,7 @@ import { type State, TRANSITIONS } from '../lifecycle/states.ts';
 import { parsePacket } from '../packet/schema.ts';
 import { advance, findJob, getJob, jobsAfter, jobsWithInput, jobsWithKeys } from '../store/jobs.ts';
 import type { Job } from '../store/schema.ts';
+import type { Search } from '../store/search.ts';
 import { statIfThere } from '../system/files.ts';
 import { readJson } from '../system/json.ts';
 import { certificateOf, receiptOf } from './audit/receipt.ts';
@@ -124,6 +125,11 @@ export async function endJob(context: Context, caller: Caller, { id }: Job, fail
 export function keyDigestsOf({ keyring }: Context, tenant: string, key: string | readonly string[]): string[] {
   const normalised = (parts: readonly string[]) => parts.map((part) => part.normalize('NFC'));
   return spellingsOf(key).map((parts) => keyring.digest(tenant, normalised(parts)));
+}
+
+/** The dashboard shows a key of several parts with " / " between them, so it can be typed like that too. */
+export function searchFor(context: Context, tenant: string, text: string): Search {
+  return { text, keyDigests: [text, text.split(' / ')].flatMap((key) => keyDigestsOf(context, tenant, key)) };
 }
 
 /** A key of several parts can be typed as a JSON array. */

@@ -3,6 +3,7 @@ import type { ErrorClass } from '../lifecycle/errors.ts';
 import { assertTransition, isTerminal, type State, type Step } from '../lifecycle/states.ts';
 import { type Author, eventRow } from './events.ts';
 import type { Job } from './schema.ts';
+import { idsMatching, openIds, type Search } from './search.ts';
 import { insert, select, update } from './statements.ts';
 import type { Db, Transaction } from './store.ts';
 
@@ -95,6 +96,8 @@ export interface JobFilter {
   kind?: Job['kind'] | undefined;
   errorClass?: string | undefined;
   keyDigests?: string[] | undefined;
+  search?: Search | undefined;
+  open?: boolean | undefined;
   since?: number | undefined;
   until?: number | undefined;
   newestFirst?: boolean;
@@ -102,10 +105,14 @@ export interface JobFilter {
 
 /** Ids rise with time, so the last of one page leads to the next. */
 export function jobsAfter(db: Db, filter: JobFilter, id: string | undefined, limit: number): Promise<Job[]> {
-  const { tenant, state, kind, errorClass, keyDigests, since, until, newestFirst } = filter;
+  const { tenant, state, kind, errorClass, keyDigests, search, open, since, until, newestFirst } = filter;
   let query = db.selectFrom('jobs').selectAll().where('tenant', '=', tenant);
   if (id) query = query.where('id', newestFirst ? '<' : '>', id);
-  if (state) query = query.where('state', '=', state);
+  if (search) query = query.where('id', 'in', idsMatching(db, tenant, search));
+  if (open || (state && !isTerminal(state))) query = query.where('id', 'in', openIds(db, state));
+  if (open === false) query = query.where('finishedAt', 'is not', null);
+  // As a literal, so that the index of rejected jobs can be chosen.
+  if (state) query = query.where('state', '=', sql.lit(state));
   if (kind) query = query.where('kind', '=', kind);
   if (errorClass) query = query.where('errorClass', '=', errorClass as ErrorClass);
   if (keyDigests) query = query.where('keyDigest', 'in', keyDigests);

@@ -4,7 +4,7 @@ import { event, eventPage, job, jobPage } from '../../api/resources.ts';
 import { envelopeSchema } from '../../evidence/envelope.ts';
 import { UsageError } from '../../lifecycle/errors.ts';
 import { resourceOf, resourcesOf } from '../../ops/history.ts';
-import { endJob, jobOperations, keyDigestsOf } from '../../ops/jobs.ts';
+import { endJob, jobOperations, keyDigestsOf, searchFor } from '../../ops/jobs.ts';
 import { eventsAfter, eventsOf } from '../../store/events.ts';
 import { jobsAfter } from '../../store/jobs.ts';
 import { type App, byId, jobAt, OPERATORS, paged, READERS, route, type Site } from '../app.ts';
@@ -26,7 +26,7 @@ export function jobRoutes(app: App, site: Site): void {
       response: { 200: jobPage },
     }),
     async ({ bearer: { tenant }, query }) => {
-      const { after, limit, key, order, ...rest } = query;
+      const { after, limit, key, search, order, ...rest } = query;
       const [since, until] = [rest.since, rest.until].map((time) => (time === undefined ? time : Date.parse(time)));
       const filter = {
         ...rest,
@@ -35,6 +35,7 @@ export function jobRoutes(app: App, site: Site): void {
         until,
         newestFirst: order === 'newest',
         keyDigests: key === undefined ? key : keyDigestsOf(context, tenant, key),
+        search: search === undefined ? search : searchFor(context, tenant, search),
       };
       const [jobs, next] = paged(
         await store.read((db) => jobsAfter(db, filter, after, limit + 1)),

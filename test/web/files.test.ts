@@ -1,0 +1,91 @@
+import { readFileSync } from 'node:fs';
+import { expect } from 'vitest';
+import { statementOf } from '../support/packets.ts';
+import { contract } from '../support/pdf.ts';
+import { card, drop, inBrowser, office, pageAs, press, rowsOf, saved, shown, visit } from './support.ts';
+
+inBrowser('dropped PDFs are sealed with a password, and a rejected one can be dropped again', async () => {
+  const service = await office();
+  const page = await pageAs(service, 'submitter', 'seal');
+  const lease = contract('lease', 'other ');
+  await drop(page, { 'Zoë.pdf': contract('catering'), 'lease.PDF': lease, 'notes.txt': 'No PDF', 'spare.pdf': 'x' });
+  await press(page, 'Remove spare.pdf');
+  await page.getByLabel('Password').fill('secret');
+  await press(page, 'Seal 3 PDFs');
+  await shown(page.locator('.progress')).toBe('1 of 3 delivered · 2 rejected');
+  await shown(rowsOf(page)).toMatch(/Zoë\.pdf\s+Delivered.*lease\.PDF\s+Rejected.*password.*notes\.txt\s+Rejected/s);
+  const [job] = (await service.app('GET /v1/jobs?state=delivered')).body.jobs;
+  expect(statementOf(JSON.parse(await saved(page, 'Evidence'))).predicate.jobId).toBe(job.id);
+
+  await visit(page, 'seal');
+  await page.getByLabel('Drop PDFs').setInputFiles({ name: 'lease.PDF', mimeType: 'application/pdf', buffer: lease });
+  await press(page, 'Add another');
+  await page.getByLabel('Password 2').fill('other ');
+  await page.getByLabel('Also keep a signed PDF').check();
+  await press(page, 'Seal 1 PDF');
+  await shown(page.locator('.progress')).toBe('1 of 1 delivered');
+  expect((await service.app('GET /v1/jobs')).body.jobs[0]).toMatchObject({
+    reference: 'lease.PDF',
+    artifacts: [{ name: 'result.pdf' }],
+  });
+  await visit(page, 'batches');
+  await shown(page.locator('.progress')).toBe('1 of 1 delivered\n1 of 3 delivered · 2 rejected');
+});
+
+inBrowser('dropped evidence and receipts verify unless they were changed, and PDFs are matched unsent', async () => {
+  const { app, seal, ...service } = await office();
+  const { id } = await seal('contract-7', { embed: true });
+  const [evidence, receipt, result] = await Promise.all(
+    ['evidence', 'receipt', 'artifacts/result.pdf'].map((part) => app(`GET /v1/jobs/${id}/${part}`)),
+  );
+  const statement = statementOf(evidence.body);
+  statement.subject[0].digest.sha256 = '0'.repeat(64);
+  const page = await pageAs(service, 'auditor', 'verify');
+  await drop(page, {
+    'good.json': evidence.bytes,
+    'windows.json': Buffer.from(`\ufeff${evidence.bytes}\r\n`, 'utf16le'),
+    'receipt.json': receipt.bytes,
+    'changed.json': JSON.stringify({ ...evidence.body, payload: btoa(JSON.stringify(statement)) }),
+    'cut.json': JSON.stringify({ ...receipt.body, events: receipt.body.events.toSpliced(2, 1) }),
+    'empty.json': '',
+    'result.pdf': result.bytes,
+    'other.pdf': contract('other'),
+  });
+  await shown(rowsOf(card(page, 'PDFs'))).toMatch(/other\.pdf\s+No match.*result\.pdf\s+Matches/s);
+  expect((await page.locator('.verdict h2').allInnerTexts()).reverse()).toEqual([
+    'Verified: good.json',
+    'Verified: windows.json',
+    'Verified: receipt.json',
+    'Not verified: changed.json',
+    'Not verified: cut.json',
+    'Not verified: empty.json',
+  ]);
+  await shown(page.locator('article', { hasText: 'changed.json' })).toContain('changed after it was signed');
+  expect(page.requests.filter((url) => url.endsWith('/verifications'))).toHaveLength(6);
+});
+
+inBrowser('templates are added by a drop, listed and previewed', async () => {
+  const page = await pageAs(await office(), 'admin', 'templates');
+  const [json, logo] = ['template.json', 'logo.png'].map((name) => readFileSync(`examples/enrolment/${name}`));
+  await shown(page.locator('main')).toContain('No templates yet');
+  await drop(page, { 'template.json': json });
+  await shown(page.getByRole('alert')).toBe('template.json names logo.png. Drop them together.');
+  await drop(page, { 'template.json': json, 'logo.png': logo });
+  await shown(rowsOf(page)).toMatch(/northfield@3.*Admissions office.*2035-08-01/s);
+  expect(String(await saved(page, 'Preview'))).toMatch(/^%PDF-/);
+});
+
+inBrowser('the retention report names the object that is overdue, and the layer that holds it', async () => {
+  const service = await office();
+  const page = await pageAs(service, 'admin', 'retention');
+  await shown(card(page, 'Past the deadline')).toContain('Nothing is kept past its deadline');
+  await page.caller('POST /v1/retention/layers', { name: 'archive', classes: ['inputs'] });
+  const { id } = await service.seal('contract-7');
+  await page.caller(`POST /v1/jobs/${id}/erase`);
+  await page.reload();
+  await shown(rowsOf(card(page, 'Past the deadline'))).toMatch(
+    new RegExp(`^${id.slice(-8)}\\s+Inputs\\s+archive.*Deleting\\s*$`, 's'),
+  );
+  await shown(card(page, 'Policies')).toContain('default@0');
+  expect(JSON.parse(await saved(page, 'Report')).overdue).toMatchObject([{ jobId: id, layer: 'archive' }]);
+});

@@ -1,0 +1,72 @@
+import { useEffect, useState } from 'preact/hooks';
+import { ChanceryError } from '../src/client/connection.ts';
+import { messageOf, useSession } from './session.ts';
+
+export interface Live<Value> {
+  /** The last answer. It stays while later requests fail. */
+  value?: Value | undefined;
+  error?: string;
+}
+
+const changes = new EventTarget();
+
+/** Asks for `route` now, and again `seconds` after each answer, for as long as the page is in view. */
+export function useLive<Value>(route: string, seconds = 3): Live<Value> {
+  const session = useSession();
+  const [state, setState] = useState<Live<Value> & { route?: string }>({});
+  const [round, setRound] = useState(0);
+
+  useEffect(() => {
+    const stopper = new AbortController();
+    const { signal } = stopper;
+    const again = () => document.hidden || setRound(round + 1);
+    let timer: number | undefined;
+    async function ask() {
+      let pause = seconds;
+      try {
+        const value = await session.get<Value>(route, signal);
+        if (!signal.aborted) setState({ route, value });
+      } catch (error) {
+        if (signal.aborted) return;
+        setState((last) => ({ route, value: last.route === route ? last.value : undefined, error: messageOf(error) }));
+        if (error instanceof ChanceryError) pause = Math.max(pause, error.retryAfter ?? 0);
+      }
+      if (!signal.aborted) timer = window.setTimeout(again, 1000 * pause);
+    }
+    void ask();
+    changes.addEventListener('change', again, { signal });
+    document.addEventListener('visibilitychange', again, { signal });
+    return () => {
+      stopper.abort();
+      clearTimeout(timer);
+    };
+  }, [session, route, seconds, round]);
+
+  return state.route === route ? state : {};
+}
+
+/** Runs what a button does, and then brings all that is shown up to date. */
+export function useAction() {
+  const [state, setState] = useState<{ isBusy?: boolean; error?: string }>({});
+  async function run(action: () => Promise<unknown>): Promise<void> {
+    setState({ isBusy: true });
+    try {
+      await action();
+      setState({});
+    } catch (error) {
+      setState({ error: messageOf(error) });
+    }
+    changes.dispatchEvent(new Event('change'));
+  }
+  return { ...state, run };
+}
+
+/** The time, anew each second. */
+export function useNow(): number {
+  const [, setTick] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => setTick((tick) => tick + 1), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  return Date.now();
+}

@@ -1,0 +1,58 @@
+import { createContext } from 'preact';
+import { useContext } from 'preact/hooks';
+import type { Token } from '../src/api/resources.ts';
+import { ChanceryError, connect, type Query } from '../src/client/connection.ts';
+
+/** What to offer each role. The service decides what each may do. */
+const ROLES = {
+  read: ['submitter', 'operator', 'auditor', 'admin'],
+  submit: ['submitter', 'admin'],
+  operate: ['operator', 'admin'],
+  oversee: ['operator', 'auditor', 'admin'],
+  administer: ['admin'],
+};
+
+export type Right = keyof typeof ROLES;
+export type Session = Awaited<ReturnType<typeof openSession>>;
+
+export const NOT_A_TOKEN = 'That token is not valid. It may have expired or been revoked.';
+
+/** `onExpiry` is called when the service stops taking the token. */
+export async function openSession(token: string, onExpiry: () => void) {
+  // No token has any other character, and `fetch` refuses some in a header.
+  if (!/^[!-~]+$/.test(token)) throw new Error(NOT_A_TOKEN);
+  const { json, blob } = connect({
+    url: new URL('.', location.href),
+    token,
+    async fetch(url, request) {
+      const response = await fetch(url, request);
+      if (response.status === 401) onExpiry();
+      return response;
+    },
+  });
+  const { tenant, role } = await json<Pick<Token, 'tenant' | 'role'>>('GET', 'me');
+  const may = (right: Right) => ROLES[right].includes(role);
+  if (!may('read')) throw new Error(`A ${role}'s token can read nothing. Use one of another role.`);
+  return {
+    tenant,
+    role,
+    may,
+    get: <Result>(route: string, signal: AbortSignal) => json<Result>('GET', route, { signal }),
+    post: <Result>(route: string, body?: object, query?: Query) => json<Result>('POST', route, { body, query }),
+    async save(route: string, name: string): Promise<void> {
+      const href = URL.createObjectURL(await blob('GET', route));
+      Object.assign(document.createElement('a'), { href, download: name }).click();
+      setTimeout(() => URL.revokeObjectURL(href), 10_000);
+    },
+  };
+}
+
+export const SessionContext = createContext<Session | undefined>(undefined);
+export const useSession = () => useContext(SessionContext) as Session;
+
+export function messageOf(error: unknown): string {
+  if (error instanceof ChanceryError && error.status === 401) return NOT_A_TOKEN;
+  // This is how `fetch` says that it got no answer.
+  if (error instanceof TypeError) return 'The service does not answer. Check that it is running.';
+  return error instanceof Error ? error.message : String(error);
+}

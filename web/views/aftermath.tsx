@@ -1,0 +1,72 @@
+import type { Timeline } from '../../src/api/inspection.ts';
+import { fullTime, plural, words } from '../format.ts';
+import { Card, Empty } from '../parts/layout.tsx';
+import { Table } from '../parts/table.tsx';
+import { Badge, toneOf, When } from '../parts/values.tsx';
+
+// What becomes of a job's documents: where they are sent, and how long they are kept.
+
+type Of = { job: Timeline };
+
+const CLASSES = ['inputs', 'artifacts', 'events'];
+
+export function Deliveries({ job: { deliveries } }: Of) {
+  if (deliveries.length === 0)
+    return (
+      <Card title="Deliveries">
+        <Empty icon="queue" title="No message has been queued" />
+      </Card>
+    );
+  return (
+    <Card title="Deliveries">
+      <Table
+        rows={deliveries}
+        columns={{
+          To: ({ address, channel, endpointId, required }) => (
+            <>
+              <bdi>{address ?? (endpointId ? 'A webhook endpoint' : 'Deleted')}</bdi>
+              <small>{`${words(channel)} · ${required ? 'required' : 'optional'}`}</small>
+            </>
+          ),
+          State: ({ state, finalStatus, error }) => (
+            <>
+              <Badge
+                state={finalStatus ?? state}
+                tone={toneOf(finalStatus ?? (state === 'accepted' ? 'delivered' : state))}
+              />
+              {error && <small>{error}</small>}
+            </>
+          ),
+          Sends: ({ attempts, unknownSends }) => `${attempts}${unknownSends ? `, ${unknownSends} in doubt` : ''}`,
+          When: (row) => <When time={row.finishedAt ?? row.nextAttemptAt ?? row.createdAt} />,
+        }}
+      />
+    </Card>
+  );
+}
+
+export function Keeping({ job: { retention } }: Of) {
+  const { policy, anchor, holds, objects } = retention;
+  const from = anchor ? fullTime(anchor) : 'the outcome';
+  const held = holds.length > 0 ? `, under ${plural(holds.length, 'legal hold')}` : '';
+  return (
+    <Card title="Retention" note={`Policy ${policy}, counted from ${from}${held}`}>
+      <Table
+        rows={objects.toSorted((a, b) => CLASSES.indexOf(a.class) - CLASSES.indexOf(b.class))}
+        columns={{
+          Class: (copy) => words(copy.class),
+          Layer: ({ layer }) => layer,
+          State: ({ state, error }) => (
+            <>
+              <Badge state={state} /> {error && <code>{error}</code>}
+            </>
+          ),
+          Deletion: ({ deletedAt, dueAt }) => {
+            const time = deletedAt ?? dueAt;
+            return time ? <When time={time} /> : <span class="muted">{anchor ? 'Never' : 'Not yet set'}</span>;
+          },
+        }}
+      />
+    </Card>
+  );
+}

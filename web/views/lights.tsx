@@ -1,0 +1,69 @@
+import { count, words } from '../format.ts';
+import type { Health } from '../health.ts';
+import { Icon } from '../parts/icon.tsx';
+import { Card } from '../parts/layout.tsx';
+import { Table } from '../parts/table.tsx';
+import { Badge, JobLink, When } from '../parts/values.tsx';
+
+const LIGHTS = {
+  delivery: {
+    green: ['On time', 'No job is near or past its deadline.'],
+    red: ['At risk', 'A job is near or past its deadline.'],
+  },
+  plaintext: {
+    green: ['Clean', 'No readable copy has outlasted its window.'],
+    red: ['Left behind', 'A readable copy may still exist.'],
+  },
+};
+const UNKNOWN = ['Unknown', 'Waiting for the service.'];
+
+/** Each says it by colour, shape and word. */
+export function Lights({ health }: { health: Health | undefined }) {
+  return (
+    <div class="columns even">
+      {(['delivery', 'plaintext'] as const).map((name) => {
+        const colour = health?.[name];
+        const [verdict, meaning] = colour ? LIGHTS[name][colour] : UNKNOWN;
+        const tone = colour ? (colour === 'green' ? 'good' : 'bad') : 'unknown';
+        return (
+          <div key={name} class={`card light verdict ${tone}`} role="status" aria-label={`${words(name)} health`}>
+            <span class="lamp">
+              <Icon name={tone} />
+            </span>
+            <div>
+              <h2>{words(name)} health</h2>
+              <strong>{verdict}</strong>
+              <p>{meaning}</p>
+            </div>
+          </div>
+        );
+      })}
+    </div>
+  );
+}
+
+const LISTED = 10;
+
+export function Alerts({ firing, alerts }: Health) {
+  const listed = alerts.slice(0, LISTED);
+  const part = firing > listed.length ? `The first ${listed.length} of ` : '';
+  return (
+    <Card title="Alerts" note={`${part}${count(firing)} firing`}>
+      <Table
+        rows={listed}
+        columns={{
+          Alert: ({ name, summary, runbook }) => (
+            <>
+              <Badge state={name} tone="bad" /> <code class="muted">{runbook}</code>
+              <small>{summary}</small>
+            </>
+          ),
+          Job: ({ jobId }) => jobId && <JobLink id={jobId} />,
+          'Stalled at': ({ stalledTransition, state }) => <span class="unbroken">{stalledTransition ?? state}</span>,
+          Signature: ({ signaturePresent }) => (signaturePresent ? 'Present' : 'None'),
+          Since: ({ since }) => <When time={since} />,
+        }}
+      />
+    </Card>
+  );
+}

@@ -1,0 +1,33 @@
+import type { JobPage } from '../../src/api/resources.ts';
+import type { Health, Sample } from '../health.ts';
+import { useLive } from '../live.ts';
+import { Card, Failure, Loaded, Page } from '../parts/layout.tsx';
+import { type BatchPage, BatchTable } from './batches.tsx';
+import { JobTable } from './jobs.tsx';
+import { Alerts, Lights } from './lights.tsx';
+import { Trends } from './trends.tsx';
+
+export function Overview() {
+  const health = useLive<Health>('health');
+  // A light that may be out of date must not stay green.
+  const current = health.error ? undefined : health.value;
+  const pulse = <span class={current ? 'badge good' : 'badge quiet'}>{current ? 'Live' : 'Connecting'}</span>;
+  return (
+    <Page title="Overview" actions={pulse}>
+      <Failure>{health.error}</Failure>
+      <Lights health={current} />
+      {health.value && health.value.firing > 0 && <Alerts {...health.value} />}
+      <Loaded live={useLive<{ samples: Sample[] }>('health/samples', 5)}>{(value) => <Trends {...value} />}</Loaded>
+      <div class="columns even">
+        <Card title="Latest jobs" actions={<a href="#/jobs">All jobs</a>}>
+          <Loaded live={useLive<JobPage>('jobs?limit=5')}>{({ jobs }) => <JobTable jobs={jobs} />}</Loaded>
+        </Card>
+        <Card title="Latest batches" actions={<a href="#/batches">All batches</a>}>
+          <Loaded live={useLive<BatchPage>('batches?limit=5')}>
+            {({ batches }) => <BatchTable batches={batches} />}
+          </Loaded>
+        </Card>
+      </div>
+    </Page>
+  );
+}
