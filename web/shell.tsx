@@ -25,7 +25,7 @@ interface Section {
 }
 
 const SECTIONS: Section[] = [
-  { name: 'overview', title: 'Overview', right: 'oversee', All: Overview },
+  { name: 'overview', title: 'Overview', right: 'read', All: Overview },
   { name: 'jobs', title: 'Jobs', right: 'read', All: Jobs, One: JobView },
   { name: 'batches', title: 'Batches', right: 'read', All: Batches, One: BatchView },
   { name: 'queue', title: 'Operator queue', right: 'oversee', All: Queue },

@@ -35,7 +35,7 @@ export const jobFilter = page
       .min(1)
       .max(2000)
       .optional()
-      .describe("A business key, an input's SHA-256, or eight or more characters of a job's id"),
+      .describe("A business key, an input's SHA-256, or a job's id or its last eight characters"),
     open: z.stringbool().optional().describe('Whether the job is still without an outcome'),
     since: time.optional(),
     until: time.optional(),

@@ -32,6 +32,19 @@ export async function progressOf({ store }: Context, { id, size, createdAt }: Ba
   };
 }
 
+const REMEMBERED = 1000;
+
+/** Like `progressOf`, for a caller that asks again and again. A tally reads every job, and a finished one is final. */
+export function progressTracker(context: Context): (row: BatchRow) => Promise<Batch> {
+  const finished = new Map<string, Batch>();
+  return async (row) => {
+    const batch = finished.get(row.id) ?? (await progressOf(context, row));
+    if (finished.size >= REMEMBERED) finished.clear();
+    if (batch.open === 0) finished.set(row.id, batch);
+    return batch;
+  };
+}
+
 export async function documentsOf(
   { store, keyring }: Context,
   batch: BatchRow,

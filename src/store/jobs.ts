@@ -109,9 +109,9 @@ export function jobsAfter(db: Db, filter: JobFilter, id: string | undefined, lim
   let query = db.selectFrom('jobs').selectAll().where('tenant', '=', tenant);
   if (id) query = query.where('id', newestFirst ? '<' : '>', id);
   if (search) query = query.where('id', 'in', idsMatching(db, tenant, search));
-  if (open || (state && !isTerminal(state))) query = query.where('id', 'in', openIds(db, state));
+  if (open || (state && state !== 'parked' && !isTerminal(state))) query = query.where('id', 'in', openIds(db, state));
   if (open === false) query = query.where('finishedAt', 'is not', null);
-  // As a literal, so that the index of rejected jobs can be chosen.
+  // As a literal, so that the index of failed jobs can be chosen.
   if (state) query = query.where('state', '=', sql.lit(state));
   if (kind) query = query.where('kind', '=', kind);
   if (errorClass) query = query.where('errorClass', '=', errorClass as ErrorClass);

@@ -8,7 +8,9 @@ export interface Search {
 }
 
 const SHA256 = /^[0-9a-f]{64}$/;
-const PART_OF_ID = /^[0-9a-f-]{8,36}$/;
+const ID = /^[0-9a-f-]{36}$/;
+/** Ids begin with their time, so it is the end that tells them apart. */
+const END_OF_ID = /^[0-9a-f-]{8,35}$/;
 
 /** A union, so that each way of matching uses its own index. Keys are stored as digests, and match only whole. */
 export function idsMatching(db: Db, tenant: string, { text, keyDigests }: Search) {
@@ -16,7 +18,8 @@ export function idsMatching(db: Db, tenant: string, { text, keyDigests }: Search
   const byKey = ids.where('keyDigest', 'in', keyDigests);
   const lower = text.toLowerCase();
   if (SHA256.test(lower)) return byKey.unionAll(ids.where('inputSha256', '=', lower));
-  if (PART_OF_ID.test(lower)) return byKey.unionAll(ids.where('tenant', '=', tenant).where('id', 'like', `%${lower}%`));
+  if (ID.test(lower)) return byKey.unionAll(ids.where('id', '=', lower));
+  if (END_OF_ID.test(lower)) return byKey.unionAll(ids.where('tenant', '=', tenant).where('id', 'like', `%${lower}`));
   return byKey;
 }
 

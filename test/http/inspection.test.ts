@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { form } from '../support/service.ts';
 import { finished, jobIds, packetForm, started } from './fixtures.ts';
 
-test('a search finds a job by its whole key, its input or a part of its id, in its own tenant only', async () => {
+test('a search finds a job by its whole key, its input or the end of its id, in its own tenant only', async () => {
   const { app, as } = await started();
   const job = await finished(app, packetForm({ key: ['Zoë', 7] }));
   const other = await finished(app, form({ seal: { key: 'a / b' }, file: Buffer.from('No PDF') }), 'POST /v1/seals');

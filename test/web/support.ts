@@ -84,7 +84,8 @@ export async function office({ settings = {}, ...options } = {}) {
     if (fault) throw new Error(fault);
   });
   const service = await started({ signer, settings: { unknownRetries: 0, ...settings }, ...options });
-  const formFor = (key, more) => form({ seal: { key, password: { password: 'secret' }, ...more }, file: contract(String(key)) });
+  const formFor = (key, more) =>
+    form({ seal: { key, password: { password: 'secret' }, ...more }, file: contract(String(key)) });
   const seal = (key, more = {}) => finished(service.app, formFor(key, more), 'POST /v1/seals');
   async function park(key, message = 'The token was pulled out.', more = {}) {
     fault = message;

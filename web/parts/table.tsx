@@ -40,7 +40,7 @@ export function Table<Row>({ rows, keyOf, columns }: TableProps<Row>) {
 export function Pager({ next }: { next: string | null }) {
   const { view, id, query } = usePlace();
   const pageAfter = (after: string | null) =>
-    withQuery(`#/${view || 'jobs'}${id && `/${id}`}`, { ...Object.fromEntries(query), after });
+    withQuery(`#/${view}${id && `/${id}`}`, { ...Object.fromEntries(query), after });
   if (!next && !query.has('after')) return null;
   return (
     <nav class="pager" aria-label="Pages">

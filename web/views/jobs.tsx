@@ -55,8 +55,8 @@ export function Jobs({ query }: Place) {
             <>
               {jobs.length === 0 && search ? (
                 <Empty icon="search" title="No job matches">
-                  Give a whole key, with <code> / </code> between its parts, an input’s SHA-256, or at least eight
-                  characters of an id.
+                  Give a whole key, with <code> / </code> between its parts, an input’s SHA-256, or a job’s id or its
+                  last eight characters.
                 </Empty>
               ) : (
                 <JobTable jobs={jobs} none={show ? `No job is ${show}` : undefined} />

@@ -11,8 +11,8 @@ const LIGHTS = {
     red: ['At risk', 'A job is near or past its deadline.'],
   },
   plaintext: {
-    green: ['Clean', 'No readable copy has outlasted its window.'],
-    red: ['Left behind', 'A readable copy may still exist.'],
+    green: ['Clean', 'No plaintext or stored copy has outlasted its time.'],
+    red: ['Left behind', 'Something that should be gone still exists.'],
   },
 };
 const UNKNOWN = ['Unknown', 'Waiting for the service.'];

@@ -6,7 +6,7 @@ import { Intake } from '../../jobs/service/intake.ts';
 import { checkEntitlements } from '../../jobs/service/request.ts';
 import { checkBacklog } from '../../jobs/service/submit.ts';
 import { UsageError } from '../../lifecycle/errors.ts';
-import { batchOf, documentsOf, progressOf } from '../../ops/batches.ts';
+import { batchOf, documentsOf, progressTracker } from '../../ops/batches.ts';
 import { batchesBefore } from '../../store/batches.ts';
 import { parseWith } from '../../system/json.ts';
 import { type App, byId, paged, READERS, route, type Site, SUBMITTERS } from '../app.ts';
@@ -20,6 +20,7 @@ const PREPARED = 32;
 export function batchRoutes(app: App, site: Site): void {
   const { context } = site;
   const { maxBatchSize, maxFileSize, maxUploadSize } = context.settings;
+  const progressOf = progressTracker(context);
 
   const making = {
     ...terms,
@@ -63,7 +64,7 @@ export function batchRoutes(app: App, site: Site): void {
       const { id, isNew } = await submitBatch(context, bearer, offers, termsOf(site, request));
       if (isNew) unused = intakes.slice(used);
       reply.code(isNew ? 202 : 200).header('location', `/v1/batches/${id}`);
-      return await progressOf(context, await batchOf(context, bearer.tenant, id));
+      return await progressOf(await batchOf(context, bearer.tenant, id));
     } finally {
       for (const intake of unused) void intake.discard();
     }
@@ -75,14 +76,14 @@ export function batchRoutes(app: App, site: Site): void {
     async ({ bearer, query }) => {
       const found = await context.store.read((db) => batchesBefore(db, bearer.tenant, query.after, query.limit + 1));
       const [rows, next] = paged(found, query.limit, ({ id }) => id);
-      return { batches: await Promise.all(rows.map((row) => progressOf(context, row))), next };
+      return { batches: await Promise.all(rows.map(progressOf)), next };
     },
   );
 
   app.get(
     '/v1/batches/:id',
     route(READERS, 'Batches', "A batch's progress", { params: byId, response: { 200: batch } }),
-    async ({ bearer, params }) => progressOf(context, await batchOf(context, bearer.tenant, params.id)),
+    async ({ bearer, params }) => progressOf(await batchOf(context, bearer.tenant, params.id)),
   );
 
   const listing = {

@@ -27,7 +27,7 @@ export const audit: Migration = (kind) => [
   ...GUARDS[kind],
   `create index "finishedJobs" on "jobs" ("tenant", "finishedAt", "errorClass") where "finishedAt" is not null`,
   `create index "retainedJobs" on "jobs" ("tenant", "policy", "deleted", "finishedAt") where "finishedAt" is not null`,
-  `create index "rejectedJobs" on "jobs" ("tenant", "id") where "state" = 'rejected'`,
+  `create index "failedJobs" on "jobs" ("tenant", "state", "id") where "state" = 'parked' or "state" = 'rejected'`,
   `create index "batchItemsByJob" on "batchItems" ("jobId")`,
   `create table "tiles" (
     "tenant" text not null,
