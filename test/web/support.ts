@@ -78,10 +78,11 @@ export async function violationsOn(page) {
 }
 
 /** A service that can `seal` a contract under a key, or `park` one by breaking its signer for a moment. */
-export async function office({ settings = {}, ...options } = {}) {
+export async function office({ settings = {}, beforeSigning = () => {}, ...options } = {}) {
   let fault;
   const signer = watchedSigner(() => {
     if (fault) throw new Error(fault);
+    return beforeSigning();
   });
   const service = await started({ signer, settings: { unknownRetries: 0, ...settings }, ...options });
   const formFor = (key, more) =>

@@ -1,5 +1,5 @@
+import type { Health } from '../../src/api/health.ts';
 import { count, words } from '../format.ts';
-import type { Health } from '../health.ts';
 import { Icon } from '../parts/icon.tsx';
 import { Card } from '../parts/layout.tsx';
 import { Table } from '../parts/table.tsx';

@@ -1,6 +1,6 @@
+import type { Sample } from '../../src/api/health.ts';
 import { STATES } from '../../src/lifecycle/states.ts';
 import { bytes, count, span, words } from '../format.ts';
-import type { Sample } from '../health.ts';
 import { Card, Empty } from '../parts/layout.tsx';
 import { type Line, Plot } from '../parts/plot.tsx';
 

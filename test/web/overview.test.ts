@@ -1,0 +1,37 @@
+import { expect } from 'vitest';
+import { skippingClock } from '../http/fixtures.ts';
+import { latch } from '../support/library.ts';
+import { card, inBrowser, office, pageAs, rowsOf, shown } from './support.ts';
+
+const lightsOn = (page) => shown(page.getByRole('status', { name: /health$/ }).locator('strong'));
+
+inBrowser(
+  'each light turns red by itself, an alert names the job, and neither stays lit without the service',
+  async () => {
+    const [clock, reached, released] = [skippingClock(), latch(), latch()];
+    function beforeSigning() {
+      reached.open();
+      return released;
+    }
+    const service = await office({ parts: { clock }, settings: { lease: '1h' }, beforeSigning });
+    const page = await pageAs(service, 'operator');
+    await lightsOn(page).toBe('On time\nClean');
+
+    const sealing = service.seal('slow');
+    await reached;
+    clock.skip(16 * 60);
+    await lightsOn(page).toBe('On time\nLeft behind');
+    const alert = await rowsOf(card(page, 'Alerts')).innerText();
+    released.open();
+    expect(alert).toMatch(new RegExp(`Plaintext overdue.*${(await sealing).id.slice(-8)}.*→.*None`, 's'));
+
+    const { id } = await service.park('stuck', 'No reason', { deadline: '10m' });
+    clock.skip(8 * 60);
+    await lightsOn(page).toBe('At risk\nClean');
+    await card(page, 'Alerts').locator(`a[href="#/jobs/${id}"]`).waitFor();
+
+    await service.close();
+    await lightsOn(page).toBe('Unknown\nUnknown');
+    await shown(page.getByRole('alert').first()).toContain('does not answer');
+  },
+);
