@@ -27,8 +27,15 @@ export function bytes(value: number): string {
   return `${count(value / 1024 ** power)} ${SIZES[power]}`;
 }
 
+const PHRASES = new Map([
+  ['internal', 'Internal error'],
+  ['not_pdf', 'Not a PDF'],
+  ['malformed_pdf', 'Malformed PDF'],
+]);
+
 /** "wrong_password" becomes "Wrong password". */
-export const words = (code: string): string => code.charAt(0).toUpperCase() + code.slice(1).replaceAll('_', ' ');
+export const words = (code: string): string =>
+  PHRASES.get(code) ?? code.charAt(0).toUpperCase() + code.slice(1).replaceAll('_', ' ');
 
 /** Ids begin with their time, so it is the end that tells them apart. */
 export const shortId = (id: string): string => id.slice(-8);

@@ -23,8 +23,10 @@ export function useLive<Value>(route: string, seconds = 3): Live<Value> {
     let timer: number | undefined;
     async function ask() {
       let pause = seconds;
+      // Without a limit, a service that hangs would look as it last did.
+      const patience = 1000 * (10 + 2 * seconds);
       try {
-        const value = await session.get<Value>(route, signal);
+        const value = await session.get<Value>(route, AbortSignal.any([signal, AbortSignal.timeout(patience)]));
         if (!signal.aborted) setState({ route, value });
       } catch (error) {
         if (signal.aborted) return;

@@ -53,6 +53,7 @@ export const useSession = () => useContext(SessionContext) as Session;
 export function messageOf(error: unknown): string {
   if (error instanceof ChanceryError && error.status === 401) return NOT_A_TOKEN;
   // This is how `fetch` says that it got no answer.
-  if (error instanceof TypeError) return 'The service does not answer. Check that it is running.';
+  if (error instanceof TypeError || (error instanceof DOMException && error.name === 'TimeoutError'))
+    return 'The service does not answer. Check that it is running.';
   return error instanceof Error ? error.message : String(error);
 }

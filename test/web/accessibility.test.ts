@@ -86,3 +86,14 @@ inBrowser('every view passes axe in light and dark, and fits a narrow screen', a
   await check('sign-in');
   expect(backgrounds.size).toBe(2);
 });
+
+inBrowser("the theme can be switched from the system's, and stays so", async () => {
+  const page = await pageAs(await office(), 'auditor', 'verify', { colorScheme: 'dark' });
+  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  const dark = await background();
+  await press(page, 'Switch between light and dark');
+  await page.reload();
+  expect(await background()).not.toBe(dark);
+  await press(page, 'Switch between light and dark');
+  expect(await background()).toBe(dark);
+});

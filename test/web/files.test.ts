@@ -89,3 +89,25 @@ inBrowser('the retention report names the object that is overdue, and the layer 
   await shown(card(page, 'Policies')).toContain('default@0');
   expect(JSON.parse(await saved(page, 'Report')).overdue).toMatchObject([{ jobId: id, layer: 'archive' }]);
 });
+
+inBrowser('a dropped folder gives its PDFs, and a long list of jobs has pages', async () => {
+  const service = await office({ worker: false });
+  for (let number = 0; number < 50; number++) service.at.write(`in/${number}.pdf`, contract(`${number}`));
+  for (const name of ['inner/last.PDF', 'notes.txt', '._0.pdf']) service.at.write(`in/${name}`, name);
+  const page = await pageAs(service, 'submitter', 'seal');
+  // Only the browser itself can make a drag that holds a folder.
+  const browser = await page.context().newCDPSession(page);
+  const { x, y } = await page.locator('.drop strong').boundingBox();
+  const data = { items: [], files: [service.at('in')], dragOperationsMask: 1 };
+  for (const type of ['dragEnter', 'dragOver', 'drop'])
+    await browser.send('Input.dispatchDragEvent', { type, x, y, data });
+  await press(page, 'Seal 51 PDFs');
+  await shown(page.locator('.progress')).toBe('0 of 51 delivered · 51 open');
+
+  await visit(page, 'jobs?show=open');
+  await page.getByRole('searchbox').waitFor();
+  await page.getByRole('link', { name: 'Next page' }).click();
+  await expect.poll(() => rowsOf(page).count()).toBe(1);
+  await page.getByRole('link', { name: 'First page' }).click();
+  await expect.poll(() => rowsOf(page).count()).toBe(50);
+});

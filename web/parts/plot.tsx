@@ -91,7 +91,7 @@ function optionsFor(
       { ...axis, size: 26, space: 64, grid: { show: false }, values: timeLabels },
       {
         ...axis,
-        size: 62,
+        size: 68,
         space: 28,
         incrs: steps,
         grid: { stroke: paint('line'), width: 1 },

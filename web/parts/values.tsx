@@ -29,9 +29,9 @@ export function JobLink({ id }: { id: string }) {
 }
 
 /** What a person knows a job by. A seal's default key is only its digest. */
-export function nameOf({ key, reference, inputSha256, kind }: Job): string {
+export function nameOf({ key, reference, inputSha256 }: Job): string {
   if (key !== null && key !== inputSha256) return [key].flat().join(' / ');
-  return reference ?? (key === null ? words(kind) : `SHA-256 ${key.slice(0, 12)}…`);
+  return reference ?? (key === null ? 'No key on record' : `SHA-256 ${key.slice(0, 12)}…`);
 }
 
 export function JobName({ job }: { job: Job }) {

@@ -46,9 +46,9 @@ export function JobView({ id }: Place) {
               <div class="stack">
                 <Particulars job={job} />
                 <Signature job={job} />
+                <Keeping job={job} />
               </div>
             </div>
-            <Keeping job={job} />
           </>
         )}
       </Loaded>

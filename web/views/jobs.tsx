@@ -70,7 +70,13 @@ export function Jobs({ query }: Place) {
   );
 }
 
-export function JobTable({ jobs, none = 'No jobs yet' }: { jobs: Job[]; none?: string | undefined }) {
+interface JobTableProps {
+  jobs: Job[];
+  none?: string | undefined;
+  isBrief?: boolean;
+}
+
+export function JobTable({ jobs, none = 'No jobs yet', isBrief }: JobTableProps) {
   if (jobs.length === 0) return <Empty icon="jobs" title={none} />;
   return (
     <Table
@@ -80,10 +86,10 @@ export function JobTable({ jobs, none = 'No jobs yet' }: { jobs: Job[]; none?: s
         Job: (job) => <JobName job={job} />,
         State: ({ state, errorClass }) => (
           <>
-            <Badge state={state} /> {errorClass && <span class="muted">{words(errorClass)}</span>}
+            <Badge state={state} /> {errorClass && !isBrief && <span class="muted">{words(errorClass)}</span>}
           </>
         ),
-        Accepted: ({ acceptedAt }) => <When time={acceptedAt} />,
+        Accepted: !isBrief && (({ acceptedAt }) => <When time={acceptedAt} />),
         'Time left': (job) => <TimeLeft job={job} />,
       }}
     />

@@ -54,7 +54,10 @@ export function Alerts({ firing, alerts }: Health) {
         columns={{
           Alert: ({ name, summary, runbook }) => (
             <>
-              <Badge state={name} tone="bad" /> <code class="muted">{runbook}</code>
+              <Badge state={name} tone="bad" />{' '}
+              <code class="muted" title="The procedure">
+                {runbook}
+              </code>
               <small>{summary}</small>
             </>
           ),

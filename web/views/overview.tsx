@@ -20,7 +20,7 @@ export function Overview() {
       <Loaded live={useLive<{ samples: Sample[] }>('health/samples', 5)}>{(value) => <Trends {...value} />}</Loaded>
       <div class="columns even">
         <Card title="Latest jobs" actions={<a href="#/jobs">All jobs</a>}>
-          <Loaded live={useLive<JobPage>('jobs?limit=5')}>{({ jobs }) => <JobTable jobs={jobs} />}</Loaded>
+          <Loaded live={useLive<JobPage>('jobs?limit=5')}>{({ jobs }) => <JobTable jobs={jobs} isBrief />}</Loaded>
         </Card>
         <Card title="Latest batches" actions={<a href="#/batches">All batches</a>}>
           <Loaded live={useLive<BatchPage>('batches?limit=5')}>

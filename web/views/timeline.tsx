@@ -49,11 +49,7 @@ export function Attempts({ job: { attempts } }: { job: Timeline }) {
         <Table
           rows={attempts}
           columns={{
-            Attempt: ({ number, workerId, memoryBytes }) => (
-              <span class="unbroken" title={`Worker ${workerId}`}>
-                {number ?? 'Replay'} <span class="muted">· {bytes(memoryBytes)}</span>
-              </span>
-            ),
+            Attempt: ({ number, workerId }) => <span title={`Worker ${workerId}`}>{number ?? 'Replay'}</span>,
             Result: ({ errorClass, reason, endedAt }) => (
               <>
                 {words(errorClass ?? (endedAt ? 'succeeded' : 'running'))}
@@ -63,6 +59,7 @@ export function Attempts({ job: { attempts } }: { job: Timeline }) {
             Took: ({ startedAt, endedAt }) => (
               <span class="unbroken">{endedAt && span(secondsBetween(startedAt, endedAt))}</span>
             ),
+            Memory: ({ memoryBytes }) => <span class="unbroken">{bytes(memoryBytes)}</span>,
             Plaintext: ({ purgedAt, purgeError }) => {
               if (purgedAt) return <Badge state="purged" tone="good" />;
               return purgeError ? (
