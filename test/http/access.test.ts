@@ -26,6 +26,8 @@ const tableOf = ({ hook, tokenId, messageId }) => ({
   'GET /v1/jobs/{id}': [READ, 200],
   'GET /v1/jobs/{id}/evidence': [READ, 200],
   'GET /v1/jobs/{id}/events': [READ, 200],
+  'GET /v1/jobs/{id}/timeline': [READ, 200],
+  'POST /v1/verifications': [READ, 200, { evidence: '{}' }],
   'GET /v1/jobs/{id}/artifacts/{name}': [SUBMIT, 200],
   'POST /v1/jobs/{id}/resubmit': [SUBMIT, 409],
   'POST /v1/jobs/{id}/cancel': [END, 409],
