@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useLayoutEffect, useState } from 'preact/hooks';
 
 /** Where the user is: `#/jobs/ID?after=…`. Being in the fragment, it works under any path that a proxy gives. */
 export interface Place {
@@ -9,7 +9,7 @@ export interface Place {
 
 export function usePlace(): Place {
   const [, setHash] = useState('');
-  useEffect(() => {
+  useLayoutEffect(() => {
     const follow = () => setHash(location.hash);
     addEventListener('hashchange', follow);
     return () => removeEventListener('hashchange', follow);

@@ -17,13 +17,13 @@ export function Jobs({ query }: Place) {
   const [typed, setTyped] = useState('');
   const [search, setSearch] = useState('');
   useEffect(() => {
-    if (typed.trim() === search) return undefined;
-    const timer = setTimeout(() => {
-      location.replace(withQuery('#/jobs', { show }));
-      setSearch(typed.trim());
-    }, TYPING_PAUSE);
+    const timer = setTimeout(() => setSearch(typed.trim()), TYPING_PAUSE);
     return () => clearTimeout(timer);
-  }, [typed, show]);
+  }, [typed]);
+  function type(text: string) {
+    if (query.has('after')) location.replace(withQuery('#/jobs', { show }));
+    setTyped(text);
+  }
 
   const filter = show === 'open' ? { open: 'true' } : { state: show };
   const live = useLive<JobPage>(withQuery('jobs', { limit: 50, search, ...filter, after: query.get('after') }));
@@ -38,7 +38,7 @@ export function Jobs({ query }: Place) {
             placeholder="Key, job id or SHA-256"
             autocomplete="off"
             value={typed}
-            onInput={(event) => setTyped(event.currentTarget.value)}
+            onInput={(event) => type(event.currentTarget.value)}
           />
         </label>
         <nav class="tabs" aria-label="States">
