@@ -1,4 +1,5 @@
 import { type AuditEvent, removeEvents } from '../store/events.ts';
+import { setFact } from '../store/facts.ts';
 import { appendEvents } from '../store/log.ts';
 import type { EventRow } from '../store/schema.ts';
 import { select } from '../store/statements.ts';
@@ -60,5 +61,11 @@ export async function applyChanges(db: Db, { events, rows }: Changes): Promise<v
   for (const { id } of rows.jobs ?? []) await db.deleteFrom('outputs').where('jobId', '=', `${id}`).execute();
   for (const table of TABLES) await putRows(db, table, (rows[table] ?? []) as never[]);
   await appendEvents(db, events);
-  for (const { jobId, body } of events) await removeEvents(db, jobId, (JSON.parse(body) as AuditEvent).positions ?? []);
+  for (const { jobId, body } of events) {
+    const { action, subject, reasonCode, positions = [] }: AuditEvent = JSON.parse(body);
+    await removeEvents(db, jobId, positions);
+    // A restore that forgot something goes on from its backup, and so its journal looks whole.
+    if (action === 'restored' && reasonCode === 'without_journal') await setFact(db, 'signingOff', 'restored');
+    if (action === 'overridden' && subject === 'signing') await setFact(db, 'signingOff', undefined);
+  }
 }

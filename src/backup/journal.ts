@@ -67,6 +67,13 @@ export class Journal {
     }
   }
 
+  /** Takes over the entries that it lacks, so that the same backup can be restored again. */
+  async adopt(other: Journal): Promise<void> {
+    const [from, to, known] = [await other.#place(), await this.#place(), new Set(await this.#names())];
+    const lacking = (await other.#names()).filter((name) => !known.has(name));
+    await pMap(lacking, (name) => to.put(name, from.get(name, 0, LARGEST_ENTRY)), { concurrency: 8 });
+  }
+
   async removeBefore(time: number): Promise<void> {
     const blobs = await this.#place();
     const old = (await this.#names()).filter((name) => Number.parseInt(name, 10) < time);

@@ -13,6 +13,7 @@ import { grantsOf, tokensOf } from '../store/access.ts';
 import { recordDeed } from '../store/events.ts';
 import { getJob } from '../store/jobs.ts';
 import { findLink, revokeLinks } from '../store/links.ts';
+import { isDeleted } from '../store/retention.ts';
 import type { Job } from '../store/schema.ts';
 import { scopeOf } from '../store/scope.ts';
 import type { GrantRow } from '../store/service-schema.ts';
@@ -151,7 +152,7 @@ export async function grantAccess(
     ...scopeOf(job.tenant),
     jobId: job.id,
     tokenId,
-    reason: keyring.jobKey(job).lock(reason),
+    reason: keyring.jobKey(job).lock(isDeleted(job, 'artifacts') ? '' : reason),
     ...times,
   };
   await store.write(async (tx) => {

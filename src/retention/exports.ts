@@ -1,9 +1,13 @@
 import type { Context } from '../jobs/context.ts';
 import { deletedError } from '../jobs/details.ts';
+import type { CopyRow } from '../store/audit-schema.ts';
 import { getJob } from '../store/jobs.ts';
-import { isDeleted } from '../store/retention.ts';
+import { exportsWith, isDeleted } from '../store/retention.ts';
 import type { Job } from '../store/schema.ts';
+import { select } from '../store/statements.ts';
+import type { Transaction } from '../store/store.ts';
 import { putNoted } from '../store/tables.ts';
+import { canonicalPath } from '../system/files.ts';
 import { newCopy } from './manifest.ts';
 
 export interface Export {
@@ -22,8 +26,23 @@ export async function recordExport(
   const copy = newCopy(job, 'artifacts', 'export', { id, place: keyring.jobKey(job).lock(path), sha256, hostId });
   const isTooLate = await store.write(async (tx) => {
     if (job.finishedAt !== null && isDeleted(await getJob(tx.db, job.id), 'artifacts')) return true;
-    await putNoted(tx, 'copies', copy);
+    if (job.finishedAt === null || (await select(tx.db, 'copies', { id })).length === 0)
+      await putNoted(tx, 'copies', copy);
     return false;
   }, job.id);
   if (isTooLate) throw deletedError(job);
+}
+
+/** An export that is given as an input is the user's own from then on, so its place is forgotten. */
+export async function spareInputs({ keyring, worker }: Context, tx: Transaction, inputs: Export[]): Promise<void> {
+  const digests = inputs.flatMap(({ sha256 }) => sha256 ?? []);
+  const copies: CopyRow[] = [];
+  while (digests.length > 0)
+    copies.push(...(await exportsWith(tx.db, worker.hostId, digests.splice(0, 1000)).selectAll().execute()));
+  if (copies.length === 0) return;
+  const paths = new Set(inputs.map(({ path }) => canonicalPath(path)));
+  for (const copy of copies) {
+    const path = copy.place && keyring.jobKey(await getJob(tx.db, copy.jobId)).unlock(copy.place);
+    if (path && paths.has(canonicalPath(path))) await putNoted(tx, 'copies', { ...copy, place: null });
+  }
 }

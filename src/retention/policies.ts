@@ -58,12 +58,15 @@ export async function addPolicy(
     const author = authorOf(context, caller);
     const row = { ...scopeOf(caller.tenant), ...wanted, version: (newest?.version ?? 0) + 1, addedAt: author.now };
     await putNoted(tx, 'policies', row);
-    const reasonCode = CLASSES.map((name) => `${name}:${spelt(row[name])}`).join(' ');
-    recordOperation(tx, caller.tenant, { action: 'policy_added', subject: referenceTo(row), reasonCode }, author);
+    const deed = { action: 'policy_added', subject: referenceTo(row), reasonCode: periodsOf(row) } as const;
+    recordOperation(tx, caller.tenant, deed, author);
     return row;
   });
   return describePolicy(added);
 }
+
+/** As the log has them. */
+export const periodsOf = (policy: Periods): string => CLASSES.map((name) => `${name}:${spelt(policy[name])}`).join(' ');
 
 export function describePolicy({ name, version, inputs, artifacts, events, addedAt }: Periods): Policy {
   const periods = { inputs: spelt(inputs), artifacts: spelt(artifacts), events: spelt(events) };

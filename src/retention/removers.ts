@@ -9,6 +9,8 @@ import { getAttempt } from '../store/attempts.ts';
 import type { CopyRow } from '../store/audit-schema.ts';
 import { getJob, jobsWithInput } from '../store/jobs.ts';
 import { markDeleted } from '../store/objects.ts';
+import { exportsWith, isHeld } from '../store/retention.ts';
+import type { Db } from '../store/store.ts';
 
 /** A layer's answer: that the copy is gone, and perhaps how; or the code of why it is not. */
 export type Answer = { gone: true; reasonCode?: string } | { gone: false; error: string };
@@ -16,6 +18,7 @@ export type Answer = { gone: true; reasonCode?: string } | { gone: false; error:
 export type Remover = (context: Context, copy: CopyRow) => Promise<Answer>;
 
 const GONE = { gone: true } as const;
+const ORIGINAL = { gone: true, reasonCode: 'became_an_original' } as const;
 
 export const fromVault: Remover = async ({ store, vault, clock }, { place }) => {
   await vault.blobs.remove(`${place}`);
@@ -30,8 +33,10 @@ export const fromWorkspace: Remover = async ({ store }, { place }) => {
 };
 
 /** Removes a file only while it has the very bytes that we wrote there. Anything else is the user's own. */
-export const fromExports: Remover = async ({ store, keyring, pool }, { jobId, tenant, place, sha256 }) => {
-  const path = keyring.jobKey(await store.read((db) => getJob(db, jobId))).unlock(`${place}`);
+export const fromExports: Remover = async ({ store, keyring, pool }, copy) => {
+  const { jobId, tenant, place, sha256 } = copy;
+  if (place === null) return ORIGINAL;
+  const path = keyring.jobKey(await store.read((db) => getJob(db, jobId))).unlock(place);
   const stats = await lstat(path).catch(
     (error) => ['ENOENT', 'ENOTDIR'].includes(codeOf(error)) || Promise.reject(error),
   );
@@ -39,11 +44,18 @@ export const fromExports: Remover = async ({ store, keyring, pool }, { jobId, te
   const found = stats.isFile() ? await pool.run('fingerprint', { path, maxSize: Infinity }) : undefined;
   if (!found || found.sha256 !== sha256) return { gone: true, reasonCode: 'replaced' };
   const users = await store.read((db) => jobsWithInput(db, tenant, found.sha256));
-  if (users.some((job) => sourceDigestOf(keyring, job) === pathDigest(keyring, path)))
-    return { gone: true, reasonCode: 'became_an_original' };
+  if (users.some((job) => sourceDigestOf(keyring, job) === pathDigest(keyring, path))) return ORIGINAL;
+  if (await store.read((db) => isShared(db, copy))) return { gone: true, reasonCode: 'another_jobs' };
   await rm(path, { force: true });
   return GONE;
 };
+
+/** Whether another job wrote the same bytes to the same path, and must keep them. An id ends with its path's digest. */
+async function isShared(db: Db, { id, jobId, hostId, sha256 }: CopyRow): Promise<boolean> {
+  const twins = exportsWith(db, hostId, [`${sha256}`]).where('id', 'like', `%${id.slice(jobId.length)}`);
+  const kept = twins.where((is) => is.or([is('startedAt', 'is', null), is('place', 'is', null), isHeld('copies')]));
+  return (await kept.select('id').executeTakeFirst()) !== undefined;
+}
 
 /** Asks by webhook. A 2xx answer is the acknowledgement. */
 export function fromOutside(url: string): Remover {

@@ -43,6 +43,7 @@ export async function sweep(context: Context, pass: Pass): Promise<number> {
     count += await startDue(context, pass, classes);
     count += await askLayers(context, { ...pass, isEager: pass.isEager && !classes.includes('events') });
   }
+  if (count > 0) await context.store.scrub();
   return count;
 }
 
@@ -59,7 +60,6 @@ async function startDue(context: Context, pass: Pass, classes: string[]): Promis
       count += await startAll(context, pass, ids, name);
     }
   }
-  if (count > 0) await store.scrub();
   return count;
 }
 

@@ -62,6 +62,15 @@ export function jobsThatHave(db: Db, tenant: string, policy: string, name: Reten
 export const owedCopies = (db: Db) =>
   db.selectFrom('copies').where('startedAt', 'is not', null).where('deletedAt', 'is', null);
 
+/** The files that were written to `--out` on a host with one of these digests, for any tenant. */
+export const exportsWith = (db: Db, hostId: string, digests: string[]) =>
+  db
+    .selectFrom('copies')
+    .where('layer', '=', sql.lit('export'))
+    .where('sha256', 'in', digests)
+    .where('hostId', '=', hostId)
+    .where('deletedAt', 'is', null);
+
 /** Of a job. */
 export const NOTHING_OWED = sql<boolean>`not exists (select 1 from "copies"
   where "jobId" = "jobs"."id" and "startedAt" is not null and "deletedAt" is null)`;

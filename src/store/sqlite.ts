@@ -34,6 +34,7 @@ const PRAGMAS = [
 ];
 const CACHED_STATEMENTS = 256;
 const LOCK_WAIT = 60_000;
+const SCRUB_WAIT = 2000;
 
 export function sqliteDatabase(path: string): Database {
   const db = new Kysely<Tables>({ dialect: dialectOf(path, 'begin immediate') });
@@ -50,7 +51,11 @@ export function sqliteDatabase(path: string): Database {
         .execute(use)
         .finally(() => view.destroy());
     },
-    scrub: async () => void (await sql`pragma wal_checkpoint(truncate)`.execute(db)),
+    async scrub() {
+      // While another process reads or writes, SQLite answers "busy" and leaves its log as it is.
+      for (const until = performance.now() + SCRUB_WAIT; performance.now() < until; await delay(20))
+        if (!(await sql<{ busy: number }>`pragma wal_checkpoint(truncate)`.execute(db)).rows[0]?.busy) return;
+    },
     close: () => db.destroy(),
   };
 }
@@ -112,7 +117,7 @@ class SqliteDriver implements Driver, DatabaseConnection {
   executeQuery<Row>({ sql, parameters, query }: CompiledQuery): Promise<QueryResult<Row>> {
     return whenUnlocked(() => {
       const statement = this.#prepare(sql);
-      if (query.kind === 'SelectQueryNode' || ('returning' in query && query.returning)) {
+      if (query.kind === 'SelectQueryNode' || sql.startsWith('pragma') || ('returning' in query && query.returning)) {
         return { rows: statement.all(...parameters) };
       }
       return { rows: [], numAffectedRows: BigInt(statement.run(...parameters).changes) };

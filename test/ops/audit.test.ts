@@ -56,6 +56,11 @@ test.each([
   ['the end cut off', 'delete from events where position > 31; delete from tiles where place = 1', 'has 32 events'],
   ['a changed tree', `update tiles set hashes = '${'A'.repeat(43)}=' where level = 1`, 'tree was changed'],
   ['a changed job', `update jobs set "resultSha256" = "inputSha256"`, 'differs from its events'],
+  ['a later anchor', `update jobs set "finishedAt" = "finishedAt" + 1`, 'differs from its events'],
+  ['a job marked as expired', 'update jobs set deleted = 7', 'The jobs on record'],
+  ['a policy', `insert into policies values ('default', 1, 'default', 1, 0, 0, 0, 0)`, 'policies on record'],
+  ['a hold', `insert into holds values ('h', 'default', 1, '', '', 0, null)`, 'holds on record'],
+  ['a layer', `insert into layers values ('default', 1, 'paper', 'inputs', null, 0, null)`, 'layers on record'],
   ['a changed checkpoint', `update logs set checkpoint = 'x'`, 'checkpoint was changed'],
 ])("verify finds %s, made behind the product's back", async (_, statements, reason) => {
   const { at, chancery } = await logged();
@@ -69,7 +74,7 @@ test('a log that was written anew, with the keys, fails against a checkpoint tha
   const audit = auditOperations(context);
   const log = (subject) =>
     context.store.write(async (tx) =>
-      recordOperation(tx, 'default', { action: 'layer_added', subject }, context.worker.author()),
+      recordOperation(tx, 'default', { action: 'backed_up', subject }, context.worker.author()),
     );
   await log('true');
   const since = await audit.checkpoint();
@@ -86,7 +91,7 @@ test("the stored tree gives the definition's proofs, however its events were gro
   for (const count of [1, 30, 1, 32, 33, 926, 1, 1, 1100]) {
     await store.write(async (tx) => {
       for (let index = 0; index < count; index++)
-        recordOperation(tx, 'default', { action: 'layer_added', subject: `${count}-${index}` }, worker.author());
+        recordOperation(tx, 'default', { action: 'backed_up', subject: `${count}-${index}` }, worker.author());
     });
     await store.read(async (db) => {
       const rows = await db.selectFrom('events').select('body').orderBy('position').execute();
@@ -114,6 +119,7 @@ test('an export verifies offline, as an editor may have saved it, and not once i
   expect(await check([`\ufeff${lines.join('\r\n')}`, '', ''], { since: at.write('old.jsonl', earlier) })).toMatchObject(
     { verified: true },
   );
+  expect(await check(lines, { since: `${since.replaceAll('\n', ' \r\n')}\n\n` })).toMatchObject({ verified: true });
   const hidden = JSON.stringify({ expired: leafHash(lines[5]).toString('hex') });
   for (const [altered, reason] of [
     [lines.with(5, lines[5].replace('"attempt":', '"attempt":1')), 'one was changed'],
@@ -131,11 +137,11 @@ test('an export verifies offline, as an editor may have saved it, and not once i
 
 test('the CSV has a row an event, ends with the checkpoint, and holds no formula', async () => {
   const context = await contextIn(scratch());
-  const deed = { action: 'layer_added', subject: '=1+1' } as const;
+  const deed = { action: 'backed_up', subject: '=1+1' } as const;
   await context.store.write(async (tx) => recordOperation(tx, 'default', deed, context.worker.author()));
   const audit = auditOperations(context);
   expect(parse(await exported(audit, 'csv'), { columns: true, bom: true })).toMatchObject([
-    { position: '0', action: 'layer_added', subject: "'=1+1" },
+    { position: '0', action: 'backed_up', subject: "'=1+1" },
     { checkpoint: await audit.checkpoint() },
   ]);
 });

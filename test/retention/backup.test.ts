@@ -1,4 +1,4 @@
-import { cpSync, readFileSync, rmSync, truncateSync } from 'node:fs';
+import { appendFileSync, cpSync, readFileSync, rmSync, truncateSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { restore } from '../../src/index.ts';
 import { setUp } from '../delivery/support.ts';
@@ -7,6 +7,7 @@ import { commandIn } from '../support/command.ts';
 import { filesHolding, filesIn, scratch, sha256 } from '../support/folders.ts';
 import { openIn, watchedSigner } from '../support/library.ts';
 import { pagesNamed, single } from '../support/packets.ts';
+import { callerOf, form, serviceIn } from '../support/service.ts';
 
 /** A new place that has only the master key of the installation in `at`. */
 function bareCopyOf(at) {
@@ -52,7 +53,7 @@ test('a restore replays the signatures and deletions since the backup', async ()
 });
 
 test.each([
-  ['without the journal', (folder) => rmSync(folder, { recursive: true })],
+  ['without the journal', (folder) => filesIn(folder).map((name) => rmSync(`${folder}/${name}`))],
   ['with a gap in the journal', (folder) => rmSync(`${folder}/${filesIn(folder).at(-2)}`)],
 ])('%s, signing stays off until an operator overrides', async (_, spoil) => {
   const { at, signer } = await backedUp();
@@ -70,6 +71,60 @@ test.each([
     false,
   ]);
   expect(await restored.seal(at('later.pdf'))).toMatchObject([{ state: 'delivered' }]);
+});
+
+test('a restore that forgot something does not make its journal pass for whole', async () => {
+  const { at, chancery } = await backedUp();
+  await chancery.close();
+  rmSync(at('journal', filesIn(at('journal')).at(-2)));
+  for (const copy of [bareCopyOf(at), bareCopyOf(at)]) {
+    const settings = { ...backEndOf(copy), journalFolder: at('journal') };
+    expect(await restore(at('backup'), { data: copy('data'), settings })).toMatchObject({ signing: false });
+  }
+});
+
+test('a backup can be restored again, from the journal of the installation that it was restored to', async () => {
+  const { at, signer, later } = await backedUp();
+  const [first, second] = [bareCopyOf(at), bareCopyOf(at)];
+  await expect(first.into(at('backup'), at('jornal'))).rejects.toThrow('there is no folder');
+  const settings = { ...backEndOf(first), journalFolder: first('journal') };
+  await restore(at('backup'), { data: first('data'), settings, journal: at('journal') });
+  const [last] = await (await openIn(first, settings, { signer })).seal(at.write('last.pdf', pagesNamed('last', 1)));
+  expect(await second.into(at('backup'), first('journal'))).toMatchObject({ signing: true });
+  expect(await (await openIn(second, {}, { signer })).seal([at('later.pdf'), at('last.pdf')])).toMatchObject(
+    [later, last].map(({ jobId }) => ({ jobId, replayed: true })),
+  );
+});
+
+test('after both keys are rotated, a restore asks for the old master key too, and earlier checkpoints hold', async () => {
+  const { at, chancery, packet, since } = await backedUp();
+  const stale = bareCopyOf(at);
+  await chancery.keys.rotateSigning();
+  await chancery.keys.rotateMaster();
+  const copy = bareCopyOf(at);
+  for (const each of [stale, copy])
+    await expect(each.into(at('backup'), at('journal'))).rejects.toThrow('the new key and then the old one');
+  appendFileSync(copy('data', 'master.key'), readFileSync(stale('data', 'master.key')));
+  await copy.into(at('backup'), at('journal'));
+  const restored = await openIn(copy);
+  expect(await restored.audit.verify({ since })).toMatchObject({ verified: true });
+  expect(await restored.packet(packet('kept'), { out: copy('out') })).toMatchObject([{ replayed: true, reason: null }]);
+});
+
+test('uploads that waited are signed after a restore, and requests since are still known', async () => {
+  const at = scratch();
+  const settings = { journalFolder: at('journal') };
+  const api = await (await serviceIn(at, { settings, worker: false })).as('admin');
+  const batch = (caller, key) =>
+    caller('POST /v1/batches', form({ a: pagesNamed('a', 1) }), { 'idempotency-key': key });
+  await batch(api, 'before');
+  await (await openIn(at, settings)).backups.create(at('backup'));
+  const { id } = (await batch(api, 'after')).body;
+
+  const copy = bareCopyOf(at);
+  await copy.into(at('backup'), at('journal'));
+  const restored = callerOf((await serviceIn(copy)).url, api.token);
+  await expect.poll(async () => (await batch(restored, 'after')).body).toMatchObject({ id, total: 1, delivered: 1 });
 });
 
 test('a backup that is damaged, or under another key, restores nothing', async () => {

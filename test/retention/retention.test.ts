@@ -1,15 +1,16 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { createClient } from '../../src/client/index.ts';
 import { verify, verifyLog } from '../../src/index.ts';
 import { backupOperations } from '../../src/ops/backups.ts';
+import { getJob } from '../../src/store/jobs.ts';
 import { OWN_HOOKS, setUp, skippingClock, webhook } from '../delivery/support.ts';
-import { vaultObjects } from '../support/backend.ts';
+import { servers, vaultObjects } from '../support/backend.ts';
 import { commandIn } from '../support/command.ts';
-import { filesIn, scratch } from '../support/folders.ts';
+import { filesHolding, filesIn, scratch } from '../support/folders.ts';
 import { hookServer, verified } from '../support/hooks.ts';
 import { all, contextIn, openIn, watchedSigner } from '../support/library.ts';
-import { enrolment, pagesNamed } from '../support/packets.ts';
+import { enrolment, pagesNamed, single } from '../support/packets.ts';
 import { contract } from '../support/pdf.ts';
 
 const DAY = 86_400_000;
@@ -197,6 +198,41 @@ test("exports go with their job, and the user's own files never do", async () =>
   expect([signer.calls.length, filesIn(at('again'))]).toEqual([4, []]);
 });
 
+test('an export stays if it was given as an input, in any way, and while another job keeps it', async () => {
+  const at = scratch();
+  const [chancery, other] = [await openIn(at), await openIn(at, { tenant: 'other' })];
+  await chancery.retention.policies.add(AT_ONCE);
+  const names = ['linked', 'merged', 'replayed', 'shared', 'theirs', 'unused'];
+  const files = names.map((name) => at.write(`${name}.pdf`, pagesNamed(name, 1)));
+  await chancery.seal(files, { out: at('out') });
+  symlinkSync(at('out'), at('link'));
+  await chancery.seal([at('link', 'linked.pdf'), at('out', 'replayed.pdf')]);
+  await chancery.packet(single(at('out', 'merged.pdf')));
+  await other.seal(at('out', 'theirs.pdf'));
+  const [shared] = await other.seal(at('shared.pdf'), { out: at('out') });
+  await chancery.seal(files, { out: at('out') });
+
+  expect((await chancery.retention.run()).remaining).toEqual([]);
+  expect(filesIn(at('out'))).toEqual(['linked.pdf', 'merged.pdf', 'replayed.pdf', 'shared.pdf', 'theirs.pdf']);
+  await other.retention.erase(shared.jobId);
+  expect(filesIn(at('out'))).toEqual(['linked.pdf', 'merged.pdf', 'replayed.pdf', 'theirs.pdf']);
+});
+
+test.skipIf(servers)("an erasure waits for a reader, to take the job's key out of SQLite's log", async () => {
+  const at = scratch();
+  const chancery = await openIn(at);
+  const [{ jobId }] = await chancery.packet(single(at.write('a.pdf', pagesNamed('a', 1))));
+  const { store } = await contextIn(at);
+  const { erasure, artifactKey } = await store.snapshot(async (db) => {
+    const job = await getJob(db, jobId);
+    const erasure = chancery.retention.erase(jobId);
+    await expect.poll(async () => (await chancery.retention.manifest(jobId)).classes.artifacts.state).toBe('deleted');
+    return { ...job, erasure };
+  });
+  await erasure;
+  expect(filesHolding(at('data'), artifactKey)).toEqual([]);
+});
+
 test("a policy's new version leaves earlier jobs as they were, and is the tenant's own", async () => {
   const at = scratch();
   const { retention, seal } = await openIn(at, { webhooks: OWN_HOOKS });
@@ -236,6 +272,7 @@ test('the commands hold, report, release and erase', async () => {
   });
   expect((await chancery('retention', 'report')).stdout).toMatch(new RegExp(`${jobId}  artifacts  export +held`));
   await chancery('retention', 'release', id);
+  expect((await chancery('jobs', 'receipt', jobId, '--pdf', 'a.pdf')).stderr).toContain('replaces nothing');
   expect(await chancery('retention', 'erase', jobId)).toMatchObject({ status: 0, stdout: 'Deleted 2 objects.\n' });
   expect([filesIn(at('out')), readFileSync(at('a.pdf'))]).toEqual([[], original]);
 });

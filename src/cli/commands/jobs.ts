@@ -1,7 +1,8 @@
-import { writeFileSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
 import { stringify } from 'csv-stringify/sync';
 import type { AuditEvent } from '../../index.ts';
 import { type JobHistory, type JobRef, type JobSummary, type State, UsageError } from '../../index.ts';
+import { codeOf } from '../../lifecycle/errors.ts';
 import { type GlobalFlags, withChancery } from '../session.ts';
 import { counted, print, printJson } from '../terminal.ts';
 import { printManifest } from './retention.ts';
@@ -80,7 +81,10 @@ export function receipt(given: string | undefined, flags: Flags): Promise<void> 
   const ref = refFrom(given, flags);
   return withChancery(flags, async ({ jobs }) => {
     if (flags.pdf === undefined) return printJson(await jobs.receipt(ref), 2);
-    writeFileSync(flags.pdf, await jobs.certificate(ref));
+    await writeFile(flags.pdf, await jobs.certificate(ref), { flag: 'wx' }).catch((error) => {
+      const why = codeOf(error) === 'EEXIST' ? 'it exists, and a certificate replaces nothing' : codeOf(error);
+      throw new UsageError(`Cannot write ${flags.pdf} (${why}). Name a new file in a folder that exists.`);
+    });
     print(flags.pdf);
   });
 }

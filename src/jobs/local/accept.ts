@@ -1,5 +1,6 @@
 import pMap from 'p-map';
 import type { Failure } from '../../lifecycle/errors.ts';
+import { spareInputs } from '../../retention/exports.ts';
 import { acceptJobs } from '../../store/jobs.ts';
 import type { Job } from '../../store/schema.ts';
 import type { Transaction } from '../../store/store.ts';
@@ -39,6 +40,11 @@ async function acceptGroup(run: Run, tasks: Task[]): Promise<Item[]> {
       tx,
       candidates.map(({ draft }) => draft),
       context.worker.author(),
+    );
+    await spareInputs(
+      context,
+      tx,
+      candidates.flatMap(({ inputs }) => inputs),
     );
     const items: Item[] = [];
     for (const candidate of candidates) {

@@ -1,6 +1,7 @@
 import { accessSync, constants, mkdirSync } from 'node:fs';
 import { sleep } from '../../lifecycle/clock.ts';
 import { codeOf, type Failure, isOutage, messageOf, UsageError } from '../../lifecycle/errors.ts';
+import type { Input } from '../../pool/input.ts';
 import { type SecretSource, secretSources } from '../../secrets/sources.ts';
 import type { Job } from '../../store/schema.ts';
 import type { Signed } from '../../store/signatures.ts';
@@ -43,7 +44,7 @@ export interface Task {
   /** Its name in `--evidence`. */
   name: string;
   /** Reads the files, and drafts the job. */
-  examine(): Promise<Drafted>;
+  examine(): Promise<Drafted & { inputs: Input[] }>;
   attempt(item: Item): Promise<AttemptEnd>;
   /** Starts on whatever this run was asked for and the delivered job's own attempt did not give it, if anything. */
   reproduce(item: Item): Promise<AttemptEnd> | undefined;

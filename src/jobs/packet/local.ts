@@ -56,7 +56,8 @@ function taskFor(run: Run, { file, path, name, packet, paths }: LocalPacket, fol
     name,
     async examine() {
       found = await pool.run('fingerprints', { paths, maxSize: settings.maxFileSize }, { signal });
-      return draftPacket(context, packet, { tenant: settings.tenant, path, found });
+      const drafted = await draftPacket(context, packet, { tenant: settings.tenant, path, found });
+      return { ...drafted, inputs: found.filter((input) => 'sha256' in input) };
     },
     attempt: (item) =>
       attemptPacket(context, item.job, {

@@ -132,7 +132,7 @@ class SealTask implements Task {
       needsProgram: hasProgram,
       policy,
     });
-    return { draft, failure };
+    return { draft, failure, inputs: input ? [{ ...input, path }] : [] };
   }
 
   attempt(item: Item) {

@@ -60,6 +60,8 @@ export async function submitBatch(
       const raced = await key.recall(tx.db);
       if (raced) return raced;
       await putNoted(tx, 'batches', { id: batchId, ...scopeOf(tenant), size: offers.length, createdAt: clock.now() });
+      // An item that was only replayed has left no event to bring it into the journal.
+      tx.noted.push(['batchItems', { batchId, outcome: 'replayed' }], ['batchItems', { batchId, outcome: 'conflict' }]);
       await key.remember(tx, batchId);
       return batchId;
     }),

@@ -20,8 +20,9 @@ export function requestKey({ keyring, clock }: Context, tenant: string, key: str
         'invalid',
       );
     },
-    async remember({ db }: Transaction, resultId: string): Promise<void> {
+    async remember({ db, noted }: Transaction, resultId: string): Promise<void> {
       if (!digest || !requestDigest) return;
+      noted.push(['requestKeys', { digest }]);
       await insert(db, 'requestKeys', [
         { digest, ...scopeOf(tenant), requestDigest, resultId, createdAt: clock.now() },
       ]);

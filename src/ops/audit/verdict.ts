@@ -30,10 +30,20 @@ export async function verdictOn(
 export function earlierCheckpoints(text: string | undefined, keys: KeyObject[]): Checkpoint[] {
   if (text === undefined) return [];
   const quoted = /"checkpoint":\s*("(?:[^"\\]|\\.)*")/.exec(text)?.[1];
-  const note: string = quoted ? JSON.parse(quoted) : text.replaceAll('\r\n', '\n').trimStart();
+  const note: string = quoted
+    ? JSON.parse(quoted)
+    : `${text
+        .trim()
+        .split(/\r\n?|\n/)
+        .map((line) => line.trim())
+        .join('\n')}\n`;
   if (!note.includes('\n\n— '))
     throw new UsageError('The earlier checkpoint is none. Give one as "chancery audit checkpoint" prints it.');
-  return [verifyCheckpoint(note, keys)];
+  try {
+    return [verifyCheckpoint(note, keys)];
+  } catch (error) {
+    throw error instanceof NotVerified ? new NotVerified(`--since: ${error.message}`) : error;
+  }
 }
 
 /** `since` is the text itself, or the path of a file. */

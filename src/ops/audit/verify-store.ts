@@ -10,6 +10,7 @@ import type { Db } from '../../store/store.ts';
 import { publicKeysOf } from '../keys.ts';
 import { entriesOf, type StoredEvent } from './entries.ts';
 import { earlierCheckpoints, type LogVerification, verdictOn } from './verdict.ts';
+import { TermsChecker } from './verify-terms.ts';
 
 /** Checks the events against the tree, the tree against its checkpoints, and each job's record against its events. */
 export function verifyStore(context: Context, tenant: string, since: string | undefined): Promise<LogVerification> {
@@ -18,7 +19,7 @@ export function verifyStore(context: Context, tenant: string, since: string | un
     return context.store.snapshot(async (db) => {
       const last = await lastCheckpoint(context, db, tenant);
       const checker = new LogChecker(last ? [last, ...given] : given);
-      const records = new RecordChecker(db);
+      const records = new RecordChecker(db, tenant);
       for await (const entries of entriesOf(db, tenant, (event) => records.see(event))) {
         for (const entry of entries) checker.add(entry);
         await records.compareSome();
@@ -53,15 +54,18 @@ class RecordChecker {
   readonly #db: Db;
   readonly #open = new Map<string, AuditEvent>();
   readonly #ended: AuditEvent[] = [];
+  readonly #terms: TermsChecker;
   #fault: string | undefined;
 
-  constructor(db: Db) {
+  constructor(db: Db, tenant: string) {
     this.#db = db;
+    this.#terms = new TermsChecker(db, tenant);
   }
 
   see({ jobId, position, body }: StoredEvent): void {
     const event: AuditEvent = JSON.parse(body);
     if (jobId !== (event.jobId ?? '')) throw new NotVerified(`Event ${position} was moved to another job.`);
+    this.#terms.see(event);
     if (event.to === null) return;
     if (isTerminal(event.to)) {
       this.#open.delete(jobId);
@@ -77,6 +81,7 @@ class RecordChecker {
     const rest = [...this.#ended, ...this.#open.values()];
     while (rest.length > 0) await this.#compare(rest.splice(-PAGE));
     if (this.#fault) throw new NotVerified(`The record of job ${this.#fault} differs from its events.`);
+    await this.#terms.compare();
   }
 
   async #compare(events: AuditEvent[]): Promise<void> {
@@ -85,15 +90,18 @@ class RecordChecker {
       .selectFrom('jobs')
       .leftJoin('signatures', 'signatures.jobId', 'jobs.id')
       .select(['id', 'jobs.tenant', 'state', 'jobs.keyDigest', 'inputSha256', 'resultSha256', 'keyId', 'signature'])
+      .select('finishedAt')
       .where('id', 'in', ids)
       .execute();
     const jobs = new Map(rows.map((job) => [job.id as string | null, job]));
-    for (const { jobId, tenant, to, documentId, inputSha256, outputSha256, keyId } of events) {
+    for (const { jobId, tenant, to, time, documentId, inputSha256, outputSha256, keyId } of events) {
       const job = jobs.get(jobId);
-      const logged = [tenant, to, documentId, inputSha256, outputSha256, keyId, keyId !== null];
+      const anchor = to && isTerminal(to) ? Date.parse(time) : null;
+      const logged = [tenant, to, anchor, documentId, inputSha256, outputSha256, keyId, keyId !== null];
       const recorded = job && [
         job.tenant,
         job.state,
+        job.finishedAt,
         job.keyDigest,
         job.inputSha256,
         job.resultSha256,

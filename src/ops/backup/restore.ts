@@ -10,7 +10,7 @@ import { installationIdOf } from '../../jobs/checkpoints.ts';
 import type { Context } from '../../jobs/context.ts';
 import { type OpenOptions, openContext, prepareDataDirectory } from '../../jobs/open.ts';
 import { openJournal, openMaster, PARTS, type Parts } from '../../jobs/parts.ts';
-import { isOutage } from '../../lifecycle/errors.ts';
+import { isOutage, messageOf, UsageError } from '../../lifecycle/errors.ts';
 import { Refusal } from '../../lifecycle/refusal.ts';
 import { recordOperation } from '../../store/events.ts';
 import { factOf, setFact } from '../../store/facts.ts';
@@ -21,6 +21,7 @@ import type { ObjectRow } from '../../store/schema.ts';
 import { insert, select } from '../../store/statements.ts';
 import type { Db } from '../../store/store.ts';
 import { pagesOf, resumeSequence } from '../../store/tables.ts';
+import { statIfThere } from '../../system/files.ts';
 import { storedSize } from '../../vault/frames.ts';
 
 export interface RestoreOptions extends OpenOptions {
@@ -46,7 +47,9 @@ type Parcel = () => AsyncGenerator<Part>;
 export async function restoreBackup(file: string, options: RestoreOptions, parts = PARTS): Promise<Restored> {
   const config = loadConfig(options);
   const { id, key: wrapped, length } = await headerOf(file);
-  const key = await openMaster(config, false).unwrap(wrapped, 'backup');
+  if (options.journal !== undefined && !statIfThere(options.journal)?.isDirectory())
+    throw new UsageError(`--journal: there is no folder ${options.journal}. If the journal is lost, leave it out.`);
+  const key = await unwrapped(config, wrapped, 'backup');
   const read: Parcel = () => partsOf(file, length, key);
   const start = await startOf(read);
   if (start.migrations > MIGRATIONS.length)
@@ -54,25 +57,39 @@ export async function restoreBackup(file: string, options: RestoreOptions, parts
 
   const journalFolder = options.journal === undefined ? config.settings.journalFolder : resolve(options.journal);
   const place = () => openJournal(parts, { ...config, settings: { ...config.settings, journalFolder } });
-  const replayed = await restoreRecords(config, parts, read, new Journal(place, Buffer.from(start.journalKey, 'hex')));
+  const journal = new Journal(place, Buffer.from(start.journalKey, 'hex'));
+  const replayed = await restoreRecords(config, parts, read, journal);
 
   const context = await openContext(options, parts, { config });
   try {
     if (installationIdOf(context) !== start.installation)
       throw new Refusal('The database holds another installation. Restore into an empty data directory or database.');
-    const [objects, records] = [await restoreObjects(context, read), replayed !== undefined];
+    const records = replayed !== undefined;
     const caller = localCaller(context);
     const signing = !context.worker.isSigningOff;
+    if (records && signing) await context.journal.adopt(journal);
     const deed = {
       action: 'restored',
       subject: id,
       reasonCode: records ? (signing ? 'with_journal' : 'without_journal') : 'objects',
     } as const;
     await context.store.write(async (tx) => recordOperation(tx, caller.tenant, deed, authorOf(context, caller)));
+    const objects = await restoreObjects(context, read);
     return { records, replayed: replayed ?? 0, objects, incomplete: await incompleteJobs(context), signing };
   } finally {
     await context.close();
   }
+}
+
+function unwrapped(config: Config, wrapped: string, purpose: string): Promise<Buffer> {
+  return openMaster(config, false)
+    .unwrap(wrapped, purpose)
+    .catch((error) => {
+      if (!messageOf(error).includes('is not the master key')) throw error;
+      throw new UsageError(
+        'The master key does not open this backup or its journal. If it was rotated since, its file needs the new key and then the old one, a line each.',
+      );
+    });
 }
 
 async function startOf(read: Parcel): Promise<Extract<Part, { kind: 'start' }>> {
@@ -107,7 +124,7 @@ async function restoreRecords(
       await db.updateTable('attempts').set({ leaseUntil: 0 }).where('endedAt', 'is', null).execute();
       for await (const jobs of pagesOf(db, 'jobs')) await store.queue.enqueue(db, jobs as never[]);
       // A master key that was rotated since must be found wanting now, while nothing is lost.
-      for (const { wrapped, purpose } of await listKeys(db)) await openMaster(config, false).unwrap(wrapped, purpose);
+      for (const { wrapped, purpose } of await listKeys(db)) await unwrapped(config, wrapped, purpose);
       return replayed;
     });
   } finally {

@@ -79,6 +79,7 @@ export const audit: Migration = (kind) => [
     "deletedAt" bigint
   )`,
   `create index "copiesByJob" on "copies" ("jobId")`,
+  `create index "exportsByDigest" on "copies" ("sha256") where "layer" = 'export'`,
   `create index "owedCopies" on "copies" ("tenant", "layer", "id") where "startedAt" is not null and "deletedAt" is null`,
   `create table "backups" (
     "id" text primary key,
