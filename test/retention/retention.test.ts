@@ -157,12 +157,14 @@ test.each(['the job', 'the tenant'])('a hold on %s stops it all, until it is rel
 });
 
 test('an erasure comes before the deadline, can be tried first, and waits for a layer that an operator answers for', async () => {
-  const { at, archive, client, retention, job, events } = await delivered();
+  const { at, api, service, archive, client, retention, job, events } = await delivered();
   await retention.layers.add({ name: 'paper', classes: ['artifacts'] });
   const { deleted } = await retention.erase(job.id, { dryRun: true });
   expect([deleted, await vaultObjects(at)]).toMatchObject([6, { length: 2 }]);
   expect(await retention.erase(job.id)).toMatchObject({ deleted: 5, remaining: [{ layer: 'paper' }] });
   expect([(await retention.erase(job.id)).deleted, await vaultObjects(at)]).toEqual([0, []]);
+  const grant = { tokenId: (await service.as('auditor')).id, reason: 'MARKER', expiresIn: 60 };
+  expect((await api(`POST /v1/jobs/${job.id}/grants`, grant)).body).toMatchObject({ reason: '' });
   expect(verified(archive.calls[0], await client.webhooks.secret()).data.jobId).toBe(job.id);
   for (const acknowledged of [1, 0])
     expect(await retention.layers.acknowledge('paper', job.id)).toEqual({ acknowledged });
