@@ -1,4 +1,7 @@
 import { expect, test } from 'vitest';
+import { commandIn } from '../support/command.ts';
+import { scratch } from '../support/folders.ts';
+import { callerOf, served } from '../support/service.ts';
 import { TEMPLATE } from '../support/packets.ts';
 import { contract } from '../support/pdf.ts';
 import { drop, inBrowser, office, pageAs, pageOf, press, rowsOf, shown, signIn, visit } from './support.ts';
@@ -11,6 +14,13 @@ test('the page holds no data, and its policy allows nothing inline or from elsew
   expect(headers.get('content-security-policy')).toMatch(/^default-src 'none';/);
   expect(headers.get('content-security-policy')).not.toMatch(/unsafe|\*|https?:|data:/);
   expect(String(bytes)).not.toMatch(new RegExp(`MARKER|${id}`));
+});
+
+test('the built command serves each file that the page names', async () => {
+  const anyone = callerOf((await served(commandIn(scratch()))).url);
+  const names = String((await anyone('GET /')).bytes).match(/(?<=(href|src)=")[^"]+/g);
+  const answers = await Promise.all(names.map((name) => anyone(`GET /${name}`)));
+  expect(answers.map(({ status }) => status)).toEqual([200, 200, 200]);
 });
 
 inBrowser('data shows only between signing in and signing out, or the revocation of the token', async () => {
