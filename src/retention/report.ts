@@ -28,7 +28,7 @@ export async function* overdueCopies(
     owed = owed.where((is) => is('layer', '!=', 'backup').or('startedAt', '<', unexpired.createdAt));
   for await (const copies of inPages(owed, PAGE)) {
     const ids = copies.map(({ jobId }) => jobId);
-    const jobs = await db.selectFrom('jobs').selectAll().where('id', 'in', ids).execute();
+    const jobs = await jobsWithIds(db, ids);
     yield* await described(db, tenant, jobs, ({ id }) => copies.some((copy) => copy.id === id));
   }
 
@@ -36,10 +36,17 @@ export async function* overdueCopies(
     let due = unexcused ? jobs.where(({ not }) => not(isHeld('jobs'))) : jobs;
     // Events wait for the other deletions, which speak for themselves.
     if (unexcused && name === 'events') due = due.where(NOTHING_OWED);
-    for await (const page of inPages(due.selectAll(), PAGE))
+    // Asked for them in the order of their ids, SQLite would read all of the tenant's jobs.
+    const ids = (await due.select('id').execute()).map(({ id }) => id).sort();
+    for (let start = 0; start < ids.length; start += PAGE) {
+      const page = await jobsWithIds(db, ids.slice(start, start + PAGE));
       yield* await described(db, tenant, page, (copy) => copy.class === name && copy.deletedAt === null);
+    }
   }
 }
+
+const jobsWithIds = (db: Db, ids: string[]) =>
+  db.selectFrom('jobs').selectAll().where('id', 'in', ids).orderBy('id').execute();
 
 async function described(db: Db, tenant: string, jobs: Job[], isWanted: (copy: CopyRow) => boolean): Promise<Copy[]> {
   const ids = jobs.map(({ id }) => id);

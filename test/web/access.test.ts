@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { commandIn } from '../support/command.ts';
 import { scratch } from '../support/folders.ts';
-import { callerOf, served } from '../support/service.ts';
 import { TEMPLATE } from '../support/packets.ts';
 import { contract } from '../support/pdf.ts';
+import { callerOf, served } from '../support/service.ts';
 import { drop, inBrowser, office, pageAs, pageOf, press, rowsOf, shown, signIn, visit } from './support.ts';
 
 test('the page holds no data, and its policy allows nothing inline or from elsewhere', async () => {

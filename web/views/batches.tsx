@@ -8,8 +8,11 @@ import { type Place, withQuery } from '../place.ts';
 
 export type BatchPage = { batches: Batch[]; next: string | null };
 
+/** Few, since the progress of each is counted from up to 10,000 jobs. */
+const PAGE = 6;
+
 export function Batches({ query }: Place) {
-  const live = useLive<BatchPage>(withQuery('batches', { limit: 10, after: query.get('after') }));
+  const live = useLive<BatchPage>(withQuery('batches', { limit: PAGE, after: query.get('after') }));
   return (
     <Page title="Batches" note="PDFs that were submitted together, newest first.">
       <div class="card">
