@@ -14,24 +14,20 @@ run('node_modules/.bin/tsc');
 // thread are bundled, with the libraries that have the most files. The library's own modules stay as tsc wrote them.
 const INLINED = ['kysely', 'uuid', 'zod'];
 const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
-const { build } = await import('esbuild');
-await build({
-  entryPoints: ['src/cli/main.ts', 'src/pool/thread.ts'],
-  outdir: 'dist',
-  chunkNames: 'chunks/[name]-[hash]',
-  external: Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !INLINED.includes(name)),
-  bundle: true,
-  splitting: true,
-  format: 'esm',
+const external = Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !INLINED.includes(name));
+// Not by esbuild, which turns a module's constants into variables, so that V8 can no longer fold them.
+await (await import('rolldown')).build({
+  input: { 'cli/main': 'src/cli/main.ts', 'pool/thread': 'src/pool/thread.ts' },
+  external: (id) => external.some((name) => `${id}/`.startsWith(`${name}/`)),
   platform: 'node',
-  target: 'node20',
-  logLevel: 'warning',
+  logLevel: 'warn',
+  output: { dir: 'dist', chunkFileNames: 'chunks/[name]-[hash].js', comments: false },
 });
 const licenceOf = (name) => readdirSync(`node_modules/${name}`).find((file) => file.startsWith('LICENSE'));
 for (const name of INLINED) copyFileSync(`node_modules/${name}/${licenceOf(name)}`, `dist/chunks/LICENSE-${name}`);
 chmodSync('dist/cli/main.js', 0o755);
 
-await build({
+await (await import('esbuild')).build({
   entryPoints: ['web/index.html', 'web/icon.svg', 'web/main.tsx', { in: 'web/styles/index.css', out: 'main' }],
   outdir: 'dist/web',
   loader: { '.html': 'copy', '.svg': 'copy' },
