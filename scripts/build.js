@@ -1,6 +1,7 @@
 // Compiles src/ and web/ to dist/. In a fresh clone it installs the dependencies first.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, copyFileSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { basename } from 'node:path';
 
 const run = (command, ...args) => execFileSync(command, args, { stdio: ['ignore', 2, 2] });
 
@@ -11,20 +12,34 @@ rmSync('dist', { recursive: true, force: true });
 run('node_modules/.bin/tsc');
 
 // Node takes longer to load hundreds of small modules than a short command takes to run. So the command and the PDF
-// thread are bundled, with the libraries that have the most files. The library's own modules stay as tsc wrote them.
-const INLINED = ['kysely', 'uuid', 'zod'];
+// thread are bundled, with the libraries that every run loads. The library's own modules stay as tsc wrote them.
+const INLINED = '@exodus/bytes asn1js commander csv-parse kysely tinyglobby uuid zod'.split(' ');
 const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 const external = Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !INLINED.includes(name));
-// Not by esbuild, which turns a module's constants into variables, so that V8 can no longer fold them.
-await (await import('rolldown')).build({
-  input: { 'cli/main': 'src/cli/main.ts', 'pool/thread': 'src/pool/thread.ts' },
-  external: (id) => external.some((name) => `${id}/`.startsWith(`${name}/`)),
-  platform: 'node',
-  logLevel: 'warn',
-  output: { dir: 'dist', chunkFileNames: 'chunks/[name]-[hash].js', comments: false },
-});
-const licenceOf = (name) => readdirSync(`node_modules/${name}`).find((file) => file.startsWith('LICENSE'));
-for (const name of INLINED) copyFileSync(`node_modules/${name}/${licenceOf(name)}`, `dist/chunks/LICENSE-${name}`);
+
+/** Each of `firsts` is one chunk with all that it imports. esbuild would turn constants into variables, which V8 cannot fold. */
+async function bundle(entry, firsts) {
+  const groups = firsts.map((name) => ({ name: basename(name), test: (id) => id.endsWith(`src/${name}.ts`) }));
+  const { output } = await (await import('rolldown')).build({
+    input: { [entry]: `src/${entry}.ts` },
+    external: (id) => external.some((name) => `${id}/`.startsWith(`${name}/`)),
+    platform: 'node',
+    logLevel: 'warn',
+    output: { dir: 'dist', chunkFileNames: 'chunks/[name]-[hash].js', comments: false, codeSplitting: { groups } },
+  });
+  const folders = output.flatMap(({ moduleIds }) =>
+    moduleIds.flatMap((id) => id.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []),
+  );
+  for (const folder of new Set(folders)) copyLicence(folder, 'dist/chunks');
+}
+
+function copyLicence(folder, to) {
+  const licence = readdirSync(folder).find((file) => /^licen[cs]e/i.test(file));
+  copyFileSync(`${folder}/${licence}`, `${to}/LICENSE-${folder.split('node_modules/').at(-1).replace('/', '-')}`);
+}
+
+await bundle('cli/main', ['lifecycle/errors', 'cli/program', 'cli/terminal', 'index']);
+await bundle('pool/thread', ['pool/tasks', 'packet/render']);
 chmodSync('dist/cli/main.js', 0o755);
 
 await (await import('esbuild')).build({
@@ -37,4 +52,4 @@ await (await import('esbuild')).build({
   target: 'es2022',
   logLevel: 'warning',
 });
-for (const name of ['preact', 'uplot']) copyFileSync(`node_modules/${name}/LICENSE`, `dist/web/LICENSE-${name}`);
+for (const name of ['preact', 'uplot']) copyLicence(`node_modules/${name}`, 'dist/web');
