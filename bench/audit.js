@@ -1,8 +1,8 @@
-import { cpSync, existsSync, renameSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { migrate, open } from '../dist/index.js';
 import { newDatabase, psql, startPostgres } from '../test/support/servers.js';
 import { here } from './measure.js';
-import { serving } from './service.js';
+import { batchForm, serving } from './service.js';
 
 const EVENTS = 1_000_000;
 const JOBS = EVENTS / 8;
@@ -15,8 +15,11 @@ async function history() {
   if (existsSync(folder)) return folder;
   rmSync(draft, { recursive: true, force: true });
   const chancery = await open({ data: draft });
+  const files = Array.from({ length: A_RUN }, (_, index) => `${draft}/${index}.pdf`);
+  for (const file of files) symlinkSync(PDF, file);
   for (let first = 0; first < JOBS; first += A_RUN)
-    await chancery.seal(Array.from({ length: A_RUN }, (_, index) => ({ file: PDF, id: `contract-${first + index}` })));
+    await chancery.seal(files.map((file, index) => ({ file, id: `contract-${first + index}` })));
+  for (const file of files) rmSync(file);
   await chancery.close();
   renameSync(draft, folder);
   return folder;
@@ -26,25 +29,24 @@ const dashboardRequests = ({ job, key, batch }) => [
   'health',
   'health/samples',
   'jobs?limit=50',
-  'jobs?limit=50&state=parked',
+  'jobs?limit=50&state=parked&order=oldest',
   'jobs?limit=50&state=rejected',
   'jobs?limit=50&state=delivered',
-  'jobs?limit=50&kind=packet',
-  'jobs?limit=50&errorClass=wrong_password',
   'jobs?limit=50&open=true',
   `jobs?search=${key}`,
   `jobs?search=${job.slice(-8)}`,
   `jobs/${job}/timeline`,
-  'batches',
-  `batches/${batch}/documents`,
+  'batches?limit=6',
+  `batches/${batch}/documents?limit=50`,
   'templates',
-  'retention/report',
+  'retention/report?limit=100',
+  'retention/policies',
   'retention/holds',
 ];
 
 /** Each request is made for twenty jobs, spread over the log. */
-async function timeRequests({ get, curl, until }) {
-  const { id: batch } = await curl('/v1/batches', '-F', `file=@${PDF}`);
+async function timeRequests({ get, curl, until }, form) {
+  const { id: batch } = await curl('/v1/batches', '--config', form);
   await until(`/v1/batches/${batch}`, ({ open }) => open === 0);
   const times = [];
   let requests;
@@ -74,11 +76,12 @@ async function timeRequests({ get, curl, until }) {
 }
 
 /** Proofs and the dashboard's requests over HTTP, with a million events, on each back end. */
-export async function audit() {
+export async function audit({ documents }) {
+  const time = (service) => timeRequests(service, batchForm(documents));
   const folder = await history();
   const copy = (data) => cpSync(folder, data, { recursive: true });
   console.log(`\n${EVENTS} events in SQLite`);
-  await serving(timeRequests, { prepare: copy });
+  await serving(time, { prepare: copy });
 
   const server = await startPostgres({ fsync: true });
   try {
@@ -89,7 +92,7 @@ export async function audit() {
       psql(to, 'vacuum analyze');
     }
     console.log(`\n${EVENTS} events in PostgreSQL`);
-    await serving(timeRequests, { env: { CHANCERY_DATABASE_URL: to }, prepare });
+    await serving(time, { env: { CHANCERY_DATABASE_URL: to }, prepare });
   } finally {
     server.stop();
   }

@@ -1,3 +1,4 @@
+import type { Timeline, Verification } from '../api/inspection.ts';
 import type * as api from '../api/resources.ts';
 import type { Receipt } from '../evidence/receipt.ts';
 import type { PacketInput } from '../packet/schema.ts';
@@ -53,6 +54,9 @@ export function createClient(options: ClientOptions) {
         options,
       ),
     events: (paging?: given.Paging, options?: CallOptions) => pages<api.Event>('events', 'events', paging, options),
+    /** `evidence` is the text of an envelope or a receipt. */
+    verify: (evidence: string, options?: CallOptions) =>
+      json<Verification>('POST', 'verifications', { ...options, body: { evidence } }),
     me: (options?: CallOptions) => json<Pick<api.Token, 'id' | 'tenant' | 'role'>>('GET', 'me', options),
     keys: (options?: CallOptions) => json<{ evidence: string; certificates: string }>('GET', 'keys', options),
     callback: (body: given.Callback, options?: CallOptions) =>
@@ -89,6 +93,7 @@ function jobCalls({ json, blob, list, pages }: Connection) {
     events: (id: string, options?: CallOptions) => list<api.Event>('GET', path`jobs/${id}/events`, 'events', options),
     receipt: (id: string, options?: CallOptions) => json<Receipt>('GET', path`jobs/${id}/receipt`, options),
     certificate: (id: string, options?: CallOptions) => blob('GET', path`jobs/${id}/certificate`, options),
+    timeline: (id: string, options?: CallOptions) => json<Timeline>('GET', path`jobs/${id}/timeline`, options),
     download: (id: string, name: string, options?: CallOptions) =>
       blob('GET', path`jobs/${id}/artifacts/${name}`, options),
     cancel: (id: string, options?: CallOptions) => json<api.Job>('POST', path`jobs/${id}/cancel`, options),

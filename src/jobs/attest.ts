@@ -50,17 +50,17 @@ export async function signOnce(
 
 const resultOf = ({ subject }: Statement) => jointDigest(subject.map(({ digest }) => digest.sha256));
 
-function textOf(keyring: Keyring, job: Job, stored: string): string {
+export function statementText(keyring: Keyring, job: Pick<Job, 'id' | 'kind' | 'wrappedKey'>, stored: string): string {
   return job.kind === 'packet' ? keyring.jobKey(job).unlock(stored) : stored;
 }
 
 export async function lastStatementOf({ store, keyring }: Context, job: Job): Promise<Statement | undefined> {
   const call = job.attempt > 0 ? (await store.read((db) => signerCallsOf(db, job.id))).at(-1) : undefined;
-  return call && JSON.parse(textOf(keyring, job, call.statement));
+  return call && JSON.parse(statementText(keyring, job, call.statement));
 }
 
 /** The job's committed evidence. */
 export async function signedOf({ store, keyring }: Context, job: Job): Promise<Signed | undefined> {
   const signed = await store.read((db) => signatureOf(db, job.id));
-  return signed && { ...signed, statement: textOf(keyring, job, signed.statement) };
+  return signed && { ...signed, statement: statementText(keyring, job, signed.statement) };
 }

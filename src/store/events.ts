@@ -104,7 +104,8 @@ export function recordOperation(tx: Transaction, tenant: string, deed: Deed<Oper
 }
 
 type About = Pick<Job, 'tenant' | 'schemaVersion' | 'attempt' | 'keyId' | 'inputSha256' | 'resultSha256'> &
-  Record<'id' | 'keyDigest', string | null>;
+  Record<'id' | 'keyDigest', string | null> &
+  Partial<Pick<Job, 'policy'>>;
 
 /** The keys are in order and the values are ASCII, so the text is canonical under RFC 8785. */
 export function eventRow(
@@ -128,7 +129,7 @@ export function eventRow(
     keyId: job.keyId,
     layer: deed?.layer,
     outputSha256: job.resultSha256,
-    policy: deed?.policy,
+    policy: transition && from === null ? job.policy : deed?.policy,
     positions: deed?.positions,
     reasonCode: step.reasonCode ?? null,
     retentionClass: deed?.retentionClass,

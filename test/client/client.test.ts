@@ -40,6 +40,8 @@ test('a packet is submitted, awaited, found by its key and downloaded', async ()
     expect.objectContaining({ action: 'token_created' }),
     ...(await client.jobs.events(id)),
   ]);
+  expect(await client.jobs.timeline(id)).toMatchObject({ signaturePresent: true });
+  expect(await client.verify(JSON.stringify(await client.jobs.receipt(id)))).toMatchObject({ verified: true });
   const [link] = await client.jobs.createLinks(id);
   expect(await client.jobs.revokeLinks(id, link.id)).toEqual({ revoked: 1 });
   const grant = await client.jobs.grant(id, {

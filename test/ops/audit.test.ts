@@ -61,6 +61,8 @@ test.each([
   ['a policy', `insert into policies values ('default', 1, 'default', 1, 0, 0, 0, 0)`, 'policies on record'],
   ['a hold', `insert into holds values ('h', 'default', 1, '', '', 0, null)`, 'holds on record'],
   ['a layer', `insert into layers values ('default', 1, 'paper', 'inputs', null, 0, null)`, 'layers on record'],
+  ['another policy', `update jobs set policy = 'default@1'`, 'differs from its events'],
+  ['changed evidence', `update "signerCalls" set statement = statement || ' '`, 'differs from its events'],
   ['a changed checkpoint', `update logs set checkpoint = 'x'`, 'checkpoint was changed'],
 ])("verify finds %s, made behind the product's back", async (_, statements, reason) => {
   const { at, chancery } = await logged();
