@@ -14,7 +14,10 @@ const light = z.enum(['green', 'red']);
 
 export const alert = z.object({
   name: z.enum(ALERTS),
-  jobId: z.string().nullable().describe("Null, like the next two, for a directory that is on no job's record"),
+  jobId: z
+    .string()
+    .nullable()
+    .describe("Null, like the next two, for a drill's directory, or one that is on no job's record"),
   state: z.enum(STATES).nullable(),
   stalledTransition: z.string().nullable().describe('Such as "committed → purged"'),
   signaturePresent: z.boolean(),
@@ -33,6 +36,7 @@ export const health = z.object({
 
 export const alertSnapshot = health.extend({
   id: z.string(),
+  raised: z.array(alert).describe('What is new, or has gained a signature'),
   resolved: z.array(alert).describe('What fired before, and no longer does'),
   repeats: z.number().describe('The evaluations in a row that found the same'),
   lastAt: time,

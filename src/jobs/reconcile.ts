@@ -10,7 +10,8 @@ import { failAttempt, recordPurge } from './outcomes.ts';
 
 const ABANDONED: Failure = {
   errorClass: 'lease_lost',
-  reason: 'The worker stopped in the middle of the job. Run the command again.',
+  reason:
+    'The worker stopped in the middle of the job. A worker retries what was uploaded; otherwise run the command again.',
 };
 
 /**

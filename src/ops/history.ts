@@ -15,8 +15,7 @@ import { outputDescriptions } from '../store/outputs.ts';
 import { isDeleted } from '../store/retention.ts';
 import type { DocumentSignerCall, Job, SignerCall } from '../store/schema.ts';
 import type { DeliveryRow } from '../store/service-schema.ts';
-import { documentSignerCallsOf, signerCallsOf } from '../store/signatures.ts';
-import { select } from '../store/statements.ts';
+import { documentSignerCallsOf, isSigned, signerCallsOf } from '../store/signatures.ts';
 
 export interface JobSummary {
   id: string;
@@ -114,7 +113,7 @@ export function history(context: Context, job: Job): Promise<JobHistory> {
     artifacts: artifactsOf(context, job, (await outputDescriptions(db, [job.id]))[0]?.description),
     deliveries: (await deliveriesOf(db, [job.id])).map((row) => describeDelivery(context, job, row)),
     events: await eventsOf(db, job.id),
-    signaturePresent: (await select(db, 'signatures', { jobId: job.id })).length > 0,
+    signaturePresent: isSigned(job),
     retention: await manifestOf(db, job),
   }));
   return read.then((found) => ({ ...found, lastEvent: found.events.at(-1) ?? null }));

@@ -9,6 +9,7 @@ import { attemptsOf, strandedAttempts, unpurgedAttempts } from '../store/attempt
 import { beingSent, dueIn, dueLanes, findDelivery } from '../store/deliveries.ts';
 import { getJob } from '../store/jobs.ts';
 import type { Job } from '../store/schema.ts';
+import { isSigned } from '../store/signatures.ts';
 import type { Db } from '../store/store.ts';
 
 interface Repaired {
@@ -111,8 +112,8 @@ async function describe(db: Db, jobId: string, found: State): Promise<Repaired> 
   const isUnpurged = (await attemptsOf(db, jobId)).some(
     ({ endedAt, purgedAt }) => endedAt !== null && purgedAt === null,
   );
-  const { tenant, state, keyId } = job;
-  return { jobId, tenant, found, state, signaturePresent: keyId !== null, needs: isUnpurged ? 'purge' : needOf(job) };
+  const { tenant, state } = job;
+  return { jobId, tenant, found, state, signaturePresent: isSigned(job), needs: isUnpurged ? 'purge' : needOf(job) };
 }
 
 function needOf({ state, request }: Job): Repaired['needs'] {

@@ -28,6 +28,9 @@ export function signerCallsOf(db: Db, jobId: string): Promise<SignerCall[]> {
   return db.selectFrom('signerCalls').selectAll().where('jobId', '=', jobId).orderBy('attempt').execute();
 }
 
+/** The result's digest is written with the signature, and outlasts every deletion. */
+export const isSigned = ({ resultSha256 }: Job): boolean => resultSha256 !== null;
+
 /**
  * The one transaction in which a signature comes to exist. The fence stops a stale worker, and should
  * that ever fail, the table's constraint stops a second signature for the key.

@@ -95,5 +95,6 @@ test('workers that start at once on an empty database are listed as alive, stopp
       quarantined: false,
     })),
   );
+  for (const { host, pid } of lines) expect(stdout).toContain(`(pid ${pid}), host ${host},`);
   expect(stdout).toMatch(/alive +worker .*, memory 300 MiB, disk 64 MiB, not quarantined, last heartbeat \d{4}-/);
 });

@@ -70,7 +70,11 @@ test('what a drill leaves behind pages nobody, unless it is a purge that failed'
   expect(Object.keys(await scrape(api)).join()).not.toContain('drill');
 
   await context.store.write(async (tx) => quarantine(tx, (await unpurgedAttempts(tx.db))[0].id, clock.now()));
-  expect(await tick()).toMatchObject([{ type: 'alerts.firing', data: { tenant: DRILL_TENANT } }]);
+  const alerts = [
+    { name: 'cleanup_incident', jobId: null, summary: expect.stringMatching(/^A drill had a purge fail/) },
+  ];
+  expect(await tick()).toMatchObject([{ type: 'alerts.firing', data: { tenant: 'default', alerts } }]);
+  expect((await api('GET /v1/health')).body).toMatchObject({ plaintext: 'red', alerts });
   resume.open();
   await held;
 });

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { skippingClock } from '../http/fixtures.ts';
+import { packetForm, skippingClock } from '../http/fixtures.ts';
 import { latch } from '../support/library.ts';
 import { card, inBrowser, office, pageAs, rowsOf, shown } from './support.ts';
 
@@ -35,3 +35,14 @@ inBrowser(
     await shown(page.getByRole('alert').first()).toContain('does not answer');
   },
 );
+
+inBrowser('a flood of one alert does not hide another', async () => {
+  const clock = skippingClock();
+  const service = await office({ parts: { clock }, worker: false });
+  for (const [key, deadline] of ['1m', '1m', '1m', '1m', '1m', '1m', '10m'].entries())
+    await service.app('POST /v1/packets', packetForm({ key: `k${key}`, deadline }));
+  clock.skip(8 * 60);
+  const alerts = card(await pageAs(service, 'operator'), 'Alerts');
+  await shown(rowsOf(alerts).locator('.badge')).toBe(`${'Deadline missed\n'.repeat(5)}Deadline near`);
+  await shown(alerts).toContain('6 shown of 7 firing');
+});

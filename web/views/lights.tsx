@@ -42,11 +42,12 @@ export function Lights({ health }: { health: Health | undefined }) {
   );
 }
 
-const LISTED = 10;
+/** Of each name, so that a flood of one does not hide why the other light is red. */
+const LISTED = 5;
 
 export function Alerts({ firing, alerts }: Health) {
-  const listed = alerts.slice(0, LISTED);
-  const part = firing > listed.length ? `The first ${listed.length} of ` : '';
+  const listed = alerts.filter(({ name }, index) => alerts[index - LISTED]?.name !== name);
+  const part = firing > listed.length ? `${listed.length} shown of ` : '';
   return (
     <Card title="Alerts" note={`${part}${count(firing)} firing`}>
       <Table

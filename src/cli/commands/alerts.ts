@@ -6,10 +6,12 @@ export function alerts(flags: GlobalFlags & { json?: boolean; snapshots: string 
   return withChancery(flags, async (chancery) => {
     const snapshots = await chancery.alerts.snapshots(Number(flags.snapshots));
     const health = await chancery.alerts.check();
-    if (health.firing > 0) process.exitCode = STATUS.failed;
-    if (flags.json) return printJson({ ...health, snapshots });
+    const elsewhere = flags.tenant === undefined ? await chancery.alerts.elsewhere() : [];
+    if (health.firing > 0 || elsewhere.length > 0) process.exitCode = STATUS.failed;
+    if (flags.json) return printJson({ ...health, elsewhere, snapshots });
 
     print(`Delivery: ${health.delivery}. Plaintext: ${health.plaintext}. ${counted(health.firing, 'alert')} firing.`);
+    for (const tenant of elsewhere) print(`Alerts fire for another tenant: see "chancery alerts --tenant ${tenant}".`);
     for (const { name, since, summary, runbook } of health.alerts) {
       print('');
       print(`${name}  since ${since}  ${runbook}`);

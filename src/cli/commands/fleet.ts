@@ -14,6 +14,7 @@ export function workers(flags: Flags): Promise<void> {
       const { id, role, state, hostname, pid, version, memoryBudget, diskBudget, quarantined, incidents } = worker;
       const facts = [
         `${role} ${version} on ${hostname} (pid ${pid})`,
+        worker.host !== null && `host ${worker.host}`,
         `memory ${inMiB(memoryBudget)}`,
         diskBudget !== null && `disk ${inMiB(diskBudget)}`,
         quarantined ? 'quarantined' : 'not quarantined',

@@ -1,11 +1,10 @@
 import { writeFile } from 'node:fs/promises';
 import { stringify } from 'csv-stringify/sync';
-import type { AuditEvent } from '../../index.ts';
-import { type JobHistory, type JobRef, type JobSummary, type State, UsageError } from '../../index.ts';
+import { type JobRef, type JobSummary, type State, UsageError } from '../../index.ts';
 import { codeOf } from '../../lifecycle/errors.ts';
 import { type GlobalFlags, withChancery } from '../session.ts';
-import { counted, print, printJson } from '../terminal.ts';
-import { printManifest } from './retention.ts';
+import { print, printJson } from '../terminal.ts';
+import { printHistory } from './history.ts';
 
 interface Flags extends GlobalFlags {
   key?: string;
@@ -50,16 +49,16 @@ export function list(flags: GlobalFlags & { state?: State; csv?: boolean; json?:
 
 export function show(given: string | undefined, flags: Flags): Promise<void> {
   const ref = refFrom(given, flags);
-  return withChancery(flags, async ({ jobs }) => (flags.json ? printJson : describe)(await jobs.show(ref)));
+  return withChancery(flags, async ({ jobs }) => (flags.json ? printJson : printHistory)(await jobs.show(ref)));
 }
 
 export function redrive(given: string | undefined, flags: Flags): Promise<void> {
   const ref = refFrom(given, flags);
   return withChancery(flags, async ({ jobs }) => {
     const job = await jobs.redrive(ref);
-    if (flags.json) printJson(job);
-    else
-      print(`Job ${job.id} is ${job.state}.${job.state === 'accepted' ? ' Run its command again to finish it.' : ''}`);
+    if (flags.json) return printJson(job);
+    const next = job.file ? ' Run its command again to finish it.' : ' If it was uploaded, a worker will retry it.';
+    print(`Job ${job.id} is ${job.state}.${job.state === 'accepted' ? next : ''}`);
   });
 }
 
@@ -93,47 +92,4 @@ function refFrom(given: string | undefined, { key, file }: Flags): JobRef {
   const [ref, ...others] = [given, key && { key }, file && { file }].filter((way) => way !== undefined);
   if (!ref || others.length > 0) throw new UsageError('Name one job: by its id, by --key, or by --file.');
   return ref;
-}
-
-function describe({
-  attempts,
-  signerCalls,
-  documentSignerCalls,
-  manifest,
-  artifacts,
-  deliveries,
-  events,
-  lastEvent,
-  signaturePresent,
-  retention,
-  ...job
-}: JobHistory): void {
-  for (const [name, value] of Object.entries(job))
-    if (value !== null) print(`${name.padEnd(14)}${Array.isArray(value) ? JSON.stringify(value) : value}`);
-  print(
-    `${'signature'.padEnd(14)}${signaturePresent ? 'committed' : 'none'} (signer calls: ${signerCalls.length + documentSignerCalls.length})`,
-  );
-  print(`${'last event'.padEnd(14)}${lastEvent ? eventLine(lastEvent) : 'none'}`);
-  const unsent = deliveries.filter(({ finishedAt }) => finishedAt === null).length;
-  print(`${'outbox'.padEnd(14)}${unsent} of ${counted(deliveries.length, 'message')} waiting`);
-  for (const { id, sha256 } of manifest) print(`${'document'.padEnd(14)}${sha256 ?? 'unreadable'}  ${id}`);
-  for (const { name, sha256 } of artifacts) print(`${'artifact'.padEnd(14)}${sha256}  ${name}`);
-  for (const { channel, address, state, error, finalStatus } of deliveries) {
-    print(`${channel.padEnd(14)}${address ?? 'outcome'}: ${[state, error, finalStatus].filter(Boolean).join(', ')}`);
-  }
-  if (attempts.length > 0) print('');
-  for (const { number, startedAt, leaseUntil, endedAt, errorClass, purgeError, purgedAt } of attempts) {
-    const outcome = endedAt === null ? `running, leased until ${leaseUntil}` : (errorClass ?? 'succeeded');
-    const plaintext = purgedAt === null ? `not purged${purgeError ? ` (${purgeError})` : ''}` : 'purged';
-    print(`${startedAt}  ${number === null ? 'reproduction' : `attempt ${number}`}: ${outcome}, ${plaintext}`);
-  }
-  print('');
-  for (const event of events) print(eventLine(event));
-  print('');
-  printManifest(retention);
-}
-
-function eventLine({ time, from, to, action, errorClass, reasonCode, retentionClass, layer }: AuditEvent): string {
-  const note = [retentionClass, layer, errorClass, reasonCode].filter(Boolean).join(', ');
-  return `${time}  ${from ? `${from} → ` : ''}${to ?? action}${note && ` (${note})`}`;
 }

@@ -29,7 +29,8 @@ export function startMonitoring(context: Context, onError: OnError): () => Promi
 /** Evaluates first and sends second, so that a receiver that hangs costs no snapshot. What fails is sent the next time. */
 export async function raiseAlerts(context: Context, signal: AbortSignal, onError: OnError): Promise<void> {
   const tenants = await watchedTenants(context);
-  for (const tenant of tenants) await recordEvaluation(context, tenant);
+  // One tenant's failure must not silence the others.
+  for (const tenant of tenants) await recordEvaluation(context, tenant).catch((error) => onError('alerts', error));
   for (const kind of ['alerts', 'retention'] as const) {
     const failures = await Promise.all(tenants.map((tenant) => sendNews(context, tenant, kind, signal)));
     for (const code of failures) {

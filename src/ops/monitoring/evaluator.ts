@@ -16,11 +16,8 @@ export function describeSnapshot({ id, body, repeats, lastAt, sentAt }: Snapshot
 const identityOf = ({ name, jobId, summary }: Alert) => `${name} ${jobId ?? summary}`;
 
 /** A job that goes round its retries is no news. One that has gained a signature is, since its procedure changes. */
-const newsIn = ({ alerts }: Health) =>
-  alerts
-    .map((alert) => `${identityOf(alert)} ${alert.signaturePresent}`)
-    .sort()
-    .join();
+const newsOf = (alert: Alert) => `${identityOf(alert)} ${alert.signaturePresent}`;
+const newsIn = ({ alerts }: Health) => alerts.map(newsOf).sort().join();
 
 /** Keeps a snapshot of an evaluation that fires, and of the first that no longer does. */
 export async function recordEvaluation(context: Context, tenant: string): Promise<void> {
@@ -38,15 +35,23 @@ export async function recordEvaluation(context: Context, tenant: string): Promis
       await update(db, 'snapshots', { repeats: last.repeats + 1, lastAt: now }, { id: last.id });
       return;
     }
-    // Only the newest snapshot is sent, so it takes over what an unsent one had to tell.
-    const untold = settings.alertUrl && last?.sentAt === null ? last.resolved : [];
-    const firing = new Set(health.alerts.map(identityOf));
-    const resolved = [...(last?.alerts ?? []), ...untold].filter((alert) => !firing.has(identityOf(alert)));
-    await addSnapshot(db, tenant, 'alerts', { ...health, resolved: resolved.slice(0, MOST_RESOLVED) }, now);
+    const changes = changesSince(last, health, Boolean(settings.alertUrl) && last?.sentAt === null);
+    await addSnapshot(db, tenant, 'alerts', { ...health, ...changes }, now);
     const own = db.deleteFrom('snapshots').where('tenant', '=', tenant).where('kind', '=', 'alerts');
     await own
       .where('createdAt', '<', now - KEPT)
       .where('lastAt', '<', now - KEPT)
       .execute();
   });
+}
+
+/** Only the newest snapshot is sent, so it takes over what an unsent one had to tell. */
+function changesSince(last: AlertSnapshot | undefined, { alerts }: Health, isUntold: boolean) {
+  const untold = isUntold && last ? last : { raised: [], resolved: [] };
+  const before = last?.alerts ?? [];
+  const known = new Set(before.map(newsOf));
+  for (const alert of untold.raised) known.delete(newsOf(alert));
+  const firing = new Set(alerts.map(identityOf));
+  const resolved = [...before, ...untold.resolved].filter((alert) => !firing.has(identityOf(alert)));
+  return { raised: alerts.filter((alert) => !known.has(newsOf(alert))), resolved: resolved.slice(0, MOST_RESOLVED) };
 }

@@ -9,6 +9,7 @@ import {
   openPastDeadline,
   quarantinesSince,
 } from '../../store/health.ts';
+import { DRILL_TENANT } from '../../store/scope.ts';
 import type { Db } from '../../store/store.ts';
 import { overdueDeletions } from './deletions.ts';
 import { type Finding, MOST, type Rule } from './rule.ts';
@@ -52,12 +53,15 @@ async function cleanupIncidents(context: Context, db: Db, tenant: string, now: n
   const { settings, worker } = context;
   // A worker's own flag follows a release only with its next heartbeat.
   const recent = await quarantinesSince(db, now - settings.lease);
-  const failed = recent
-    .filter((row) => row.tenant === tenant && row.releasedAt === null)
-    .map(({ jobId, since, hostId, purgeError, purgedAt }) => {
-      const left = purgedAt === null ? 'no work is admitted there' : 'a later one succeeded, but the quarantine stands';
-      return { jobId, since, problem: `had a purge fail${onHost(hostId)} (${purgeError}); ${left}` };
-    });
+  const failuresOf = (owner: string) =>
+    recent
+      .filter((row) => row.tenant === owner && row.releasedAt === null)
+      .map(({ jobId, since, hostId, purgeError, purgedAt }) => {
+        const left =
+          purgedAt === null ? 'no work is admitted there' : 'a later one succeeded, but the quarantine stands';
+        return { jobId, since, problem: `had a purge fail${onHost(hostId)} (${purgeError}); ${left}` };
+      });
+  const failed = failuresOf(tenant);
   const lost = (await heldPlaintext(db, tenant))
     .filter(({ purgeError }) => purgeError === HOST_LOST)
     .map(({ jobId, endedAt, hostId }) => ({
@@ -66,6 +70,12 @@ async function cleanupIncidents(context: Context, db: Db, tenant: string, now: n
       problem: `cannot be purged, since host ${hostId} no longer answers`,
     }));
   if (tenant !== settings.tenant) return [...failed, ...lost];
+  // Nobody can look a drill's job up, but its quarantine stops everyone's work.
+  const drills = failuresOf(DRILL_TENANT).map(({ since, problem }) => ({
+    jobId: null,
+    since,
+    problem: `A drill ${problem}`,
+  }));
   const strays = [...(await worker.fellows(db)), worker]
     .filter(({ quarantined, hostId }) => quarantined && !recent.some((row) => row.hostId === hostId))
     .map(({ hostId }) => ({
@@ -73,7 +83,7 @@ async function cleanupIncidents(context: Context, db: Db, tenant: string, now: n
       since: now,
       problem: `A job directory that is on no record cannot be removed${onHost(hostId)}; no work is admitted there`,
     }));
-  return [...failed, ...lost, ...strays];
+  return [...failed, ...lost, ...drills, ...strays];
 }
 
 async function missedDeadlines(_: Context, db: Db, tenant: string, now: number): Promise<Finding[]> {

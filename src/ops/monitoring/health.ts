@@ -5,6 +5,7 @@ import { isInAttempt, type State, TRANSITIONS } from '../../lifecycle/states.ts'
 import { eventsOf } from '../../store/events.ts';
 import { getJob } from '../../store/jobs.ts';
 import type { Job } from '../../store/schema.ts';
+import { isSigned } from '../../store/signatures.ts';
 import type { Db } from '../../store/store.ts';
 import { findingsOf } from './findings.ts';
 import type { Finding } from './rule.ts';
@@ -47,7 +48,7 @@ export const healthOf = async (context: Context, tenant: string): Promise<Health
 async function alertOn(db: Db, name: AlertName, { jobId, since, problem }: Finding): Promise<Alert> {
   const job = jobId === null ? undefined : await getJob(db, jobId);
   const stalledTransition = job ? await stalledTransitionOf(db, name, job) : null;
-  const signaturePresent = Boolean(job?.resultSha256);
+  const signaturePresent = job !== undefined && isSigned(job);
   const signature = signaturePresent ? 'A signature exists.' : 'No signature exists.';
   return {
     name,

@@ -1,22 +1,15 @@
 import type { Context } from '../../jobs/context.ts';
-import { heldPlaintext, openByState, quarantinesSince } from '../../store/health.ts';
+import { heldPlaintext, openByState } from '../../store/health.ts';
 import { tenantsOf } from '../../store/log.ts';
 import { type MeasureRow, measuresOf } from '../../store/measures.ts';
 import { DRILL_TENANT } from '../../store/scope.ts';
 
 const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
 
-/** Long enough for the news that an incident is over to go out. */
-const AFTERMATH = 3_600_000;
-
-/**
- * The installation's own tenant is watched from before its first event. A drill's is watched only if one of its purges
- * has really failed, since that stops everyone's work.
- */
-export async function watchedTenants({ store, settings, clock }: Context): Promise<string[]> {
+/** The installation's own tenant is watched from before its first event. A drill's is not: it breaks promises on purpose. */
+export async function watchedTenants({ store, settings }: Context): Promise<string[]> {
   const users = (await store.read(tenantsOf)).filter((tenant) => tenant !== DRILL_TENANT);
-  const incidents = await store.read((db) => quarantinesSince(db, clock.now() - AFTERMATH));
-  return [...new Set([settings.tenant, ...users, ...incidents.map(({ tenant }) => tenant)])];
+  return [...new Set([settings.tenant, ...users])];
 }
 
 /** What a tenant has under way, in all processes. Ages are in seconds, and zero where there is nothing to be old. */

@@ -1,4 +1,4 @@
-import type { Health } from '../../api/health.ts';
+import type { AlertSnapshot } from '../../api/health.ts';
 import type { Report } from '../../api/retention.ts';
 import { tenantSecret } from '../../delivery/endpoints.ts';
 import type { Context } from '../../jobs/context.ts';
@@ -11,19 +11,25 @@ const OBJECTS_SENT = 100;
 
 /** `text` is the field that chat systems show. */
 const MESSAGES = {
-  alerts(health: Health) {
-    const [first] = health.alerts;
-    const more = health.firing > 1 ? ` ${health.firing - 1} more firing.` : '';
-    return first
-      ? { type: 'alerts.firing', text: `${first.name}: ${first.summary} See ${first.runbook}.${more}`, found: health }
-      : { type: 'alerts.resolved', text: 'No alert fires any more.', found: health };
-  },
+  alerts: (found: AlertSnapshot) => ({
+    type: found.firing > 0 ? 'alerts.firing' : 'alerts.resolved',
+    text: headlineOf(found),
+    found,
+  }),
   retention: (report: Report) => ({
     type: 'retention.reported',
     text: `Weekly retention report. Objects past their deadline: ${report.total}.`,
     found: { ...report, overdue: report.overdue.slice(0, OBJECTS_SENT) },
   }),
 };
+
+/** It tells what has changed, so that an alert that has stood for hours does not hide the one that woke its reader. */
+function headlineOf({ firing, raised: [first], resolved }: AlertSnapshot): string {
+  if (firing === 0) return 'No alert fires any more.';
+  if (first)
+    return `${first.name}: ${first.summary} See ${first.runbook}.${firing > 1 ? ` ${firing - 1} more firing.` : ''}`;
+  return `Nothing new: ${resolved.length} resolved, ${firing} still firing.`;
+}
 
 type Kind = keyof typeof MESSAGES;
 

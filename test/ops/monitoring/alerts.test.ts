@@ -69,6 +69,29 @@ test('a message that is refused is sent again under its id, and a later one tell
   expect(await tick()).toEqual([]);
 });
 
+test('a message tells of what is new, not of what has stood the longest', async () => {
+  const answer = (count) => (count === 2 ? [503] : undefined);
+  const { api, clock, submit, tick } = await watched({ worker: false, answer });
+  const ids = [];
+  for (const key of ['a', 'b', 'c']) {
+    ids.push(await submit({ key }));
+    clock.skip(10 * MINUTE);
+  }
+  const [a, b, c] = ids.map((jobId) => ({ jobId }));
+  const told = ({ jobId }, raised) => [{ text: expect.stringContaining(jobId), data: { raised } }];
+  clock.skip(22 * HOUR + 35 * MINUTE);
+  expect(await tick()).toMatchObject(told(a, [a]));
+  clock.skip(10 * MINUTE);
+  expect(await tick()).toMatchObject(told(b, [b]));
+  // That one was refused.
+  clock.skip(10 * MINUTE);
+  expect(await tick()).toMatchObject(told(b, [b, c]));
+
+  await api(`POST /v1/jobs/${b.jobId}/cancel`);
+  const text = '[default] Nothing new: 1 resolved, 2 still firing.';
+  expect(await tick()).toMatchObject([{ text, data: { raised: [], resolved: [b] } }]);
+});
+
 test('a layer that does not acknowledge alerts after the grace, and a hold silences it', async () => {
   let status = 500;
   const archive = await hookServer(() => [status]);
