@@ -1,8 +1,8 @@
-import { basename, dirname, isAbsolute, join, relative, resolve } from 'node:path';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { globSync, isDynamicPattern } from 'tinyglobby';
 import { UsageError } from '../lifecycle/errors.ts';
 import { heldSecrets, type SecretSource } from '../secrets/sources.ts';
-import { canonicalPath, filesUnder, isWithin, statIfThere } from '../system/files.ts';
+import { canonicalPath, filesUnder, isWithin, statIfThere, wayWithin } from '../system/files.ts';
 import { type ListRow, readList } from './list.ts';
 
 /** A PDF, a folder or a CSV list; or one PDF with its own id and password. */
@@ -53,7 +53,7 @@ export function findDocuments(inputs: readonly SealInput[], surroundings: Surrou
 /** Names mirror the way from `base`. A file outside it keeps only its own name. */
 function documentAt(file: string, base: string): Document {
   const path = resolve(file);
-  const name = isWithin(resolve(base), path) ? relative(base, path) : basename(path);
+  const name = wayWithin(base, path) ?? basename(path);
   return { file, path, name: name.replace(PDF, ''), id: undefined, secrets: [] };
 }
 
@@ -80,7 +80,7 @@ function inRow(list: string, row: ListRow, surroundings: Surroundings): Document
 function matching(written: string, home: string, surroundings: Surroundings): Document[] {
   const from = (name: string) => (isAbsolute(name) ? name : join(home, name));
   const baseFor = (folder: string) => (isWithin(resolve(home), resolve(folder)) ? home : folder);
-  const name = statIfThere(from(written)) ? written : written.replaceAll('\\', '/');
+  const name = written.includes('\\') && !statIfThere(from(written)) ? written.replaceAll('\\', '/') : written;
   const stats = statIfThere(from(name));
   if (stats?.isDirectory()) return inFolder(from(name), baseFor(from(name)), surroundings);
   if (stats || !isDynamicPattern(name)) return [documentAt(from(name), home)];

@@ -6,7 +6,7 @@ import { verifyOpened } from '../pdf/signatures/verify.ts';
 import { asBuffer } from '../system/bytes.ts';
 
 /** The pool gives each thread the trusted certificates. */
-const trust: Buffer[] = Array.isArray(workerData) ? workerData.map(asBuffer) : [];
+const trust: Buffer[] = workerData?.trust?.map(asBuffer) ?? [];
 
 export function reportsOn(pdf: OpenPdf, passwords: readonly string[]): SignatureReport[] {
   return verifyOpened(pdf, { passwords, trust, now: new Date() });

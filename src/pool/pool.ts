@@ -6,8 +6,16 @@ import type { Tasks } from './tasks.ts';
 export interface Request {
   name: keyof Tasks;
   input: unknown;
+  /** Whether its reply may wait for the next task's, and the last one's for it. */
+  isBrief: boolean;
 }
 export type Reply = { value: unknown } | { failure: Failure };
+
+export interface ThreadData {
+  trust: Uint8Array[];
+  /** Shared: how many of its tasks the thread has finished, and the pool has not settled. */
+  finished: Int32Array;
+}
 
 export interface PoolOptions {
   threads: number;
@@ -29,8 +37,9 @@ interface Task {
 
 interface Thread {
   worker: Worker;
-  /** In order of work: the first is running. */
+  /** In order of work. */
   tasks: Task[];
+  finished: Int32Array;
   bytes: number;
   weight: number;
   timer?: NodeJS.Timeout;
@@ -42,6 +51,8 @@ const ADVANCE_TASKS = 48;
 const ADVANCE_BYTES = 12 * 2 ** 20;
 /** How many small tasks one of these is worth. */
 const WEIGHTS: Partial<Record<keyof Tasks, number>> = { render: 4 };
+const BRIEF = new Set<keyof Tasks>(['fingerprint', 'decrypt']);
+const BRIEF_BYTES = 2 ** 21;
 const HEAP = { maxOldGenerationSizeMb: 1024, maxYoungGenerationSizeMb: 24 };
 
 /**
@@ -70,7 +81,13 @@ export class Pool {
     let cancel = () => {};
     try {
       return (await new Promise((resolve, reject) => {
-        const task = { request: { name, input }, bytes, weight: WEIGHTS[name] ?? 1, resolve, reject };
+        const task = {
+          request: { name, input, isBrief: BRIEF.has(name) && bytes < BRIEF_BYTES },
+          bytes,
+          weight: WEIGHTS[name] ?? 1,
+          resolve,
+          reject,
+        };
         cancel = () => this.#cancel(task, signal?.reason);
         signal?.addEventListener('abort', cancel);
         this.#waiting.add(task);
@@ -116,10 +133,12 @@ export class Pool {
 
   #spawn(): Thread {
     const script = createRequire(import.meta.url).resolve('#pdf-thread');
-    const worker = new Worker(script, { resourceLimits: HEAP, execArgv: [], workerData: this.#trust });
-    const thread: Thread = { worker, tasks: [], bytes: 0, weight: 0, dying: false };
-    worker.on('message', (reply: Reply) => this.#settle(thread, reply));
-    worker.on('error', (error) => this.#cancel(thread.tasks[0], explainCrash(error)));
+    const finished = new Int32Array(new SharedArrayBuffer(4));
+    const workerData: ThreadData = { trust: this.#trust, finished };
+    const worker = new Worker(script, { resourceLimits: HEAP, execArgv: [], workerData });
+    const thread: Thread = { worker, tasks: [], finished, bytes: 0, weight: 0, dying: false };
+    worker.on('message', (replies: Reply[]) => this.#settle(thread, replies));
+    worker.on('error', (error) => this.#cancel(runningIn(thread), explainCrash(error)));
     worker.on('exit', () => this.#bury(thread));
     this.#threads.add(thread);
     return thread;
@@ -129,17 +148,20 @@ export class Pool {
   #watch(thread: Thread): void {
     clearTimeout(thread.timer);
     thread.worker.unref();
-    const [task] = thread.tasks;
-    if (task) thread.timer = setTimeout(() => this.#cancel(task, outOfTime(this.timeLimit)), this.timeLimit);
+    if (thread.tasks.length === 0) return;
+    thread.timer = setTimeout(() => this.#cancel(runningIn(thread), outOfTime(this.timeLimit)), this.timeLimit);
   }
 
-  #settle(thread: Thread, reply: Reply): void {
-    const task = thread.tasks.shift();
-    thread.bytes -= task?.bytes ?? 0;
-    thread.weight -= task?.weight ?? 0;
+  #settle(thread: Thread, replies: Reply[]): void {
+    Atomics.sub(thread.finished, 0, replies.length);
+    for (const reply of replies) {
+      const task = thread.tasks.shift();
+      thread.bytes -= task?.bytes ?? 0;
+      thread.weight -= task?.weight ?? 0;
+      if ('value' in reply) task?.resolve(reply.value);
+      else task?.reject(new JobError(reply.failure.errorClass, reply.failure.reason));
+    }
     if (!thread.dying) this.#watch(thread);
-    if ('value' in reply) task?.resolve(reply.value);
-    else task?.reject(new JobError(reply.failure.errorClass, reply.failure.reason));
     this.#dispatch();
   }
 
@@ -164,6 +186,8 @@ export class Pool {
     this.#dispatch();
   }
 }
+
+const runningIn = ({ tasks, finished }: Thread) => tasks[Atomics.load(finished, 0)];
 
 export function outOfTime(limit: number): JobError {
   return new JobError(

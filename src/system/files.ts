@@ -39,11 +39,13 @@ export function canonicalPath(path: string): string {
   }
 }
 
-/** Whether `path` is `folder` or lies under it. */
-export function isWithin(folder: string, path: string): boolean {
+/** The way from `folder` to `path`, if that is the folder or lies under it. */
+export function wayWithin(folder: string, path: string): string | undefined {
   const way = relative(folder, path);
-  return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+  return way === '..' || way.startsWith(`..${sep}`) || isAbsolute(way) ? undefined : way;
 }
+
+export const isWithin = (folder: string, path: string): boolean => wayWithin(folder, path) !== undefined;
 
 /**
  * The files under `folder` whose names match, in order, and any folder that cannot be listed, so that it

@@ -12,6 +12,8 @@ function setUp(pdfTimeLimit) {
   const passwords = Array.from({ length: 200_000 }, (_, index) => `guess ${index}`);
   return {
     slow: (signal) => pool.run('inspect', { input, passwords }, { signal }),
+    decrypt: (given = passwords) =>
+      pool.run('decrypt', { input, passwords: given, format: '1', destination: { descriptors: [] } }),
     quick: () => pool.run('inspect', { input, passwords: ['secret'] }),
   };
 }
@@ -31,4 +33,10 @@ test('a running task can be cancelled', async () => {
   stop.abort(new Error('stopped'));
   await expect(running).rejects.toThrow('stopped');
   expect(await quick()).toMatchObject({ pages: 1 });
+});
+
+test('the time limit falls on the slow task, not on one before it whose reply was held', async () => {
+  const { decrypt } = setUp(3000);
+  const [before, killed] = await Promise.allSettled([decrypt(['secret']), decrypt()]);
+  expect([before.value, killed.reason]).toMatchObject([{ pages: 1 }, { errorClass: 'timed_out' }]);
 });

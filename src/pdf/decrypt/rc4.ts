@@ -2,7 +2,6 @@
 // stream is copied into these, run, and copied out.
 const STATE = new Int32Array(256);
 const WORK = new Uint8Array(16 * 1024);
-const WORDS = new DataView(WORK.buffer);
 
 /** RC4, which OpenSSL 3 leaves out by default. */
 export function rc4Whole(key: Uint8Array, data: Uint8Array): Buffer {
@@ -46,35 +45,17 @@ function schedule(key: Uint8Array): void {
   }
 }
 
-/** Four bytes a turn, which takes a quarter less time than one. */
 function crypt(startI: number, startJ: number, length: number): number {
   let i = startI & 0xff;
   let j = startJ & 0xff;
-  for (let word = 0; word < length >> 2; word++) {
-    j = advanced(++i, j);
-    let key = swap(i, j);
-    j = advanced(++i, j);
-    key |= swap(i, j) << 8;
-    j = advanced(++i, j);
-    key |= swap(i, j) << 16;
-    j = advanced(++i, j);
-    key |= swap(i, j) << 24;
-    WORDS.setInt32(4 * word, WORDS.getInt32(4 * word, true) ^ key, true);
-  }
-  for (let index = length & ~3; index < length; index++) {
-    j = advanced(++i, j);
-    WORK[index] = (WORK[index] as number) ^ swap(i, j);
+  for (let index = 0; index < length; index++) {
+    i = (i + 1) & 0xff;
+    const first = STATE[i] as number;
+    j = (j + first) & 0xff;
+    const second = STATE[j] as number;
+    STATE[i] = second;
+    STATE[j] = first;
+    WORK[index] = (WORK[index] as number) ^ (STATE[(first + second) & 0xff] as number);
   }
   return j;
-}
-
-const advanced = (i: number, j: number) => (j + (STATE[i & 0xff] as number)) & 0xff;
-
-/** Gives the next byte of the key stream. */
-function swap(i: number, j: number): number {
-  const first = STATE[i & 0xff] as number;
-  const second = STATE[j] as number;
-  STATE[i & 0xff] = second;
-  STATE[j] = first;
-  return STATE[(first + second) & 0xff] as number;
 }
