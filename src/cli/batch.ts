@@ -1,9 +1,12 @@
+import { setFlagsFromString } from 'node:v8';
 import type { Chancery, JobResult, PacketOptions } from '../index.ts';
 import { progress } from './progress.ts';
 import { type GlobalFlags, interruptibly, withChancery } from './session.ts';
 import { counted, print, printable, printJson, STATUS, say } from './terminal.ts';
 
 export type BatchFlags = GlobalFlags & { json?: boolean };
+
+const LONG_BATCH = 10_000;
 
 /** How the summary speaks: "3 documents: 2 sealed". */
 interface Words {
@@ -26,7 +29,11 @@ export async function runBatch(
       try {
         const results = await run(chancery, {
           signal,
-          onStart: bar.start,
+          onStart(total) {
+            // V8 lets a heap grow to four times what is live, and a long batch's list is large.
+            if (total > LONG_BATCH) setFlagsFromString('--heap-growing-percent=70');
+            bar.start(total);
+          },
           onNotice: bar.notice,
           onResult(result) {
             if (json && process.stdout.isTTY) bar.hide();

@@ -51,7 +51,7 @@ const ADVANCE_TASKS = 48;
 const ADVANCE_BYTES = 12 * 2 ** 20;
 /** How many small tasks one of these is worth. */
 const WEIGHTS: Partial<Record<keyof Tasks, number>> = { render: 4 };
-const BRIEF = new Set<keyof Tasks>(['fingerprint', 'decrypt']);
+const BRIEF = new Set<keyof Tasks>(['fingerprint', 'fingerprints', 'decrypt', 'render', 'checkSigned']);
 const BRIEF_BYTES = 2 ** 21;
 const HEAP = { maxOldGenerationSizeMb: 1024, maxYoungGenerationSizeMb: 24 };
 

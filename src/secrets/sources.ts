@@ -43,11 +43,12 @@ export function secretSources({ passwords, passwordFile, passwordEnv, secrets }:
   ].filter((source) => source !== undefined);
 }
 
+const HOLDING_KEY = random(32);
+
 /** For passwords that cannot be fetched again. Between uses they are kept encrypted, out of a heap dump's plain sight. */
 export function heldSecrets(passwords: readonly string[]): SecretSource {
-  const key = random(32);
-  const box = lock(key, JSON.stringify(passwords), 'passwords');
-  return { fetch: () => ({ passwords: JSON.parse(unlock(key, box, 'passwords').toString()) }) };
+  const box = lock(HOLDING_KEY, JSON.stringify(passwords), 'passwords');
+  return { fetch: () => ({ passwords: JSON.parse(unlock(HOLDING_KEY, box, 'passwords').toString()) }) };
 }
 
 function fileSecrets(path: string): SecretSource {

@@ -11,8 +11,11 @@ import { checkVault } from '../own-vault.ts';
 import { accept } from './accept.ts';
 import type { JobResult, RunOptions } from './options.ts';
 import { report } from './report.ts';
-import { type Errand, type Item, patiently, prepareFolders, type Run, startRun } from './run.ts';
+import { type Errand, type Item, patiently, prepareFolders, type Run, startRun, type Task } from './run.ts';
 import { type Progress, resubmit, step } from './step.ts';
+
+/** A longer batch is accepted in parts, so that its jobs need not all be in memory, and its files are still cached when they are read again. */
+const AT_ONCE = 4000;
 
 /**
  * Takes each task of an errand to its outcome, and gives the results in order. `plan` refuses whatever is wrong
@@ -44,7 +47,7 @@ class Batch {
   readonly #run: Run;
   readonly #errand: Errand;
   readonly #stopper: AbortController;
-  readonly #results = new Map<Item, JobResult>();
+  readonly #results = new Map<Task, JobResult>();
   /** What no password opened, held back until the user has been asked. */
   #locked: Item[] = [];
 
@@ -57,18 +60,23 @@ class Batch {
   async complete(): Promise<JobResult[]> {
     const { clock, meter, settings } = this.#run.context;
     const start = clock.now();
-    const items = await accept(this.#run, this.#errand.tasks);
-    await this.#drive(items, step);
+    const { tasks } = this.#errand;
+    let waiting: Item[] = [];
+    for (let first = 0; first < tasks.length; first += AT_ONCE) {
+      const items = await accept(this.#run, tasks.slice(first, first + AT_ONCE));
+      waiting = waiting.concat(await this.#round(items, step));
+    }
+    await this.#drive(waiting);
     meter.add(observation(settings.tenant, 'batch_time', clock.now() - start));
     await this.#askForPasswords();
     await Promise.allSettled([collectGarbage(this.#run.context), signCheckpoints(this.#run.context)]);
-    return items.flatMap((item) => this.#results.get(item) ?? []);
+    return tasks.flatMap((task) => this.#results.get(task) ?? []);
   }
 
   /** Works in rounds, so that a document that waits for a retry or for another process keeps no other waiting. */
-  async #drive(items: Item[], first: typeof step): Promise<void> {
+  async #drive(items: Item[]): Promise<void> {
     const { context, signal } = this.#run;
-    let waiting = await this.#round(items, first);
+    let waiting = items;
     while (waiting.length > 0) {
       const next = waiting.reduce((earliest, { wakeAt }) => Math.min(earliest, wakeAt), Number.POSITIVE_INFINITY);
       await sleep(context.clock, Math.max(next - context.clock.now(), 0), signal);
@@ -108,7 +116,7 @@ class Batch {
     const result = await patiently(this.#run, () => report(this.#run, item));
     item.signed = undefined;
     item.outputs = undefined;
-    this.#results.set(item, result);
+    this.#results.set(item.task, result);
     if (result.errorClass === 'wrong_password' && this.#run.options.askPassword) this.#locked.push(item);
     else this.#run.options.onResult?.(result);
   }
@@ -123,9 +131,9 @@ class Batch {
       const password = await unlessAborted(signal, () => options.askPassword?.(file));
       if (password) {
         this.#run.secrets = [heldSecrets([password]), ...secrets];
-        await this.#drive(this.#locked.splice(0), resubmit);
+        await this.#drive(await this.#round(this.#locked.splice(0), resubmit));
       } else {
-        const result = this.#results.get(item);
+        const result = this.#results.get(item.task);
         this.#locked = this.#locked.slice(1);
         if (result) options.onResult?.(result);
       }
