@@ -141,7 +141,7 @@ export function overdueJobs(db: Db, now: number, limit: number): Promise<Job[]> 
     .selectAll()
     .where('finishedAt', 'is', null)
     .where('deadline', '<=', now)
-    .where('state', '!=', 'committed')
-    .limit(limit)
+    .where('state', '!=', sql.lit('committed'))
+    .limit(sql.lit(limit))
     .execute();
 }

@@ -1,3 +1,4 @@
+import { sql } from 'kysely';
 import { joined, leafHash, rootOf, type Span, type TreeHead } from '../evidence/merkle.ts';
 import { NotVerified } from '../evidence/verifier.ts';
 import type { LogRow, TileRow } from './audit-schema.ts';
@@ -17,7 +18,8 @@ export function hashesIn(tile: Pick<TileRow, 'hashes'> | undefined): Buffer[] {
 
 function lastTile(db: Db, tenant: string, level: number) {
   const tiles = db.selectFrom('tiles').select(['place', 'hashes']).where('tenant', '=', tenant);
-  return tiles.where('level', '=', level).orderBy('place', 'desc').limit(1).executeTakeFirst();
+  // SQLite plans a statement anew each time that its limit is bound.
+  return tiles.where('level', '=', level).orderBy('place', 'desc').limit(sql.lit(1)).executeTakeFirst();
 }
 
 /** Writes events, and gives each its position in its tenant's tree. */
