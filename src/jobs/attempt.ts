@@ -2,7 +2,7 @@ import { v7 as uuid } from 'uuid';
 import { random } from '../keys/box.ts';
 import { classify, type Failure, JobError } from '../lifecycle/errors.ts';
 import type { State, Step } from '../lifecycle/states.ts';
-import { insertAttempt } from '../store/attempts.ts';
+import { getAttempt, insertAttempt } from '../store/attempts.ts';
 import { advance, getJob, type JobPatch } from '../store/jobs.ts';
 import { declareObjects } from '../store/objects.ts';
 import type { AttemptRow, Job } from '../store/schema.ts';
@@ -102,7 +102,12 @@ export async function runAttempt(
 
     const attempt = new Attempt(context, id, claimed.job, lease.controller.signal);
     const disarm = arm(context, claimed.row, job.deadline, plan.signal, lease.controller);
-    const { failed, purgeError } = await withWorkspace(plan.places, plan.copyBytes, (space) => work(attempt, space));
+    const { failed, purgeError } = await withWorkspace(
+      plan.places,
+      plan.copyBytes,
+      (space) => work(attempt, space),
+      () => confirmLease(context, claimed.row, attempt.signal),
+    );
     disarm();
     if (plan.makesObject) await context.vault.blobs.files.release(id);
 
@@ -114,6 +119,16 @@ export async function runAttempt(
     worker.leases.delete(id);
     releaseMemory();
   }
+}
+
+/**
+ * A worker that stalls after its claim may make a file when its places have been purged, and are on record as gone.
+ * Reconciliation fences before it purges, so a file that exists while the lease stands will be found.
+ */
+async function confirmLease({ store, clock }: Context, { id, leaseUntil }: AttemptRow, signal: AbortSignal) {
+  if (clock.now() < leaseUntil) return;
+  const { endedAt } = await unlessAborted(signal, () => store.read((db) => getAttempt(db, id)));
+  if (endedAt !== null) throw fencedOut();
 }
 
 async function refuse({ store, keyring, worker }: Context, job: Job, failure: Failure): Promise<AttemptEnd> {

@@ -35,11 +35,13 @@ export interface Outcome {
 /**
  * The one owner of plaintext. However `work` ends, every handle is closed, the memory is zeroed and the
  * places are removed. It never throws: the failures of the work and of the purge are both given back.
+ * `confirm` runs once a file for plaintext exists, and may throw to keep it empty.
  */
 export async function withWorkspace(
   places: Places,
   memoryBytes: number,
   work: (workspace: Workspace) => Promise<void>,
+  confirm?: () => Promise<void>,
 ): Promise<Outcome> {
   const outcome: Outcome = {};
   const handles: FileHandle[] = [];
@@ -51,6 +53,11 @@ export async function withWorkspace(
     return handle;
   }
 
+  async function addDestination({ fd }: FileHandle): Promise<void> {
+    await confirm?.();
+    destination.descriptors.push(fd);
+  }
+
   let draft: FileHandle | undefined;
   function draftPath(): string {
     if (places.draft === null) throw new Error('This workspace has no draft.');
@@ -58,7 +65,7 @@ export async function withWorkspace(
   }
   async function openDraft(): Promise<void> {
     draft = await create(draftPath());
-    destination.descriptors.push(draft.fd);
+    await addDestination(draft);
   }
   async function openObject({ path, key }: VaultFile): Promise<void> {
     destination.vault = { descriptor: (await create(path)).fd, key };
@@ -74,7 +81,7 @@ export async function withWorkspace(
     const { directory } = places;
     const file = directory === null ? undefined : join(directory, 'document.pdf');
     if (directory !== null) await mkdir(directory, { mode: 0o700 });
-    if (file) destination.descriptors.push((await create(file)).fd);
+    if (file) await addDestination(await create(file));
     if (memoryBytes > 0) destination.memory = new SharedArrayBuffer(memoryBytes);
     await work({ destination, file, openDraft, openObject, publish });
   } catch (error) {

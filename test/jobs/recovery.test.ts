@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { JobError } from '../../src/index.ts';
 import { PARTS } from '../../src/jobs/parts.ts';
 import { reconcile } from '../../src/jobs/reconcile.ts';
@@ -110,6 +110,35 @@ test('a worker that stalls while signing is visible, is taken over within 15 s, 
   expect(await late).toMatchObject([{ state: 'delivered', replayed: true }]);
   expect(await show()).toMatchObject({ events, attempts: [{ errorClass: 'lease_lost' }, { errorClass: null }] });
   expect(quick.calls).toEqual(slow.calls);
+});
+
+test('a worker that learns of its claim after a takeover decrypts nothing to disk', async () => {
+  const at = scratch();
+  const [claimed, resume, clock] = [latch(), latch(), manualClock()];
+  let now = clock.now();
+  const stale = await contextIn(at, { clock: { ...manualClock(), now: () => now } });
+  const heir = await contextIn(at, { clock });
+  const { write } = stale.store;
+  stale.store.write = async (...args) => {
+    const result = await write(...args);
+    if (!result?.claimed) return result;
+    claimed.open();
+    return resume.then(() => result);
+  };
+  const tasks = vi.spyOn(stale.pool, 'run');
+  const input = at.write('a.pdf', contract());
+
+  const late = seal(stale, [input], { passwords, workspace: 'disk' });
+  await claimed;
+  clock.advance(12_000);
+  now = clock.now();
+  await expect
+    .poll(() => jobOperations(heir).show(input))
+    .toMatchObject({ attempts: [{ purgedAt: expect.any(String) }] });
+  expect(await seal(heir, [input], { passwords })).toMatchObject([{ state: 'delivered' }]);
+  resume.open();
+  expect(await late).toMatchObject([{ state: 'delivered', replayed: true }]);
+  expect(tasks.mock.calls.map(([name]) => name)).not.toContain('decrypt');
 });
 
 test("an operator's rejection fences out the worker, which purges and signs nothing", async () => {
