@@ -1,0 +1,121 @@
+import { chooseEngines } from '../../src/decryptors/choose.ts';
+import { enforceDeadlines } from '../../src/jobs/deadlines.ts';
+import { repeat, startDuties } from '../../src/jobs/duty.ts';
+import { Gate } from '../../src/jobs/gate.ts';
+import { reconcile } from '../../src/jobs/reconcile.ts';
+import { attemptUploaded } from '../../src/jobs/service/attempt.ts';
+import { enlist } from '../../src/jobs/service/enlist.ts';
+import { Worker } from '../../src/jobs/worker.ts';
+import { JOB_SCHEMA_VERSION } from '../../src/store/scope.ts';
+import { openStore } from '../../src/store/store.ts';
+import { Vault } from '../../src/vault/vault.ts';
+import { blobsIn, connectTo, pool } from './edges.ts';
+import { clock, LEASE, world } from './world.ts';
+
+/** One `chancery serve`. It is wired as jobs/open.ts wires it, and a supervisor replaces it when it dies. */
+export class Process {
+  readonly pid = world.processes.push(this) - 1;
+  readonly name: string;
+  readonly host;
+  readonly kernel: string;
+  isDead = false;
+  pausedUntil = 0;
+  /** Set once it serves. */
+  context;
+  readonly #fleet;
+  readonly #signal = new AbortController().signal;
+  #engines;
+  #calls = 0;
+
+  constructor(fleet, host, delay = 0) {
+    this.#fleet = fleet;
+    this.host = host;
+    this.name = `${host.id}/${this.pid}`;
+    this.kernel = host.hasContainers ? this.name : host.id;
+    world.after(delay, 'start', () => this.#start().catch(() => this.crash()), this);
+  }
+
+  isBusy = () => this.#calls > 0;
+
+  crash(): void {
+    const { hosts } = this.#fleet;
+    this.isDead = true;
+    if (this.host !== hosts[0] && world.strikes('host lost')) {
+      this.host.isLost = true;
+      for (const other of world.processes) other.isDead ||= other.host === this.host;
+    } else new Process(this.#fleet, this.host, world.between(0, 2 * LEASE));
+  }
+
+  /** Has it serve a request. The service answers an error with a status, and goes on. */
+  ask(label, request): void {
+    void this.#busy(() => new Promise((resolve) => world.after(0, label, resolve, this)).then(request));
+  }
+
+  async #busy(work): Promise<void> {
+    this.#calls++;
+    try {
+      await work();
+    } catch (error) {
+      world.note(`${error}`);
+      if (error instanceof TypeError || error instanceof ReferenceError) this.#fleet.bugs.push(error);
+    }
+    this.#calls--;
+  }
+
+  async #start(): Promise<void> {
+    const { installation, settings, objects, watch } = this.#fleet;
+    const store = await openStore(connectTo(installation));
+    const worker = new Worker(store, clock, settings, this.host.id);
+    worker.isSigningOff = false;
+    const context = {
+      ...installation,
+      settings,
+      clock,
+      store,
+      worker,
+      vault: new Vault(blobsIn(objects)),
+      root: this.host.disk.root,
+      memory: new Gate(settings.memoryBudget),
+      diskLine: new Gate(1),
+    };
+    store.watch(watch);
+    await reconcile(context);
+    await enforceDeadlines(context);
+    await enlist(context, 'worker');
+    this.#engines = await chooseEngines(pool, 'builtin', settings.outputFormat);
+    await worker.whileBeating(() => this.#serve(context));
+  }
+
+  /** Stands in for jobs/service/work.ts, whose polling would take most of a schedule's time. */
+  #serve(context): Promise<never> {
+    this.context = context;
+    startDuties(context, {
+      own: [reconcile],
+      shared: { deadlines: enforceDeadlines },
+      interval: world.between(LEASE / 5, LEASE),
+    });
+    repeat(clock, world.between(LEASE / 2, LEASE), () => this.#takeJobs());
+    context.store.watch(({ moved }) => {
+      if (moved.some(({ state }) => state === 'accepted')) void this.#takeJobs();
+    });
+    return new Promise(() => {});
+  }
+
+  async #takeJobs(): Promise<void> {
+    const { store, worker, settings } = this.context;
+    if (worker.quarantined) return;
+    const capacity = { schemaVersion: JOB_SCHEMA_VERSION, memoryBudget: settings.memoryBudget, diskBudget: null };
+    for (const { job, done } of await store.queue.take({ ...capacity, count: 4, now: world.now })) {
+      void this.#busy(() => this.#attempt(job)).then(done);
+      if (world.strikes('duplicate ticket'))
+        this.#fleet.later(world.pick([0, 20, 2 * LEASE]), 'duplicate', (other) => other.#attempt(job));
+    }
+  }
+
+  async #attempt(job): Promise<void> {
+    const { ran, failure, job: after } = await attemptUploaded(this.context, job, this.#engines, this.#signal);
+    if (!ran) world.count('claim refused');
+    if (failure?.errorClass === 'lease_lost') world.count('attempt fenced out');
+    if (failure && after.resultSha256 !== null && after.attempt === job.attempt + 1) world.count('failed after commit');
+  }
+}
