@@ -24,7 +24,7 @@ export function page(marker = 'MARKER-TEXT') {
   };
 }
 
-function syntax(value, encrypt = (bytes) => bytes) {
+export function syntax(value, encrypt = (bytes) => bytes) {
   if (Buffer.isBuffer(value)) return `<${encrypt(value).toString('hex')}>`;
   if (Array.isArray(value)) return `[${value.map((entry) => syntax(entry, encrypt)).join(' ')}]`;
   if (typeof value !== 'object' || value === null) return String(value);

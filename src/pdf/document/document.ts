@@ -32,6 +32,8 @@ export class Stream {
   }
 }
 
+const LARGEST_NUMBER = 2 ** 32;
+
 export type Indirect = PdfValue | Stream;
 
 /** A PDF that can be changed. Objects are read when first asked for, keep their numbers, and are changed in place. */
@@ -105,8 +107,10 @@ export class Document {
     return Array.isArray(resolved) || resolved === null ? asList(resolved) : asList(value);
   }
 
+  /** One that no reader could hold counts as absent, so arithmetic on the others stays finite and exact. */
   number(value: PdfValue | undefined): number | undefined {
-    return asNumber(this.resolve(value));
+    const number = asNumber(this.resolve(value));
+    return number !== undefined && Math.abs(number) < LARGEST_NUMBER ? number : undefined;
   }
 
   stream(value: PdfValue | undefined): Stream | undefined {

@@ -23,6 +23,8 @@ export interface View {
 
 const INHERITED = ['Resources', 'MediaBox', 'CropBox', 'Rotate'];
 const LETTER: Box = [0, 0, 612, 792];
+/** A side or a unit below this is none: the six decimals that we write could place nothing on it. */
+const LEAST_LENGTH = 0.001;
 
 /** The pages in order. What a page inherits (§7.7.3.4) is put on the page itself, and shared, not copied. */
 export function pagesOf(document: Document): Page[] {
@@ -68,7 +70,8 @@ export function boxOf(document: Document, value: PdfValue | undefined): Box | un
 
 export function viewOf(document: Document, { dict: page }: Page): View {
   const [left, bottom, right, top] = visibleBox(document, page);
-  const unit = Math.abs(document.number(page.get('UserUnit')) || 1);
+  const stated = Math.abs(document.number(page.get('UserUnit')) ?? 1);
+  const unit = stated >= LEAST_LENGTH ? stated : 1;
   const [across, up, step] = [(right - left) * unit, (top - bottom) * unit, 1 / unit];
   switch ((((document.number(page.get('Rotate')) ?? 0) % 360) + 360) % 360) {
     case 90:
@@ -93,7 +96,8 @@ export function transformBox([left, bottom, right, top]: Box, [a, b, c, d, e, f]
 
 /** §14.11.2: the crop box, as far as it lies in the media box. */
 function visibleBox(document: Document, page: Dict): Box {
-  const hasArea = (box: Box | undefined): box is Box => box !== undefined && box[2] > box[0] && box[3] > box[1];
+  const hasArea = (box: Box | undefined): box is Box =>
+    box !== undefined && Math.min(box[2] - box[0], box[3] - box[1]) >= LEAST_LENGTH;
   const given = boxOf(document, page.get('MediaBox'));
   const media = hasArea(given) ? given : LETTER;
   const [left, bottom, right, top] = boxOf(document, page.get('CropBox')) ?? media;
