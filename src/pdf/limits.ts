@@ -5,6 +5,8 @@ const MiB = 2 ** 20;
 /** What a PDF may hold. docs/formats.md states these. */
 export const LIMITS = {
   objects: 2_000_000,
+  /** The highest that other readers hold. New objects are numbered on from it. */
+  objectNumber: 2 ** 31 - 1,
   nesting: 500,
   /** One object, without its stream data. */
   objectBytes: 64 * MiB,
@@ -16,6 +18,7 @@ export const LIMITS = {
 
 const EXCESSES: Record<keyof typeof LIMITS, string> = {
   objects: `has more than ${LIMITS.objects.toLocaleString('en')} objects`,
+  objectNumber: `has an object numbered above ${LIMITS.objectNumber.toLocaleString('en')}`,
   nesting: `nests objects more than ${LIMITS.nesting} deep`,
   objectBytes: `has an object larger than ${LIMITS.objectBytes / MiB} MiB`,
   inflatedBytes: `has a stream that inflates to more than ${LIMITS.inflatedBytes / MiB} MiB`,

@@ -1,5 +1,11 @@
 import { expect, test } from 'vitest';
 import { pagesOf, viewOf } from '../../src/pdf/document/pages.ts';
+import { bufferSource } from '../../src/pdf/file/source.ts';
+import { prepareSignature } from '../../src/pdf/pades/prepare.ts';
+import { makeSelfSigned } from '../../src/signers/self-signed.ts';
+import { classOf, decrypt } from '../support/decrypt.ts';
+import { load } from '../support/document.ts';
+import { edited, makePdf, page } from '../support/pdf.ts';
 import { branded, pages } from './brand/branded.ts';
 
 test.each([
@@ -14,4 +20,27 @@ test.each([
   await branded({ header: 'School', watermark: 'Copy' }, document);
   const stamps = document.decoded(document.stream(pagesOf(document)[0].dict.get('Contents').at(-1)));
   expect(String(stamps)).not.toMatch(/NaN|Infinity|\de[+-]/);
+});
+
+const signing = { chain: [makeSelfSigned('Test', new Date()).certificate], level: 'B-B', time: new Date() };
+const updateOf = (pdf) => prepareSignature(bufferSource(pdf), signing).tail;
+
+test('an object numbered so high that new ones could not be told apart is refused', () => {
+  const numbered = (number) => makePdf({ objects: { ...page(), [number]: {} } });
+  expect(decrypt(numbered(2 ** 31 - 1)).pages).toBe(1);
+  expect(classOf(() => decrypt(numbered(2 ** 53 - 2)))).toBe('limit_exceeded');
+});
+
+test.each(['7.5', '2147483647', '9007199254740991', '1e308'])(
+  'a /Size of %s does not number the objects of a signature',
+  (size) => {
+    const pdf = edited(makePdf(), '/Size 7', `/Size ${size}`);
+    const { catalog } = load(Buffer.concat([pdf, updateOf(pdf)]));
+    expect(catalog.get('AcroForm').number).toBeOneOf([7, 8, 9, 10]);
+  },
+);
+
+test.each(['table', 'stream'])('a generation that a %s cannot hold is not written to it', (layout) => {
+  const pdf = edited(makePdf({ layout }), '/Root 1 0 R', '/Root 1 100000 R');
+  expect(classOf(() => updateOf(pdf))).toBe('malformed_pdf');
 });

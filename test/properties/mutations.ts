@@ -65,6 +65,7 @@ export function mutateObjects(objects, random) {
   else if (/^-?[\d.]+$/.test(typeof old === 'object' ? '' : old) && random.oneIn(2)) holder[key] = pick(NUMBERS);
   else if (Array.isArray(old) && random.oneIn(2)) old.splice(below(old.length), below(2), ...copyOf(old.slice(0, 2)));
   else if (isContainer(old) && !Array.isArray(old) && random.oneIn(2)) (old.dict ?? old)[anyName()] = anyValue();
+  else if (typeof old === 'string' && random.oneIn(12)) holder[key] = old.replace(/0(?= R)/, pick(NUMBERS));
   else if (random.oneIn(6)) holder[key] = indirect(old);
   else if (random.oneIn(5)) Array.isArray(holder) ? holder.splice(key, 1) : delete holder[key];
   else holder[key] = anyValue();

@@ -52,7 +52,9 @@ export class Document {
     this.version = reader?.version ?? '1.7';
     this.trailer = new Map(reader?.trailer);
     if (reader) {
-      this.#size = asNumber(reader.trailer.get('Size')) ?? 1;
+      const stated = reader.trailer.get('Size');
+      // It is believed only if it leaves room for new objects.
+      if (typeof stated === 'number' && stated > 0 && stated < LIMITS.objectNumber / 2) this.#size = stated;
       for (const number of reader.locations.keys()) this.#size = Math.max(this.#size, number + 1);
     } else {
       const pages = this.add(dict({ Type: 'Pages', Kids: [], Count: 0 }));

@@ -16,6 +16,13 @@ export type Locations = Map<number, Location | null>;
 export function locate(locations: Locations, number: number, location: Location | null): void {
   locations.set(number, location);
   if (locations.size > LIMITS.objects) throw exceeded('objects');
+  if (number > LIMITS.objectNumber) throw exceeded('objectNumber');
+  if (location && 'generation' in location) checkGeneration(location);
+}
+
+/** ISO 32000-2 §7.5.4. A higher one does not fit the rows that we write. */
+export function checkGeneration({ generation }: { generation: number }): void {
+  if (generation > 65_535) throw malformed('an object has an impossible generation number');
 }
 
 /** An update's trailer should repeat these. Where it does not, the earlier one's still hold. */

@@ -4,7 +4,7 @@ import { type Indirect, Stream } from '../document/document.ts';
 import { encryptData, encryptStrings } from '../encrypt/encryption.ts';
 import { parseAt } from '../file/source.ts';
 import { OF_THE_FILE } from '../file/writer.ts';
-import { lastSectionOffset } from '../file/xref.ts';
+import { checkGeneration, lastSectionOffset } from '../file/xref.ts';
 import { asBytes, type Dict, dict, Ref } from '../syntax/objects.ts';
 import { serialize } from '../syntax/serialize.ts';
 import type { Revision } from './revision.ts';
@@ -24,6 +24,7 @@ export function writeUpdate({ reader, document, fileKey }: Revision): Buffer {
   const offset = () => source.size - origin + text.length;
 
   for (const ref of [...document.changed.values()].sort((a, b) => a.number - b.number)) {
+    checkGeneration(ref);
     const object = document.get(ref);
     rows.push({ ref, offset: offset() });
     text += objectText(ref, fileKey ? encrypted(fileKey, object) : object);
