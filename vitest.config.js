@@ -6,19 +6,21 @@ const common = {
   hookTimeout: 120_000,
   expect: { requireAssertions: true, poll: { timeout: 60_000, interval: 20 } },
 };
-const embedded = { ...common, name: 'embedded', include: ['test/**/*.test.ts'], exclude: ['test/fleet/**'] };
+const embedded = { ...common, name: 'embedded', include: ['test/**/*.test.ts'], exclude: ['test/{fleet,install}/**'] };
 // The same tests again, wherever they reach the store, the queue or the vault.
 const postgres = {
   ...common,
   name: 'postgres',
   include: ['test/{client,delivery,e2e,fleet,http,jobs,ops,retention,store,vault}/**/*.test.ts'],
-  exclude: ['test/e2e/corpus.test.ts'],
+  exclude: ['test/e2e/{corpus,manual,terminal}.test.ts'],
   globalSetup: 'test/support/setup.js',
 };
+// These download the dependencies from the registry.
+const install = { ...common, name: 'install', include: ['test/install/*.test.ts'], testTimeout: 300_000 };
 
 const hasServers = process.env.CI === 'true' || ['initdb', 'weed'].every(isInstalled);
 if (!hasServers) console.error('Skipped the tests on PostgreSQL and S3, which need initdb and weed. See .ci/run.');
 
 export default defineConfig({
-  test: { maxWorkers: 2, projects: [{ test: embedded }, ...(hasServers ? [{ test: postgres }] : [])] },
+  test: { maxWorkers: 2, projects: [embedded, install, ...(hasServers ? [postgres] : [])].map((test) => ({ test })) },
 });

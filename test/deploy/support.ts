@@ -20,8 +20,8 @@ export function install(at, main = MAIN) {
 }
 
 /** Runs a program with only the variables in `env`. Awaiting it gives how it ended. */
-export function launch([program, ...args], env, cwd = '/') {
-  const child = spawn(program, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'], detached: true });
+export function launch([program, ...args], env, cwd = '/', user = {}) {
+  const child = spawn(program, args, { ...user, cwd, env, stdio: ['ignore', 'pipe', 'pipe'], detached: true });
   const output = { stdout: '', stderr: '' };
   for (const name of ['stdout', 'stderr']) {
     child[name].on('data', (chunk) => {

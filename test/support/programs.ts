@@ -19,6 +19,7 @@ const PACKAGES = {
   setpriv: 'util-linux',
   ps: 'procps',
   curl: 'curl',
+  git: 'git',
   jq: 'jq',
   strace: 'strace',
   promtool: 'prometheus',
