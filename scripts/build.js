@@ -13,7 +13,7 @@ run('node_modules/.bin/tsc');
 
 // Node takes longer to load hundreds of small modules than a short command takes to run. So the command and the PDF
 // thread are bundled, with the libraries that every run loads. The library's own modules stay as tsc wrote them.
-const INLINED = '@exodus/bytes asn1js commander csv-parse kysely tinyglobby uuid zod'.split(' ');
+const INLINED = '@exodus/bytes commander csv-parse kysely tinyglobby uuid zod'.split(' ');
 const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 const external = Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !INLINED.includes(name));
 

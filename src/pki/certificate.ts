@@ -1,4 +1,4 @@
-import { Element } from './verify/ber.ts';
+import { Element } from './ber.ts';
 import { type Certificate, extensionsOf } from './verify/certificate.ts';
 
 const OCSP_ACCESS = '1.3.6.1.5.5.7.48.1';

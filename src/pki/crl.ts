@@ -1,7 +1,7 @@
+import { Element, TAG } from './ber.ts';
 import { crlUrlsOf, labelOf, urlsOfPoint } from './certificate.ts';
 import { BadReply, type Client } from './http.ts';
 import { type Issued, isRevokedBy, type Status } from './status.ts';
-import { Element, TAG } from './verify/ber.ts';
 import { type Certificate, extensionsOf } from './verify/certificate.ts';
 
 const ISSUING_POINT = '2.5.29.28';

@@ -1,5 +1,5 @@
 // Writes DER (X.690). A tree of ASN.1 objects costs too much for a container that is built for every signature.
-import { TAG } from './verify/ber.ts';
+import { TAG } from './ber.ts';
 
 /** The tag of a constructed `[number]`. */
 export const context = (number: number) => 0xa0 + number;
@@ -27,13 +27,24 @@ export function oid(dotted: string): Buffer {
     for (let high = arc >>> 7; high > 0; high >>>= 7) digits.unshift(0x80 | (high & 0x7f));
     return digits;
   });
-  return encode(0x06, Buffer.from(bytes));
+  return encode(TAG.oid, Buffer.from(bytes));
 }
 
 export const octets = (bytes: Buffer) => encode(TAG.octets, bytes);
 
 /** From its two's complement, most significant byte first. */
 export const integer = (bytes: Buffer) => encode(TAG.integer, bytes);
+
+/** §8.3.2: no leading zeros, but for one that keeps the number positive. */
+export function unsigned(bytes: Buffer): Buffer {
+  const first = bytes.findIndex((byte) => byte !== 0);
+  const digits = first < 0 ? Buffer.of(0) : bytes.subarray(first);
+  return integer(digits.readUInt8(0) < 0x80 ? digits : Buffer.concat([Buffer.of(0), digits]));
+}
+
+export const bits = (bytes: Buffer, unused = 0) => encode(TAG.bits, Buffer.of(unused), bytes);
+
+export const TRUE = encode(TAG.boolean, Buffer.of(0xff));
 
 export const VERSION_1 = integer(Buffer.of(1));
 

@@ -1,10 +1,10 @@
 import { hash } from 'node:crypto';
+import { Element } from './ber.ts';
 import { labelOf } from './certificate.ts';
 import { integer, NULL, octets, oid, sequence } from './der.ts';
 import { BadReply, type Client } from './http.ts';
 import { type Issued, isRevokedBy, type Status } from './status.ts';
 import { isSignedBy } from './verify/algorithms.ts';
-import { Element } from './verify/ber.ts';
 import { certificateOf } from './verify/certificate.ts';
 import { readable } from './verify/flaw.ts';
 

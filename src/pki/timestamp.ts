@@ -1,13 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { JobError } from '../lifecycle/errors.ts';
-import { DIGESTS, encode, integer, octets, sequence, VERSION_1 } from './der.ts';
+import { Element, TAG } from './ber.ts';
+import { DIGESTS, integer, octets, sequence, TRUE, VERSION_1 } from './der.ts';
 import { BadReply, type Client } from './http.ts';
 import { hashOf } from './verify/algorithms.ts';
-import { Element, TAG } from './verify/ber.ts';
 import { Flaw, orFlaw } from './verify/flaw.ts';
 import { SignedData } from './verify/signed-data.ts';
 
-const WITH_CERTIFICATES = encode(TAG.boolean, Buffer.of(0xff));
+const WITH_CERTIFICATES = TRUE;
 const GRANTED_WITH_CHANGES = 1;
 /** RFC 3161 §2.4.2: the bits of PKIFailureInfo for which asking again is of no use. */
 const LASTING_FAILURES = {

@@ -55,7 +55,9 @@ needing('git')('the tarball installs globally, and then seals, makes a packet an
   expect(new Set(paths.map((path) => path.split('/')[0]))).toEqual(
     new Set(['LICENSE', 'README.md', 'SECURITY.md', 'assets', 'deploy', 'dist', 'docs', 'package.json']),
   );
-  expect(paths).toEqual(expect.arrayContaining(['assets/OFL.txt', 'dist/chunks/LICENSE-zod', 'dist/web/LICENSE-preact']));
+  expect(paths).toEqual(
+    expect.arrayContaining(['assets/OFL.txt', 'dist/chunks/LICENSE-zod', 'dist/web/LICENSE-preact']),
+  );
 
   const user = userIn(at);
   await user.run(`npm install --global ./source/${filename}`);

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { algorithmOf } from '../../pki/algorithm.ts';
+import { Element } from '../../pki/ber.ts';
 import { context, DIGESTS, encode, integer, NULL, octets, oid, sequence, setOf, VERSION_1 } from '../../pki/der.ts';
-import { Element } from '../../pki/verify/ber.ts';
 import { certificateOf } from '../../pki/verify/certificate.ts';
 import type { Level } from './level.ts';
 

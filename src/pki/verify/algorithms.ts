@@ -1,5 +1,5 @@
 import { constants, createHash, createVerify, type KeyObject, verify } from 'node:crypto';
-import type { Element } from './ber.ts';
+import type { Element } from '../ber.ts';
 import { Flaw, orFlaw } from './flaw.ts';
 
 /** Bytes that can be read more than once, in chunks. */

@@ -1,6 +1,6 @@
 import { type KeyObject, X509Certificate } from 'node:crypto';
+import { Element, TAG } from '../ber.ts';
 import { digestOf, isSignedBy } from './algorithms.ts';
-import { Element, TAG } from './ber.ts';
 
 const KEY_IDENTIFIER = '2.5.29.14';
 const KEY_USAGE = '2.5.29.15';

@@ -1,5 +1,5 @@
+import { Element, TAG } from '../ber.ts';
 import { digestOf, hashOf, isSignedBy } from './algorithms.ts';
-import { Element, TAG } from './ber.ts';
 import { type Certificate, certificateOf, extensionsOf } from './certificate.ts';
 import { readable } from './flaw.ts';
 

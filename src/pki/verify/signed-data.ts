@@ -1,5 +1,5 @@
+import { Element, TAG } from '../ber.ts';
 import { type Content, digestOf, hashOf, type Scheme, schemeOf, verifies, weaknessOf } from './algorithms.ts';
-import { Element, TAG } from './ber.ts';
 import { type Certificate, certificateOf } from './certificate.ts';
 import { Flaw, readable } from './flaw.ts';
 

@@ -1,5 +1,5 @@
+import { Element } from '../ber.ts';
 import { type Content, digestOf, hashOf, weaknessOf } from './algorithms.ts';
-import { Element } from './ber.ts';
 import { Flaw } from './flaw.ts';
 import { ALTERED, type SignedData } from './signed-data.ts';
 

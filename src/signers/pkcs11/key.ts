@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
-import { Integer, Sequence } from 'asn1js';
 import { messageOf, UsageError } from '../../lifecycle/errors.ts';
 import type { Algorithm } from '../../pki/algorithm.ts';
+import { sequence, unsigned } from '../../pki/der.ts';
 import { readCredential } from '../../secrets/credential.ts';
 import type { SignerConfigOf } from '../config.ts';
 import type { Module } from './module.ts';
-import { numberIn, TokenObjects } from './objects.ts';
+import { TokenObjects } from './objects.ts';
 
 /** Enough for RSA of 16,384 bits. */
 const LONGEST_SIGNATURE = 2048;
@@ -117,5 +117,5 @@ function wrongPin(setting: string): UsageError {
 /** A token gives r and s side by side, and CMS wants an ECDSA-Sig-Value (RFC 5753 §7.2). */
 function ecdsaAsDer(signature: Buffer): Buffer {
   const halves = [signature.subarray(0, signature.length / 2), signature.subarray(signature.length / 2)];
-  return Buffer.from(new Sequence({ value: halves.map((half) => Integer.fromBigInt(numberIn(half))) }).toBER());
+  return sequence(...halves.map(unsigned));
 }

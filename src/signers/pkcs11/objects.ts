@@ -1,7 +1,7 @@
 import type { X509Certificate } from 'node:crypto';
 import type { Template } from 'pkcs11js';
+import { certificateOf } from '../../pki/verify/certificate.ts';
 import { certificatesIn } from '../chain.ts';
-import { decode, itemsOf, octetsOf } from '../der.ts';
 import { attempt, type Module } from './module.ts';
 
 const MOST_OBJECTS = 1024;
@@ -58,7 +58,7 @@ export class TokenObjects {
   }
 }
 
-export const numberIn = (bytes: Buffer) => BigInt(`0x0${bytes.toString('hex')}`);
+const numberIn = (bytes: Buffer) => BigInt(`0x0${bytes.toString('hex')}`);
 const endsWith = (bytes: Buffer, end: Buffer | undefined) => !!end && bytes.subarray(-end.length).equals(end);
 
 function modulusOf(certificate: X509Certificate): bigint | undefined {
@@ -66,8 +66,4 @@ function modulusOf(certificate: X509Certificate): bigint | undefined {
   return modulus === undefined ? undefined : numberIn(Buffer.from(modulus, 'base64url'));
 }
 
-/** The subjectPublicKey, without the byte that counts its unused bits. */
-function keyBitsOf(certificate: X509Certificate): Buffer | undefined {
-  const info = attempt(() => certificate.publicKey.export({ type: 'spki', format: 'der' }));
-  return info && octetsOf(itemsOf(decode(info))[1]).subarray(1);
-}
+const keyBitsOf = ({ raw }: X509Certificate) => attempt(() => certificateOf(raw).keyBits);

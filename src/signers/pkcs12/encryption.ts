@@ -1,7 +1,6 @@
 import { createDecipheriv, createHmac, getCipherInfo, pbkdf2Sync } from 'node:crypto';
-import { Sequence } from 'asn1js';
 import forge from 'node-forge';
-import { itemsOf, numberOf, octetsOf, oidOf, type Value } from '../der.ts';
+import { type Element, TAG } from '../../pki/ber.ts';
 
 /** RFC 7292 §B.1 gives an empty password a terminator. Windows leaves it out, which `null` stands for. */
 export type Password = string | null;
@@ -42,59 +41,55 @@ const LEGACY_BLOCK = 8;
 const PURPOSES = { key: 1, iv: 2, mac: 3 };
 
 /** Whether MacData (RFC 7292 §4, RFC 9579) vouches for `content`. */
-export function macMatches(macData: Value, content: Buffer, password: Password): boolean {
-  const [digestInfo, salt, iterations] = itemsOf(macData);
-  const [algorithm, mac] = itemsOf(digestInfo);
-  const [id, parameters] = itemsOf(algorithm);
-  const matches = (hash: string, key: Buffer) => createHmac(hash, key).update(content).digest().equals(octetsOf(mac));
-  if (oidOf(id) === PBMAC1) {
-    const [derivation, scheme] = itemsOf(parameters);
-    return matches(lookUp(HMACS, itemsOf(scheme)[0]), pbkdf2Key(derivation, password));
+export function macMatches(macData: Element, content: Buffer, password: Password): boolean {
+  const [algorithm, mac] = [macData.at(0).at(0), macData.at(0).at(1).octets];
+  const matches = (hash: string, key: Buffer) => createHmac(hash, key).update(content).digest().equals(mac);
+  if (algorithm.at(0).oid === PBMAC1) {
+    const parameters = algorithm.at(1);
+    return matches(lookUp(HMACS, parameters.at(1)), pbkdf2Key(parameters.at(0), password));
   }
-  const hash = lookUp(DIGESTS, id);
-  return matches(hash, legacyKey(password, { salt, iterations, hash }, 'mac', octetsOf(mac).length));
+  const hash = lookUp(DIGESTS, algorithm);
+  const derivation = { salt: macData.at(1).octets, iterations: macData.children[2]?.integer ?? 1, hash };
+  return matches(hash, legacyKey(password, derivation, 'mac', mac.length));
 }
 
-export function decrypt(algorithm: Value, encrypted: Buffer, password: Password): Buffer {
-  const [id, parameters] = itemsOf(algorithm);
-  if (oidOf(id) === PBES2) return decryptPbes2(parameters, encrypted, password);
-  const { cipher, keyLength } = lookUp(LEGACY_SCHEMES, id);
-  const [salt, iterations] = itemsOf(parameters);
-  const key = legacyKey(password, { salt, iterations, hash: 'sha1' }, 'key', keyLength);
-  const iv = legacyKey(password, { salt, iterations, hash: 'sha1' }, 'iv', LEGACY_BLOCK);
+export function decrypt(algorithm: Element, encrypted: Buffer, password: Password): Buffer {
+  if (algorithm.at(0).oid === PBES2) return decryptPbes2(algorithm.at(1), encrypted, password);
+  const { cipher, keyLength } = lookUp(LEGACY_SCHEMES, algorithm);
+  const parameters = algorithm.at(1);
+  const derivation = { salt: parameters.at(0).octets, iterations: parameters.at(1).integer, hash: 'sha1' } as const;
+  const key = legacyKey(password, derivation, 'key', keyLength);
+  const iv = legacyKey(password, derivation, 'iv', LEGACY_BLOCK);
   return cipher === 'rc2' ? decipherRc2(key, iv, encrypted) : decipher(cipher, key, iv, encrypted);
 }
 
 /** RFC 8018 §6.2. */
-function decryptPbes2(parameters: Value, encrypted: Buffer, password: Password): Buffer {
-  const [derivation, scheme] = itemsOf(parameters);
-  const [id, iv] = itemsOf(scheme);
-  const cipher = lookUp(CIPHERS, id);
-  return decipher(cipher, pbkdf2Key(derivation, password, getCipherInfo(cipher)?.keyLength), octetsOf(iv), encrypted);
+function decryptPbes2(parameters: Element, encrypted: Buffer, password: Password): Buffer {
+  const [derivation, scheme] = [parameters.at(0), parameters.at(1)];
+  const cipher = lookUp(CIPHERS, scheme);
+  const key = pbkdf2Key(derivation, password, getCipherInfo(cipher)?.keyLength);
+  return decipher(cipher, key, scheme.at(1).octets, encrypted);
 }
 
 /** RFC 8018 §A.2. */
-function pbkdf2Key(derivation: Value, password: Password, length?: number): Buffer {
-  const [id, parameters] = itemsOf(derivation);
-  if (oidOf(id) !== PBKDF2) throw new UnsupportedAlgorithm(oidOf(id));
-  const [salt, iterations, ...optional] = itemsOf(parameters);
-  const hmac = optional.find((item) => item instanceof Sequence);
-  const hash = hmac ? lookUp(HMACS, itemsOf(hmac)[0]) : 'sha1';
-  return pbkdf2Sync(password ?? '', octetsOf(salt), numberOf(iterations), length ?? numberOf(optional[0]), hash);
+function pbkdf2Key(derivation: Element, password: Password, length?: number): Buffer {
+  if (derivation.at(0).oid !== PBKDF2) throw new UnsupportedAlgorithm(derivation.at(0).oid);
+  const parameters = derivation.at(1);
+  const [salt, iterations] = [parameters.at(0).octets, parameters.at(1).integer];
+  const hmac = parameters.children.slice(2).find(({ tag }) => tag === TAG.sequence);
+  const hash = hmac ? lookUp(HMACS, hmac) : 'sha1';
+  return pbkdf2Sync(password ?? '', salt, iterations, length ?? parameters.at(2).integer, hash);
 }
 
 /** RFC 7292 §B.2. */
 function legacyKey(
   password: Password,
-  { salt, iterations, hash }: { salt: Value; iterations: Value; hash: (typeof DIGESTS)[keyof typeof DIGESTS] },
+  { salt, iterations, hash }: { salt: Buffer; iterations: number; hash: (typeof DIGESTS)[keyof typeof DIGESTS] },
   purpose: keyof typeof PURPOSES,
   length: number,
 ): Buffer {
-  const count = iterations ? numberOf(iterations) : 1;
   const digest = forge.md[hash].create();
-  return fromForge(
-    forge.pkcs12.generateKey(password, toForge(octetsOf(salt)), PURPOSES[purpose], count, length, digest),
-  );
+  return fromForge(forge.pkcs12.generateKey(password, toForge(salt), PURPOSES[purpose], iterations, length, digest));
 }
 
 function decipher(cipher: string, key: Buffer, iv: Buffer, encrypted: Buffer): Buffer {
@@ -111,9 +106,10 @@ function decipherRc2(key: Buffer, iv: Buffer, encrypted: Buffer): Buffer {
   return fromForge(stream.output);
 }
 
-function lookUp<Entry>(table: Record<string, Entry>, id: Value): Entry {
-  const entry = table[oidOf(id)];
-  if (entry === undefined) throw new UnsupportedAlgorithm(oidOf(id));
+function lookUp<Entry>(table: Record<string, Entry>, algorithm: Element): Entry {
+  const { oid } = algorithm.at(0);
+  const entry = table[oid];
+  if (entry === undefined) throw new UnsupportedAlgorithm(oid);
   return entry;
 }
 

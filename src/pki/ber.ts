@@ -1,4 +1,15 @@
-export const TAG = { boolean: 0x01, integer: 0x02, octets: 0x04, utcTime: 0x17, sequence: 0x30, set: 0x31 };
+export const TAG = {
+  boolean: 0x01,
+  integer: 0x02,
+  bits: 0x03,
+  octets: 0x04,
+  oid: 0x06,
+  utf8: 0x0c,
+  utcTime: 0x17,
+  generalizedTime: 0x18,
+  sequence: 0x30,
+  set: 0x31,
+};
 
 const CONSTRUCTED = 0x20;
 const CONTEXT = 0x80;
