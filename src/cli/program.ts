@@ -1,14 +1,14 @@
 import { Command, Option } from 'commander';
 import { STATES } from '../lifecycle/states.ts';
 import { VERSION } from '../system/version.ts';
-import { addAlerts } from './alerts.ts';
-import { addAudit } from './audit.ts';
-import { addBackup } from './backup.ts';
-import { addFleet } from './fleet.ts';
-import { addOperations } from './operations.ts';
-import { withPasswords } from './passwords.ts';
-import { addRetention } from './retention.ts';
-import { addService } from './service.ts';
+import { addAlerts } from './usage/alerts.ts';
+import { addAudit } from './usage/audit.ts';
+import { addBackup } from './usage/backup.ts';
+import { addFleet } from './usage/fleet.ts';
+import { addOperations } from './usage/operations.ts';
+import { withPasswords } from './usage/passwords.ts';
+import { addRetention } from './usage/retention.ts';
+import { addService } from './usage/service.ts';
 
 // Each command's code is imported when it runs, so that --help loads nothing else.
 const commands = {

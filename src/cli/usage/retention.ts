@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 
-type Actions = typeof import('./commands/retention.ts');
+type Actions = typeof import('../commands/retention.ts');
 
 /** A subcommand whose action gets the library's operations, its flags, and then its arguments. */
 function add(
@@ -14,7 +14,7 @@ function add(
     .description(description)
     .option('--json', 'print JSON')
     .action(async function (this: Command) {
-      const actions = await import('./commands/retention.ts');
+      const actions = await import('../commands/retention.ts');
       await actions.act(actions[action], this.optsWithGlobals(), this.args);
     });
 }

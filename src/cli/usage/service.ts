@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 
-const service = () => import('./commands/service.ts');
-const access = () => import('./commands/access.ts');
+const service = () => import('../commands/service.ts');
+const access = () => import('../commands/access.ts');
 
 export function addService(chancery: Command): void {
   chancery

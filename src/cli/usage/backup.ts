@@ -1,6 +1,6 @@
 import { Argument, type Command } from 'commander';
 
-const backup = () => import('./commands/backup.ts');
+const backup = () => import('../commands/backup.ts');
 
 export function addBackup(chancery: Command): void {
   chancery

@@ -6,7 +6,7 @@ export function addOperations(chancery: Command): void {
     .command('reconcile')
     .description('repair what a crash or a rollback left; signs nothing')
     .option('--json', 'print JSON')
-    .action(async (_, command) => (await import('./commands/reconcile.ts')).reconcile(command.optsWithGlobals()));
+    .action(async (_, command) => (await import('../commands/reconcile.ts')).reconcile(command.optsWithGlobals()));
   withPasswords(chancery.command('capacity'))
     .description('work out how many documents this host can have under way at once')
     .argument('[sample...]', 'typical PDFs, folders or .csv lists; optional with --document-size')
@@ -23,18 +23,18 @@ export function addOperations(chancery: Command): void {
     .option('--audit-latency <duration>', 'the time to commit an event (default: measured)')
     .option('--json', 'print JSON')
     .action(async (sample, _, command) =>
-      (await import('./commands/capacity.ts')).capacity(sample, command.optsWithGlobals()),
+      (await import('../commands/capacity.ts')).capacity(sample, command.optsWithGlobals()),
     );
   withPasswords(chancery.command('canary'))
     .description('compare the built-in decryptor with qpdf on a sample; signs nothing')
     .argument('<sample...>', 'PDFs, folders or .csv lists')
     .option('--json', 'print JSON')
     .action(async (sample, _, command) =>
-      (await import('./commands/canary.ts')).canary(sample, command.optsWithGlobals()),
+      (await import('../commands/canary.ts')).canary(sample, command.optsWithGlobals()),
     );
   chancery
     .command('drill')
     .description('rehearse failures with synthetic documents, and say whether limits may be raised')
     .option('--json', 'print JSON')
-    .action(async (_, command) => (await import('./commands/drill.ts')).drill(command.optsWithGlobals()));
+    .action(async (_, command) => (await import('../commands/drill.ts')).drill(command.optsWithGlobals()));
 }

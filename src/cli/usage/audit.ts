@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 
-const audit = () => import('./commands/audit.ts');
+const audit = () => import('../commands/audit.ts');
 
 export function addAudit(group: Command): void {
   group

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 
-const fleet = () => import('./commands/fleet.ts');
+const fleet = () => import('../commands/fleet.ts');
 
 export function addFleet(chancery: Command): void {
   chancery
