@@ -7,7 +7,8 @@ import { STATUS, say } from './terminal.ts';
 
 // Each thread compiles the same code, on the cores that the work needs. Doing that later, with less inlining, is much cheaper.
 setFlagsFromString('--max-inlined-bytecode-size-cumulative=100');
-setFlagsFromString('--interrupt-budget=500000');
+// Later releases lack this flag, and V8 would complain of it on standard error.
+if (process.version.startsWith('v20.')) setFlagsFromString('--interrupt-budget=500000');
 setFlagsFromString('--always-sparkplug');
 // No core is free to help a collector, so waking helpers only costs.
 setFlagsFromString('--no-parallel-scavenge');
