@@ -6,7 +6,9 @@ import { basename } from 'node:path';
 const run = (command, ...args) => execFileSync(command, args, { stdio: ['ignore', 2, 2] });
 
 if (!existsSync('node_modules/.bin/esbuild')) {
-  run('npm', 'ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund');
+  console.error('Installing the dependencies.');
+  // Under `npm install --global`, this npm would inherit that flag.
+  run('npm', 'ci', '--no-global', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund');
 }
 rmSync('dist', { recursive: true, force: true });
 run('node_modules/.bin/tsc');

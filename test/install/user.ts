@@ -35,6 +35,7 @@ export function userIn(at) {
     PATH: [at('global/bin'), at('node_modules/.bin'), nodeFolder(at), '/usr/local/bin:/usr/bin:/bin'].join(':'),
     npm_config_prefix: at('global'),
     npm_config_audit: 'false',
+    npm_config_update_notifier: 'false',
     npm_config_prefer_offline: 'true',
   };
   if (ids.uid) execFileSync('chown', ['-hR', `${ids.uid}:${ids.gid}`, at()]);

@@ -1,14 +1,12 @@
-import type pkcs11js from 'pkcs11js';
 import { codeOf, messageOf, UsageError } from '../../lifecycle/errors.ts';
 import { canonicalPath, statIfThere } from '../../system/files.ts';
-
-export type Constants = typeof pkcs11js;
+import { type Binding, type Cryptoki, loadBinding } from './binding.ts';
 
 /** A module is initialised once for the whole process (PKCS#11 §5.4), so all its signers must share one of these. */
 const loaded = new Map<string, Module>();
 
 export async function loadModule(setting: string, path: string): Promise<Module> {
-  const binding = await import('pkcs11js').catch((error) => {
+  const binding = await loadBinding().catch((error) => {
     throw new UsageError(
       `${setting}: a PKCS#11 signer needs the package pkcs11js, which did not load (${codeOf(error)}). ` +
         'Run "npm install pkcs11js" beside chancery, with a C++ compiler and with install scripts allowed.',
@@ -17,7 +15,7 @@ export async function loadModule(setting: string, path: string): Promise<Module>
   if (!statIfThere(path)) throw new UsageError(`${setting}.module: cannot find ${path}. Check its name.`);
   const file = canonicalPath(path);
   try {
-    const module = loaded.get(file) ?? new Module(binding.default, file);
+    const module = loaded.get(file) ?? new Module(binding, file);
     loaded.set(file, module);
     return module;
   } catch (error) {
@@ -27,13 +25,13 @@ export async function loadModule(setting: string, path: string): Promise<Module>
 
 /** A vendor's library. It is started for the first session, and finalised after the last. */
 export class Module {
-  readonly ck: Constants;
-  readonly api: pkcs11js.PKCS11;
+  readonly ck: Binding;
+  readonly api: Cryptoki;
   /** The open sessions, by their owners. */
   readonly #sessions = new Map<object, Buffer>();
   #startedHere = false;
 
-  constructor(ck: Constants, path: string) {
+  constructor(ck: Binding, path: string) {
     this.ck = ck;
     this.api = new ck.PKCS11();
     this.api.load(path);

@@ -1,7 +1,7 @@
 import type { X509Certificate } from 'node:crypto';
-import type { Template } from 'pkcs11js';
 import { certificateOf } from '../../pki/verify/certificate.ts';
 import { certificatesIn } from '../chain.ts';
+import type { Template } from './binding.ts';
 import { attempt, type Module } from './module.ts';
 
 const MOST_OBJECTS = 1024;
