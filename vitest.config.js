@@ -12,7 +12,7 @@ const postgres = {
   ...common,
   name: 'postgres',
   include: ['test/{client,delivery,e2e,fleet,http,jobs,ops,retention,store,vault}/**/*.test.ts'],
-  exclude: ['test/e2e/{corpus,manual,terminal}.test.ts'],
+  exclude: ['test/e2e/{corpus,docs,manual,terminal}.test.ts'],
   globalSetup: 'test/support/setup.js',
 };
 // These download the dependencies from the registry.
