@@ -14,8 +14,17 @@ export function identityOf(chain: Buffer[]): Identity {
   return { chain, keyId: createHash('sha256').update(certificate.raw).digest('hex'), name: nameOf(certificate) };
 }
 
-export function nameOf(certificate: X509Certificate): string {
-  // Unlike `subject`, the legacy object's names are not escaped. A repeated one is a list, most specific last.
-  const commonName = [certificate.toLegacyObject().subject?.CN].flat().at(-1);
-  return commonName ?? (certificate.subject ?? '').replaceAll('\n', ', ');
+/** `toLegacyObject` would give the names unescaped, but it can crash Node 24 on a curve that NIST does not name. */
+function nameOf({ subject = '' }: X509Certificate): string {
+  // Of several common names, the last is the most specific.
+  const commonName = subject.split(/\n| \+ /).findLast((attribute) => attribute.startsWith('CN='));
+  return commonName === undefined ? subject.replaceAll('\n', ', ') : unescaped(commonName.slice('CN='.length));
+}
+
+/** RFC 4514 §2.4. */
+function unescaped(value: string): string {
+  return value.replace(
+    /\\(?:([\dA-F]{2})|(.))/g,
+    (_, hex, sign) => sign ?? String.fromCharCode(Number.parseInt(hex, 16)),
+  );
 }
