@@ -9,7 +9,11 @@ import { inProject } from '../support/manual.ts';
 const MANUAL = readdirSync(inProject('docs')).flatMap((name) => (name.endsWith('.md') ? `docs/${name}` : []));
 const read = (page) => readFileSync(inProject(page), 'utf8');
 const proseOf = (page) => read(page).replace(/```.*?```/gs, '');
-const anchorOf = (heading) => heading.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-');
+const anchorOf = (heading) =>
+  heading
+    .toLowerCase()
+    .replace(/[^\w -]/g, '')
+    .replaceAll(' ', '-');
 const anchorsIn = (page) => [...proseOf(page).matchAll(/^#+ (.*)/gm)].map(([, heading]) => anchorOf(heading));
 
 function resolves(page, link) {

@@ -33,7 +33,7 @@ const PACKAGES = {
   [NOTO_CJK]: 'fonts-noto-cjk',
 };
 function installation(name) {
-  if (name === PKCS11JS) return 'npm install --no-save pkcs11js';
+  if (name === PKCS11JS) return 'npm install --save-dev --no-save pkcs11js';
   return PACKAGES[name]
     ? `apt-get install ${PACKAGES[name]}`
     : `micromamba create -p ./.tools -c conda-forge ${name === 'weed' ? 'seaweedfs' : name}`;
