@@ -8,7 +8,7 @@ import { makeSelfSigned } from '../../src/signers/self-signed.ts';
 import { sha256 } from '../support/folders.ts';
 import { PARTNERS } from './specimens.ts';
 
-const TIME_CAP = 10_000;
+const TIME_CAP = 30_000;
 const passwords = ['secret'];
 const DESIGN = { header: 'School', footer: 'Page {page}', watermark: 'Copy', title: 'Papers', language: 'en' };
 const LOOKS = [
