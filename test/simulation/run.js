@@ -1,15 +1,15 @@
-// npm run simulate -- FIRST [LAST] [--trace] [--without SAFEGUARD]...
+// npm run simulate -- FIRST [LAST] [--trace] [--until REGEX] [--without SAFEGUARD]...
 import { parseArgs } from 'node:util';
 import { load, REMOVALS } from './build.js';
 
 const REPORT_EVERY = 1000;
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { trace: { type: 'boolean' }, without: { type: 'string', multiple: true, default: [] } },
+  options: { trace: { type: 'boolean' }, until: { type: 'string' }, without: { type: 'string', multiple: true, default: [] } },
 });
 const [first, last = first] = positionals.map(Number);
 if (![first, last].every(Number.isInteger) || last < first || values.without.some((name) => !(name in REMOVALS))) {
-  console.error(`Usage: npm run simulate -- FIRST [LAST] [--trace] [--without ${Object.keys(REMOVALS).join('|')}]...`);
+  console.error(`Usage: npm run simulate -- FIRST [LAST] [--trace] [--until REGEX] [--without ${Object.keys(REMOVALS).join('|')}]...`);
   process.exit(2);
 }
 
@@ -23,6 +23,7 @@ for (let seed = first; seed <= last; seed++) {
   if (outcome instanceof Error) {
     failures++;
     console.log(`Seed ${seed}: ${outcome.name === 'AssertionError' ? outcome.message : outcome.stack}`);
+    if (values.until && new RegExp(values.until).test(outcome.message)) break;
   } else for (const [what, count] of Object.entries(outcome)) totals[what] = (totals[what] ?? 0) + count;
   if (seed % REPORT_EVERY === 0 || seed === last) {
     const each = (process.cpuUsage().user + process.cpuUsage().system) / 1000 / (seed - first + 1);

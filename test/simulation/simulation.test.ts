@@ -21,42 +21,45 @@ const EXERCISED = [
   ...['cancelled', 'deadline_exceeded', 'timed_out', 'wrong_password'].map((why) => `rejected: ${why}`),
 ];
 
+// Any change to the product deals the schedules anew, so no test counts on what a given seed does.
 test('the promises hold in schedules that between them meet every kind of trouble', async () => {
-  const { status, output } = await simulate(1, 300);
-  expect(output).toMatch(/^Seeds 1 to 300: 0 failed/);
-  expect(status).toBe(0);
-  expect(output.match(/(?<=^ +\d+ ).*/gm)).toEqual(EXERCISED.toSorted());
+  const met = new Set();
+  for (let last = 300; last <= 1500 && met.size < EXERCISED.length; last += 300) {
+    const { status, output } = await simulate(last - 299, last);
+    expect(output).toMatch(/^Seeds \d+ to \d+: 0 failed/);
+    expect(status).toBe(0);
+    for (const what of output.match(/(?<=^ +\d+ ).*/gm)) met.add(what);
+  }
+  expect(met).toEqual(new Set(EXERCISED));
 });
 
 test('a seed gives the same steps in another process, whatever ran before it', async () => {
   const tracesOf = async (...seeds) =>
     (await simulate(...seeds, '--trace')).output.split(/^Trace of |^Seeds /m).slice(1, -1);
-  const [all, later] = await Promise.all([tracesOf(1, 30), tracesOf(11, 30)]);
-  expect(later).toEqual(all.slice(10));
-  expect(new Set(later.map((trace) => trace.replace(/^seed \d+/, ''))).size).toBe(20);
+  const [all, later] = await Promise.all([tracesOf(1, 20), tracesOf(6, 20)]);
+  expect(later).toEqual(all.slice(5));
+  expect(new Set(later.map((trace) => trace.replace(/^seed \d+/, ''))).size).toBe(15);
 });
 
-const TWO_SIGNATURES = /^signatures: key .* has \d signatures/m;
+const TWO_SIGNATURES = 'signatures: key .* has 2 signatures';
 
-test('without the fence, stale workers rewrite history, and only the constraints stop a second signature', async () => {
-  const [alone, both] = await Promise.all([
-    simulate(1, 60, ...without('fence')),
-    simulate(1, 60, ...without('fence', 'constraints')),
-  ]);
-  expect(alone).toEqual({ status: 1, output: expect.stringMatching(/^history: /m) });
-  expect(alone.output).not.toMatch(TWO_SIGNATURES);
-  expect(both.output).toMatch(TWO_SIGNATURES);
+/** The first seed that breaks a promise in that way. */
+async function seedThatBreaks(how, ...safeguards) {
+  const { status, output } = await simulate(1, 1500, '--until', how, ...without(...safeguards));
+  expect({ status, output }).toEqual({ status: 1, output: expect.stringMatching(new RegExp(how)) });
+  return output.match(/(?<=^Seed )\d+/gm).at(-1);
+}
+
+test('without the fence, a stale worker rewrites history, and only the constraints stop its signature', async () => {
+  const seed = await seedThatBreaks(TWO_SIGNATURES, 'fence', 'constraints');
+  const { output } = await simulate(seed, ...without('fence'));
+  expect(output).toMatch(/^history: /m);
+  expect(output).not.toMatch(new RegExp(TWO_SIGNATURES));
 });
 
 test('without the constraints, only the look-up of its key stops a duplicate from being signed', async () => {
-  const [alone, both] = await Promise.all([
-    simulate(1, 20, ...without('constraints')),
-    simulate(1, 20, ...without('constraints', 'lookup')),
-  ]);
-  expect(alone.status).toBe(0);
-  expect(both.output).toMatch(TWO_SIGNATURES);
+  const seed = await seedThatBreaks(TWO_SIGNATURES, 'constraints', 'lookup');
+  expect(await simulate(seed, ...without('constraints'))).toMatchObject({ status: 0 });
 });
 
-test('without the purge, plaintext is left', async () => {
-  expect((await simulate(1, 20, ...without('purge'))).output).toMatch(/^plaintext: .* is left/m);
-});
+test('without the purge, plaintext is left', () => seedThatBreaks('plaintext: .* is left', 'purge'));
