@@ -5,11 +5,17 @@ import { load, REMOVALS } from './build.js';
 const REPORT_EVERY = 1000;
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { trace: { type: 'boolean' }, until: { type: 'string' }, without: { type: 'string', multiple: true, default: [] } },
+  options: {
+    trace: { type: 'boolean' },
+    until: { type: 'string' },
+    without: { type: 'string', multiple: true, default: [] },
+  },
 });
 const [first, last = first] = positionals.map(Number);
 if (![first, last].every(Number.isInteger) || last < first || values.without.some((name) => !(name in REMOVALS))) {
-  console.error(`Usage: npm run simulate -- FIRST [LAST] [--trace] [--until REGEX] [--without ${Object.keys(REMOVALS).join('|')}]...`);
+  console.error(
+    `Usage: npm run simulate -- FIRST [LAST] [--trace] [--until REGEX] [--without ${Object.keys(REMOVALS).join('|')}]...`,
+  );
   process.exit(2);
 }
 
