@@ -3,6 +3,7 @@ import type { Failure } from '../lifecycle/errors.ts';
 import { getAttempt, HOST_LOST, unpurgedAttempts, updateAttempt } from '../store/attempts.ts';
 import { getJob } from '../store/jobs.ts';
 import { openQuarantines } from '../store/quarantines.ts';
+import type { AttemptRow } from '../store/schema.ts';
 import { isProvablyDead } from '../system/liveness.ts';
 import { purge } from '../workspace/workspace.ts';
 import type { Context } from './context.ts';
@@ -19,7 +20,7 @@ const ABANDONED: Failure = {
  * finished, and any other is queued again. Gives the directories of ours, on no record, that would not go.
  */
 export async function reconcile(context: Context): Promise<string[]> {
-  const { store, worker, clock, root } = context;
+  const { store, worker, root } = context;
   // A directory is on record before it exists. So one that is listed first, and then not on record, is a stray.
   const listed = root.directories();
   const unpurged = await store.read(unpurgedAttempts);
@@ -28,7 +29,7 @@ export async function reconcile(context: Context): Promise<string[]> {
     if (worker.leases.has(attempt.id)) return;
     const dead = isProvablyDead(attempt, worker.processSpace);
     const isBeyondReach = attempt.hostId !== worker.hostId && (attempt.directory ?? attempt.draft) !== null;
-    if (attempt.endedAt === null ? !dead && attempt.leaseUntil > clock.now() : isBeyondReach) return;
+    if (isBeyondReach ? !isStranded(context, attempt, dead) : isHeld(context, attempt, dead)) return;
     await (isBeyondReach ? strand : repair)(context, attempt.id, dead);
   });
   await Promise.all(repairs);
@@ -44,13 +45,24 @@ export async function reconcile(context: Context): Promise<string[]> {
   return stuck;
 }
 
+type Progress = Pick<AttemptRow, 'leaseUntil' | 'endedAt' | 'purgeError'>;
+
+const isHeld = ({ clock }: Context, { endedAt, leaseUntil }: Progress, dead: boolean): boolean =>
+  endedAt === null && !dead && leaseUntil > clock.now();
+
+/** Whether another host's attempt has become an incident. A host can also be lost between its fence and its purge. */
+function isStranded(context: Context, attempt: Progress, dead: boolean): boolean {
+  if (attempt.endedAt === null) return !isHeld(context, attempt, dead);
+  return attempt.purgeError === null && attempt.endedAt + context.settings.lease <= context.clock.now();
+}
+
 /** Frees the job of an attempt whose places only another host can purge. Until one does, the job stops at `committed`. */
 function strand(context: Context, attemptId: string, dead: boolean): Promise<void> {
   return context.store.write(async (tx) => {
     const row = await getAttempt(tx.db, attemptId);
-    if (row.endedAt !== null || (!dead && row.leaseUntil > context.clock.now())) return;
+    if (row.purgedAt !== null || !isStranded(context, row, dead)) return;
     context.worker.repairs.note(await getJob(tx.db, row.jobId));
-    await failAttempt(context, tx, { row, unwritten: [] }, ABANDONED);
+    if (row.endedAt === null) await failAttempt(context, tx, { row, unwritten: [] }, ABANDONED);
     await updateAttempt(tx, row.id, { purgeError: HOST_LOST });
     tx.counted.push([row.tenant, 'cleanup_failures', 'host_lost']);
   });
@@ -58,10 +70,10 @@ function strand(context: Context, attemptId: string, dead: boolean): Promise<voi
 
 /** Fences first and purges second, so that nothing is taken from a worker whose lease stands. */
 async function repair(context: Context, attemptId: string, dead: boolean): Promise<void> {
-  const { store, keyring, clock, root } = context;
+  const { store, keyring, root } = context;
   const fenced = await store.write(async (tx) => {
     const row = await getAttempt(tx.db, attemptId);
-    if (row.purgedAt !== null || (row.endedAt === null && !dead && row.leaseUntil > clock.now())) return undefined;
+    if (row.purgedAt !== null || isHeld(context, row, dead)) return undefined;
     const job = await getJob(tx.db, row.jobId);
     context.worker.repairs.note(job);
     if (row.endedAt !== null) return { row, job };

@@ -23,7 +23,8 @@ export function unpurgedAttempts(db: Db) {
   return db
     .selectFrom('attempts')
     .innerJoin('workers', 'workers.id', 'attempts.workerId')
-    .select(['attempts.id', 'leaseUntil', 'endedAt', 'directory', 'draft', 'attempts.hostId', 'pid', 'processSpace'])
+    .select(['attempts.id', 'leaseUntil', 'endedAt', 'purgeError', 'directory', 'draft'])
+    .select(['attempts.hostId', 'pid', 'processSpace'])
     .where('purgedAt', 'is', null)
     .execute();
 }

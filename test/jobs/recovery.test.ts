@@ -4,6 +4,7 @@ import { PARTS } from '../../src/jobs/parts.ts';
 import { reconcile } from '../../src/jobs/reconcile.ts';
 import { seal } from '../../src/jobs/seal/local.ts';
 import { jobOperations } from '../../src/ops/jobs.ts';
+import { quarantineOperations } from '../../src/ops/quarantine.ts';
 import { filesHolding, filesIn, scratch } from '../support/folders.ts';
 import { contextIn, latch, manualClock, openIn, watchedSigner } from '../support/library.ts';
 import { contract } from '../support/pdf.ts';
@@ -139,6 +140,22 @@ test('a worker that learns of its claim after a takeover decrypts nothing to dis
   resume.open();
   expect(await late).toMatchObject([{ state: 'delivered', replayed: true }]);
   expect(tasks.mock.calls.map(([name]) => name)).not.toContain('decrypt');
+});
+
+test('a host that is lost after it fenced an attempt, and before it purged, becomes an incident', async () => {
+  const at = scratch();
+  const clock = manualClock();
+  const [lost, other] = [await contextIn(at, { clock: manualClock() }), await contextIn(at, { clock })];
+  const { resume, done } = await holding(lost, at.write('a.pdf', contract()));
+  await other.store.write(({ db }) =>
+    db.updateTable('attempts').set({ hostId: 'far', endedAt: clock.now() }).execute(),
+  );
+  const { list } = quarantineOperations(other);
+  expect(await list()).toEqual([]);
+  clock.advance(other.settings.lease);
+  expect(await list()).toMatchObject([{ host: 'far', error: 'host_lost', remaining: [expect.any(String)] }]);
+  resume.open();
+  await done;
 });
 
 test("an operator's rejection fences out the worker, which purges and signs nothing", async () => {
