@@ -24,8 +24,8 @@ const EXERCISED = [
 // Any change to the product deals the schedules anew, so no test counts on what a given seed does.
 test('the promises hold in schedules that between them meet every kind of trouble', async () => {
   const met = new Set();
-  for (let last = 300; last <= 1500 && met.size < EXERCISED.length; last += 300) {
-    const { status, output } = await simulate(last - 299, last);
+  for (let last = 200; last <= 1600 && met.size < EXERCISED.length; last += 200) {
+    const { status, output } = await simulate(last - 199, last);
     expect(output).toMatch(/^Seeds \d+ to \d+: 0 failed/);
     expect(status).toBe(0);
     for (const what of output.match(/(?<=^ +\d+ ).*/gm)) met.add(what);
