@@ -3,7 +3,7 @@ import type { Keyring } from '../keys/keyring.ts';
 import type { Failure } from '../lifecycle/errors.ts';
 import { afterFailure } from '../lifecycle/retry.ts';
 import { isInAttempt, type Step } from '../lifecycle/states.ts';
-import { attemptsOf, updateAttempt } from '../store/attempts.ts';
+import { attemptsOf, getAttempt, updateAttempt } from '../store/attempts.ts';
 import { addDeliveries } from '../store/deliveries.ts';
 import type { Author } from '../store/events.ts';
 import { advance, getJob } from '../store/jobs.ts';
@@ -58,7 +58,10 @@ export async function recordPurge(
   const author = context.worker.author();
   const endedAt = row.endedAt ?? author.now;
   if (purgeError !== undefined) {
-    await updateAttempt(tx, row.id, { endedAt, purgeError, purgedAt: null });
+    // News of a failure can come after another process has purged, and since then only an export can have been written.
+    const { purgedAt, attestedBy, draft } = await getAttempt(tx.db, row.id);
+    const mayRemain = attestedBy !== null || draft !== null;
+    await updateAttempt(tx, row.id, { endedAt, purgeError, purgedAt: mayRemain ? null : purgedAt });
     await quarantine(tx, row.id, author.now);
     tx.counted.push([row.tenant, 'cleanup_failures', 'purge_failed']);
     return job;

@@ -1,10 +1,13 @@
 import { expect, test, vi } from 'vitest';
 import { JobError } from '../../src/index.ts';
+import { recordPurge } from '../../src/jobs/outcomes.ts';
 import { PARTS } from '../../src/jobs/parts.ts';
 import { reconcile } from '../../src/jobs/reconcile.ts';
 import { seal } from '../../src/jobs/seal/local.ts';
 import { jobOperations } from '../../src/ops/jobs.ts';
 import { quarantineOperations } from '../../src/ops/quarantine.ts';
+import { attemptsOf } from '../../src/store/attempts.ts';
+import { getJob } from '../../src/store/jobs.ts';
 import { filesHolding, filesIn, scratch } from '../support/folders.ts';
 import { contextIn, latch, manualClock, openIn, watchedSigner } from '../support/library.ts';
 import { contract } from '../support/pdf.ts';
@@ -156,6 +159,17 @@ test('a host that is lost after it fenced an attempt, and before it purged, beco
   expect(await list()).toMatchObject([{ host: 'far', error: 'host_lost', remaining: [expect.any(String)] }]);
   resume.open();
   await done;
+});
+
+test('late news of a failed purge quarantines the host, and leaves a purged attempt purged', async () => {
+  const at = scratch();
+  const context = await contextIn(at, { clock: manualClock() });
+  const [{ jobId }] = await seal(context, [at.write('a.pdf', contract())], { passwords, workspace: 'disk' });
+  const attempt = async () => (await context.store.read((db) => attemptsOf(db, jobId)))[0];
+  const [row, job] = [await attempt(), await context.store.read((db) => getJob(db, jobId))];
+  await context.store.write((tx) => recordPurge(context, tx, { row, job, purgeError: 'EACCES' }));
+  expect(await attempt()).toMatchObject({ purgedAt: row.purgedAt, purgeError: 'EACCES' });
+  expect(await quarantineOperations(context).list()).toMatchObject([{ jobId, error: 'EACCES', remaining: [] }]);
 });
 
 test("an operator's rejection fences out the worker, which purges and signs nothing", async () => {
