@@ -62,7 +62,7 @@ function environmentLayer(env: NodeJS.ProcessEnv): Layer {
   // Other CHANCERY_ variables may be the user's own, so only a near miss counts as a mistake.
   const known = ['data', 'config', ...NAMES].map(variableOf);
   for (const variable of Object.keys(env).filter((name) => !known.includes(name))) {
-    const meant = known.find((name) => leven(name, variable) <= (name.length > 16 ? 2 : 1));
+    const meant = known.find((name) => leven(name, variable, { maxDistance: 3 }) <= (name.length > 16 ? 2 : 1));
     if (meant) throw new UsageError(`${variable} is not a setting. Did you mean ${meant}?`);
   }
   const read = (variable: string, text = env[variable]) =>
