@@ -35,6 +35,11 @@ const PRAGMAS = [
 const CACHED_STATEMENTS = 256;
 const LOCK_WAIT = 60_000;
 const SCRUB_WAIT = 2000;
+const [SQLITE_IOERR, SQLITE_FULL] = [10, 13];
+const VOLUME_FAULTS: Record<number, string> = {
+  [SQLITE_IOERR]: "The database's volume cannot be read or written. Check its free space, its quota and its disk.",
+  [SQLITE_FULL]: "The database's volume is full. Free some space in the data directory.",
+};
 
 export function sqliteDatabase(path: string): Database {
   const db = new Kysely<Tables>({ dialect: dialectOf(path, 'begin immediate') });
@@ -106,8 +111,8 @@ class SqliteDriver implements Driver, DatabaseConnection {
     return whenUnlocked(() => this.#database.exec(this.#begin));
   }
 
-  async commitTransaction(): Promise<void> {
-    this.#database.exec('commit');
+  commitTransaction(): Promise<void> {
+    return whenUnlocked(() => this.#database.exec('commit'));
   }
 
   async rollbackTransaction(): Promise<void> {
@@ -158,10 +163,17 @@ async function whenUnlocked<T>(run: () => T): Promise<T> {
     try {
       return run();
     } catch (error) {
-      if (!messageOf(error).includes('database is locked')) throw error;
+      if (!messageOf(error).includes('database is locked')) throw outageOr(error);
       if (waited > LOCK_WAIT)
         throw new JobError('unavailable', 'Another process holds the database locked. Resume or end it.');
       await delay(2);
     }
   }
+}
+
+/** A volume that is full or failing is no fault of a job, and may be mended. */
+function outageOr(error: unknown): unknown {
+  // SQLite's extended result codes keep the primary one in their low byte.
+  const reason = VOLUME_FAULTS[Number((error as { errcode?: number }).errcode) & 0xff];
+  return reason ? new JobError('unavailable', reason) : error;
 }
