@@ -1,6 +1,7 @@
 import { createPublicKey, verify } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
 import { preAuthenticationEncoding } from '../../src/evidence/envelope.ts';
+import { check } from '../faults/checker.ts';
 import { filesIn, scratch, sha256 } from '../support/folders.ts';
 import { statementOf } from '../support/packets.ts';
 import { contract } from '../support/pdf.ts';
@@ -94,20 +95,12 @@ test('three workers finish 1,000 jobs through kills, a freeze and restarts of bo
   const open = `select state, "errorClass", count(*) from jobs where state <> 'delivered' group by 1, 2`;
   await expect.poll(() => rows(open), SLOWLY).toEqual([]);
   expect([a, b, c].map(({ run }) => run.child.exitCode)).toEqual([null, null, null]);
-  expect([count('jobs'), count('signatures'), count('attempts where "purgedAt" is null')]).toEqual([1000, 1000, 0]);
   expect(count(`attempts where "errorClass" = 'lease_lost'`)).toBeGreaterThan(0);
   expect(rows('select "jobId" from "signerCalls" group by 1 having count(distinct "idempotencyKey") > 1')).toEqual([]);
 
-  const events = (await hosts[0]('audit', 'export')).lines.filter(({ to }) => to);
-  for (const state of ['committed', 'delivered']) {
-    const ids = events.filter(({ to }) => to === state).map(({ jobId }) => jobId);
-    expect([ids.length, new Set(ids).size]).toEqual([1000, 1000]);
-  }
-  const states = new Map();
-  const gaps = events.filter(({ jobId, from, to }) => [from !== (states.get(jobId) ?? null), states.set(jobId, to)][0]);
-  expect(gaps).toEqual([]);
-
   const key = createPublicKey((await hosts[0]('keys', 'export')).stdout);
+  const work = hosts.flatMap((host) => host.directories());
+  await check({ query: rows, work, publicKey: key, states: { delivered: 1000 } });
   const kept = rows('select id from jobs where "artifactKey" is not null');
   expect(kept).toHaveLength(5 * EMBEDDED);
   for (const { id } of kept) {
@@ -120,7 +113,6 @@ test('three workers finish 1,000 jobs through kills, a freeze and restarts of bo
     expect(sha256(bytes)).toBe(statementOf(envelope).subject[0].digest.sha256);
   }
 
-  expect(hosts.flatMap((host) => host.directories())).toEqual([]);
   await expect.poll(() => ['a', 'b', 'c'].flatMap((name) => filesIn(at(name, 'spool')))).toEqual([]);
   expect([...hosts, host('api')].flatMap((host) => host.plaintext())).toEqual([]);
 }, 300_000);

@@ -2,6 +2,8 @@ import { randomBytes } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { PARTS } from '../../src/jobs/parts.ts';
+import { check } from '../faults/checker.ts';
+import { sceneIn } from '../faults/scene.ts';
 import { finished, packetForm } from '../http/fixtures.ts';
 import { backEndOf } from '../support/backend.ts';
 import { filesHolding, scratch } from '../support/folders.ts';
@@ -67,8 +69,8 @@ test('while the database is down, plaintext is purged and the API answers 503; t
 
   cable.mend();
   await expectDelivered(app, id);
-  expect(new Set(signer.calls.map(({ idempotencyKey }) => idempotencyKey)).size).toBe(1);
-  expect((await finished(app, sealOf('MARKER-2'), SEAL)).state).toBe('delivered');
+  await finished(app, sealOf('MARKER-2'), SEAL);
+  await check(await sceneIn(at, { signerCalls: signer.calls, publicKey: signer.publicKey, states: { delivered: 2 } }));
 });
 
 test('plaintext is purged when its lease runs out, though the database neither answers nor refuses', async () => {

@@ -8,6 +8,8 @@ import { jobOperations } from '../../src/ops/jobs.ts';
 import { quarantineOperations } from '../../src/ops/quarantine.ts';
 import { attemptsOf } from '../../src/store/attempts.ts';
 import { getJob } from '../../src/store/jobs.ts';
+import { check } from '../faults/checker.ts';
+import { sceneIn } from '../faults/scene.ts';
 import { filesHolding, filesIn, scratch } from '../support/folders.ts';
 import { contextIn, latch, manualClock, openIn, watchedSigner } from '../support/library.ts';
 import { contract } from '../support/pdf.ts';
@@ -67,7 +69,7 @@ test('a job that outlasts the plaintext window is rejected, and no working file 
   const { done } = await holding(await contextIn(at, { clock }), at.write('a.pdf', contract()));
   clock.advance(HOUR / 4);
   expect(await done).toMatchObject([{ state: 'rejected', errorClass: 'timed_out' }]);
-  expect(filesIn(at('data/work'))).toEqual([]);
+  await check(await sceneIn(at, { states: { rejected: 1 } }));
 });
 
 test("a lease is renewed during long work, and another worker leaves the job's directory alone", async () => {
@@ -114,6 +116,7 @@ test('a worker that stalls while signing is visible, is taken over within 15 s, 
   expect(await late).toMatchObject([{ state: 'delivered', replayed: true }]);
   expect(await show()).toMatchObject({ events, attempts: [{ errorClass: 'lease_lost' }, { errorClass: null }] });
   expect(quick.calls).toEqual(slow.calls);
+  await check(await sceneIn(at, { signerCalls: [...slow.calls, ...quick.calls], publicKey: slow.publicKey }));
 });
 
 test('a worker that learns of its claim after a takeover decrypts nothing to disk', async () => {
@@ -181,7 +184,8 @@ test("an operator's rejection fences out the worker, which purges and signs noth
   for (const _run of [1, 2]) await jobOperations(context).reject(input, 'Sent by mistake.');
   resume.open();
   expect(await done).toMatchObject([{ errorClass: 'operator_rejected', reason: 'Sent by mistake.' }]);
-  expect([signer.calls, filesIn(at('data/work'))]).toEqual([[], []]);
+  expect(signer.calls).toEqual([]);
+  await check(await sceneIn(at, { states: { rejected: 1 } }));
 });
 
 test('a job that committed but could not record its purge is finished from the record', async () => {

@@ -15,8 +15,8 @@ import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 
 /** A folder that lasts as long as the test. Calling it gives a path inside; `write` also puts a file there. */
-export function scratch() {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), 'chancery-test-')));
+export function scratch(parent = tmpdir()) {
+  const root = realpathSync(mkdtempSync(join(parent, 'chancery-test-')));
   const removals = [() => rmSync(root, { recursive: true, force: true })];
   onTestFinished(() => void removals.map((remove) => remove()));
   const at = (...names) => join(root, ...names);

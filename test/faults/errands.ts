@@ -1,0 +1,124 @@
+// What a user does with Chancery while a fault stands and afterwards, and what they may expect.
+import { readFileSync } from 'node:fs';
+import { expect } from 'vitest';
+import { localCaller } from '../../src/jobs/caller.ts';
+import { makePackets } from '../../src/jobs/packet/local.ts';
+import { seal } from '../../src/jobs/seal/local.ts';
+import { enlist } from '../../src/jobs/service/enlist.ts';
+import { Intake } from '../../src/jobs/service/intake.ts';
+import { submit } from '../../src/jobs/service/submit.ts';
+import { work } from '../../src/jobs/service/work.ts';
+import { jobOperations } from '../../src/ops/jobs.ts';
+import { quarantineOperations } from '../../src/ops/quarantine.ts';
+import { parsePacket } from '../../src/packet/schema.ts';
+import { filesIn } from '../support/folders.ts';
+import { latch } from '../support/library.ts';
+import { check } from './checker.ts';
+import { DEADLINE, LEASE } from './stage.ts';
+
+const passwords = ['PASS-WORD'];
+const foldersOf = (at) => ({ out: at('out'), evidence: at('evidence') });
+const packetOf = ({ recipients }, fileOf) => ({
+  schemaVersion: 1,
+  key: 'k',
+  documents: ['a', 'b'].map((id) => ({ id, file: fileOf(id) })),
+  recipients,
+});
+
+export const ERRANDS = {
+  'a seal': asCommand(({ context, at }) =>
+    seal(context, [at('in/a.pdf')], { passwords, workspace: 'disk', ...foldersOf(at) }),
+  ),
+  'a packet': asCommand(({ context, at, ...stage }) =>
+    makePackets(context, [packetOf(stage, (id) => at(`in/${id}.pdf`))], { passwords, ...foldersOf(at) }),
+  ),
+  'an uploaded seal': asUpload(['a'], () => ({ kind: 'seal', seal: {} })),
+  'an uploaded packet': asUpload(['a', 'b'], (stage) => ({
+    kind: 'packet',
+    packet: parsePacket(
+      packetOf(stage, () => undefined),
+      'The packet',
+    ),
+  })),
+};
+
+function asCommand(run) {
+  return async (stage, fault) => {
+    const { at, injector, ended, scene, drafts } = stage;
+    injector.fault = fault;
+    const { value: [result] = [] } = await ended(run(stage));
+    const calls = structuredClone(injector.calls);
+    const isSuccess = result?.state === 'delivered' && result.errorClass === null;
+    await check(await scene({ ...foldersOf(at), unsettled: true, states: isSuccess ? { delivered: 1 } : undefined }));
+    if (isSuccess || fault?.part !== 'workspace') expect([...filesIn(at('data/work')), ...drafts()]).toEqual([]);
+
+    await recover(stage, fault);
+    const isInTime = fault?.lasts !== Infinity;
+    if (!isInTime) await check(await scene());
+    if (!isSuccess && (isInTime || jobsIn(stage, 'delivered').length > 0))
+      expect(await ended(run(stage))).toMatchObject({ value: [{ state: 'delivered', errorClass: null }] });
+    await stage.pass(LEASE, () => isAtRest(stage));
+    await check(await scene({ ...foldersOf(at), states: isInTime ? { delivered: 1 } : undefined }));
+    return calls;
+  };
+}
+
+function asUpload(names, requestOf) {
+  async function upload({ context, at }, request) {
+    const intake = new Intake(context, 'default');
+    try {
+      const inputs = [];
+      for (const name of names) inputs.push(await intake.take([readFileSync(at(`in/${name}.pdf`))]));
+      await submit(context, localCaller(context), { request, intake, inputs, passwords }, {});
+    } catch (error) {
+      await intake.discard();
+      throw error;
+    }
+  }
+  return async (stage, fault) => {
+    const { context, injector, ended, scene, pass } = stage;
+    await enlist(context, 'worker');
+    const stop = latch();
+    const working = context.worker.whileBeating(() => work(context, { stop, onError() {} }));
+    try {
+      await pass(0);
+      Object.assign(injector, { calls: {}, fault });
+      const { error } = await ended(upload(stage, requestOf(stage)));
+      const calls = structuredClone(injector.calls);
+      await check(await scene({ unsettled: true }));
+      if (fault?.part !== 'workspace') expect(filesIn(stage.at('data/work'))).toEqual([]);
+
+      await recover(stage, fault);
+      const isInTime = fault?.lasts !== Infinity;
+      if (error && isInTime) expect(await ended(upload(stage, requestOf(stage)))).toEqual({ value: undefined });
+      await pass(2 * LEASE, () => isAtRest(stage));
+      const { jobs } = await check(await scene({ states: isInTime ? { delivered: 1 } : undefined }));
+      if (!error) expect(jobs).toHaveLength(1);
+      return calls;
+    } finally {
+      stop.open();
+      await ended(working);
+    }
+  };
+}
+
+const jobsIn = ({ query }, state) => query(`select id from jobs where state = '${state}'`);
+const isAtRest = ({ query }) =>
+  query(`select id from jobs where "finishedAt" is null union select id from attempts where "purgedAt" is null
+    union select id from objects where state not in ('kept', 'deleted')`).length === 0;
+
+/** Waits for the fault's end or the deadline, and then does what the runbook asks of an operator. */
+async function recover(stage, fault) {
+  const { query, context, clock, injector, pass } = stage;
+  if (injector.since === undefined) return;
+  await pass(injector.since + Math.min(fault.lasts, DEADLINE + LEASE / 5) - clock.now(), () => isAtRest(stage));
+  // Only a store that records nothing, or a cleanup incident, excuses a job from its deadline.
+  if (fault.lasts === Infinity && fault.part !== 'store') {
+    const late = query('select state from jobs where "finishedAt" is null');
+    expect(late.filter(({ state }) => state !== 'committed' || fault.part !== 'workspace')).toEqual([]);
+  }
+  injector.fault = undefined;
+  if (fault.part === 'workspace') await quarantineOperations(context).release();
+  if (fault.lasts === Infinity) await pass(2 * LEASE, () => isAtRest(stage));
+  else for (const { id } of jobsIn(stage, 'parked')) await jobOperations(context).redrive(id);
+}

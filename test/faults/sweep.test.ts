@@ -1,0 +1,44 @@
+import { expect, test, vi } from 'vitest';
+import { ERRANDS } from './errands.ts';
+import { theatre } from './stage.ts';
+
+const injection = await vi.hoisted(() => import('./injection.ts'));
+vi.mock('node:fs/promises', async (real) => injection.faultyFiles(await real()));
+vi.mock('../../src/delivery/email.ts', async (real) => injection.faultyChannel(await real(), 'sendEmail'));
+vi.mock('../../src/delivery/webhook.ts', async (real) => injection.faultyChannel(await real(), 'sendWebhook'));
+vi.mock('../../src/pool/pool.ts', async (real) => injection.sharedPool(await real()));
+
+/** In milliseconds from the first failure: that call alone, a while, and until the deadline has passed. */
+const SPANS = [0, 3000, Infinity];
+/** An outage is retried until the deadline, and EIO is an error that nobody foresaw. */
+const ERRORS = ['outage', 'EIO'];
+
+/** Each call meets both errors. With SWEEP=full it meets both in every span. */
+function* faultsFor(calls) {
+  for (const [part, names] of Object.entries(calls))
+    for (const [index, name] of names.entries())
+      for (const [side, when] of (injection.READS.includes(name) ? ['before'] : ['before', 'after']).entries())
+        for (const [turn, lasts] of SPANS.entries())
+          for (const error of process.env.SWEEP === 'full' ? ERRORS : [ERRORS[(index + side + turn) % 2]])
+            yield { part, number: index + 1, name, when, lasts, error };
+}
+
+test.each([
+  ['a seal', 'signer store workspace'],
+  ['a packet', 'channel signer store vault workspace'],
+  ['an uploaded seal', 'signer store vault workspace'],
+  ['an uploaded packet', 'channel signer store vault workspace'],
+])('%s keeps every promise, whichever call fails', { timeout: 600_000 }, async (name, parts) => {
+  const [errand, onStage] = [ERRANDS[name], await theatre()];
+  const calls = await onStage((stage) => errand(stage, undefined));
+  expect(Object.keys(calls).sort().join(' ')).toBe(parts);
+
+  const failures = [];
+  for (const fault of faultsFor(calls)) {
+    await onStage(async (stage) => {
+      await errand(stage, fault);
+      expect(stage.injector.since, 'when the fault struck').toBeDefined();
+    }).catch(({ stack }) => failures.push(`${Object.values(fault).join(' ')}: ${stack}`));
+  }
+  expect(failures).toEqual([]);
+});
