@@ -1,8 +1,8 @@
-import { createRequire } from 'node:module';
 import swagger from '@fastify/swagger';
 import swaggerUi from '@fastify/swagger-ui';
 import { jsonSchemaTransform } from 'fastify-type-provider-zod';
 import * as z from 'zod';
+import { VERSION } from '../system/version.ts';
 import type { App } from './app.ts';
 
 const BINARY = { type: 'string', format: 'binary' };
@@ -24,10 +24,13 @@ export function formOf(field: string, json: z.ZodType, files: Record<string, str
 
 /** Serves the description at /openapi.json, and a browser for it at /docs that loads nothing from elsewhere. */
 export async function describe(app: App): Promise<void> {
-  const { version } = createRequire(import.meta.url)('../../package.json');
   await app.register(swagger, {
     openapi: {
-      info: { title: 'Chancery', version, description: 'Decrypts, assembles, signs and delivers sensitive PDFs.' },
+      info: {
+        title: 'Chancery',
+        version: VERSION,
+        description: 'Decrypts, assembles, signs and delivers sensitive PDFs.',
+      },
       components: { securitySchemes: { token: { type: 'http', scheme: 'bearer' } } },
       security: [{ token: [] }],
     },

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
+import { HOUR, skippingClock } from '../support/clock.ts';
 import { mailServer } from '../support/mail.ts';
-import { email, HOUR, linksIn, setUp, skippingClock } from './support.ts';
+import { email, linksIn, setUp } from './support.ts';
 
 test.each([
   ['expires', { linkLifetime: '1h' }, ({ clock }) => clock.skip(HOUR)],

@@ -1,9 +1,10 @@
 import { expect, test } from 'vitest';
+import { HOUR, skippingClock } from '../support/clock.ts';
 import { sha256 } from '../support/folders.ts';
 import { hookServer } from '../support/hooks.ts';
 import { watchedSigner } from '../support/library.ts';
 import { mailServer, refusal, silence } from '../support/mail.ts';
-import { download, email, HOUR, linksIn, setUp, skippingClock, webhook } from './support.ts';
+import { download, email, linksIn, setUp, webhook } from './support.ts';
 
 test('fifty racing submissions give one job, one signature and one mail', async () => {
   const { smtp, mails } = await mailServer();

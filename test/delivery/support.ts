@@ -1,11 +1,8 @@
 import { expect } from 'vitest';
-import { systemClock } from '../../src/lifecycle/clock.ts';
 import { scratch } from '../support/folders.ts';
-import { manualClock } from '../support/library.ts';
 import { pagesNamed, single } from '../support/packets.ts';
 import { form, serviceIn } from '../support/service.ts';
 
-export const HOUR = 3_600_000;
 export const OWN_HOOKS = { allowPrivate: ['127.0.0.1'] };
 /** The tests' own loopback servers, by a spelling that the rule about TLS takes for another machine. */
 export const AS_IF_REMOTE = '::ffff:127.0.0.1';
@@ -14,26 +11,6 @@ export const email = (more = {}) => ({ channel: 'email', address: 'zoe@home.exam
 export const webhook = (address, more = {}) => ({ channel: 'webhook', address, ...more });
 export const linksIn = ({ text }) => text.match(/http\S+/g);
 export const download = async (url) => Buffer.from(await (await fetch(url)).arrayBuffer());
-
-/** A clock that runs, and that `skip` moves ahead. */
-export function skippingClock() {
-  const skipped = manualClock(0);
-  return {
-    now: () => Date.now() + skipped.now(),
-    skip: skipped.advance,
-    after(delay, callback, options) {
-      const cancel = () => {
-        for (const stop of stops) stop();
-      };
-      const fire = () => {
-        cancel();
-        callback();
-      };
-      const stops = [systemClock.after(delay, fire, options), skipped.after(delay, fire)];
-      return cancel;
-    },
-  };
-}
 
 export function sender(api) {
   const submit = (recipients, changes = {}, only = pagesNamed('text', 1)) =>

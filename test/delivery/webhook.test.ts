@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
+import { HOUR, skippingClock } from '../support/clock.ts';
 import { sha256 } from '../support/folders.ts';
 import { hookServer, verified } from '../support/hooks.ts';
 import { manualClock, openIn } from '../support/library.ts';
-import { AS_IF_REMOTE, download, HOUR, setUp, skippingClock, webhook } from './support.ts';
+import { AS_IF_REMOTE, download, setUp, webhook } from './support.ts';
 
 test('the standardwebhooks package verifies the documents, and each outcome', async () => {
   const [recipient, endpoint] = [await hookServer(), await hookServer()];

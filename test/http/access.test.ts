@@ -1,8 +1,9 @@
 import { expect, test } from 'vitest';
+import { MINUTE, skippingClock } from '../support/clock.ts';
 import { filesHolding } from '../support/folders.ts';
 import { TEMPLATE } from '../support/packets.ts';
 import { callerOf, form } from '../support/service.ts';
-import { finished, jobIds, NO_ID, PDF, packetForm, sink, skippingClock, started } from './fixtures.ts';
+import { finished, jobIds, NO_ID, PDF, packetForm, sink, started } from './fixtures.ts';
 
 const ROLES = ['submitter', 'operator', 'auditor', 'admin', 'provider'];
 const READ = 'submitter operator auditor admin';
@@ -170,13 +171,13 @@ test("a cursor of events shows no count of other tenants' events, and serves onl
 });
 
 test('a token stops working when it expires or is revoked, and is kept only as a hash', async () => {
-  const clock = skippingClock();
+  const clock = skippingClock({ wakes: false });
   const { as, at, url, app, logged } = await started({ parts: { clock } });
   const admin = await as('admin');
   const brief = callerOf(url, (await admin('POST /v1/tokens', { role: 'auditor', expiresIn: 600 })).body.token);
   const statuses = async () => [(await brief('GET /v1/me')).status, (await app('GET /v1/me')).status];
   expect(await statuses()).toEqual([200, 200]);
-  clock.skip(600);
+  clock.skip(10 * MINUTE);
   expect(await statuses()).toEqual([401, 200]);
   await admin(`DELETE /v1/tokens/${app.id}`);
   expect(await statuses()).toEqual([401, 401]);
@@ -185,7 +186,7 @@ test('a token stops working when it expires or is revoked, and is kept only as a
 });
 
 test('a grant opens one job to one token for a time, and it and the download are events', async () => {
-  const clock = skippingClock();
+  const clock = skippingClock({ wakes: false });
   const { as, app } = await started({ parts: { clock } });
   const [admin, operator, auditor] = [await as('admin'), await as('operator'), await as('auditor')];
   const [job, other] = [await finished(app), await finished(app, packetForm({ key: 'other' }))];
@@ -202,7 +203,7 @@ test('a grant opens one job to one token for a time, and it and the download are
     expect((await grant(wrong)).status).toBe(400);
   const { body: made } = await grant({});
   expect([await read(operator, job), await read(operator, other), await read(auditor, job)]).toEqual([200, 403, 403]);
-  clock.skip(600);
+  clock.skip(10 * MINUTE);
   expect(await read(operator, job)).toBe(403);
 
   expect((await auditor(`GET /v1/jobs/${job.id}/grants`)).body.grants).toMatchObject([{ reason: 'MARKER ticket' }]);

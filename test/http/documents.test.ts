@@ -1,10 +1,11 @@
 import contentDisposition from 'content-disposition';
 import { expect, test } from 'vitest';
 import { vaultObjects } from '../support/backend.ts';
+import { MINUTE, skippingClock } from '../support/clock.ts';
 import { filesHolding, sha256 } from '../support/folders.ts';
 import { pagesNamed, TEMPLATE, textIn } from '../support/packets.ts';
 import { form } from '../support/service.ts';
-import { finished, jobIds, PDF, packetForm, packetOf, skippingClock, started } from './fixtures.ts';
+import { finished, jobIds, PDF, packetForm, packetOf, started } from './fixtures.ts';
 
 async function linked(options = {}) {
   const service = await started(options);
@@ -42,12 +43,12 @@ test('a link gives the signed PDF, whole or by range, uncached, on record and un
 });
 
 test('a link that has expired, was revoked or never existed gives a plain page', async () => {
-  const clock = skippingClock();
+  const clock = skippingClock({ wakes: false });
   const { anyone, app, job, link } = await linked({ parts: { clock }, settings: { maxLinkLifetime: '1h' } });
   const links = [await link({ expiresIn: 600 }), await link({ expiresIn: 3600 }), await link({ expiresIn: 3600 })];
   const statuses = () => Promise.all(links.map(async ({ url }) => (await anyone(`GET ${url}`)).status));
   expect(await statuses()).toEqual([200, 200, 200]);
-  clock.skip(600);
+  clock.skip(10 * MINUTE);
   expect(await statuses()).toEqual([410, 200, 200]);
   expect((await app(`DELETE /v1/jobs/${job.id}/links?id=${links[1].id}`)).status).toBe(400);
   expect((await app(`DELETE /v1/jobs/${job.id}/links?link=${links[1].id}`)).body).toEqual({ revoked: 1 });

@@ -28,21 +28,6 @@ export async function finished(caller, body = packetForm(), route = 'POST /v1/pa
 export const jobIds = async (caller, query = '') =>
   (await caller(`GET /v1/jobs?${query}`)).body.jobs.map(({ id }) => id);
 
-/** A running clock that `skip` puts forward. */
-export function skippingClock() {
-  let ahead = 0;
-  return {
-    now: () => Date.now() + ahead,
-    after(delay, callback) {
-      const timer = setTimeout(callback, delay);
-      return () => clearTimeout(timer);
-    },
-    skip(seconds) {
-      ahead += 1000 * seconds;
-    },
-  };
-}
-
 /** The URL of a server that accepts every webhook. */
 export async function sink() {
   const server = createServer((request, response) => request.resume().on('end', () => response.end()));

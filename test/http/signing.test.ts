@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { skippingClock } from '../delivery/support.ts';
+import { skippingClock } from '../support/clock.ts';
 import { scratch } from '../support/folders.ts';
 import { all, latch, manualClock, openIn, watchedSigner } from '../support/library.ts';
 import { serviceIn } from '../support/service.ts';

@@ -1,9 +1,10 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { HOUR, MINUTE, skippingClock } from '../support/clock.ts';
 import { filesHolding, scratch, sha256 } from '../support/folders.ts';
 import { pagesNamed, statementOf, textIn } from '../support/packets.ts';
 import { contract } from '../support/pdf.ts';
 import { form, serviceIn } from '../support/service.ts';
-import { encoded, finished, jobIds, PDF, packetForm, packetOf, skippingClock, started } from './fixtures.ts';
+import { encoded, finished, jobIds, PDF, packetForm, packetOf, started } from './fixtures.ts';
 
 const PASSWORD = 'MARKER-password';
 const LOCKED = contract('MARKER-TEXT', PASSWORD);
@@ -129,7 +130,7 @@ test('a request reaches only the secrets and signers of its tenant, and no file 
 });
 
 test("a deadline is the one given, or the tenant's window, or the installation's", async () => {
-  const clock = skippingClock();
+  const clock = skippingClock({ wakes: false });
   const settings = { tenants: { default: { deadline: '2h' } } };
   const { at, app, as } = await started({ settings, worker: false, parts: { clock } });
   async function hours(caller, changes) {
@@ -140,7 +141,7 @@ test("a deadline is the one given, or the tenant's window, or the installation's
   expect(await hours(app, { key: 'given', deadline: '5h' })).toBe(5);
   expect(await hours(await as('submitter', 'other'), {})).toBe(24);
 
-  clock.skip(3 * 3600);
+  clock.skip(3 * HOUR);
   await serviceIn(at, { api: false, parts: { clock } });
   const [given, late] = await jobIds(app);
   expect(await app.settled(late)).toMatchObject({ state: 'rejected', errorClass: expect.stringContaining('deadline') });
@@ -148,12 +149,12 @@ test("a deadline is the one given, or the tenant's window, or the installation's
 });
 
 test('jobs are looked up by key, filtered and paged', async () => {
-  const clock = skippingClock();
+  const clock = skippingClock({ wakes: false });
   const { app } = await started({ worker: false, parts: { clock } });
   const made = [];
   for (const key of [['a', 'b:c'], ['a:b', 'c'], 'Zoë'])
     made.push((await app('POST /v1/packets', packetForm({ key }))).body);
-  clock.skip(60);
+  clock.skip(MINUTE);
   made.push((await app(SEAL, form({ file: PDF }))).body);
   const [a, b, c, seal] = made.map(({ id }) => id);
   await app(`POST /v1/jobs/${b}/cancel`);

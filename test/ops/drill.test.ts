@@ -10,13 +10,14 @@ import { quarantine } from '../../src/store/quarantines.ts';
 import { DRILL_TENANT } from '../../src/store/scope.ts';
 import { OWN_HOOKS } from '../delivery/support.ts';
 import { vaultObjects } from '../support/backend.ts';
+import { HOUR, MINUTE } from '../support/clock.ts';
 import { commandIn } from '../support/command.ts';
 import { filesIn, scratch } from '../support/folders.ts';
 import { hookServer } from '../support/hooks.ts';
 import { all, contextIn, latch, openIn, watchedSigner } from '../support/library.ts';
 import { contract } from '../support/pdf.ts';
 import { serviceIn } from '../support/service.ts';
-import { HOUR, scrape, watched } from './monitoring/support.ts';
+import { scrape, watched } from './monitoring/support.ts';
 
 const passwords = ['secret'];
 const RAISED = { concurrency: 500 };
@@ -61,11 +62,11 @@ test('what a drill leaves behind pages nobody, unless it is a purge that failed'
   };
   const drilling = {
     ...context,
-    settings: { ...context.settings, tenant: DRILL_TENANT, plaintextWindow: HOUR * 1000 },
+    settings: { ...context.settings, tenant: DRILL_TENANT, plaintextWindow: HOUR },
   };
   const held = seal(drilling, [at.write('a.pdf', contract())], { passwords, onPlaintext });
   await entered;
-  clock.skip(20 * 60_000);
+  clock.skip(20 * MINUTE);
   expect(await tick()).toEqual([]);
   expect(Object.keys(await scrape(api)).join()).not.toContain('drill');
 

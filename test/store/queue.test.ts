@@ -3,8 +3,8 @@ import { draftJob } from '../../src/jobs/draft.ts';
 import { rejectOversized } from '../../src/jobs/service/oversized.ts';
 import { acceptJobs, advance, getJob } from '../../src/store/jobs.ts';
 import { MIGRATIONS } from '../../src/store/migrate.ts';
-import { skippingClock } from '../http/fixtures.ts';
 import { servers } from '../support/backend.ts';
+import { HOUR, skippingClock } from '../support/clock.ts';
 import { scratch } from '../support/folders.ts';
 import { contextIn, latch } from '../support/library.ts';
 
@@ -89,10 +89,10 @@ test('gives a worker only what fits its budgets, and only versions that it knows
 });
 
 test('a job that fits no worker is rejected', async () => {
-  const clock = skippingClock();
+  const clock = skippingClock({ wakes: false });
   const { context, store, worker, add } = await opened(scratch(), { clock, settings: { memoryBudget: '64MiB' } });
   const [large, small] = await add({ memoryBytes: 65 * MiB }, {});
-  clock.skip(3600);
+  clock.skip(HOUR);
   worker.post = { ...worker.post, role: 'worker' };
   await store.write((tx) => worker.announce(tx));
   await rejectOversized(context);

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { skippingClock } from '../http/fixtures.ts';
+import { MINUTE, skippingClock } from '../support/clock.ts';
 import { TEMPLATE } from '../support/packets.ts';
 import { contract } from '../support/pdf.ts';
 import { form } from '../support/service.ts';
@@ -7,7 +7,7 @@ import { card, drop, inBrowser, office, pageAs, press, shown, violationsOn, visi
 
 /** A service that has something to show in every view. */
 async function furnished() {
-  const clock = skippingClock();
+  const clock = skippingClock({ wakes: false });
   const service = await office({ parts: { clock }, settings: { checkInterval: '200ms', lease: '1h' } });
   const admin = await service.as('admin');
   await admin('POST /v1/templates', { ...TEMPLATE, reviewBy: '2020-01-01' });
@@ -18,7 +18,7 @@ async function furnished() {
   const parked = await service.park('parked', 'No reason', { deadline: '20m' });
   const batch = (await admin('POST /v1/batches', form({ file: Buffer.from('No PDF') }))).body;
   await expect.poll(async () => (await admin(`GET /v1/batches/${batch.id}`)).body.open).toBe(0);
-  clock.skip(16 * 60);
+  clock.skip(16 * MINUTE);
   return { service, signed, parked, batch, evidence: (await admin(`GET /v1/jobs/${signed.id}/evidence`)).bytes };
 }
 

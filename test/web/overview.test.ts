@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
-import { packetForm, skippingClock } from '../http/fixtures.ts';
+import { packetForm } from '../http/fixtures.ts';
+import { MINUTE, skippingClock } from '../support/clock.ts';
 import { latch } from '../support/library.ts';
 import { card, inBrowser, office, pageAs, rowsOf, shown } from './support.ts';
 
@@ -8,7 +9,7 @@ const lightsOn = (page) => shown(page.getByRole('status', { name: /health$/ }).l
 inBrowser(
   'each light turns red by itself, an alert names the job, and neither stays lit without the service',
   async () => {
-    const [clock, reached, released] = [skippingClock(), latch(), latch()];
+    const [clock, reached, released] = [skippingClock({ wakes: false }), latch(), latch()];
     function beforeSigning() {
       reached.open();
       return released;
@@ -19,14 +20,14 @@ inBrowser(
 
     const sealing = service.seal('slow');
     await reached;
-    clock.skip(16 * 60);
+    clock.skip(16 * MINUTE);
     await lightsOn(page).toBe('On time\nLeft behind');
     const alert = await rowsOf(card(page, 'Alerts')).innerText();
     released.open();
     expect(alert).toMatch(new RegExp(`Plaintext overdue.*${(await sealing).id.slice(-8)}.*→.*None`, 's'));
 
     const { id } = await service.park('stuck', 'No reason', { deadline: '10m' });
-    clock.skip(8 * 60);
+    clock.skip(8 * MINUTE);
     await lightsOn(page).toBe('At risk\nClean');
     await card(page, 'Alerts').locator(`a[href="#/jobs/${id}"]`).waitFor();
 
@@ -37,11 +38,11 @@ inBrowser(
 );
 
 inBrowser('a flood of one alert does not hide another', async () => {
-  const clock = skippingClock();
+  const clock = skippingClock({ wakes: false });
   const service = await office({ parts: { clock }, worker: false });
   for (const [key, deadline] of ['1m', '1m', '1m', '1m', '1m', '1m', '10m'].entries())
     await service.app('POST /v1/packets', packetForm({ key: `k${key}`, deadline }));
-  clock.skip(8 * 60);
+  clock.skip(8 * MINUTE);
   const alerts = card(await pageAs(service, 'operator'), 'Alerts');
   await shown(rowsOf(alerts).locator('.badge')).toBe(`${'Deadline missed\n'.repeat(5)}Deadline near`);
   await shown(alerts).toContain('6 shown of 7 firing');

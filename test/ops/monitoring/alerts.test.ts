@@ -4,10 +4,11 @@ import { backupOperations } from '../../../src/ops/backups.ts';
 import { retentionOperations } from '../../../src/ops/retention.ts';
 import { AS_IF_REMOTE } from '../../delivery/support.ts';
 import { packetForm } from '../../http/fixtures.ts';
+import { DAY, HOUR, MINUTE } from '../../support/clock.ts';
 import { scratch } from '../../support/folders.ts';
 import { hookServer } from '../../support/hooks.ts';
 import { serviceIn } from '../../support/service.ts';
-import { DAY, HOUR, MINUTE, scrape, watched } from './support.ts';
+import { scrape, watched } from './support.ts';
 
 const GREEN = { delivery: 'green', plaintext: 'green', firing: 0, alerts: [] };
 const snapshotsOf = async (api) => (await api('GET /v1/health/snapshots')).body.snapshots;
@@ -49,7 +50,7 @@ test('a short deadline pages only in its last quarter, a queue never, and a miss
   clock.skip(5 * MINUTE);
   await enforceDeadlines(context);
   expect(await health()).toMatchObject({ firing: 30, alerts: Array(25).fill({ name: 'deadline_missed' }) });
-  clock.skip(HOUR + 1);
+  clock.skip(HOUR + 1000);
   expect(await health()).toMatchObject(GREEN);
 });
 
@@ -125,7 +126,7 @@ test('a layer that does not acknowledge alerts after the grace, and a hold silen
     expect(await health()).toMatchObject(GREEN);
     await retention.holds.release(hold.id);
     expect(await health()).toMatchObject(GREEN);
-    clock.skip(HOUR + 1);
+    clock.skip(HOUR + 1000);
     expect(await tick()).toMatchObject([{ data: refused }]);
   }
 

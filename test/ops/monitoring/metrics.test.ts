@@ -2,10 +2,11 @@ import { expect, test } from 'vitest';
 import { JobError } from '../../../src/index.ts';
 import { takeSamples } from '../../../src/ops/monitoring/samples.ts';
 import { finished, PDF, packetForm, started } from '../../http/fixtures.ts';
+import { DAY, HOUR, MINUTE } from '../../support/clock.ts';
 import { hookServer } from '../../support/hooks.ts';
 import { contextIn, latch, openIn, watchedSigner } from '../../support/library.ts';
 import { form } from '../../support/service.ts';
-import { DAY, HOUR, MINUTE, scrape, watched } from './support.ts';
+import { scrape, watched } from './support.ts';
 
 const of = (name, more = '') => `${name}{tenant="default"${more && `,${more}`}}`;
 
@@ -86,7 +87,7 @@ test("samples are a tenant's own, of the last hour unless asked, and kept for a 
   await takeSamples(context);
   const [last, ...more] = await samples();
   expect([last, more]).toMatchObject([{ delivered: 0, rejected: 0, bytesReserved: 0, bytesUsed: 0 }, []]);
-  expect(last.ageByState.accepted).toBeGreaterThanOrEqual(2 * HOUR);
+  expect(last.ageByState.accepted).toBeGreaterThanOrEqual((2 * HOUR) / 1000);
   expect(await samples('?minutes=180')).toMatchObject([{}, last]);
   expect(await samples('', await service.as('admin', 'other'))).toEqual([]);
   expect((await api('GET /v1/health/samples?minutes=0')).status).toBe(400);

@@ -1,13 +1,12 @@
 import { vi } from 'vitest';
 import { tenantSecret } from '../../../src/delivery/endpoints.ts';
 import { raiseAlerts } from '../../../src/ops/monitoring/duties.ts';
-import { packetForm, skippingClock } from '../../http/fixtures.ts';
+import { packetForm } from '../../http/fixtures.ts';
+import { skippingClock } from '../../support/clock.ts';
 import { scratch } from '../../support/folders.ts';
 import { hookServer, verified } from '../../support/hooks.ts';
 import { contextIn } from '../../support/library.ts';
 import { serviceIn } from '../../support/service.ts';
-
-export const [MINUTE, HOUR, DAY] = [60, 3600, 86_400];
 
 /** A page of metrics, as `{ 'name{labels}': value }`. */
 export async function scrape(caller) {
@@ -18,7 +17,7 @@ export async function scrape(caller) {
 
 /** A service whose clock skips, and an evaluator that runs only on `tick`, which gives the messages that it sent. */
 export async function watched({ settings = {}, answer = undefined, worker = true } = {}) {
-  const [at, clock, pager] = [scratch(), skippingClock(), await hookServer(answer)];
+  const [at, clock, pager] = [scratch(), skippingClock({ wakes: false }), await hookServer(answer)];
   const shared = { checkInterval: '24h', lease: '24h', ...settings };
   const service = await serviceIn(at, { settings: shared, parts: { clock }, worker });
   const context = await contextIn(at, { settings: { ...shared, alertUrl: pager.url }, clock });
