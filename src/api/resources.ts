@@ -8,7 +8,7 @@ const time = z.string().meta({ format: 'date-time' });
 const text = z.string().nullable();
 const state = z.enum(STATES);
 
-export const artifact = z.object({ name: z.string(), pages: z.number(), sha256: z.string(), size: z.number() });
+const artifact = z.object({ name: z.string(), pages: z.number(), sha256: z.string(), size: z.number() });
 
 export const delivery = z.object({
   id: z.string().describe('The webhook-id, or the local part of the Message-ID'),

@@ -12,7 +12,7 @@ import { inPieces } from '../vault/vault.ts';
 
 const headerSchema = z.object({ chanceryBackup: z.literal(1), id: z.string(), key: z.string() });
 
-export type Header = z.infer<typeof headerSchema>;
+type Header = z.infer<typeof headerSchema>;
 
 /** In this order. An object's bytes lie between its `object` and its `objectEnd`. */
 export type Part =

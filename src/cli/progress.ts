@@ -1,6 +1,6 @@
 import { say } from './terminal.ts';
 
-export interface Progress {
+interface Progress {
   start(total: number): void;
   tick(): void;
   /** Clears the bar so that something else can be written. The next tick draws it again. */

@@ -120,7 +120,7 @@ export const PATH_SETTING = /^(workRoot|vaultFolder|journalFolder|file|module)$|
 /** Durations are in milliseconds, and sizes in bytes. */
 export type Settings = z.output<typeof settingsSchema>;
 export type SettingsInput = z.input<typeof settingsSchema>;
-export type TenantPolicy = z.output<typeof tenantSchema>;
+type TenantPolicy = z.output<typeof tenantSchema>;
 
 export function policyOf({ tenants }: Settings, tenant: string): TenantPolicy {
   return entryOf(tenants, tenant) ?? tenantSchema.parse({});

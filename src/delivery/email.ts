@@ -12,7 +12,7 @@ const IMPLICIT_TLS = 465;
 const CONNECTION_TIME_LIMIT = 15_000;
 const TIME_LIMITS = { greetingTimeout: 15_000, socketTimeout: 120_000 };
 
-export const messageIdOf = ({ from }: SmtpSettings, deliveryId: string): string =>
+const messageIdOf = ({ from }: SmtpSettings, deliveryId: string): string =>
   `<${deliveryId}@${/@([\w.-]+)>?$/.exec(from)?.[1]}>`;
 
 /** A reader would decode what looks like an encoded word (RFC 2047), so such a subject is itself encoded. */

@@ -2,7 +2,7 @@ import type { Context } from '../jobs/context.ts';
 import { endpointsOf } from '../store/deliveries.ts';
 import type { Db } from '../store/store.ts';
 
-export interface Target {
+interface Target {
   id: string;
   url: string;
   secret: string;

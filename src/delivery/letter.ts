@@ -1,6 +1,6 @@
 import escapeHtml from 'escape-html';
 
-export interface Letter {
+interface Letter {
   subject: string;
   /** The recipient's. */
   name: string | undefined;

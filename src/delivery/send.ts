@@ -16,7 +16,7 @@ import { type Link, makeLinks } from './links.ts';
 import { type Addressee, addresseeOf, filesFor } from './recipients.ts';
 import { sendWebhook } from './webhook.ts';
 
-export interface Sending {
+interface Sending {
   context: Context;
   job: Job;
   delivery: DeliveryRow;

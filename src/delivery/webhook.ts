@@ -6,7 +6,7 @@ import type { WebhookSettings } from '../config/service.ts';
 import { codeOf } from '../lifecycle/errors.ts';
 import { meetsTlsRule, type Sent, timedOut } from './channel.ts';
 
-export interface Hook {
+interface Hook {
   id: string;
   url: string;
   secret: string;

@@ -3,12 +3,12 @@ import * as z from 'zod';
 import type { Algorithm } from '../pki/algorithm.ts';
 import type { VaultClient } from './client.ts';
 
-export interface TransitKey {
+interface TransitKey {
   mount: string;
   key: string;
 }
 
-export interface KeyVersion {
+interface KeyVersion {
   version: number;
   publicKey: KeyObject;
   /** Vault refuses to sign with it. */

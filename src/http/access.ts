@@ -26,7 +26,7 @@ export function guard(app: App, { context }: Site): void {
 }
 
 /** Mail providers can often send only Basic authentication, so a token is also taken as its password. */
-export function tokenIn({ headers }: FastifyRequest): string {
+function tokenIn({ headers }: FastifyRequest): string {
   const [scheme = '', credentials = ''] = (headers.authorization ?? '').split(/ +/);
   if (/^basic$/i.test(scheme))
     return Buffer.from(credentials, 'base64')

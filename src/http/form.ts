@@ -7,7 +7,7 @@ import { Refusal } from '../lifecycle/refusal.ts';
 import { LARGEST_JSON, parseJson } from '../system/json.ts';
 import { httpError } from './problems.ts';
 
-export interface FormPlan<Value, File> {
+interface FormPlan<Value, File> {
   /** The field that holds JSON. It may come as a file, too. A later file of that name is a document. */
   field: string;
   /** Called as soon as that field has come, so that a mistake is refused before the uploads that follow it. */

@@ -8,7 +8,7 @@ import type { Transaction } from '../store/store.ts';
 import type { Attempt } from './attempt.ts';
 import type { Context } from './context.ts';
 
-export interface Attestation {
+interface Attestation {
   describe(common: { jobId: string; tenant: string; time: string; keyId: string }): Statement;
   /** What went to the signer in an earlier attempt. */
   earlier: Statement | undefined;

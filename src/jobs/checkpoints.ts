@@ -6,7 +6,7 @@ import { select } from '../store/statements.ts';
 import type { Db } from '../store/store.ts';
 import type { Context } from './context.ts';
 
-export interface SignedCheckpoint extends Checkpoint {
+interface SignedCheckpoint extends Checkpoint {
   note: string;
 }
 

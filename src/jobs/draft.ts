@@ -11,7 +11,7 @@ import { JOB_SCHEMA_VERSION } from '../store/scope.ts';
 import type { Context } from './context.ts';
 import type { Details } from './details.ts';
 
-export interface Submission {
+interface Submission {
   tenant: string;
   kind: Job['kind'];
   key: readonly string[];

@@ -7,7 +7,7 @@ import type { Store } from '../store/store.ts';
 import { lock, random, unlock } from './box.ts';
 import type { Master } from './master.ts';
 
-export interface Locker {
+interface Locker {
   lock(text: string): string;
   unlock(box: string): string;
 }

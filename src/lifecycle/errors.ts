@@ -2,7 +2,7 @@
  * How a failure is retried: `transient` until the deadline, `unknown` a few times before the job is
  * parked, `permanent` never.
  */
-export type FailureKind = 'transient' | 'permanent' | 'unknown';
+type FailureKind = 'transient' | 'permanent' | 'unknown';
 
 const KINDS = {
   wrong_password: 'permanent',
@@ -53,6 +53,15 @@ export class JobError extends Error {
 /** Wrong usage or configuration. Nothing was done. */
 export class UsageError extends Error {
   override readonly name = 'UsageError';
+}
+
+/** Runs `work`, and starts the reason of any `JobError` with `subject`, which says what it is about. */
+export function about<T>(subject: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw error instanceof JobError ? new JobError(error.errorClass, `${subject} ${error.message}`) : error;
+  }
 }
 
 export function kindOf(errorClass: ErrorClass): FailureKind {

@@ -1,13 +1,13 @@
 import { type ErrorClass, kindOf } from './errors.ts';
 import type { Step } from './states.ts';
 
-export interface RetryPolicy {
+interface RetryPolicy {
   retryDelay: number;
   maxRetryDelay: number;
   unknownRetries: number;
 }
 
-export interface Verdict {
+interface Verdict {
   step: Step;
   /** Milliseconds until the next attempt may start. */
   delay: number;

@@ -49,7 +49,7 @@ export async function deliverAgain(
   return all.filter(({ id }) => wanted.includes(id)).map((row) => describeDelivery(context, job, row));
 }
 
-export interface Callback {
+interface Callback {
   id: string;
   messageId: string;
   status: 'delivered' | 'bounced';

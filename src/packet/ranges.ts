@@ -1,5 +1,5 @@
 /** First and last page, counted from 1. An open range runs to the document's end. */
-export type Range = [number, number | null];
+type Range = [number, number | null];
 
 /** Reads `1-2, 5, 7-`. Gives nothing for any other text, or a range that runs backwards. */
 export function parseRanges(text: string): Range[] | undefined {

@@ -39,7 +39,7 @@ export interface Written {
   bodies: Placed[];
 }
 
-export type Rendered = (Omit<Written, 'bodies'> & { files: Unsigned[] }) | { needs: number };
+type Rendered = (Omit<Written, 'bodies'> & { files: Unsigned[] }) | { needs: number };
 
 /** Makes a packet's files, checked and ready for the signer. If the memory that was reserved is too little, it says what is needed. */
 export async function render(request: RenderRequest): Promise<Rendered> {
@@ -49,7 +49,7 @@ export async function render(request: RenderRequest): Promise<Rendered> {
   return { inputs, size, files: bodies.map((body) => prepareFile(request.object, body, request.signing, typeface)) };
 }
 
-export type Request = Omit<RenderRequest, 'object' | 'signing'> & { signing: Pick<Signing, 'time' | 'password'> };
+type Request = Omit<RenderRequest, 'object' | 'signing'> & { signing: Pick<Signing, 'time' | 'password'> };
 
 /** Writes the bodies alone. Gives nothing if they would need more memory than a preview may have. */
 export async function previewPacket(request: Request): Promise<Placed[] | undefined> {

@@ -6,7 +6,7 @@ import { secretSchema } from '../signers/config.ts';
 import { parseWith } from '../system/json.ts';
 import { parseRanges } from './ranges.ts';
 
-export const PACKET_SCHEMA_VERSION = 1;
+const PACKET_SCHEMA_VERSION = 1;
 const MOST = 1000;
 
 /** Whatever is recorded or compared is in NFC, without control characters or space around it. */

@@ -1,5 +1,5 @@
 import type { PacketInputFacts } from '../evidence/statement.ts';
-import { JobError } from '../lifecycle/errors.ts';
+import { about, JobError } from '../lifecycle/errors.ts';
 import { lossesOf } from '../pdf/compose/losses.ts';
 import { readThrough } from '../pdf/decrypt/decrypt.ts';
 import { findingsOf, openPdf } from '../pdf/decrypt/open.ts';
@@ -19,7 +19,7 @@ export interface Opened {
 }
 
 /** A document of which only so much has been read as tells what memory it needs. */
-export interface Surveyed {
+interface Surveyed {
   memoryBytes: number;
   open(): Opened;
 }
@@ -43,12 +43,7 @@ export function surveySource(source: Source, opening: Opening): Surveyed {
 }
 
 export function naming<T>(id: string, work: () => T): T {
-  try {
-    return work();
-  } catch (error) {
-    if (!(error instanceof JobError)) throw error;
-    throw new JobError(error.errorClass, `Document "${id}": ${error.message}`);
-  }
+  return about(`Document "${id}":`, work);
 }
 
 function surveyImage(source: Source, mediaType: string, { id, alt, sha256 }: Opening): Surveyed {

@@ -18,7 +18,7 @@ export interface Authority {
   validationData(certificates: Buffer[]): Promise<ValidationData>;
 }
 
-export interface AuthorityOptions {
+interface AuthorityOptions {
   /** May hold a user name and password, which are sent as HTTP Basic authentication. */
   timestampUrl?: string;
   /** DER. A chain ends at one of these, or at a self-signed CA. */

@@ -12,7 +12,7 @@ import { scopeOf } from '../store/scope.ts';
 import type { Db } from '../store/store.ts';
 import { putNoted } from '../store/tables.ts';
 
-export type Periods = Pick<PolicyRow, 'name' | 'version' | RetentionClass> & { addedAt: number | null };
+type Periods = Pick<PolicyRow, 'name' | 'version' | RetentionClass> & { addedAt: number | null };
 
 /** Nothing that was signed is deleted until someone says when. */
 const BUILT_IN: Periods = {

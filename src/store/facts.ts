@@ -2,10 +2,10 @@ import { select } from './statements.ts';
 import type { Db } from './store.ts';
 
 /** Those that go with the records into a backup or another database. */
-export const LASTING_FACTS = ['journalHead', 'signingOff', 'limitsLifted'] as const;
+const LASTING_FACTS = ['journalHead', 'signingOff', 'limitsLifted'] as const;
 
 /** What is known of the installation as a whole. */
-export type Fact = 'moveId' | 'movingTo' | 'movedTo' | 'movedFrom' | (typeof LASTING_FACTS)[number];
+type Fact = 'moveId' | 'movingTo' | 'movedTo' | 'movedFrom' | (typeof LASTING_FACTS)[number];
 
 export async function factOf(db: Db, name: Fact): Promise<string | undefined> {
   return (await select(db, 'facts', { name }))[0]?.value;

@@ -90,7 +90,7 @@ export async function getJob(db: Db, id: string): Promise<Job> {
   return job;
 }
 
-export interface JobFilter {
+interface JobFilter {
   tenant: string;
   state?: State | undefined;
   kind?: Job['kind'] | undefined;

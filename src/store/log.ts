@@ -11,7 +11,7 @@ import { insert, select, update } from './statements.ts';
 
 export const TILE = 32;
 
-export function hashesIn(tile: Pick<TileRow, 'hashes'> | undefined): Buffer[] {
+function hashesIn(tile: Pick<TileRow, 'hashes'> | undefined): Buffer[] {
   const bytes = Buffer.from(tile?.hashes ?? '', 'base64');
   return Array.from({ length: bytes.length >> 5 }, (_, index) => bytes.subarray(32 * index, 32 * index + 32));
 }

@@ -9,7 +9,7 @@ export interface Ticket {
   done(): Promise<void>;
 }
 
-export type Capacity = Pick<WorkerRow, 'schemaVersion' | 'memoryBudget' | 'diskBudget'>;
+type Capacity = Pick<WorkerRow, 'schemaVersion' | 'memoryBudget' | 'diskBudget'>;
 
 export interface Appetite extends Capacity {
   count: number;

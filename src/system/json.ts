@@ -25,7 +25,7 @@ export function parseJson(text: string, what: string): unknown {
   }
 }
 
-export interface Mistake {
+interface Mistake {
   /** As in `documents[1].id`. */
   path: string;
   message: string;

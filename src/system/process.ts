@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 
-export interface Program {
+interface Program {
   command: [string, ...string[]];
   env: NodeJS.ProcessEnv;
   signal: AbortSignal;
@@ -11,7 +11,7 @@ export interface Program {
   output?: (chunk: Buffer) => void;
 }
 
-export interface Exit {
+interface Exit {
   code: number | null;
   signal: NodeJS.Signals | null;
 }

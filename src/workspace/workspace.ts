@@ -25,7 +25,7 @@ export interface Workspace {
   publish(path: string, chunks?: Chunks): Promise<void>;
 }
 
-export interface Outcome {
+interface Outcome {
   /** What the work threw, if it failed. */
   failed?: { error: unknown };
   /** The code of the error that kept plaintext from being removed. */

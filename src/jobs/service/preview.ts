@@ -14,7 +14,7 @@ const MOST_PAGES = 100;
 const MEMORY = 128 * 2 ** 20;
 const PLAIN: Look = { digest: 'plain', design: { shrink: false }, logo: undefined, font: undefined };
 
-export interface Preview {
+interface Preview {
   packet: Packet;
   /** One a document, in order. */
   files: Buffer[];

@@ -8,7 +8,7 @@ import { Intake } from './intake.ts';
 import { type Request, requestOf } from './request.ts';
 import { type Admitted, checkBacklog, submit } from './submit.ts';
 
-export interface NewPasswords {
+interface NewPasswords {
   password?: string | undefined;
   passwords?: Record<string, string> | undefined;
   protect?: string | undefined;

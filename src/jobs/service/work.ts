@@ -14,7 +14,7 @@ import { attemptUploaded } from './attempt.ts';
 import { Loop } from './loop.ts';
 import { rejectOversized } from './oversized.ts';
 
-export interface WorkOptions {
+interface WorkOptions {
   ownUrl?: string | undefined;
   /** Ends the taking of work. What is under way gets `drainTime` to finish. */
   stop: Promise<void>;

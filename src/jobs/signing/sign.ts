@@ -18,7 +18,7 @@ import { classKeyOf } from '../details.ts';
 import type { SignatureOrder } from './choice.ts';
 import { type OutputFile, type Outputs, outputsOf, rowOf } from './outputs.ts';
 
-export interface SigningPlan<Facts> {
+interface SigningPlan<Facts> {
   order: SignatureOrder;
   password?: string | undefined;
   /** What else an earlier attempt's files must have been made from. */
@@ -29,7 +29,7 @@ export interface SigningPlan<Facts> {
   make(signing: Signing): Promise<{ facts: Facts; size: number; files: Unsigned[] }>;
 }
 
-export interface SignedOutputs<Facts> {
+interface SignedOutputs<Facts> {
   outputs: Outputs<Facts>;
   certificateSha256: string;
   store(tx: Transaction): Promise<void>;

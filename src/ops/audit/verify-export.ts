@@ -6,7 +6,7 @@ import { codeOf, UsageError } from '../../lifecycle/errors.ts';
 import { publicKeys } from '../verify/files.ts';
 import { earlierCheckpoints, type LogVerification, textOfSince, verdictOn } from './verdict.ts';
 
-export interface VerifyLogOptions {
+interface VerifyLogOptions {
   /** One or more public keys as PEM, or the path of a file that holds them. */
   key: string;
   /** An earlier checkpoint, or its file, that the log must have grown from. */

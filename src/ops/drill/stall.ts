@@ -13,7 +13,7 @@ import type { Workspace } from '../../workspace/workspace.ts';
 import type { Specimen, Stage } from './stage.ts';
 
 /** A real attempt, halted with its plaintext in place. */
-export interface Stalled {
+interface Stalled {
   jobId: string;
   /** The plaintext, in the disk workspace. */
   file: string | undefined;

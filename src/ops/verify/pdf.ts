@@ -8,7 +8,7 @@ import { withPasswords } from '../../secrets/borrow.ts';
 import { type PasswordOptions, secretSources } from '../../secrets/sources.ts';
 import { trustedIn } from '../../signers/trust.ts';
 
-export interface VerifyPdfOptions extends PasswordOptions {
+interface VerifyPdfOptions extends PasswordOptions {
   /** A file of the certificates to trust, as PEM or DER. Default: `CHANCERY_TRUST_FILE`. */
   trust?: string;
   signal?: AbortSignal;

@@ -5,7 +5,7 @@ import { type PdfValue, Ref } from '../syntax/objects.ts';
 import { operator, scanOperators } from './operators.ts';
 
 /** A page's content streams, and the operators that must follow them to get back to the state they began in. */
-export interface Balanced {
+interface Balanced {
   streams: PdfValue[];
   closing: string;
 }

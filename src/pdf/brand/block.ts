@@ -2,7 +2,7 @@ import type { Line, Typesetter } from '../text/typesetter.ts';
 import { type Size, transformed } from './paint.ts';
 
 /** Lines of text, one under the other. */
-export interface Block extends Size {
+interface Block extends Size {
   lines: Line[];
 }
 

@@ -9,7 +9,7 @@ export interface Facts {
   time: Date;
 }
 
-export interface Position {
+interface Position {
   page: number;
   pages: number;
 }

@@ -3,7 +3,7 @@ import { type Dict, dict } from '../syntax/objects.ts';
 import { type Numbered, numbersIn, numberTree } from './trees.ts';
 
 /** A page's label (ISO 32000-2 §12.4.2). */
-export interface Label {
+interface Label {
   /** Shared by the pages of one range. */
   style: Dict;
   number: number;

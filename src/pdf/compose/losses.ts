@@ -1,7 +1,7 @@
 import type { Document } from '../document/document.ts';
 import { fieldsOf, formOf } from '../forms/fields.ts';
 
-export type Loss = 'xfa' | 'signature';
+type Loss = 'xfa' | 'signature';
 
 /** What neither a merge nor a part of this document can keep. */
 export function lossesOf(document: Document): Loss[] {

@@ -27,7 +27,7 @@ export interface Encryption {
 
 const METHODS: Record<string, Method> = { None: 'Identity', V2: 'RC4', AESV2: 'AES-128', AESV3: 'AES-256' };
 
-export function unsupported(what: string): JobError {
+function unsupported(what: string): JobError {
   return new JobError(
     'unsupported_encryption',
     `The PDF is encrypted with ${what}, which Chancery cannot open. Ask the sender for a copy with a password.`,

@@ -39,7 +39,7 @@ export function openPdf(source: Source, passwords: readonly string[]): OpenPdf {
 }
 
 /** What reading a PDF showed about it. */
-export interface Findings {
+interface Findings {
   pages: number;
   encryption: { cipher: string; revision: number } | null;
   repairs: Repair[];

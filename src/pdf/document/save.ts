@@ -5,7 +5,7 @@ import { type Dict, type PdfValue, Ref } from '../syntax/objects.ts';
 import { type Document, Stream } from './document.ts';
 
 /** Gives all that `write` sends to its sink as one buffer, and zeroes the pieces. */
-export function gather(write: (sink: Sink) => void): Buffer {
+function gather(write: (sink: Sink) => void): Buffer {
   const chunks: Buffer[] = [];
   write((chunk) => chunks.push(Buffer.from(chunk)));
   const bytes = Buffer.allocUnsafeSlow(chunks.reduce((sum, { length }) => sum + length, 0));

@@ -7,7 +7,7 @@ import { parseAt, type Source, type Span, search, slice } from './source.ts';
 export const OBJECT_HEADER = /\d{1,10}[\s\0]{1,32}\d{1,5}[\s\0]{0,32}obj/;
 
 /** An indirect object as it stands in the file (ISO 32000-2 §7.3.10). */
-export interface RawObject {
+interface RawObject {
   ref: Ref;
   value: PdfValue;
   /** Where the value ends or, for a stream, where its data starts. */

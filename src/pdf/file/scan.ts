@@ -5,7 +5,7 @@ import { OBJECT_HEADER, parseObjectHeader, readRawObject, streamSpan } from './i
 import { parseAt, type Source, search } from './source.ts';
 import { inheritTrailer, type Locations, locate } from './xref.ts';
 
-export interface Scan {
+interface Scan {
   /** Without the packed objects, which cannot be listed before the file is unlocked. */
   locations: Locations;
   trailer: Dict;

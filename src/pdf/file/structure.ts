@@ -57,7 +57,7 @@ export function checkPages(reader: PdfReader): number {
   return pages;
 }
 
-export type Entry = PdfObject | { number: number; container: number; index: number };
+type Entry = PdfObject | { number: number; container: number; index: number };
 
 /**
  * Every current object: those at an offset in file order, each object stream followed by the places

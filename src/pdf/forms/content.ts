@@ -6,7 +6,7 @@ import { asDict, asNumber, Verbatim } from '../syntax/objects.ts';
 import { parseValue } from '../syntax/parser.ts';
 
 /** What drawing on top of a page has to know of its content. */
-export interface Survey {
+interface Survey {
   /** How many more states it has saved than restored: at its end, and at the least. */
   depth: number;
   leastDepth: number;

@@ -4,7 +4,7 @@ import { type Dict, dict } from '../syntax/objects.ts';
 import { dateString, textOf, textString } from '../syntax/text.ts';
 import { XmpPacket } from './packet.ts';
 
-export interface Description {
+interface Description {
   title?: string;
   /** A BCP 47 tag. */
   language?: string;

@@ -13,7 +13,7 @@ import { writeUpdate } from './update.ts';
 
 // ISO 32000-2 §12.8.2.2 allows both of these updates whatever a certification says.
 
-export interface SignedPdf {
+interface SignedPdf {
   pdf: Source;
   password?: string;
 }

@@ -8,7 +8,7 @@ import type { Level } from './level.ts';
 import type { Prepared } from './prepare.ts';
 
 /** `chain` and `level` are those that the signature was prepared with. */
-export interface Completion {
+interface Completion {
   chain: Buffer[];
   level: Level;
   authority: Authority;

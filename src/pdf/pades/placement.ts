@@ -16,7 +16,7 @@ export interface Visible {
 }
 
 /** Where a signature's widget goes, and what it shows. */
-export interface Placement {
+interface Placement {
   page: Entries;
   rectangle: Box;
   appearance?: Ref;

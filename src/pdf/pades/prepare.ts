@@ -15,7 +15,7 @@ import { openRevision } from './revision.ts';
 import { type Survey, surveyForm } from './survey.ts';
 import { writeUpdate } from './update.ts';
 
-export interface SignatureOptions {
+interface SignatureOptions {
   /** DER, the signer's first. */
   chain: Buffer[];
   level: Level;

@@ -8,7 +8,7 @@ import { type SignedField, signedFields } from './fields.ts';
 import type { Revisions } from './revisions.ts';
 
 /** A signature signs the file up to `end`, but for the gap that holds it (ISO 32000-2 §12.8.1). */
-export interface ByteRange {
+interface ByteRange {
   gap: Span;
   end: number;
 }

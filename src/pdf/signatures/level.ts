@@ -4,7 +4,7 @@ import type { SignatureReport } from './report.ts';
 import { type Grounds, groundsFor } from './trust.ts';
 
 /** What the file holds for a signature besides the signature itself. */
-export interface Support {
+interface Support {
   isTimestamped: boolean;
   hasSecurityStore: boolean;
   /** A later document timestamp covers a security store. */

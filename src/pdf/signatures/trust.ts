@@ -15,7 +15,7 @@ export interface Grounds extends RevocationData {
   anchors: readonly Certificate[];
 }
 
-export interface Timestamp {
+interface Timestamp {
   report: TimestampReport;
   /** The time, if it can be relied on. */
   proves: Date | undefined;

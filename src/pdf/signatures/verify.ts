@@ -12,7 +12,7 @@ import type { SignatureReport } from './report.ts';
 import { Revisions } from './revisions.ts';
 import { checkTimestamp, checkTrust, type Grounds, groundsOf, hasSecurityStore, timestampOf } from './trust.ts';
 
-export interface VerifyOptions {
+interface VerifyOptions {
   passwords: readonly string[];
   /** Certificates in DER. */
   trust: readonly Buffer[];

@@ -14,7 +14,7 @@ export interface ShapedGlyph {
   y: number;
 }
 
-export interface Span {
+interface Span {
   start: number;
   end: number;
   rightToLeft: boolean;

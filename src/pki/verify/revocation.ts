@@ -11,7 +11,7 @@ export interface RevocationData {
 }
 
 /** What an issuer said of a certificate. */
-export interface Statement {
+interface Statement {
   revokedAt: Date | undefined;
   /** Until when it may be relied on. */
   freshUntil: Date;

@@ -11,7 +11,7 @@ import { TokenObjects } from './objects.ts';
 const LONGEST_SIGNATURE = 2048;
 const PIN_REFUSALS = ['CKR_PIN_INCORRECT', 'CKR_PIN_INVALID', 'CKR_PIN_LEN_RANGE'];
 
-export interface Connection {
+interface Connection {
   objects: TokenObjects;
   key: Buffer;
   /** Some cards want the PIN again for every signature. */

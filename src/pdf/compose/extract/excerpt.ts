@@ -19,7 +19,7 @@ const STRUCTURE = new Set<PdfValue>([
 ]);
 
 /** A dictionary of the source that the part has its own version of. */
-export interface Kept {
+interface Kept {
   ref: Ref;
   entries: Dict;
 }

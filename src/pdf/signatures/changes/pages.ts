@@ -13,7 +13,7 @@ const COMMENTS = new Set<PdfValue>(
 );
 
 /** The object numbers of form fields and their widgets, which are compared with the form. */
-export interface Widgets {
+interface Widgets {
   before: ReadonlySet<number>;
   after: ReadonlySet<number>;
 }
