@@ -6,7 +6,7 @@ export type { Receipt } from './evidence/receipt.ts';
 export type { Statement } from './evidence/statement.ts';
 export type { SealInput } from './inputs/documents.ts';
 export type { PacketSource } from './inputs/packets.ts';
-export type { JobResult, JobResult as SealResult, RunOptions as PacketOptions } from './jobs/local/options.ts';
+export type { JobResult, RunOptions as PacketOptions } from './jobs/local/options.ts';
 export type { OpenOptions } from './jobs/open.ts';
 export type { Plaintext, SealOptions } from './jobs/seal/options.ts';
 export type { Artifact } from './jobs/signing/outputs.ts';

@@ -45,6 +45,7 @@ export async function serve(options: ServeOptions = {}, parts?: Parts): Promise<
     isEnlisted = true;
     const api = options.api === false ? undefined : await listen(context, log, stopper.signal);
     const onError = failureLog(context, log);
+    context.worker.onError = onError;
     const working = context.worker.whileBeating(() =>
       options.worker === false ? stop : work(context, { ownUrl: api?.url, stop, onError }),
     );

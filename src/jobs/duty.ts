@@ -17,13 +17,13 @@ export function startDuties(
   context: Context,
   { own = [], shared = {}, interval = context.settings.lease / BEATS_A_LEASE }: Duties,
 ): () => Promise<unknown> {
-  const { clock, store } = context;
+  const { clock, store, worker } = context;
   const stops = [
-    ...own.map((duty) => () => duty(context)),
+    ...own.map((duty) => () => duty(context).catch((error) => worker.onError('upkeep', error))),
     ...Object.entries(shared).map(
       ([name, duty]) =>
         () =>
-          store.queue.alone(name, interval / 2, () => duty(context)),
+          store.queue.alone(name, interval / 2, () => duty(context)).catch((error) => worker.onError(name, error)),
     ),
   ].map((duty) => repeat(clock, interval, duty));
   return () => Promise.all(stops.map((stop) => stop()));

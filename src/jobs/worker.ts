@@ -40,6 +40,8 @@ export class Worker {
   quarantined = false;
   /** The same, after a restore that may have forgotten signatures. It is true until the store has said otherwise. */
   isSigningOff = true;
+  /** Hears of a background duty that failed. The service logs it. */
+  onError: (during: string, error: unknown) => void = () => {};
   post: Pick<WorkerRow, 'role' | 'diskBudget' | 'setup'> = { role: 'command', diskBudget: null, setup: null };
   readonly #store: Store;
   readonly #clock: Clock;

@@ -18,7 +18,9 @@ export function startRetention(context: Context): () => Promise<unknown> {
   const forEachTenant = (duty: (context: Context, pass: Pass) => Promise<unknown>) => async () => {
     const { actor } = context.worker.author();
     for (const tenant of await context.store.read(tenantsOf))
-      await duty(context, { tenant, actor, isEager: false, signal: stopper.signal });
+      await duty(context, { tenant, actor, isEager: false, signal: stopper.signal }).catch((error) =>
+        context.worker.onError('retention', error),
+      );
   };
   const stop = startDuties(context, {
     own: [forEachTenant(askExports), () => expireBackups(context, context.worker.author().actor)],

@@ -70,8 +70,19 @@ export async function withWorkspace(
   async function openObject({ path, key }: VaultFile): Promise<void> {
     destination.vault = { descriptor: (await create(path)).fd, key };
   }
+  /** Closes its handle at once, since a packet may have thousands of files. */
+  async function writeDraft(chunks: Chunks): Promise<void> {
+    const handle = await open(draftPath(), 'wx', 0o600);
+    try {
+      await confirm?.();
+      await writeFile(handle, chunks);
+      await handle.datasync();
+    } finally {
+      await handle.close();
+    }
+  }
   async function publish(path: string, chunks?: Chunks): Promise<void> {
-    if (chunks) await writeFile(draftPath(), chunks, { flag: 'wx', mode: 0o600, flush: true });
+    if (chunks) await writeDraft(chunks);
     else await draft?.datasync();
     await mkdir(dirname(path), { recursive: true, mode: 0o700 });
     await rename(draftPath(), path);

@@ -30,7 +30,7 @@ test('each way of not matching is named', async () => {
   expect(await reason(evidence, { input: at.write('b.pdf', contract('b')), passwords: ['secret'] })).toMatch(
     'original',
   );
-  await expect(verify(evidence, { key: input })).rejects.toThrow();
+  await expect(verify(evidence, { key: input })).rejects.toThrow(/key/);
 });
 
 test('a batch is derived again from the list that it was sealed from', async () => {

@@ -5,7 +5,7 @@ import { verify, verifyLog } from '../../src/index.ts';
 import { backupOperations } from '../../src/ops/backups.ts';
 import { getJob } from '../../src/store/jobs.ts';
 import { OWN_HOOKS, setUp, webhook } from '../delivery/support.ts';
-import { servers, vaultObjects } from '../support/backend.ts';
+import { execute, servers, vaultObjects } from '../support/backend.ts';
 import { skippingClock } from '../support/clock.ts';
 import { commandIn } from '../support/command.ts';
 import { filesHolding, filesIn, scratch } from '../support/folders.ts';
@@ -126,6 +126,13 @@ test('a worker deletes what is due unasked, and reports each week', async () => 
   await expect.poll(() => holders('artifacts')).toEqual(['archive']);
   clock.skip(7 * DAY);
   await expect.poll(retention.weeklyReports).toMatchObject([{ total: 1, overdue: [{ layer: 'archive' }] }, {}]);
+});
+
+test('a sweep that fails is in the log', async () => {
+  const { at, clock, service } = await delivered({ checkInterval: '50ms' });
+  execute(at, 'alter table holds rename to lost');
+  clock.skip(DAY);
+  await expect.poll(() => service.logged.join()).toContain('"during":"retention"');
 });
 
 test('a layer that fails to acknowledge stays in the report, and keeps the events, until it does', async () => {

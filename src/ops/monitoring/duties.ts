@@ -12,11 +12,8 @@ export function startMonitoring(context: Context, onError: OnError): () => Promi
   const stopper = new AbortController();
   const stop = startDuties(context, {
     shared: {
-      alerts: () => raiseAlerts(context, stopper.signal, onError).catch((error) => onError('alerts', error)),
-      samples: () =>
-        timeBatches(context)
-          .then(() => takeSamples(context))
-          .catch((error) => onError('samples', error)),
+      alerts: () => raiseAlerts(context, stopper.signal, onError),
+      samples: () => timeBatches(context).then(() => takeSamples(context)),
     },
     interval: context.settings.checkInterval,
   });
