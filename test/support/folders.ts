@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import {
   existsSync,
@@ -36,10 +37,14 @@ export function filesIn(folder) {
     .sort();
 }
 
+/** Closing any descriptor of a database drops the locks of this process's connections, so another process reads it. */
+const bytesOf = (path) =>
+  /\.db(-shm)?$/.test(path) ? execFileSync('cat', [path], { maxBuffer: 2 ** 30 }) : readFileSync(path);
+
 /** The files under `folder` that hold any of `texts`. */
 export function filesHolding(folder, ...texts) {
   return filesIn(folder).filter((name) => {
-    const bytes = readFileSync(join(folder, name));
+    const bytes = bytesOf(join(folder, name));
     return texts.some((text) => bytes.includes(text));
   });
 }
