@@ -12,7 +12,7 @@ const postgres = {
   ...common,
   name: 'postgres',
   include: ['test/{client,delivery,e2e,fleet,http,jobs,ops,retention,store,vault}/**/*.test.ts'],
-  exclude: ['test/e2e/{corpus,docs,manual,terminal}.test.ts'],
+  exclude: ['test/e2e/{corpus,docs,manual,packet,terminal}.test.ts'],
   globalSetup: 'test/support/setup.js',
 };
 // These download the dependencies from the registry.
@@ -22,5 +22,6 @@ const hasServers = process.env.CI === 'true' || ['initdb', 'weed'].every(isInsta
 if (!hasServers) console.error('Skipped the tests on PostgreSQL and S3, which need initdb and weed. See .ci/run.');
 
 export default defineConfig({
-  test: { maxWorkers: 2, projects: [embedded, install, ...(hasServers ? [postgres] : [])].map((test) => ({ test })) },
+  // One more than two cores, since many tests wait for a server or a lease.
+  test: { maxWorkers: 3, projects: [embedded, install, ...(hasServers ? [postgres] : [])].map((test) => ({ test })) },
 });
