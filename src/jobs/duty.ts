@@ -1,7 +1,8 @@
 import type { Clock } from '../lifecycle/clock.ts';
 import type { Context } from './context.ts';
 
-type Duty = (context: Context) => Promise<unknown>;
+/** `signal` aborts when the duties are stopped. */
+type Duty = (context: Context, signal: AbortSignal) => Promise<unknown>;
 
 interface Duties {
   own?: Duty[];
@@ -18,15 +19,22 @@ export function startDuties(
   { own = [], shared = {}, interval = context.settings.lease / BEATS_A_LEASE }: Duties,
 ): () => Promise<unknown> {
   const { clock, store, worker } = context;
+  const stopper = new AbortController();
+  const { signal } = stopper;
   const stops = [
-    ...own.map((duty) => () => duty(context).catch((error) => worker.onError('upkeep', error))),
+    ...own.map((duty) => () => duty(context, signal).catch((error) => worker.onError('upkeep', error))),
     ...Object.entries(shared).map(
       ([name, duty]) =>
         () =>
-          store.queue.alone(name, interval / 2, () => duty(context)).catch((error) => worker.onError(name, error)),
+          store.queue
+            .alone(name, interval / 2, () => duty(context, signal))
+            .catch((error) => worker.onError(name, error)),
     ),
   ].map((duty) => repeat(clock, interval, duty));
-  return () => Promise.all(stops.map((stop) => stop()));
+  return () => {
+    stopper.abort();
+    return Promise.all(stops.map((stop) => stop()));
+  };
 }
 
 /** Runs `duty` again `interval` after each run ends. A failed run is left to the next. Gives the function that stops it. */

@@ -1,3 +1,4 @@
+import { DAY } from '../config/amounts.ts';
 import type { Context } from '../jobs/context.ts';
 import { startDuties } from '../jobs/duty.ts';
 import { recordOperation } from '../store/events.ts';
@@ -9,28 +10,24 @@ import { expireBackups } from './backups.ts';
 import { reportOn } from './report.ts';
 import { askExports, type Pass, sweep } from './sweep.ts';
 
-const WEEK = 7 * 86_400_000;
+const WEEK = 7 * DAY;
 const LISTED = 10_000;
 
 /** What a worker does about retention. A command does none of it unasked, so that a dry run deletes nothing. */
 export function startRetention(context: Context): () => Promise<unknown> {
-  const stopper = new AbortController();
-  const forEachTenant = (duty: (context: Context, pass: Pass) => Promise<unknown>) => async () => {
-    const { actor } = context.worker.author();
-    for (const tenant of await context.store.read(tenantsOf))
-      await duty(context, { tenant, actor, isEager: false, signal: stopper.signal }).catch((error) =>
-        context.worker.onError('retention', error),
-      );
-  };
-  const stop = startDuties(context, {
+  const forEachTenant =
+    (duty: (context: Context, pass: Pass) => Promise<unknown>) => async (_: Context, signal: AbortSignal) => {
+      const { actor } = context.worker.author();
+      for (const tenant of await context.store.read(tenantsOf))
+        await duty(context, { tenant, actor, isEager: false, signal }).catch((error) =>
+          context.worker.onError('retention', error),
+        );
+    };
+  return startDuties(context, {
     own: [forEachTenant(askExports), () => expireBackups(context, context.worker.author().actor)],
     shared: { retention: forEachTenant(sweep), report: forEachTenant(reportWeekly) },
     interval: context.settings.checkInterval,
   });
-  return () => {
-    stopper.abort();
-    return stop();
-  };
 }
 
 /** Keeps a report a week after the last, or after the tenant's first job. */

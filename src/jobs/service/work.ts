@@ -73,7 +73,7 @@ export async function work(context: Context, { ownUrl, stop, onError }: WorkOpti
   );
   const stopSweeping = startDuties(context, { shared: { outbox: sweepOutbox, oversized: rejectOversized } });
   const stopRetention = startRetention(context);
-  const stopMonitoring = startMonitoring(context, onError);
+  const stopMonitoring = startMonitoring(context);
   const unwatch = store.watch(({ moved }) => {
     if (moved.some(({ state }) => state === 'accepted')) jobs.wake();
     if (moved.some(({ state }) => ['purged', 'delivered', 'rejected'].includes(state))) messages.wake();

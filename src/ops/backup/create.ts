@@ -4,7 +4,7 @@ import { dirname, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { v7 as uuid } from 'uuid';
 import { archived, type Part } from '../../backup/archive.ts';
-import { authorOf, type Caller } from '../../jobs/caller.ts';
+import { authorOf, type Caller, record } from '../../jobs/caller.ts';
 import { installationIdOf } from '../../jobs/checkpoints.ts';
 import type { Context } from '../../jobs/context.ts';
 import { checkVault } from '../../jobs/own-vault.ts';
@@ -12,7 +12,6 @@ import { random } from '../../keys/box.ts';
 import { codeOf, isOutage, UsageError } from '../../lifecycle/errors.ts';
 import { Refusal } from '../../lifecycle/refusal.ts';
 import { type Backup, describeBackup, draftOf, removeBackup } from '../../retention/backups.ts';
-import { recordOperation } from '../../store/events.ts';
 import { factOf, lastingFacts, setFact } from '../../store/facts.ts';
 import { isStored } from '../../store/objects.ts';
 import type { ObjectRow } from '../../store/schema.ts';
@@ -65,9 +64,7 @@ export async function createBackup(
     await removeBackup(context, caller, row, 'failed').catch(() => {});
     throw 'syscall' in Object(error) ? new UsageError(`Cannot write the backup ${file} (${codeOf(error)}).`) : error;
   }
-  await store.write(async (tx) =>
-    recordOperation(tx, caller.tenant, { action: 'backed_up', subject: id }, authorOf(context, caller)),
-  );
+  await record(context, caller, { action: 'backed_up', subject: id });
   return { ...describeBackup(context, row), ...tally };
 }
 

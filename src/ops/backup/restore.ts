@@ -5,14 +5,13 @@ import { headerOf, type Part, partsOf } from '../../backup/archive.ts';
 import { applyChanges } from '../../backup/changes.ts';
 import { Journal } from '../../backup/journal.ts';
 import { type Config, loadConfig } from '../../config/load.ts';
-import { authorOf, localCaller } from '../../jobs/caller.ts';
+import { localCaller, record } from '../../jobs/caller.ts';
 import { installationIdOf } from '../../jobs/checkpoints.ts';
 import type { Context } from '../../jobs/context.ts';
 import { type OpenOptions, openContext, prepareDataDirectory } from '../../jobs/open.ts';
 import { openJournal, openMaster, PARTS, type Parts } from '../../jobs/parts.ts';
 import { isOutage, messageOf, UsageError } from '../../lifecycle/errors.ts';
 import { Refusal } from '../../lifecycle/refusal.ts';
-import { recordOperation } from '../../store/events.ts';
 import { factOf, setFact } from '../../store/facts.ts';
 import { listKeys } from '../../store/keys.ts';
 import { MIGRATIONS } from '../../store/migrate.ts';
@@ -73,7 +72,7 @@ export async function restoreBackup(file: string, options: RestoreOptions, parts
       subject: id,
       reasonCode: records ? (signing ? 'with_journal' : 'without_journal') : 'objects',
     } as const;
-    await context.store.write(async (tx) => recordOperation(tx, caller.tenant, deed, authorOf(context, caller)));
+    await record(context, caller, deed);
     const objects = await restoreObjects(context, read);
     return { records, replayed: replayed ?? 0, objects, incomplete: await incompleteJobs(context), signing };
   } finally {

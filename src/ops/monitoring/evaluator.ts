@@ -1,4 +1,5 @@
 import type { Alert, AlertSnapshot, Health } from '../../api/health.ts';
+import { DAY } from '../../config/amounts.ts';
 import type { Context } from '../../jobs/context.ts';
 import { isoOrNull, isoTime } from '../../lifecycle/clock.ts';
 import type { SnapshotRow } from '../../store/audit-schema.ts';
@@ -6,7 +7,7 @@ import { addSnapshot, snapshotsOf } from '../../store/snapshots.ts';
 import { update } from '../../store/statements.ts';
 import { healthOf } from './health.ts';
 
-const KEPT = 366 * 86_400_000;
+const KEPT = 366 * DAY;
 const MOST_RESOLVED = 125;
 
 export function describeSnapshot({ id, body, repeats, lastAt, sentAt }: SnapshotRow): AlertSnapshot {

@@ -25,7 +25,8 @@ export async function watched({ settings = {}, answer = undefined, worker = true
   const failures = [];
   async function tick() {
     const before = pager.calls.length;
-    await raiseAlerts(context, new AbortController().signal, (_, { code }) => failures.push(code));
+    context.worker.onError = (_, { code }) => failures.push(code);
+    await raiseAlerts(context, new AbortController().signal);
     const calls = pager.calls.slice(before);
     // The verifier refuses a time that is not its own.
     vi.setSystemTime(clock.now());
