@@ -79,13 +79,17 @@ export async function openStore(database: Database, pacing: Pacing = {}): Promis
     return values;
   }
 
-  async function commit(group: Write[]): Promise<void> {
+  /** Gives the outage of the store itself, if it met one. */
+  async function commit(group: Write[]): Promise<unknown> {
     const record: Omit<Transaction, 'db'> = { events: [], moved: [], noted: [], counted: [] };
     const start = performance.now();
+    let isChanging = false;
     try {
       const results = await database.transact(async (db) => {
         const tx: Transaction = { db, ...record };
+        isChanging = true;
         const values = await (kind === 'sqlite' ? runInTurn(tx, group) : runInWaves(tx, group));
+        isChanging = false;
         await announceOutcomes(tx);
         await queue.enqueue(db, tx.moved);
         await appendEvents(db, tx.events);
@@ -94,13 +98,25 @@ export async function openStore(database: Database, pacing: Pacing = {}): Promis
       });
       for (const [index, write] of group.entries()) write.resolve(results[index]);
     } catch (error) {
-      // One write's failure must not be another's. After an outage, the whole group may have been committed.
-      if (group.length > 1 && !isOutage(error)) for (const write of group) await commit([write]);
-      else for (const write of group) write.reject(error);
-      return;
+      // After an outage of the store, the whole group may have been committed. One that a change reports may be its own.
+      const outage = isOutage(error) && !isChanging ? error : undefined;
+      if (group.length > 1 && !outage) return commitSingly(group);
+      for (const write of group) write.reject(error);
+      return outage;
     }
     const committed = { ...record, took: performance.now() - start };
     for (const listener of listeners) listener(committed);
+    return undefined;
+  }
+
+  /** One write's failure must not be another's. A store that is down is waited for only once. */
+  async function commitSingly(group: Write[]): Promise<unknown> {
+    let outage: unknown;
+    for (const write of group) {
+      if (outage) write.reject(outage);
+      else outage = await commit([write]);
+    }
+    return outage;
   }
 
   async function drain(): Promise<void> {
