@@ -1,6 +1,7 @@
 import { parse } from 'csv-parse/sync';
 import leven from 'leven';
 import { UsageError } from '../lifecycle/errors.ts';
+import { candidatesIn } from '../secrets/sources.ts';
 import { readText } from '../system/files.ts';
 
 export interface ListRow {
@@ -62,8 +63,7 @@ export function readList(path: string, notice?: (text: string) => void): ListRow
       }
       const [file = '', password = '', id = ''] = COLUMNS.map((column) => cells[columns.indexOf(column)]);
       if (file.trim() === '') throw mistake(`line ${line} names no file.`);
-      // Space around a password may be part of it, or only follow the separator. Trying both costs little.
-      const passwords = [...new Set([password, password.trim()])].filter(Boolean);
+      const passwords = candidatesIn([password]);
       return { file: file.trim(), passwords, id: id.trim().normalize('NFC') || undefined, line };
     });
 }

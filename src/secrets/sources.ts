@@ -25,7 +25,7 @@ export interface SecretSource {
 export interface PasswordOptions {
   /** Candidates for every document. */
   passwords?: readonly string[];
-  /** A file of candidates, one a line, exact but for the line end. */
+  /** A file of candidates, one a line. Each is tried as it stands, and without the space around it. */
   passwordFile?: string;
   /** The name of an environment variable that holds a candidate. Child processes do not inherit it. */
   passwordEnv?: string;
@@ -43,6 +43,10 @@ export function secretSources({ passwords, passwordFile, passwordEnv, secrets }:
   ].filter((source) => source !== undefined);
 }
 
+/** Space around a password may be part of it, or a slip that nobody sees. Trying both costs little. */
+export const candidatesIn = (lines: string[]): string[] =>
+  [...new Set([...lines, ...lines.map((line) => line.trim())])].filter(Boolean);
+
 const HOLDING_KEY = random(32);
 
 /** For passwords that cannot be fetched again. Between uses they are kept encrypted, out of a heap dump's plain sight. */
@@ -52,10 +56,7 @@ export function heldSecrets(passwords: readonly string[]): SecretSource {
 }
 
 function fileSecrets(path: string): SecretSource {
-  const read = () =>
-    readText(path, 'the password file')
-      .split(/\r\n|\n|\r/)
-      .filter(Boolean);
+  const read = () => candidatesIn(readText(path, 'the password file').split(/\r\n|\n|\r/));
   const passwords = read();
   if (/^"?file"?[,;\t].*password/i.test(passwords[0] ?? '')) {
     throw new UsageError(`${path} is a list of files, not of passwords. Name it as the input, with .csv at its end.`);
@@ -75,5 +76,5 @@ function fileSecrets(path: string): SecretSource {
 
 function variableSecrets(name: string): SecretSource {
   if (process.env[name] === undefined) throw new UsageError('The variable that --password-env names is not set.');
-  return { fetch: () => ({ passwords: [process.env[name] ?? ''] }) };
+  return { fetch: () => ({ passwords: candidatesIn([process.env[name] ?? '']) }) };
 }
