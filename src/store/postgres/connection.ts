@@ -18,9 +18,18 @@ const { INT8, NUMERIC } = pg.types.builtins;
 const adapter = new PostgresAdapter();
 /** Connection, rollback, resources, a lock that was not had, an operator's action, a standby, and a plan that a migration outdated. */
 const PASSING = /^(08|40|53|55P03|57|58|25006|25P03|0A000)/;
+/** A refused login, and a database that is missing or closed. At the start they are mistakes, and later outages. */
+const REFUSED = /^(28|3D000|55000)/;
+const CAUSES: Record<string, string> = {
+  25006: 'it is read-only',
+  28000: 'it refuses the login',
+  '28P01': 'it refuses the password',
+  53100: 'its volume is full',
+};
 
 /** Off this machine the server's certificate is verified, unless the URL's own `sslmode` says otherwise. */
-export function clientConfig(connectionString: string): pg.ClientConfig {
+export function clientConfig(url: string): pg.ClientConfig {
+  const connectionString = withSystemRoots(url);
   const { host } = new pg.Client({ connectionString });
   return {
     connectionString,
@@ -33,18 +42,38 @@ export function clientConfig(connectionString: string): pg.ClientConfig {
   } as pg.ClientConfig;
 }
 
+/** To libpq, `sslrootcert=system` means the usual authorities, and `verify-full`. The driver would take it for a file. */
+function withSystemRoots(url: string): string {
+  const [address, query] = url.split(/\?(.*)/s);
+  const parameters = new URLSearchParams(query);
+  if (parameters.get('sslrootcert') !== 'system') return url;
+  if ((parameters.get('sslmode') ?? 'verify-full') !== 'verify-full')
+    throw new UsageError('sslrootcert=system needs sslmode=verify-full');
+  parameters.delete('sslrootcert');
+  parameters.set('sslmode', 'verify-full');
+  return `${address}?${parameters}`;
+}
+
 /** The server and database, without credentials. */
-export function placeOf(connectionString: string): string {
-  const { host, port, database } = new pg.Client({ connectionString });
+export function placeOf(url: string): string {
+  const { host, port, database } = new pg.Client(clientConfig(url));
   return `${host}:${port}/${database}`;
 }
 
 /** Whatever the server did not itself refuse is an outage. */
 export function rethrow(error: unknown): never {
   if (codeOf(error) === '22003') throw new UsageError('A number is out of range.');
-  if (error instanceof JobError || (error instanceof pg.DatabaseError && !PASSING.test(error.code ?? ''))) throw error;
-  const why = codeOf(error) === 'unknown error' ? messageOf(error) : codeOf(error);
+  const code = codeOf(error);
+  const isFinal = error instanceof pg.DatabaseError && !PASSING.test(code) && !REFUSED.test(code);
+  if (error instanceof JobError || isFinal) throw error;
+  const why = CAUSES[code] ?? (code === 'unknown error' ? messageOf(error) : code);
   throw new JobError('unavailable', `The database is unavailable (${why}). Check it, and databaseUrl.`);
+}
+
+/** For a process's first connection, where a refusal is a mistake in the settings. */
+export function rethrowAtStart(error: unknown): never {
+  if (!REFUSED.test(codeOf(error))) rethrow(error);
+  throw error;
 }
 
 /** PostgreSQL's text cannot hold NUL, so a value with one should match nothing. */

@@ -1,11 +1,28 @@
 import pg from 'pg';
+import { UsageError } from '../../lifecycle/errors.ts';
 import type { Database } from '../database.ts';
 import { bossQueue } from './boss.ts';
 import { databaseClock } from './clock.ts';
-import { clientConfig, queriesOver, rethrow, type Send } from './connection.ts';
+import { clientConfig, placeOf, queriesOver, rethrow, rethrowAtStart, type Send } from './connection.ts';
 import { Writer } from './writer.ts';
 
 const READERS = 4;
+
+/** Refuses a database that holds no installation. One that cannot be asked is left to `postgresDatabase` to explain. */
+export async function requireTables(url: string): Promise<void> {
+  if (await hasTables(url).catch(() => true)) return;
+  throw new UsageError(`There is no installation in the database ${placeOf(url)}. Check databaseUrl.`);
+}
+
+async function hasTables(url: string): Promise<boolean> {
+  const client = new pg.Client(clientConfig(url)).on('error', () => {});
+  try {
+    await client.connect();
+    return (await client.query(`select to_regclass('migrations') is not null as "found"`)).rows[0].found;
+  } finally {
+    await client.end();
+  }
+}
 
 /** Holds one connection for writing, and up to `READERS` for reading and for pg-boss. */
 export async function postgresDatabase(url: string, lease: number): Promise<Database> {
@@ -17,10 +34,14 @@ export async function postgresDatabase(url: string, lease: number): Promise<Data
   const send: Send = (text, values) => pool.query(text, values).catch(rethrow);
   const db = queriesOver(send);
   const writer = new Writer(config, Math.max(Math.ceil(lease / 2), 1000));
-  const clock = await databaseClock(send).catch(async (error) => {
-    await pool.end();
-    throw error;
-  });
+  const clock = await pool
+    .connect()
+    .then((client) => client.release(), rethrowAtStart)
+    .then(() => databaseClock(send))
+    .catch(async (error) => {
+      await pool.end();
+      throw error;
+    });
   const queue = bossQueue(db, send);
   return {
     kind: 'postgres',
