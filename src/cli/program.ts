@@ -20,6 +20,28 @@ const commands = {
   installation: () => import('./commands/installation.ts'),
 };
 
+/** The commands that may be an installation's first. Any other says that there is none, and makes nothing. */
+const FIRST_COMMANDS = [
+  'seal',
+  'packet',
+  'templates add',
+  'templates preview',
+  'tokens create',
+  'webhooks add',
+  'webhooks secret',
+  'retention policies add',
+  'retention layers add',
+  'keys export',
+  'keys certificate',
+  'capacity',
+  'canary',
+  'drill',
+  'override',
+];
+
+const pathOf = (command: Command): string =>
+  command.parent?.parent ? `${pathOf(command.parent)} ${command.name()}` : command.name();
+
 export function program(): Command {
   const chancery = new Command('chancery')
     .description('Decrypts, assembles and signs sensitive PDFs, and leaves no readable copy behind.')
@@ -30,6 +52,7 @@ export function program(): Command {
     .configureHelp({ showGlobalOptions: true })
     .showHelpAfterError('(add --help for usage)')
     .exitOverride()
+    .hook('preAction', (_, command) => void command.setOptionValue('create', FIRST_COMMANDS.includes(pathOf(command))))
     .addHelpText(
       'after',
       '\nExit status: 0 done, 1 something rejected or not verified, 2 wrong usage, 3 a cleanup incident.',

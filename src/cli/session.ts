@@ -6,13 +6,15 @@ export interface GlobalFlags {
   data?: string;
   config?: string;
   tenant?: string;
+  /** No flag: the program sets it for the commands that may make an installation. */
+  create?: boolean;
 }
 
 export async function withChancery<T>(
-  { data, config, tenant }: GlobalFlags,
+  { data, config, tenant, create = false }: GlobalFlags,
   use: (chancery: Chancery) => Promise<T>,
 ): Promise<T> {
-  const chancery = await open({ data, config, settings: { tenant } });
+  const chancery = await open({ data, config, create, settings: { tenant } });
   try {
     return await use(chancery);
   } finally {

@@ -1,10 +1,10 @@
 import { accessSync, constants, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Journal } from '../backup/journal.ts';
-import { type ConfigOptions, loadConfig } from '../config/load.ts';
+import { type Config, type ConfigOptions, loadConfig } from '../config/load.ts';
 import { Keyring } from '../keys/keyring.ts';
 import { givenSigners, type OwnSigners, Signers } from '../keys/signing.ts';
-import { codeOf, UsageError } from '../lifecycle/errors.ts';
+import { codeOf, isOutage, UsageError } from '../lifecycle/errors.ts';
 import { Pool } from '../pool/pool.ts';
 import { namedSecrets } from '../secrets/named.ts';
 import { trustedIn } from '../signers/trust.ts';
@@ -21,12 +21,15 @@ import { startDuties } from './duty.ts';
 import { collectGarbage } from './garbage.ts';
 import { Gate } from './gate.ts';
 import { Meter } from './meter.ts';
-import { hostIdOf, movedPath, openJournal, openMaster, PARTS } from './parts.ts';
+import { embeddedPath, hostIdOf, movedPath, openJournal, openMaster, PARTS } from './parts.ts';
 import { reconcile } from './reconcile.ts';
 import { usageRecorder } from './usage.ts';
 import { Worker } from './worker.ts';
 
-export interface OpenOptions extends ConfigOptions, OwnSigners {}
+export interface OpenOptions extends ConfigOptions, OwnSigners {
+  /** Whether to make an installation where there is none. Default: true. */
+  create?: boolean | undefined;
+}
 
 /** Wires the parts together, repairs what a crash left, and starts the background duties. */
 export async function openContext(
@@ -37,9 +40,10 @@ export async function openContext(
   const { data, settings } = config;
   const given = givenSigners(settings, options);
   const trust = trustedIn('trustFile', settings.trustFile);
-  prepareDataDirectory(data);
   if (!settings.databaseUrl && existsSync(movedPath(data)))
     throw hasMoved(readText(movedPath(data), 'the file').trim());
+  if (options.create === false) await requireInstallation(config);
+  prepareDataDirectory(data);
   const pool = new Pool({ ...settings, trust });
   const pacing = answersRequests ? { longestTransaction: 4 } : { hasOtherWork: () => pool.hasBacklog };
   const store = await parts.openStore(config, pacing);
@@ -67,7 +71,10 @@ export async function openContext(
       diskLine: new Gate(1),
     };
     store.beforeCommit((tx) => context.journal.record(tx, context.worker.id, clock.now()));
-    for (const duty of [learnOfRestore, reconcile, enforceDeadlines]) await duty(context);
+    await learnOfRestore(context);
+    // What only reads must work while nothing can be written. The periodic runs make these repairs up.
+    for (const repair of [reconcile, enforceDeadlines])
+      await repair(context).catch((error) => isOutage(error) || Promise.reject(error));
     const stopDuties = startDuties(context, {
       own: [
         learnOfRestore,
@@ -93,6 +100,17 @@ export async function openContext(
 
 async function learnOfRestore({ store, worker }: Context): Promise<void> {
   worker.isSigningOff &&= (await store.read((db) => factOf(db, 'signingOff'))) !== undefined;
+}
+
+async function requireInstallation({ data, settings: { databaseUrl } }: Config): Promise<void> {
+  if (databaseUrl) return (await import('../store/postgres/database.ts')).requireTables(databaseUrl);
+  try {
+    accessSync(embeddedPath(data));
+  } catch (error) {
+    // A directory that may not be read gets its own message later.
+    if (codeOf(error) === 'ENOENT')
+      throw new UsageError(`There is no installation in ${data}. Check --data, or CHANCERY_DATA.`);
+  }
 }
 
 const hasMoved = (place: string) =>

@@ -32,7 +32,7 @@ export async function reconcile(context: Context): Promise<string[]> {
     if (isBeyondReach ? !isStranded(context, attempt, dead) : isHeld(context, attempt, dead)) return;
     await (isBeyondReach ? strand : repair)(context, attempt.id, dead);
   });
-  await Promise.all(repairs);
+  const failed = (await Promise.allSettled(repairs)).find((outcome) => outcome.status === 'rejected');
 
   const recorded = new Set(unpurged.map(({ directory }) => basename(directory ?? '')));
   const stuck: string[] = [];
@@ -42,6 +42,7 @@ export async function reconcile(context: Context): Promise<string[]> {
   }
   worker.quarantined =
     (await store.read(openQuarantines)).some(({ hostId }) => hostId === worker.hostId) || stuck.length > 0;
+  if (failed) throw failed.reason;
   return stuck;
 }
 

@@ -14,7 +14,7 @@ import {
   sql,
 } from 'kysely';
 import { systemClock } from '../lifecycle/clock.ts';
-import { JobError, messageOf } from '../lifecycle/errors.ts';
+import { JobError } from '../lifecycle/errors.ts';
 import type { Database } from './database.ts';
 import type { Tables } from './schema.ts';
 import { tableQueue } from './table-queue.ts';
@@ -35,14 +35,17 @@ const PRAGMAS = [
 const CACHED_STATEMENTS = 256;
 const LOCK_WAIT = 60_000;
 const SCRUB_WAIT = 2000;
-const [SQLITE_IOERR, SQLITE_FULL] = [10, 13];
+const [SQLITE_BUSY, SQLITE_READONLY, SQLITE_IOERR, SQLITE_FULL, SQLITE_IOERR_SHMSIZE] = [5, 8, 10, 13, 4874];
+/** A volume that is full or failing is no fault of a job, and may be mended. */
 const VOLUME_FAULTS: Record<number, string> = {
+  [SQLITE_READONLY]: 'The database cannot be written. Check its permissions, and how its volume is mounted.',
   [SQLITE_IOERR]: "The database's volume cannot be read or written. Check its free space, its quota and its disk.",
   [SQLITE_FULL]: "The database's volume is full. Free some space in the data directory.",
 };
 
 export function sqliteDatabase(path: string): Database {
-  const db = new Kysely<Tables>({ dialect: dialectOf(path, 'begin immediate') });
+  const driver = new SqliteDriver(path, 'begin immediate');
+  const db = queriesOver(driver);
   return {
     kind: 'sqlite',
     clock: systemClock,
@@ -50,7 +53,8 @@ export function sqliteDatabase(path: string): Database {
     read: (query) => query(db),
     transact: (work) => db.transaction().execute(work),
     async snapshot(use) {
-      const view = new Kysely<Tables>({ dialect: dialectOf(path, 'begin deferred') });
+      if (driver.isExclusive) return use(db);
+      const view = queriesOver(new SqliteDriver(path, 'begin deferred'));
       return view
         .transaction()
         .execute(use)
@@ -65,17 +69,20 @@ export function sqliteDatabase(path: string): Database {
   };
 }
 
-function dialectOf(path: string, begin: string): Dialect {
-  return {
-    createDriver: () => new SqliteDriver(path, begin),
+function queriesOver(driver: Driver): Kysely<Tables> {
+  const dialect: Dialect = {
+    createDriver: () => driver,
     createAdapter: () => new SqliteAdapter(),
     createQueryCompiler: () => new SqliteQueryCompiler(),
     createIntrospector: (db) => new SqliteIntrospector(db),
   };
+  return new Kysely({ dialect });
 }
 
 /** One connection; Kysely lends it to one caller at a time. */
 class SqliteDriver implements Driver, DatabaseConnection {
+  /** Whether it keeps every other connection out until it is closed. */
+  isExclusive = false;
   readonly #database: Handle;
   readonly #begin: string;
   readonly #statements = new Map<string, Statement>();
@@ -89,7 +96,23 @@ class SqliteDriver implements Driver, DatabaseConnection {
   }
 
   async init(): Promise<void> {
-    for (const pragma of PRAGMAS) await whenUnlocked(() => this.#database.exec(`pragma ${pragma}`));
+    for (const pragma of PRAGMAS) await whenUnlocked(() => this.#set(pragma));
+  }
+
+  /**
+   * The first connection makes a file for the index of the log, and a full volume has no room for it. An exclusive
+   * connection keeps that index in memory, so it can still read.
+   */
+  #set(pragma: string): void {
+    try {
+      this.#database.exec(`pragma ${pragma}`);
+    } catch (error) {
+      if (resultCodeOf(error) !== SQLITE_IOERR_SHMSIZE) throw error;
+      this.#database.close();
+      this.#database.open();
+      this.#database.exec(`pragma locking_mode = exclusive; pragma ${pragma}`);
+      this.isExclusive = true;
+    }
   }
 
   async acquireConnection(): Promise<DatabaseConnection> {
@@ -163,7 +186,9 @@ async function whenUnlocked<T>(run: () => T): Promise<T> {
     try {
       return run();
     } catch (error) {
-      if (!messageOf(error).includes('database is locked')) throw outageOr(error);
+      // An extended result code keeps the primary one in its low byte.
+      const code = resultCodeOf(error) & 0xff;
+      if (code !== SQLITE_BUSY) throw VOLUME_FAULTS[code] ? new JobError('unavailable', VOLUME_FAULTS[code]) : error;
       if (waited > LOCK_WAIT)
         throw new JobError('unavailable', 'Another process holds the database locked. Resume or end it.');
       await delay(2);
@@ -171,9 +196,4 @@ async function whenUnlocked<T>(run: () => T): Promise<T> {
   }
 }
 
-/** A volume that is full or failing is no fault of a job, and may be mended. */
-function outageOr(error: unknown): unknown {
-  // SQLite's extended result codes keep the primary one in their low byte.
-  const reason = VOLUME_FAULTS[Number((error as { errcode?: number }).errcode) & 0xff];
-  return reason ? new JobError('unavailable', reason) : error;
-}
+const resultCodeOf = (error: unknown): number => Number((error as { errcode?: number }).errcode);
