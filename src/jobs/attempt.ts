@@ -105,7 +105,11 @@ export async function runAttempt(
     const { failed, purgeError } = await withWorkspace(
       plan.places,
       plan.copyBytes,
-      (space) => work(attempt, space),
+      async (space) => {
+        // A thread writes the object as a plain file, which no later check could take back.
+        if (plan.makesObject) await unlessAborted(attempt.signal, async () => context.vault.blobs.verify?.());
+        await work(attempt, space);
+      },
       () => confirmLease(context, claimed.row, attempt.signal),
     );
     disarm();

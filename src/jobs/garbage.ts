@@ -1,7 +1,6 @@
 import pMap from 'p-map';
 import { garbage, markDeleted } from '../store/objects.ts';
 import type { Context } from './context.ts';
-import { checkVault } from './own-vault.ts';
 
 const PAGE = 200;
 
@@ -11,7 +10,6 @@ export async function collectGarbage(context: Context): Promise<void> {
   for (;;) {
     const ids = await store.read((db) => garbage(db, clock.now() - 2 * settings.uploadTimeLimit, PAGE));
     if (ids.length === 0) return;
-    await checkVault(context);
     await pMap(ids, (id) => vault.blobs.remove(id), { concurrency: 8 });
     await store.write((tx) => markDeleted(tx, ids, clock.now()));
   }

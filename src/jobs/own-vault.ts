@@ -1,23 +1,37 @@
-import { buffer } from 'node:stream/consumers';
-import { isOutage, UsageError } from '../lifecycle/errors.ts';
-import { newestKept } from '../store/objects.ts';
+import type { Keyring } from '../keys/keyring.ts';
+import { UsageError } from '../lifecycle/errors.ts';
+import { factOf, setFact } from '../store/facts.ts';
+import type { Db, Store } from '../store/store.ts';
+import type { Blobs } from '../vault/blobs.ts';
+import { ForeignVault, type MarkedBlobs, markedBlobs } from '../vault/marked.ts';
 import type { Context } from './context.ts';
 
-/** More than one, since an object may be damaged, or be deleted meanwhile. */
-const SAMPLE = 3;
+/** More than one, since an object may be lost, or be deleted meanwhile. */
+const SAMPLE = 16;
 
-/**
- * Refuses a vault that lacks what the shared records say it holds. Other hosts could not read what is written to it,
- * and a deletion from it would delete nothing.
- */
-export async function checkVault({ store, vault }: Context): Promise<void> {
-  if (store.kind === 'sqlite') return;
-  const sample = () => store.read((db) => newestKept(db, SAMPLE));
-  const ids = await sample();
-  for (const id of ids) {
-    const found = await buffer(vault.blobs.get(id, 0, 1)).catch((error) => isOutage(error) && Promise.reject(error));
-    if (found) return;
-  }
-  if ((await sample()).some((id) => ids.includes(id)))
-    throw new UsageError("The vault does not hold this installation's documents. Check s3Url and vaultFolder.");
+/** Ties `blobs` to the installation whose records are in `store`. Nothing is read or written until they are used. */
+export function ownBlobs(blobs: Blobs, store: Store, keyring: Keyring): MarkedBlobs {
+  const location = keyring.derived('vault location', blobs.location).toString('hex');
+  const wasMarked = async () => (await store.read((db) => factOf(db, 'markedVault'))) === location;
+  return markedBlobs(blobs, {
+    marker: `chancery-vault-${keyring.derived('vault marker').toString('hex', 0, 8)}`,
+    sample: () => store.read(oldestStored),
+    wasMarked,
+    async noteMarked() {
+      if (!(await wasMarked())) await store.write(({ db }) => setFact(db, 'markedVault', location));
+    },
+  });
+}
+
+/** The oldest, since the newest may be what was written to a bare mount point. */
+async function oldestStored(db: Db): Promise<string[]> {
+  const stored = db.selectFrom('objects').select('id').where('size', 'is not', null).where('deletedAt', 'is', null);
+  return (await stored.orderBy('id').limit(SAMPLE).execute()).map(({ id }) => id);
+}
+
+/** Refuses to begin work on a vault that is not this installation's, where waiting would not help. */
+export async function checkVault({ vault }: Context): Promise<void> {
+  await vault.blobs.verify?.().catch((error) => {
+    throw error instanceof ForeignVault ? new UsageError(error.message) : error;
+  });
 }

@@ -1,11 +1,11 @@
 import pMap from 'p-map';
 import type { Context } from '../jobs/context.ts';
-import { checkVault } from '../jobs/own-vault.ts';
 import { classify, codeOf, JobError } from '../lifecycle/errors.ts';
 import { CLASSES, type CopyRow, type RetentionClass } from '../store/audit-schema.ts';
 import { inPages, isHeld, jobsThatHave, layersOf, liveBackups, NOTHING_OWED, owedCopies } from '../store/retention.ts';
 import { update } from '../store/statements.ts';
 import type { Db } from '../store/store.ts';
+import { ForeignVault } from '../vault/marked.ts';
 import { acknowledge, startDeletion } from './deletion.ts';
 import { describeLayer } from './layers.ts';
 import { holdingsOf } from './manifest.ts';
@@ -108,9 +108,7 @@ async function ask(
   if (pass.jobIds) owed = owed.where('jobId', 'in', pass.jobIds);
   let count = 0;
   for await (const copies of inPages(owed, A_TRANSACTION)) {
-    const fault = layer === 'vault' ? await checkVault(context).catch(refusalOf) : undefined;
-    const settle = async (copy: CopyRow) =>
-      record(context, pass, copy, fault ?? (await remove(context, copy).catch(refusalOf)));
+    const settle = async (copy: CopyRow) => record(context, pass, copy, await remove(context, copy).catch(refusalOf));
     const gone = (await pMap(copies, settle, { concurrency: 8 })).filter(Boolean).length;
     count += gone;
     // A layer that is down would only keep the others waiting.
@@ -120,6 +118,7 @@ async function ask(
 }
 
 function refusalOf(error: unknown): Answer {
+  if (error instanceof ForeignVault) return { gone: false, error: 'not_our_vault' };
   return {
     gone: false,
     error: error instanceof JobError || !('code' in Object(error)) ? classify(error).errorClass : codeOf(error),

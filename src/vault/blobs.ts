@@ -1,17 +1,26 @@
 export type Chunks = Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
 
+/** The object that `check` writes and removes. */
+export const PROBE = 'chancery-probe';
+
 /** Where the vault's encrypted objects are kept. */
 export interface Blobs {
+  /** The folder, or the bucket and prefix. */
+  readonly location: string;
+  readonly isRemote: boolean;
   /** Resolves once the object is durable. After a failure, part of it may exist. */
   put(id: string, chunks: Chunks): Promise<void>;
   /** The bytes from `start` up to `end`. */
   get(id: string, start: number, end: number): AsyncIterable<Buffer>;
-  /** Removes every version of it, and every unfinished upload. Safe to repeat. */
+  has(id: string): Promise<boolean>;
+  /** Removes every version of it, and every unfinished upload, and resolves once they are seen to be gone. Safe to repeat. */
   remove(id: string): Promise<void>;
   /** The ids of all objects, in no order. */
   list(): Promise<string[]>;
-  /** Throws if the place cannot be used. Gives what tells it from other places. */
-  check(): Promise<string>;
+  /** Throws an outage that names the cause if the place cannot take a write. */
+  check(): Promise<void>;
+  /** Gives what tells the place from others. It needs no write once the place exists. */
+  identify(): Promise<string>;
   readonly files: BlobFiles;
 }
 

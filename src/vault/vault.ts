@@ -12,6 +12,7 @@ import {
   sealFrame,
   storedSize,
 } from './frames.ts';
+import type { MarkedBlobs } from './marked.ts';
 
 export interface Stored {
   objectId: string;
@@ -20,7 +21,7 @@ export interface Stored {
 
 /** Streams documents into and out of `blobs`, encrypted and authenticated under a key of their job. */
 export class Vault {
-  readonly blobs: Blobs;
+  readonly blobs: Blobs & Partial<MarkedBlobs>;
 
   constructor(blobs: Blobs) {
     this.blobs = blobs;

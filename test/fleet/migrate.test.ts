@@ -4,9 +4,9 @@ import { expect, test } from 'vitest';
 import { migrate } from '../../src/index.ts';
 import { TABLES } from '../../src/store/tables.ts';
 import { finished, PDF, packetForm } from '../http/fixtures.ts';
-import { backEndOf, servers, vaultObjects } from '../support/backend.ts';
+import { backEndOf, servers, vaultFiles, vaultObjects } from '../support/backend.ts';
 import { commandIn } from '../support/command.ts';
-import { filesIn, scratch } from '../support/folders.ts';
+import { scratch } from '../support/folders.ts';
 import { all, latch, openIn } from '../support/library.ts';
 import { TEMPLATE } from '../support/packets.ts';
 import { contract } from '../support/pdf.ts';
@@ -69,7 +69,7 @@ test('an installation moves whole, a repeat copies nothing, and the source signs
   const chancery = commandIn(at, { env: { CHANCERY_DATABASE_URL: '', CHANCERY_S3_URL: '' } });
   const { status, lines } = await chancery('migrate', '--to', to, '--s3', s3, '--json');
   expect({ status, lines }).toMatchObject({ status: 0, lines: [{ already: false, objects: 4 }] });
-  expect((await vaultObjects(at)).sort()).toEqual(filesIn(at('data', 'vault')));
+  expect((await vaultObjects(at)).sort()).toEqual(vaultFiles(at));
 
   await expect(stale.seal([at.write('late.pdf', contract('late', ''))])).rejects.toThrow('has moved');
   await expect(openIn(at, EMBEDDED)).rejects.toThrow('Set databaseUrl');
@@ -141,7 +141,7 @@ test('a running service, a used database or a harmed object stops the move, and 
   await openIn(other);
   await expect(move({ to: backEndOf(other).databaseUrl })).rejects.toThrow('holds another installation');
 
-  const object = at('data', 'vault', filesIn(at('data', 'vault'))[0]);
+  const object = at('data', 'vault', vaultFiles(at)[0]);
   const whole = readFileSync(object);
   for (const harm of [() => writeFileSync(object, whole.subarray(0, 100)), () => rmSync(object)]) {
     harm();

@@ -51,7 +51,8 @@ export const signer = {
 export const blobsIn = (objects: Set<string>) => ({
   put: (id) => remote('vault', 'vault', () => objects.add(id)),
   remove: (id) => remote('vault', 'vault', () => objects.delete(id)),
-  check: async () => 'vault',
+  verify: async () => {},
+  identify: async () => 'vault',
   files: { pathOf: (id) => id, using: (_ids, _signal, use) => use() },
 });
 

@@ -22,17 +22,18 @@ export function backEndOf(at) {
 
 export const variablesOf = ({ databaseUrl, s3Url }) => ({ CHANCERY_DATABASE_URL: databaseUrl, CHANCERY_S3_URL: s3Url });
 
+const isDocument = (name) => !/^(journal\/|chancery-)/.test(name);
+
+/** The objects in the vault's folder, without its marker. */
+export const vaultFiles = (at) => filesIn(at('data', 'vault')).filter(isDocument);
+
 /** What is in the vault, in whatever state. */
 export const vaultObjects = async (at) =>
-  servers
-    ? (await objectsAt(backEndOf(at).s3Url)).filter((name) => !name.startsWith('journal/'))
-    : filesIn(at('data', 'vault'));
+  servers ? (await objectsAt(backEndOf(at).s3Url)).filter(isDocument) : vaultFiles(at);
 
 /** How many uploads have begun. A bucket shows none until it has a whole part. */
 export const uploadsBegun = (at) =>
-  servers
-    ? Number(psql(backEndOf(at).databaseUrl, 'select count(*) from objects'))
-    : filesIn(at('data', 'vault')).length;
+  servers ? Number(psql(backEndOf(at).databaseUrl, 'select count(*) from objects')) : vaultFiles(at).length;
 
 /** Runs SQL behind the product's back. */
 export function execute(at, statements) {

@@ -13,8 +13,8 @@ export async function enlist(context: Context, role: 'worker' | 'api'): Promise<
   if (onDisk && !settings.allowDiskWorkspace)
     throw new UsageError('workerWorkspace: allowDiskWorkspace forbids the disk. Change one of them.');
   if (onDisk) root.prepare();
-  const ours = await setupOf(context);
   await checkVault(context);
+  const ours = await setupOf(context);
   worker.post = { role, diskBudget: onDisk ? diskCeiling(context) : null, setup: JSON.stringify(ours) };
 
   const objection = await store.write(async (tx) => {
@@ -57,7 +57,7 @@ async function setupOf(context: Context): Promise<Setup> {
   const { signers, vault } = context;
   const setup: Setup = {
     ...masterOf(context),
-    'vault (s3Url or vaultFolder)': await vault.blobs.check(),
+    'vault (s3Url or vaultFolder)': await vault.blobs.identify(),
     'evidence signer (evidenceKeyFile)': signers.isOwnEvidenceKey ? 'builtin' : signers.evidence.keyId,
     'default signer (signer)': signers.defaultName,
   };
