@@ -16,7 +16,8 @@ export interface Parts {
   /** Default: the store's. */
   clock?: Clock;
   openStore(config: Config, pacing?: Pacing): Promise<Store>;
-  openBlobs(config: Config): Promise<Blobs>;
+  /** `name` is what an error calls the place. */
+  openBlobs(config: Config, name?: string): Promise<Blobs>;
 }
 
 export const embeddedPath = (data: string): string => join(data, 'chancery.db');
@@ -28,7 +29,7 @@ export function openJournal(parts: Parts, { data, settings }: Config): Promise<B
     vaultFolder: journalFolder ?? join(data, 'journal'),
     s3Url: journalFolder ? undefined : s3Url?.replace(/\?|$/, '/journal$&'),
   };
-  return parts.openBlobs({ data, settings: { ...settings, ...place } });
+  return parts.openBlobs({ data, settings: { ...settings, ...place } }, 'journal');
 }
 
 /** A file that names the database that an installation has moved to, and outlasts `chancery.db`. */
@@ -48,8 +49,8 @@ export const PARTS: Parts = {
       );
     }
   },
-  async openBlobs({ data, settings: { s3Url, vaultFolder = join(data, 'vault'), plaintextWindow } }) {
-    if (!s3Url) return folderBlobs(vaultFolder);
+  async openBlobs({ data, settings: { s3Url, vaultFolder = join(data, 'vault'), plaintextWindow } }, name) {
+    if (!s3Url) return folderBlobs(vaultFolder, name);
     return (await import('../vault/s3.ts')).s3Blobs(s3Url, join(data, 'spool'), 2 * plaintextWindow);
   },
 };

@@ -3,7 +3,7 @@ import type { Clock } from '../lifecycle/clock.ts';
 import { JobError, UsageError } from '../lifecycle/errors.ts';
 import { addKeys, listKeys } from '../store/keys.ts';
 import type { KeyRow } from '../store/schema.ts';
-import type { Store } from '../store/store.ts';
+import type { Store, Transaction } from '../store/store.ts';
 import { lock, random, unlock } from './box.ts';
 import type { Master } from './master.ts';
 
@@ -68,8 +68,12 @@ export class Keyring {
       .reverse();
   }
 
-  /** Adds the next generation. If another process has just added one, that one stands. */
-  async add(fresh: Partial<Record<Purpose, Buffer>>, activeFrom = 0): Promise<void> {
+  /** Adds the next generation. If another process has just added one, that one stands. `record` shares its transaction. */
+  async add(
+    fresh: Partial<Record<Purpose, Buffer>>,
+    activeFrom = 0,
+    record?: (tx: Transaction) => void,
+  ): Promise<void> {
     const rows = (Object.entries(fresh) as [Purpose, Buffer][]).map(async ([purpose, key]) => ({
       purpose,
       generation: this.#known(purpose).length + 1,
@@ -77,7 +81,11 @@ export class Keyring {
       activeFrom,
     }));
     const wrapped = await Promise.all(rows);
-    await this.#learn(await this.#store.write((tx) => addKeys(tx, wrapped)));
+    const all = await this.#store.write((tx) => {
+      record?.(tx);
+      return addKeys(tx, wrapped);
+    });
+    await this.#learn(all);
   }
 
   /** Learns of keys that other processes have added. */

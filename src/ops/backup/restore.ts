@@ -63,6 +63,7 @@ export async function restoreBackup(file: string, options: RestoreOptions, parts
   try {
     if (installationIdOf(context) !== start.installation)
       throw new Refusal('The database holds another installation. Restore into an empty data directory or database.');
+    await context.vault.blobs.adopt?.();
     const records = replayed !== undefined;
     const caller = localCaller(context);
     const signing = !context.worker.isSigningOff;
@@ -132,16 +133,16 @@ async function restoreRecords(
 }
 
 async function replay(db: Db, journal: Journal): Promise<number> {
-  const names = await journal.after((await factOf(db, 'journalHead')) ?? '');
+  const { names, isWhole } = await journal.after((await factOf(db, 'journalHead')) ?? '', false);
   let count = 0;
-  for (const name of names ?? []) {
+  for (const name of names) {
     const changes = await journal.read(name);
     if (!changes) break;
     await applyChanges(db, changes);
     await setFact(db, 'journalHead', name);
     count++;
   }
-  if (count !== names?.length) await setFact(db, 'signingOff', 'restored');
+  if (!isWhole || count < names.length) await setFact(db, 'signingOff', 'restored');
   return count;
 }
 
