@@ -25,6 +25,8 @@ export interface Outputs<Facts = unknown> {
   basis: string;
   /** What the evidence is to say of their making. */
   facts: Facts;
+  /** What the sender should know of them, in sentences. */
+  warnings?: string[] | undefined;
   object: Stored;
   files: OutputFile[];
 }
