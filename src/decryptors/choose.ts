@@ -12,8 +12,11 @@ export interface Engines {
   reproducing(recipe: Recipe): Promise<Engine>;
 }
 
+const SEALED = { wasSealed: true };
+
 export async function chooseEngines(pool: Pool, choice: DecryptorChoice, outputFormat: string): Promise<Engines> {
   const builtin = builtinEngine(pool, outputFormat);
+  const repeating = builtinEngine(pool, outputFormat, SEALED);
   let loading: Promise<Engine> | undefined;
   const qpdf = () => {
     loading ??= import('./qpdf.ts').then(({ qpdfEngine }) => qpdfEngine(pool, builtin));
@@ -34,7 +37,7 @@ export async function chooseEngines(pool: Pool, choice: DecryptorChoice, outputF
     if (recipe.name === 'qpdf') return qpdf().catch(missing);
     if (recipe.name !== 'builtin')
       return typeof choice === 'object' && choice.name === recipe.name ? chosen : missing();
-    return recipe.outputFormat === outputFormat ? builtin : builtinEngine(pool, recipe.outputFormat);
+    return recipe.outputFormat === outputFormat ? repeating : builtinEngine(pool, recipe.outputFormat, SEALED);
   }
   return { chosen, reproducing };
 }

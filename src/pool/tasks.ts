@@ -13,6 +13,12 @@ interface Locked {
   passwords: readonly string[];
 }
 
+interface Decrypting extends Locked {
+  format: string;
+  destination: Destination;
+  wasSealed?: boolean;
+}
+
 /** A task whose code is loaded when it is first used, since sealing needs none of it. */
 function lazy<Input, Result>(load: () => Promise<(input: Input) => Result>) {
   let loading: ReturnType<typeof load> | undefined;
@@ -36,13 +42,13 @@ export const tasks = {
       }
     }),
 
-  decrypt: ({ input, passwords, format, destination }: Locked & { format: string; destination: Destination }) =>
+  decrypt: ({ input, passwords, format, destination, wasSealed }: Decrypting) =>
     withInput(input, (source) => {
       const pdf = openPdf(source, passwords);
       const signed = signaturesOf(pdf, passwords);
       const pages = checkPages(pdf.reader);
       const output = outputTo(destination);
-      writeDecrypted(pdf, format, output.write);
+      writeDecrypted(pdf, format, output.write, wasSealed);
       return { ...output.end(), ...findingsOf(pdf, pages), ...signed, candidate: pdf.protection?.candidate };
     }),
 
@@ -64,7 +70,9 @@ export const tasks = {
       throw new JobError('validation_failed', "The decryptor's result is still encrypted. Check the decryptor.");
     }
     reader.unlock(undefined);
-    return checkPages(reader);
+    const pages = checkPages(reader);
+    readThrough(reader);
+    return pages;
   },
 
   verifySignatures: ({ input, passwords }: Locked) =>

@@ -68,9 +68,9 @@ function modern(revision, user, owner, encryptMetadata) {
   return { key, entries: { U, UE, O, OE, Perms: cbc(key, Buffer.alloc(16), perms, false) } };
 }
 
-function legacy(revision, user, owner, encryptMetadata) {
-  const length = revision === 2 ? 5 : 16;
-  const stretch = (first) => times(revision === 2 ? 0 : 50, first, (value) => digest('md5', value)).subarray(0, length);
+function legacy(revision, user, owner, encryptMetadata, length = revision === 2 ? 5 : 16) {
+  const stretch = (first) =>
+    times(revision === 2 ? 0 : 50, first, (value) => digest('md5', value.subarray(0, length))).subarray(0, length);
   const rounds = (key, data) =>
     times(revision === 2 ? 1 : 20, data, (value, round) =>
       rc4(
@@ -94,8 +94,12 @@ export function encryptor({
   owner = 'boss',
   encryptMetadata = true,
   attachmentsOnly = false,
+  keyBytes = undefined,
+  // What the producer makes of the file key before it encrypts with it.
+  inUse = (key) => key,
 }) {
-  const { key, entries } = (revision >= 5 ? modern : legacy)(revision, user, owner, encryptMetadata);
+  const { key, entries } = (revision >= 5 ? modern : legacy)(revision, user, owner, encryptMetadata, keyBytes);
+  const used = inUse(key);
   const byDefault = attachmentsOnly ? '/Identity' : '/StdCF';
   const filters = {
     CF: { StdCF: { CFM: revision >= 5 ? '/AESV3' : aes ? '/AESV2' : '/V2', Length: key.length } },
@@ -118,7 +122,7 @@ export function encryptor({
     encrypt(number, data) {
       const id = Buffer.from([number, number >> 8, number >> 16, 0, 0]);
       const objectKey =
-        revision >= 5 ? key : digest('md5', key, id, Buffer.from(aes ? 'sAlT' : '')).subarray(0, key.length + 5);
+        revision >= 5 ? used : digest('md5', used, id, Buffer.from(aes ? 'sAlT' : '')).subarray(0, used.length + 5);
       const iv = digest('md5', id);
       return aes ? Buffer.concat([iv, cbc(objectKey, iv, data, true)]) : rc4(objectKey, data);
     },

@@ -1,18 +1,22 @@
 import { JobError } from '../../lifecycle/errors.ts';
 import { malformed } from '../damage.ts';
-import { isStream, type PdfReader, type PdfStream } from '../file/reader.ts';
+import { ContentCheck } from '../file/content-check.ts';
+import { isStream, type PdfReader } from '../file/reader.ts';
 import { isEncryptionDict } from '../file/scan.ts';
-import { chunksOf, slice } from '../file/source.ts';
+import { chunksOf } from '../file/source.ts';
 import { entriesOf } from '../file/structure.ts';
 import type { Sink } from '../file/writer.ts';
 import { writeFormat1 } from './format-1.ts';
 import type { OpenPdf } from './open.ts';
 
 /** Every released output format stays here, so that old evidence can always be reproduced. */
-const FORMATS: Record<string, (reader: PdfReader, sink: Sink) => void> = { 1: writeFormat1 };
+const FORMATS: Record<string, typeof writeFormat1> = { 1: writeFormat1 };
 
-/** Streams the decrypted file to `sink`. A file that is not encrypted is checked, then copied as it is. */
-export function writeDecrypted({ reader, protection }: OpenPdf, format: string, sink: Sink): void {
+/**
+ * Streams the decrypted file to `sink`. A file that is not encrypted is checked, then copied as it is. The content of one
+ * that `wasSealed` is not judged again, so that its evidence can be reproduced whatever later releases refuse.
+ */
+export function writeDecrypted({ reader, protection }: OpenPdf, format: string, sink: Sink, wasSealed = false): void {
   const write = FORMATS[format];
   if (!write) {
     throw new JobError(
@@ -21,33 +25,26 @@ export function writeDecrypted({ reader, protection }: OpenPdf, format: string, 
     );
   }
   if (protection) {
-    write(reader, sink);
+    const check = new ContentCheck(reader);
+    write(reader, sink, check.data);
+    if (!wasSealed) check.finish();
     return;
   }
-  readThrough(reader);
+  if (!wasSealed) readThrough(reader);
   for (const chunk of chunksOf(reader.source, { start: 0, end: reader.source.size })) sink(chunk);
 }
 
 /** Meets the damage and the excesses that a rewrite would, without writing anything. */
 export function readThrough(reader: PdfReader): void {
+  const check = new ContentCheck(reader);
   let hasEncryptionDict = false;
-  let readable = 0;
   for (const entry of entriesOf(reader)) {
     if (!('ref' in entry)) continue;
     if (entry.value instanceof Map) hasEncryptionDict ||= isEncryptionDict(entry.value);
-    if (!isStream(entry)) continue;
-    reader.data(entry);
-    readable += reader.trailer.has('Encrypt') || looksReadable(reader, entry) ? 1 : -1;
+    if (isStream(entry)) check.peek(entry);
   }
   // Tools that decrypt may leave the dictionary behind, so it is the streams that tell.
-  if (hasEncryptionDict && readable < 0) throw malformed('it is encrypted, but its trailer no longer says how');
-}
-
-function looksReadable(reader: PdfReader, stream: PdfStream): boolean {
-  const { start, end } = stream.span;
-  const head = slice(reader.source, start, Math.min(start + 16, end)).toString('latin1');
-  const [filter] = reader.filters(stream);
-  if (!filter) return /^[\s -~]*$/.test(head);
-  // RFC 1950 §2.2.
-  return filter.name !== 'FlateDecode' || (head.charCodeAt(0) * 256 + head.charCodeAt(1)) % 31 === 0;
+  if (hasEncryptionDict && !reader.trailer.has('Encrypt') && check.noisy.size > check.sound)
+    throw malformed('it is encrypted, but its trailer no longer says how');
+  check.finish();
 }

@@ -1,4 +1,11 @@
-import { isStream, type PdfObject, type PdfReader, withoutCryptFilter } from '../file/reader.ts';
+import {
+  isStream,
+  type PdfObject,
+  type PdfReader,
+  type PdfStream,
+  type StreamData,
+  withoutCryptFilter,
+} from '../file/reader.ts';
 import { entriesOf } from '../file/structure.ts';
 import { PdfWriter, type Sink } from '../file/writer.ts';
 import { asDict, Ref } from '../syntax/objects.ts';
@@ -8,7 +15,7 @@ import { asDict, Ref } from '../syntax/objects.ts';
  * still compressed and object streams still packed. Evidence depends on these exact bytes, so a change
  * to them is a new format.
  */
-export function writeFormat1(reader: PdfReader, sink: Sink): void {
+export function writeFormat1(reader: PdfReader, sink: Sink, dataOf: (stream: PdfStream) => StreamData): void {
   const writer = new PdfWriter(sink, reader.version);
   const trailer = new Map(reader.trailer);
   const encryptionRef = trailer.get('Encrypt');
@@ -18,7 +25,7 @@ export function writeFormat1(reader: PdfReader, sink: Sink): void {
     if ('container' in entry) writer.packed(entry.number, entry.container, entry.index);
     else if (describesOldFile(entry) || (encryptionRef instanceof Ref && encryptionRef.number === entry.ref.number))
       continue;
-    else if (isStream(entry)) writer.stream(entry.ref, withoutCryptFilter(reader, entry), reader.data(entry));
+    else if (isStream(entry)) writer.stream(entry.ref, withoutCryptFilter(reader, entry), dataOf(entry));
     else writer.object(entry.ref, entry.value);
   }
   let highest = 0;

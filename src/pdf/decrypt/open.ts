@@ -1,5 +1,6 @@
-import type { Repair } from '../damage.ts';
-import { PdfReader } from '../file/reader.ts';
+import { type Repair, unlessDamaged } from '../damage.ts';
+import { ContentCheck } from '../file/content-check.ts';
+import { isStream, PdfReader } from '../file/reader.ts';
 import type { Source } from '../file/source.ts';
 import { StandardDecryption, type Subtlety } from './decryption.ts';
 import { type Encryption, readEncryption } from './dictionary.ts';
@@ -19,6 +20,9 @@ export interface OpenPdf {
   protection: Protection | undefined;
 }
 
+const FULL_KEY = 16;
+const SAMPLED_STREAMS = 32;
+
 export function openPdf(source: Source, passwords: readonly string[]): OpenPdf {
   const reader = new PdfReader(source);
   const encryption = readEncryption(reader.trailer, reader.resolve);
@@ -27,15 +31,43 @@ export function openPdf(source: Source, passwords: readonly string[]): OpenPdf {
     return { reader, protection: undefined };
   }
   const { key, ...match } = findFileKey(encryption, passwords);
+  const { subtleties } = unlock(reader, encryption, keyInUse(source, encryption, key));
+  const { revision } = encryption;
+  return { reader, protection: { ...match, cipher: cipherOf(encryption, key), revision, subtleties } };
+}
+
+function unlock(reader: PdfReader, encryption: Encryption, key: Buffer): StandardDecryption {
   // The identifier is never encrypted, even where it is an indirect object.
   if (reader.trailer.has('ID')) reader.trailer.set('ID', reader.resolve(reader.trailer.get('ID')));
   const decryption = new StandardDecryption(reader, encryption, key);
   reader.unlock(decryption);
-  const { revision } = encryption;
-  return {
-    reader,
-    protection: { ...match, cipher: cipherOf(encryption, key), revision, subtleties: decryption.subtleties },
-  };
+  return decryption;
+}
+
+/**
+ * Under revision 4, some producers pad a short RC4 key with zeros before they use it, as Acrobat expects, and others do
+ * not. The password passes its check either way, so the streams decide.
+ */
+function keyInUse(source: Source, encryption: Encryption, key: Buffer): Buffer {
+  if (encryption.revision !== 4 || key.length >= FULL_KEY) return key;
+  const padded = Buffer.concat([key], FULL_KEY);
+  return soundStreams(source, encryption, padded) > soundStreams(source, encryption, key) ? padded : key;
+}
+
+/** How many of the streams begin as they should under `key`. */
+function soundStreams(source: Source, encryption: Encryption, key: Buffer): number {
+  const reader = new PdfReader(source);
+  const check = new ContentCheck(reader);
+  unlock(reader, encryption, key);
+  for (const [number, location] of reader.locations) {
+    if (!location || !('offset' in location)) continue;
+    unlessDamaged(() => {
+      const object = reader.object(number);
+      if (object && isStream(object)) check.peek(object);
+    });
+    if (check.sound + check.noisy.size >= SAMPLED_STREAMS) break;
+  }
+  return check.sound;
 }
 
 /** What reading a PDF showed about it. */

@@ -3,6 +3,7 @@ import { malformed, type Repair, unlessDamaged } from '../damage.ts';
 import { exceeded, LIMITS } from '../limits.ts';
 import { decode, type Filter, filtersOf, inflatesWhole } from '../syntax/filters.ts';
 import { asList, asNumber, type Dict, type PdfValue, Ref, type Resolve } from '../syntax/objects.ts';
+import { refuseArchive } from './containers.ts';
 import { readRawObject, streamSpan } from './indirect.ts';
 import { ObjectStream } from './object-stream.ts';
 import { scanObjects } from './scan.ts';
@@ -228,7 +229,9 @@ export class PdfReader {
 /** Viewers accept a header anywhere in the first 1,024 bytes. */
 function readHeader(source: Source): { origin: number; version: string } {
   if (source.size === 0) throw new JobError('not_pdf', 'The file is empty. Copy or download it again.');
-  const header = /%PDF-(\d\.\d)?/.exec(slice(source, 0, 1024 + 8).toString('latin1'));
+  const head = slice(source, 0, 1024 + 8).toString('latin1');
+  const header = /%PDF-(\d\.\d)?/.exec(head);
+  refuseArchive(head.slice(0, header?.index));
   if (!header) {
     throw new JobError('not_pdf', 'The file is not a PDF: it has no PDF header. Check that it is the right file.');
   }

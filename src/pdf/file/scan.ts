@@ -1,6 +1,8 @@
+import { isDeepStrictEqual } from 'node:util';
 import { truncated, unlessDamaged } from '../damage.ts';
 import { asDict, asNumber, type Dict } from '../syntax/objects.ts';
 import { parseValue } from '../syntax/parser.ts';
+import { DOCUMENT_START, mayStartDocument, severalDocuments } from './containers.ts';
 import { OBJECT_HEADER, parseObjectHeader, readRawObject, streamSpan } from './indirect.ts';
 import { parseAt, type Source, search } from './source.ts';
 import { inheritTrailer, type Locations, locate } from './xref.ts';
@@ -13,16 +15,26 @@ interface Scan {
   containers: number[];
 }
 
-const LANDMARK = new RegExp(`${OBJECT_HEADER.source}|trailer|%%EOF`);
+const LANDMARK = new RegExp(`${OBJECT_HEADER.source}|trailer|%%EOF|${DOCUMENT_START.source}`);
 
-/** Finds the objects of a file whose cross-reference is damaged. A later definition replaces an earlier one. */
+/**
+ * Finds the objects of a file whose cross-reference is damaged. A later definition replaces an earlier one, so it throws
+ * if the later ones are another document's.
+ */
 export function scanObjects(source: Source, origin: number): Scan {
   const scan: Scan = { locations: new Map(), trailer: new Map(), containers: [] };
   const guesses: Dict = new Map();
   let closed = false;
+  let isAfterHeader = false;
+
+  function noteDocumentStart(text: string): void {
+    if (!text.startsWith('%PDF-')) throw severalDocuments();
+    isAfterHeader ||= scan.locations.size > 0;
+  }
 
   function noteTrailer(trailer: Dict | undefined): void {
     if (!trailer) return;
+    if (isAfterHeader && !isRevisionOf(trailer, scan.trailer)) throw severalDocuments();
     closed = true;
     // The last trailer of a linearized file holds nothing but /Size.
     scan.trailer = trailer.has('Root') ? inheritTrailer(trailer, scan.trailer) : inheritTrailer(scan.trailer, trailer);
@@ -37,7 +49,11 @@ export function scanObjects(source: Source, origin: number): Scan {
     if (entries?.get('Type') === 'Catalog') guesses.set('Root', ref);
     if (entries && isEncryptionDict(entries)) guesses.set('Encrypt', ref);
     if (!isStream) return end;
-    const data = streamSpan(source, end, asNumber(entries?.get('Length')));
+    const declared = asNumber(entries?.get('Length'));
+    const data = streamSpan(source, end, declared);
+    // A document that was cut off in a stream seems to go on into the next one.
+    if (declared !== undefined && declared !== data.end - data.start)
+      isAfterHeader ||= mayStartDocument(source, { ...data, start: data.start + 1 });
     if (entries?.get('Type') === 'ObjStm') scan.containers.push(ref.number);
     if (entries?.get('Type') === 'XRef') noteTrailer(entries);
     return data.end;
@@ -48,6 +64,7 @@ export function scanObjects(source: Source, origin: number): Scan {
     let next = end;
     if (text === '%%EOF') closed = true;
     else if (text === 'trailer') noteTrailer(asDict(unlessDamaged(() => parseAt(source, end, parseValue))));
+    else if (DOCUMENT_START.test(text)) noteDocumentStart(text);
     else next = unlessDamaged(() => noteObject(start)) ?? end;
     found = search(source, LANDMARK, next);
   }
@@ -55,6 +72,17 @@ export function scanObjects(source: Source, origin: number): Scan {
   if (!closed) throw truncated();
   if (!scan.trailer.has('Root')) inheritTrailer(scan.trailer, guesses);
   return scan;
+}
+
+/**
+ * Some producers begin an update with a header. An update's trailer leads to the one before it. Only one that adds
+ * encryption must write the whole file anew, and then the identifier says that it is the same (ISO 32000-2 §14.4). That
+ * alone proves nothing, since a program may give every file of one second the same.
+ */
+function isRevisionOf(trailer: Dict, earlier: Dict): boolean {
+  if (trailer.has('Prev')) return true;
+  const addsEncryption = trailer.has('Encrypt') && !earlier.has('Encrypt');
+  return addsEncryption && trailer.has('ID') && isDeepStrictEqual(trailer.get('ID'), earlier.get('ID'));
 }
 
 export function isEncryptionDict(entries: Dict): boolean {

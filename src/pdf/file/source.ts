@@ -68,8 +68,10 @@ export function* chunksOf(source: Source, { start, end }: Span): Generator<Buffe
 /** Lexes from `offset`. If `parse` comes near the end of what was read, it runs again on more. */
 export function parseAt<T>(source: Source, offset: number, parse: (lexer: Lexer) => T): T {
   const LOOKAHEAD = 64;
+  const LARGE = 2 ** 20;
   for (let length = 1024; ; length = Math.min(length * 8, LIMITS.objectBytes)) {
     const lexer = new Lexer(source.read(offset, length));
+    lexer.mayBeCutShort = length > LARGE && offset + lexer.bytes.length < source.size;
     const sawEnough = () =>
       lexer.position + LOOKAHEAD < lexer.bytes.length || offset + lexer.bytes.length >= source.size;
     try {

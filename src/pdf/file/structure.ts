@@ -8,8 +8,13 @@ export function catalogOf(reader: PdfReader): Dict {
   return catalog;
 }
 
-/** Calls `visit` with everything that `roots` lead to, following each reference once. */
-export function walk(reader: PdfReader, roots: PdfValue[], visit: (value: PdfValue) => void): void {
+/** Calls `visit` with everything that `roots` lead to, following each reference once, and no entry under a `skipped` key. */
+export function walk(
+  reader: PdfReader,
+  roots: PdfValue[],
+  visit: (value: PdfValue) => void,
+  skipped?: ReadonlySet<string | number>,
+): void {
   const followed = new Set<number>();
   const pending = [...roots];
   for (let value = pending.pop(); value !== undefined; value = pending.pop()) {
@@ -18,33 +23,49 @@ export function walk(reader: PdfReader, roots: PdfValue[], visit: (value: PdfVal
       followed.add(value.number);
       pending.push(reader.object(value.number)?.value ?? null);
     } else if (value instanceof Map || Array.isArray(value)) {
-      for (const child of value.values()) pending.push(child);
+      for (const [key, child] of value.entries()) if (!skipped?.has(key)) pending.push(child);
     }
   }
 }
 
-/** Counts the pages, and throws if one is missing or a repair has lost anything that the document uses. */
-export function checkPages(reader: PdfReader): number {
-  const rebuilt = reader.repairs.has('cross_reference_rebuilt');
-  const isAbsent = (value: PdfValue): value is Ref => value instanceof Ref && !reader.locations.get(value.number);
+/** The pages and the branches above them, in no order. */
+function* pageTreeOf(reader: PdfReader): Generator<Dict> {
   const branches = new Set<number>();
-  const drawn: PdfValue[] = [];
   const pending = [catalogOf(reader).get('Pages') ?? null];
-  let pages = 0;
   for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
     const node = asDict(reader.resolve(next));
     if (!node) throw malformed('a page is missing');
-    if (rebuilt) drawn.push(node.get('Contents') ?? null, node.get('Resources') ?? null);
-    if (!node.has('Kids')) {
-      pages++;
-      continue;
-    }
+    yield node;
+    if (!node.has('Kids')) continue;
     for (const ref of [next, node.get('Kids')]) {
       if (!(ref instanceof Ref)) continue;
       if (branches.has(ref.number)) throw malformed('its page tree has a loop');
       branches.add(ref.number);
     }
     for (const kid of asList(reader.resolve(node.get('Kids')))) pending.push(kid);
+  }
+}
+
+/** The numbers of the pages' content streams. */
+export function contentsOfPages(reader: PdfReader): Set<number> {
+  const numbers = new Set<number>();
+  for (const node of pageTreeOf(reader)) {
+    const contents = node.get('Contents');
+    for (const part of [contents, ...asList(reader.resolve(contents))])
+      if (part instanceof Ref) numbers.add(part.number);
+  }
+  return numbers;
+}
+
+/** Counts the pages, and throws if one is missing or a repair has lost anything that the document uses. */
+export function checkPages(reader: PdfReader): number {
+  const rebuilt = reader.repairs.has('cross_reference_rebuilt');
+  const isAbsent = (value: PdfValue): value is Ref => value instanceof Ref && !reader.locations.get(value.number);
+  const drawn: PdfValue[] = [];
+  let pages = 0;
+  for (const node of pageTreeOf(reader)) {
+    if (rebuilt) drawn.push(node.get('Contents') ?? null, node.get('Resources') ?? null);
+    if (!node.has('Kids')) pages++;
   }
   if (!rebuilt) return pages;
 

@@ -9,11 +9,16 @@ for (const byte of Buffer.from('()<>[]{}/%')) CLASSES[byte] = DELIMITER;
 export const LF = 0x0a;
 export const CR = 0x0d;
 export const END = -1;
+export const SLASH = 0x2f;
+export const OPEN_PARENTHESIS = 0x28;
+export const OPEN_ANGLE = 0x3c;
+export const CLOSE_ANGLE = 0x3e;
+export const OPEN_BRACKET = 0x5b;
 const PERCENT = 0x25;
 const ZERO = 0x30;
 const BACKSLASH = 0x5c;
-const OPEN_PARENTHESIS = 0x28;
 const CLOSE_PARENTHESIS = 0x29;
+const CLOSE_BRACKET = 0x5d;
 const ESCAPES: Record<string, number> = { n: LF, r: CR, t: 0x09, b: 0x08, f: 0x0c };
 
 export const isSpace = (byte: number): boolean => CLASSES[byte] === SPACE;
@@ -24,6 +29,8 @@ const isDigit = (byte: number, base = 10): boolean => byte >= ZERO && byte < ZER
 export class Lexer {
   readonly bytes: Buffer;
   position: number;
+  /** Whether `bytes` are many, and only a part of the file. A value is then built only if its end is among them. */
+  mayBeCutShort = false;
 
   constructor(bytes: Buffer, position = 0) {
     this.bytes = bytes;
@@ -61,6 +68,28 @@ export class Lexer {
     return value;
   }
 
+  /** Whether the next value ends within `bytes`. It builds nothing, so it is quick whatever the value holds. */
+  reachesEndOfValue(): boolean {
+    const { bytes } = this;
+    const rest = new Lexer(bytes, this.position);
+    let depth = 0;
+    for (let at = rest.peek() === END ? bytes.length : rest.position; at < bytes.length; at++) {
+      const byte = bytes[at] as number;
+      const kind = CLASSES[byte];
+      if (kind === 0 || (kind === SPACE && depth > 0) || byte === SLASH) continue;
+      if (byte === OPEN_BRACKET || byte === OPEN_ANGLE) depth++;
+      else if (byte === CLOSE_BRACKET || byte === CLOSE_ANGLE) depth--;
+      else if (kind === DELIMITER) {
+        rest.position = at;
+        if (byte === PERCENT) rest.#skipComment();
+        else if (byte === OPEN_PARENTHESIS && !rest.#skipLiteral()) return false;
+        at = rest.position;
+      }
+      if (depth <= 0) return true;
+    }
+    return false;
+  }
+
   atTokenEnd(): boolean {
     return !isRegular(this.byte());
   }
@@ -89,7 +118,8 @@ export class Lexer {
 
   literalString(): Buffer {
     const start = this.position + 1;
-    const end = this.#endOfLiteral();
+    if (!this.#skipLiteral()) throw malformed('a string never ends');
+    const end = this.position;
     const string = Buffer.allocUnsafe(end - start);
     let length = 0;
     for (this.position = start; this.position < end; ) {
@@ -100,14 +130,15 @@ export class Lexer {
     return string.subarray(0, length);
   }
 
-  #endOfLiteral(): number {
+  /** Goes to the string's closing parenthesis, and gives false if there is none. */
+  #skipLiteral(): boolean {
     for (let depth = 0; this.byte() !== END; this.position++) {
       const byte = this.byte();
       if (byte === BACKSLASH) this.position++;
       else if (byte === OPEN_PARENTHESIS) depth++;
-      else if (byte === CLOSE_PARENTHESIS && --depth === 0) return this.position;
+      else if (byte === CLOSE_PARENTHESIS && --depth === 0) return true;
     }
-    throw malformed('a string never ends');
+    return false;
   }
 
   /** One byte of a literal string (§7.3.4.2), or nothing for a continued line. */

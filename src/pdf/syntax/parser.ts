@@ -1,17 +1,13 @@
 import { malformed } from '../damage.ts';
 import { exceeded, LIMITS } from '../limits.ts';
-import { END, type Lexer } from './lexer.ts';
+import { CLOSE_ANGLE, END, type Lexer, OPEN_ANGLE, OPEN_BRACKET, OPEN_PARENTHESIS, SLASH } from './lexer.ts';
 import { type Dict, type PdfValue, Ref, Verbatim } from './objects.ts';
 
-const SLASH = 0x2f;
-const OPEN_PARENTHESIS = 0x28;
-const OPEN_ANGLE = 0x3c;
-const CLOSE_ANGLE = 0x3e;
-const OPEN_BRACKET = 0x5b;
 const STRUCTURE_KEYWORDS = new Set(['obj', 'endobj', 'stream', 'endstream', 'xref', 'trailer']);
 
 export function parseValue(lexer: Lexer, depth = 0): PdfValue {
   if (depth > LIMITS.nesting) throw exceeded('nesting');
+  if (depth === 0 && lexer.mayBeCutShort && !lexer.reachesEndOfValue()) lexer.position = lexer.bytes.length;
   switch (lexer.peek()) {
     case END:
       throw malformed('an object never ends');
