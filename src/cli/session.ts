@@ -10,6 +10,12 @@ export interface GlobalFlags {
   create?: boolean;
 }
 
+/** A command's flags without those that only the command reads, as options for the library. */
+export function ownFlags<Flags extends GlobalFlags & { json?: boolean }>(flags: Flags) {
+  const { data, config, tenant, create, json, ...own } = flags;
+  return own;
+}
+
 export async function withChancery<T>(
   { data, config, tenant, create = false }: GlobalFlags,
   use: (chancery: Chancery) => Promise<T>,

@@ -21,6 +21,7 @@ import { startDuties } from './duty.ts';
 import { collectGarbage } from './garbage.ts';
 import { Gate } from './gate.ts';
 import { Meter } from './meter.ts';
+import { ownBlobs } from './own-vault.ts';
 import { embeddedPath, hostIdOf, movedPath, openJournal, openMaster, PARTS } from './parts.ts';
 import { reconcile } from './reconcile.ts';
 import { usageRecorder } from './usage.ts';
@@ -61,7 +62,7 @@ export async function openContext(
       trust,
       secrets: namedSecrets(settings),
       templates: new TemplateStore(store),
-      vault: new Vault(await parts.openBlobs(config)),
+      vault: new Vault(ownBlobs(await parts.openBlobs(config), store, keyring)),
       journal: new Journal(() => openJournal(parts, config), keyring.derived('journal')),
       pool,
       root: openWorkRoot(settings.workRoot ?? join(data, 'work'), keyring.digest('', ['work root']).slice(0, 8)),
@@ -80,6 +81,7 @@ export async function openContext(
         learnOfRestore,
         reconcile,
         () => keyring.refresh(),
+        () => context.journal.markEnd(store),
         () => context.vault.blobs.files.sweep(),
         usageRecorder(),
         () => context.meter.flush(),
@@ -89,6 +91,8 @@ export async function openContext(
     async function close(): Promise<void> {
       await Promise.all([stopDuties(), pool.close()]);
       await Promise.all([context.meter.flush(), context.signers.close()]);
+      // A mark that lags is still true.
+      await context.journal.markEnd(store).catch(() => {});
       await store.close();
     }
     return { ...context, close };

@@ -73,11 +73,6 @@ export async function garbage(db: Db, abandonedAt: number, limit: number): Promi
   return rows.map(({ id }) => id);
 }
 
-export async function newestKept(db: Db, limit: number): Promise<string[]> {
-  const kept = db.selectFrom('objects').select('id').where('state', '=', 'kept');
-  return (await kept.orderBy('id', 'desc').limit(limit).execute()).map(({ id }) => id);
-}
-
 export async function markDeleted({ db }: Transaction, ids: string[], deletedAt: number): Promise<void> {
   await db
     .deleteFrom('outputs')

@@ -1,11 +1,16 @@
 import type { Canary } from '../../index.ts';
-import { type GlobalFlags, reporting } from '../session.ts';
+import { type GlobalFlags, ownFlags, reporting } from '../session.ts';
 import { printTable } from '../table.ts';
 import { counted, print, STATUS } from '../terminal.ts';
 
 export function canary(sample: string[], flags: GlobalFlags): Promise<void> {
   const statusOf = ({ compared, differing }: Canary) => (differing > 0 || compared === 0 ? STATUS.failed : STATUS.ok);
-  return reporting(flags, (chancery, signal) => chancery.canary(sample, { ...flags, signal }), describe, statusOf);
+  return reporting(
+    flags,
+    (chancery, signal) => chancery.canary(sample, { ...ownFlags(flags), signal }),
+    describe,
+    statusOf,
+  );
 }
 
 function describe({ decryptors, documents, compared, differing, groups }: Canary): void {

@@ -1,5 +1,5 @@
 import type { Capacity, Chancery } from '../../index.ts';
-import { type GlobalFlags, reporting } from '../session.ts';
+import { type GlobalFlags, ownFlags, reporting } from '../session.ts';
 import { printTable } from '../table.ts';
 import { counted, print, STATUS } from '../terminal.ts';
 
@@ -9,7 +9,7 @@ const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
 export function capacity(sample: string[], flags: GlobalFlags & Parameters<Chancery['capacity']>[1]): Promise<void> {
   return reporting(
     flags,
-    (chancery, signal) => chancery.capacity(sample, { ...flags, signal }),
+    (chancery, signal) => chancery.capacity(sample, { ...ownFlags(flags), signal }),
     describe,
     () => STATUS.ok,
   );

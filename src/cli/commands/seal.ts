@@ -1,5 +1,6 @@
 import { type SealOptions, UsageError } from '../../index.ts';
 import { type BatchFlags, runBatch } from '../batch.ts';
+import { ownFlags } from '../session.ts';
 
 interface Flags extends BatchFlags, Omit<SealOptions, 'embed'> {
   embed?: boolean;
@@ -10,7 +11,7 @@ interface Flags extends BatchFlags, Omit<SealOptions, 'embed'> {
 }
 
 export function seal(inputs: string[], flags: Flags): Promise<void> {
-  const { signer, level, visible: appearance, certify, ...options } = flags;
+  const { signer, level, visible: appearance, certify, ...options } = ownFlags(flags);
   if (!options.embed && (signer ?? level ?? appearance ?? certify) !== undefined) {
     throw new UsageError('--signer, --level, --visible and --certify need --embed.');
   }
