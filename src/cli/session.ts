@@ -1,5 +1,6 @@
 import { constants } from 'node:os';
 import { type Chancery, open } from '../index.ts';
+import { NoInstallation } from '../lifecycle/errors.ts';
 import { printJson, say } from './terminal.ts';
 
 export interface GlobalFlags {
@@ -20,7 +21,13 @@ export async function withChancery<T>(
   { data, config, tenant, create = false }: GlobalFlags,
   use: (chancery: Chancery) => Promise<T>,
 ): Promise<T> {
-  const chancery = await open({ data, config, create, settings: { tenant } });
+  const options = { data, config, settings: { tenant } };
+  const chancery = await open({ ...options, create: false }).catch(async (error) => {
+    if (!create || !(error instanceof NoInstallation)) throw error;
+    const made = await open(options);
+    say(`Made a new installation in ${error.place}.`);
+    return made;
+  });
   try {
     return await use(chancery);
   } finally {

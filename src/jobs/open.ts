@@ -4,7 +4,7 @@ import { Journal } from '../backup/journal.ts';
 import { type Config, type ConfigOptions, loadConfig } from '../config/load.ts';
 import { Keyring } from '../keys/keyring.ts';
 import { givenSigners, type OwnSigners, Signers } from '../keys/signing.ts';
-import { codeOf, isOutage, UsageError } from '../lifecycle/errors.ts';
+import { codeOf, isOutage, NoInstallation, UsageError } from '../lifecycle/errors.ts';
 import { Pool } from '../pool/pool.ts';
 import { namedSecrets } from '../secrets/named.ts';
 import { trustedIn } from '../signers/trust.ts';
@@ -112,8 +112,7 @@ async function requireInstallation({ data, settings: { databaseUrl } }: Config):
     accessSync(embeddedPath(data));
   } catch (error) {
     // A directory that may not be read gets its own message later.
-    if (codeOf(error) === 'ENOENT')
-      throw new UsageError(`There is no installation in ${data}. Check --data, or CHANCERY_DATA.`);
+    if (codeOf(error) === 'ENOENT') throw new NoInstallation(data, 'Check --data, or CHANCERY_DATA.');
   }
 }
 

@@ -55,6 +55,16 @@ export class UsageError extends Error {
   override readonly name = 'UsageError';
 }
 
+/** Nothing is installed at `place`, and the caller did not want anything made there. */
+export class NoInstallation extends UsageError {
+  readonly place: string;
+
+  constructor(place: string, advice: string) {
+    super(`There is no installation in ${place}. ${advice}`);
+    this.place = place;
+  }
+}
+
 /** Runs `work`, and starts the reason of any `JobError` with `subject`, which says what it is about. */
 export function about<T>(subject: string, work: () => T): T {
   try {

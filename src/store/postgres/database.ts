@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { UsageError } from '../../lifecycle/errors.ts';
+import { NoInstallation } from '../../lifecycle/errors.ts';
 import type { Database } from '../database.ts';
 import { bossQueue } from './boss.ts';
 import { databaseClock } from './clock.ts';
@@ -11,7 +11,7 @@ const READERS = 4;
 /** Refuses a database that holds no installation. One that cannot be asked is left to `postgresDatabase` to explain. */
 export async function requireTables(url: string): Promise<void> {
   if (await hasTables(url).catch(() => true)) return;
-  throw new UsageError(`There is no installation in the database ${placeOf(url)}. Check databaseUrl.`);
+  throw new NoInstallation(`the database ${placeOf(url)}`, 'Check databaseUrl.');
 }
 
 async function hasTables(url: string): Promise<boolean> {

@@ -1,0 +1,3 @@
+import type { Migration } from '../migrate.ts';
+
+export const readiness: Migration = () => [`alter table "workers" add "faults" text`];
