@@ -111,6 +111,20 @@ tests:
               runbook: docs/runbook.md#deletion_overdue
       - { eval_time: 3m, alertname: ChanceryDeletionOverdue, exp_alerts: [] }
 
+  - name: a fault that lasts a minute pages once for all tenants
+    interval: 1m
+    input_series:
+      - { series: 'chancery_alert{name="not_ready",tenant="a"}', values: 1x5 }
+      - { series: 'chancery_alert{name="not_ready",tenant="b"}', values: 1x5 }
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: ChanceryNotReady
+        exp_alerts:
+          - exp_labels: { severity: page }
+            exp_annotations:
+              summary: Chancery cannot work. Its /readyz, or "chancery alerts", names the cause.
+              runbook: docs/runbook.md#not_ready
+
   - name: retries and a deep queue raise nothing
     interval: 1m
     input_series:

@@ -24,6 +24,15 @@ groups:
           description: *stalled
           runbook: docs/runbook.md#cleanup_incident
 
+      # A fault stops every tenant, and pages once.
+      - alert: ChanceryNotReady
+        expr: max by (job) (chancery_alert{name="not_ready"})
+        for: 1m
+        labels: { severity: page }
+        annotations:
+          summary: Chancery cannot work. Its /readyz, or "chancery alerts", names the cause.
+          runbook: docs/runbook.md#not_ready
+
       - alert: ChanceryDeadlineMissed
         expr: >
           max by (job, tenant, job_id, stalled_transition, signature_present)

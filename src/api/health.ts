@@ -4,6 +4,7 @@ import { STATES } from '../lifecycle/states.ts';
 export const ALERTS = [
   'plaintext_overdue',
   'cleanup_incident',
+  'not_ready',
   'deadline_missed',
   'deadline_near',
   'deletion_overdue',
@@ -17,7 +18,7 @@ export const alert = z.object({
   jobId: z
     .string()
     .nullable()
-    .describe("Null, like the next two, for a drill's directory, or one that is on no job's record"),
+    .describe("Null, like the next two, for `not_ready`, a drill's directory, or one that is on no job's record"),
   state: z.enum(STATES).nullable(),
   stalledTransition: z.string().nullable().describe('Such as "committed → purged"'),
   signaturePresent: z.boolean(),
@@ -28,7 +29,7 @@ export const alert = z.object({
 
 export const health = z.object({
   time,
-  delivery: light.describe('Red while a job is near or past its deadline'),
+  delivery: light.describe('Red while no work can be done, or a job is near or past its deadline'),
   plaintext: light.describe('Red while something exists that should be gone'),
   firing: z.number().describe('Counts up to 1,000 of each name'),
   alerts: z.array(alert).describe('Up to 25 of each name, the gravest first'),

@@ -1,10 +1,12 @@
 import { ALERTS } from '../api/health.ts';
 import type { Context } from '../jobs/context.ts';
 import { BUCKETS } from '../jobs/meter.ts';
+import type { Fault } from '../jobs/worker.ts';
 import { isOutage } from '../lifecycle/errors.ts';
 import { isTerminal, STATES } from '../lifecycle/states.ts';
 import { evaluate } from '../ops/monitoring/health.ts';
 import { loadOf, watchedTenants } from '../ops/monitoring/load.ts';
+import { findFaults } from '../ops/monitoring/readiness.ts';
 import { outboxOf } from '../store/health.ts';
 import { type CounterName, type HistogramName, type MeasureRow, measuresOf } from '../store/measures.ts';
 import { Exposition, type Labels } from './exposition.ts';
@@ -23,12 +25,13 @@ async function readMetrics(context: Context): Promise<Exposition> {
   page.add('chancery_alert_send_failures_total', {}, failures);
   const workers = await context.store.read((db) => context.worker.fellows(db));
   page.add('chancery_workers', {}, workers.filter(({ role }) => role === 'worker').length);
+  const faults = await findFaults(context);
   for (const tenant of await watchedTenants(context)) {
     const load = await loadOf(context, tenant);
     addLoad(page, tenant, load);
     addCounters(page, tenant, load.measures);
     await addOutbox(page, tenant, context);
-    await addAlerts(page, tenant, context);
+    await addAlerts(page, tenant, context, faults);
   }
   return page;
 }
@@ -75,8 +78,8 @@ async function addOutbox(page: Exposition, tenant: string, { store, clock }: Con
   }
 }
 
-async function addAlerts(page: Exposition, tenant: string, context: Context): Promise<void> {
-  const { health, counts } = await evaluate(context, tenant);
+async function addAlerts(page: Exposition, tenant: string, context: Context, faults: Fault[]): Promise<void> {
+  const { health, counts } = await evaluate(context, tenant, faults);
   for (const light of ['delivery', 'plaintext'] as const)
     page.add('chancery_healthy', { tenant, light }, Number(health[light] === 'green'));
   for (const name of ALERTS) page.add('chancery_alerts_firing', { tenant, name }, counts.get(name) ?? 0);

@@ -3,12 +3,14 @@ import type { DestinationStream, Logger } from 'pino';
 import { meetsTlsRule } from '../delivery/channel.ts';
 import { transportFor } from '../delivery/email.ts';
 import type { Context } from '../jobs/context.ts';
+import { startDuties } from '../jobs/duty.ts';
 import { checkLimits } from '../jobs/limits.ts';
 import { type OpenOptions, openContext } from '../jobs/open.ts';
 import type { Parts } from '../jobs/parts.ts';
 import { enlist } from '../jobs/service/enlist.ts';
 import { work } from '../jobs/service/work.ts';
 import { codeOf, UsageError } from '../lifecycle/errors.ts';
+import { findFaults } from '../ops/monitoring/readiness.ts';
 import { failureLog, openLog } from './log.ts';
 
 export interface ServeOptions extends OpenOptions {
@@ -50,11 +52,12 @@ export async function serve(options: ServeOptions = {}, parts?: Parts): Promise<
       options.worker === false ? stop : work(context, { ownUrl: api?.url, stop, onError }),
     );
     working.catch((error) => onError('start', error));
+    const stopChecking = startDuties(context, { own: [findFaults], interval: context.settings.checkInterval });
     log.info({ url: api?.url, worker: options.worker !== false && context.worker.id }, 'started');
 
     const closed = stop.then(async () => {
       log.info({}, 'draining');
-      await Promise.allSettled([api?.close(), working]);
+      await Promise.allSettled([api?.close(), working, stopChecking()]);
       await leave();
     });
     return {

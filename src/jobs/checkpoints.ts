@@ -1,6 +1,7 @@
 import { type Checkpoint, checkpointText, parseCheckpoint, signedNote } from '../evidence/checkpoint.ts';
 import { consistencySpans, isConsistent } from '../evidence/merkle.ts';
 import { NotVerified } from '../evidence/verifier.ts';
+import { isOutage } from '../lifecycle/errors.ts';
 import { keepCheckpoint, TreeReader, tenantsOf } from '../store/log.ts';
 import { select } from '../store/statements.ts';
 import type { Db } from '../store/store.ts';
@@ -44,7 +45,8 @@ export async function checkpointOf(context: Context, db: Db, tenant: string): Pr
   const note = signedNote(text, checkpoint.origin, publicKey, signature);
   if (note !== last?.note) {
     const row = { tenant, checkpoint: lockerOf(context, tenant).lock(note), size: head.size, keyId };
-    await store.write((tx) => keepCheckpoint(tx.db, row));
+    // It is true without being stored, so an export or a receipt needs no write. The periodic task stores it later.
+    await store.write((tx) => keepCheckpoint(tx.db, row)).catch((error) => isOutage(error) || Promise.reject(error));
   }
   return { ...checkpoint, note };
 }

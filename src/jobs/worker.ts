@@ -4,6 +4,7 @@ import type { Settings } from '../config/settings.ts';
 import type { Clock } from '../lifecycle/clock.ts';
 import { isOutage, JobError } from '../lifecycle/errors.ts';
 import { renewLeases } from '../store/attempts.ts';
+import type { SnapshotRow } from '../store/audit-schema.ts';
 import type { Author } from '../store/events.ts';
 import type { WorkerRow } from '../store/schema.ts';
 import { JOB_SCHEMA_VERSION } from '../store/scope.ts';
@@ -20,6 +21,12 @@ export function fencedOut(): JobError {
 
 export const SIGNING_OFF =
   'Signing is off: this installation was restored without its journal, and may have forgotten signatures. See "chancery override signing".';
+
+/** Something that keeps a process from working. The reason names no person and no path. */
+export interface Fault {
+  reason: string;
+  since: number;
+}
 
 interface Lease {
   controller: AbortController;
@@ -40,6 +47,9 @@ export class Worker {
   quarantined = false;
   /** The same, after a restore that may have forgotten signatures. It is true until the store has said otherwise. */
   isSigningOff = true;
+  /** As its last check found them. Its heartbeat tells the others. */
+  faults: Fault[] = [];
+  readonly unsavedSnapshots = new Map<string, SnapshotRow>();
   /** Hears of a background duty that failed. The service logs it. */
   onError: (during: string, error: unknown) => void = () => {};
   post: Pick<WorkerRow, 'role' | 'diskBudget' | 'setup'> = { role: 'command', diskBudget: null, setup: null };
@@ -101,6 +111,7 @@ export class Worker {
       memoryBudget: this.#settings.memoryBudget,
       ...this.post,
       quarantined: this.quarantined ? 1 : 0,
+      faults: this.faults.length > 0 ? JSON.stringify(this.faults) : null,
       startedAt: now,
       beatAt: now,
       aliveUntil: now + lease,

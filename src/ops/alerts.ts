@@ -3,7 +3,7 @@ import type { Context } from '../jobs/context.ts';
 import { UsageError } from '../lifecycle/errors.ts';
 import { snapshotsOf } from '../store/snapshots.ts';
 import { describeSnapshot } from './monitoring/evaluator.ts';
-import { healthOf } from './monitoring/health.ts';
+import { evaluate, healthOf } from './monitoring/health.ts';
 import { watchedTenants } from './monitoring/load.ts';
 
 export interface Alerts {
@@ -21,7 +21,7 @@ export function alertOperations(context: Context, tenant = context.settings.tena
     async elsewhere() {
       const found: string[] = [];
       for (const other of await watchedTenants(context))
-        if (other !== tenant && (await healthOf(context, other)).firing > 0) found.push(other);
+        if (other !== tenant && (await evaluate(context, other)).health.firing > 0) found.push(other);
       return found;
     },
     async snapshots(limit = 10) {

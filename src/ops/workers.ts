@@ -1,4 +1,5 @@
 import type { Context } from '../jobs/context.ts';
+import type { Fault } from '../jobs/worker.ts';
 import { isoTime } from '../lifecycle/clock.ts';
 import { strandedAttempts } from '../store/attempts.ts';
 import type { WorkerRow } from '../store/schema.ts';
@@ -13,6 +14,8 @@ export interface WorkerStatus
   /** A `lost` one ended or froze without saying so. */
   state: 'alive' | 'stopped' | 'lost';
   quarantined: boolean;
+  /** What keeps it from working. */
+  faults: string[];
   /** Its attempts whose plaintext could not be purged. */
   incidents: number;
   startedAt: string;
@@ -43,6 +46,7 @@ export async function listWorkers({ store, clock, worker }: Context): Promise<Wo
       memoryBudget,
       diskBudget,
       quarantined: row.quarantined === 1,
+      faults: JSON.parse(row.faults ?? '[]').map(({ reason }: Fault) => reason),
       incidents: incidentsOf(row),
       startedAt: isoTime(row.startedAt),
       lastHeartbeat: isoTime(row.beatAt),

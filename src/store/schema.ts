@@ -181,6 +181,8 @@ export interface WorkerRow {
   /** JSON: what must be the same in every process of the service. */
   setup: string | null;
   quarantined: 0 | 1;
+  /** JSON: what keeps it from working. Null if nothing does, or if its release does not say. */
+  faults: string | null;
   startedAt: number;
   beatAt: number;
   /** Equal to `beatAt` once it has stopped in good order. */

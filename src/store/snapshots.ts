@@ -1,20 +1,26 @@
 import { v7 as uuid } from 'uuid';
 import type { SnapshotRow } from './audit-schema.ts';
 import { scopeOf } from './scope.ts';
-import { insert } from './statements.ts';
 import type { Db } from './store.ts';
 
-export async function addSnapshot(
-  db: Db,
-  tenant: string,
-  kind: SnapshotRow['kind'],
-  found: object,
-  now: number,
-): Promise<SnapshotRow> {
+export function newSnapshot(tenant: string, kind: SnapshotRow['kind'], found: object, now: number): SnapshotRow {
   const times = { createdAt: now, repeats: 1, lastAt: now, sentAt: null };
-  const row = { id: uuid(), ...scopeOf(tenant), kind, body: JSON.stringify(found), ...times };
-  await insert(db, 'snapshots', [row]);
+  return { id: uuid(), ...scopeOf(tenant), kind, body: JSON.stringify(found), ...times };
+}
+
+export async function addSnapshot(db: Db, ...given: Parameters<typeof newSnapshot>): Promise<SnapshotRow> {
+  const row = newSnapshot(...given);
+  await putSnapshot(db, row);
   return row;
+}
+
+/** Adds it, or records that it has been sent. */
+export async function putSnapshot(db: Db, row: SnapshotRow): Promise<void> {
+  await db
+    .insertInto('snapshots')
+    .values(row)
+    .onConflict((conflict) => conflict.column('id').doUpdateSet({ sentAt: row.sentAt }))
+    .execute();
 }
 
 /** Newest first. */

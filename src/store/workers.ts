@@ -2,11 +2,11 @@ import type { WorkerRow } from './schema.ts';
 import type { Db, Transaction } from './store.ts';
 
 export async function announceWorker({ db }: Transaction, worker: WorkerRow): Promise<void> {
-  const { aliveUntil, beatAt, quarantined } = worker;
+  const { aliveUntil, beatAt, quarantined, faults } = worker;
   await db
     .insertInto('workers')
     .values(worker)
-    .onConflict((conflict) => conflict.column('id').doUpdateSet({ aliveUntil, beatAt, quarantined }))
+    .onConflict((conflict) => conflict.column('id').doUpdateSet({ aliveUntil, beatAt, quarantined, faults }))
     .execute();
 }
 

@@ -8,7 +8,7 @@ import { Badge, JobLink, When } from '../parts/values.tsx';
 const LIGHTS = {
   delivery: {
     green: ['On time', 'No job is near or past its deadline.'],
-    red: ['At risk', 'A job is near or past its deadline.'],
+    red: ['At risk', 'Work is held up, or a job is near or past its deadline.'],
   },
   plaintext: {
     green: ['Clean', 'No plaintext or stored copy has outlasted its time.'],

@@ -1,16 +1,15 @@
 import { Counter, collectDefaultMetrics, Histogram, Registry } from 'prom-client';
 import * as z from 'zod';
 import { isLoopback } from '../../config/service.ts';
-import { SIGNING_OFF } from '../../jobs/worker.ts';
 import { JobError } from '../../lifecycle/errors.ts';
 import { Refusal } from '../../lifecycle/refusal.ts';
+import { findFaults } from '../../ops/monitoring/readiness.ts';
 import type { AuditEvent } from '../../store/events.ts';
-import { listKeys } from '../../store/keys.ts';
 import { type App, route, type Site } from '../app.ts';
 import { installationMetrics } from '../metrics.ts';
 
 export function probeRoutes(app: App, site: Site): void {
-  const { store, settings, worker, vault, signers } = site.context;
+  const { settings, worker } = site.context;
   const healthy = { response: { 200: z.object({ status: z.literal('ok') }) } };
 
   app.get('/healthz', route('anyone', 'Probes', 'Whether the process answers', healthy), () => ({
@@ -20,9 +19,8 @@ export function probeRoutes(app: App, site: Site): void {
   app.get('/readyz', route('anyone', 'Probes', 'Whether it can take work', healthy), async () => {
     if (site.isDraining()) throw new JobError('unavailable', 'The service is stopping.');
     if (worker.quarantined) throw new JobError('unavailable', 'A cleanup incident is open, and no work is admitted.');
-    if (worker.isSigningOff) throw new JobError('unavailable', SIGNING_OFF);
-    if (site.context.keyring.fault) throw new JobError('unavailable', 'This process lacks the current master key.');
-    await Promise.all([store.read(listKeys), vault.blobs.check(), signers.check()]);
+    const faults = await findFaults(site.context);
+    if (faults.length > 0) throw new JobError('unavailable', faults.map(({ reason }) => reason).join(' '));
     return { status: 'ok' as const };
   });
 

@@ -1,27 +1,48 @@
+import type { Health } from '../../api/health.ts';
 import type { Context } from '../../jobs/context.ts';
 import { startDuties } from '../../jobs/duty.ts';
-import { recordEvaluation } from './evaluator.ts';
+import { describeSnapshot, recordEvaluation } from './evaluator.ts';
+import { evaluate, healthUnseen } from './health.ts';
 import { watchedTenants } from './load.ts';
 import { sendNews } from './pager.ts';
+import { findFaults } from './readiness.ts';
 import { takeSamples, timeBatches } from './samples.ts';
+import { newestSnapshot, saveSnapshots } from './snapshots.ts';
 
 /** What a worker does about metrics and alerts. Gives the function that stops it. */
 export function startMonitoring(context: Context): () => Promise<unknown> {
   return startDuties(context, {
-    shared: {
-      alerts: raiseAlerts,
-      samples: () => timeBatches(context).then(() => takeSamples(context)),
-    },
+    own: [takeTurnAtAlerts],
+    shared: { samples: () => timeBatches(context).then(() => takeSamples(context)) },
     interval: context.settings.checkInterval,
   });
+}
+
+/** Taking turns needs a write. While none succeeds, every worker pages, which is better than none. */
+async function takeTurnAtAlerts(context: Context, signal: AbortSignal): Promise<void> {
+  const { store, settings } = context;
+  let hadTurn = false;
+  try {
+    await saveSnapshots(context);
+    await store.queue.alone('alerts', settings.checkInterval / 2, () => {
+      hadTurn = true;
+      return raiseAlerts(context, signal);
+    });
+  } catch {
+    if (!hadTurn) await raiseAlerts(context, signal);
+  }
 }
 
 /** Evaluates first and sends second, so that a receiver that hangs costs no snapshot. What fails is sent the next time. */
 export async function raiseAlerts(context: Context, signal: AbortSignal): Promise<void> {
   const { onError } = context.worker;
-  const tenants = await watchedTenants(context);
+  const tenants = await watchedTenants(context).catch(() => [context.settings.tenant]);
   // One tenant's failure must not silence the others.
-  for (const tenant of tenants) await recordEvaluation(context, tenant).catch((error) => onError('alerts', error));
+  for (const tenant of tenants) {
+    await healthToPage(context, tenant)
+      .then((health) => recordEvaluation(context, tenant, health))
+      .catch((error) => onError('alerts', error));
+  }
   for (const kind of ['alerts', 'retention'] as const) {
     const failures = await Promise.all(tenants.map((tenant) => sendNews(context, tenant, kind, signal)));
     for (const code of failures) {
@@ -29,5 +50,19 @@ export async function raiseAlerts(context: Context, signal: AbortSignal): Promis
       context.meter.count('', 'alert_failures', code);
       onError('alertUrl', Object.assign(new Error('The message was not accepted.'), { code }));
     }
+  }
+  await saveSnapshots(context).catch((error) => onError('alerts', error));
+}
+
+/** A fault stops every tenant, and is paged once: for the installation's own. */
+async function healthToPage(context: Context, tenant: string): Promise<Health> {
+  if (tenant !== context.settings.tenant) return (await evaluate(context, tenant)).health;
+  const own = await findFaults(context);
+  try {
+    return (await evaluate(context, tenant, own)).health;
+  } catch (error) {
+    if (own.length === 0) throw error;
+    const known = await newestSnapshot(context, tenant, 'alerts');
+    return healthUnseen(context, own, known ? describeSnapshot(known).alerts : []);
   }
 }

@@ -3,9 +3,10 @@ import { DAY } from '../../config/amounts.ts';
 import type { Context } from '../../jobs/context.ts';
 import { isoOrNull, isoTime } from '../../lifecycle/clock.ts';
 import type { SnapshotRow } from '../../store/audit-schema.ts';
-import { addSnapshot, snapshotsOf } from '../../store/snapshots.ts';
+import { newSnapshot, putSnapshot, snapshotsOf } from '../../store/snapshots.ts';
 import { update } from '../../store/statements.ts';
-import { healthOf } from './health.ts';
+import type { Db, Transaction } from '../../store/store.ts';
+import { holdSnapshot, newestSnapshot, saveSnapshots } from './snapshots.ts';
 
 const KEPT = 366 * DAY;
 const MOST_RESOLVED = 125;
@@ -21,29 +22,40 @@ const newsOf = (alert: Alert) => `${identityOf(alert)} ${alert.signaturePresent}
 const newsIn = ({ alerts }: Health) => alerts.map(newsOf).sort().join();
 
 /** Keeps a snapshot of an evaluation that fires, and of the first that no longer does. */
-export async function recordEvaluation(context: Context, tenant: string): Promise<void> {
+export async function recordEvaluation(context: Context, tenant: string, health: Health): Promise<void> {
   const { store, settings } = context;
-  const health = await healthOf(context, tenant);
   const now = Date.parse(health.time);
-  const [known] = await store.read((db) => snapshotsOf(db, tenant, 'alerts', 1));
-  if (health.firing === 0 && (!known || describeSnapshot(known).firing === 0)) return;
-  await store.write(async ({ db }) => {
-    const [row] = await snapshotsOf(db, tenant, 'alerts', 1);
+  /** Nothing if the evaluation tells the same as `row`. */
+  function snapshotAfter(row: SnapshotRow | undefined): SnapshotRow | undefined {
     const last = row && describeSnapshot(row);
+    if (last && newsIn(last) === newsIn(health)) return undefined;
+    const changes = changesSince(last, health, Boolean(settings.alertUrl) && last?.sentAt === null);
+    return newSnapshot(tenant, 'alerts', { ...health, ...changes }, now);
+  }
+  async function record({ db }: Transaction): Promise<void> {
+    const [row] = await snapshotsOf(db, tenant, 'alerts', 1);
     // Another worker has recorded a later evaluation.
     if (row && row.lastAt > now) return;
-    if (last && newsIn(last) === newsIn(health)) {
-      await update(db, 'snapshots', { repeats: last.repeats + 1, lastAt: now }, { id: last.id });
-      return;
-    }
-    const changes = changesSince(last, health, Boolean(settings.alertUrl) && last?.sentAt === null);
-    await addSnapshot(db, tenant, 'alerts', { ...health, ...changes }, now);
-    const own = db.deleteFrom('snapshots').where('tenant', '=', tenant).where('kind', '=', 'alerts');
-    await own
-      .where('createdAt', '<', now - KEPT)
-      .where('lastAt', '<', now - KEPT)
-      .execute();
-  });
+    const snapshot = snapshotAfter(row);
+    if (snapshot) await putSnapshot(db, snapshot).then(() => forgetBefore(db, tenant, now - KEPT));
+    else if (row) await update(db, 'snapshots', { repeats: row.repeats + 1, lastAt: now }, { id: row.id });
+  }
+
+  const known = await newestSnapshot(context, tenant, 'alerts');
+  if (health.firing === 0 && (!known || describeSnapshot(known).firing === 0)) return;
+  try {
+    await saveSnapshots(context);
+    await store.write(record);
+  } catch (error) {
+    const snapshot = snapshotAfter(known);
+    if (snapshot) holdSnapshot(context, snapshot);
+    throw error;
+  }
+}
+
+function forgetBefore(db: Db, tenant: string, time: number) {
+  const own = db.deleteFrom('snapshots').where('tenant', '=', tenant).where('kind', '=', 'alerts');
+  return own.where('createdAt', '<', time).where('lastAt', '<', time).execute();
 }
 
 /** Only the newest snapshot is sent, so it takes over what an unsent one had to tell. */

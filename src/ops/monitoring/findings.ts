@@ -14,11 +14,14 @@ import type { Db } from '../../store/store.ts';
 import { overdueDeletions } from './deletions.ts';
 import { type Finding, MOST, type Rule } from './rule.ts';
 
+/** The alerts that the records tell of. */
+type RuleName = Exclude<AlertName, 'not_ready'>;
+
 /** The deadline rejects a job at once, so its alert has to outlast it to be seen. */
 const MISS_REMEMBERED = 3_600_000;
 
 /** One for each promise that can break. Retries and the depth of the queue break none. */
-const RULES: Record<AlertName, Rule> = {
+const RULES: Record<RuleName, Rule> = {
   plaintext_overdue: overduePlaintext,
   cleanup_incident: cleanupIncidents,
   deadline_missed: missedDeadlines,
@@ -27,7 +30,7 @@ const RULES: Record<AlertName, Rule> = {
 };
 
 /** One finding for each job that breaks a rule, the oldest first. */
-export async function findingsOf(context: Context, tenant: string, name: AlertName, now: number): Promise<Finding[]> {
+export async function findingsOf(context: Context, tenant: string, name: RuleName, now: number): Promise<Finding[]> {
   const found = await context.store.read((db) => RULES[name](context, db, tenant, now));
   const byJob = new Map<string, Finding>();
   for (const finding of found.sort((a, b) => a.since - b.since)) {

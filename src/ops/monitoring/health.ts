@@ -1,5 +1,6 @@
 import { ALERTS, type Alert, type AlertName, type Health } from '../../api/health.ts';
 import type { Context } from '../../jobs/context.ts';
+import type { Fault } from '../../jobs/worker.ts';
 import { isoTime } from '../../lifecycle/clock.ts';
 import { isInAttempt, type State, TRANSITIONS } from '../../lifecycle/states.ts';
 import { eventsOf } from '../../store/events.ts';
@@ -8,6 +9,7 @@ import type { Job } from '../../store/schema.ts';
 import { isSigned } from '../../store/signatures.ts';
 import type { Db } from '../../store/store.ts';
 import { findingsOf } from './findings.ts';
+import { faultsOfOthers, findFaults } from './readiness.ts';
 import type { Finding } from './rule.ts';
 
 const LISTED = 25;
@@ -15,17 +17,28 @@ const LISTED = 25;
 const LIGHTS: Record<AlertName, 'delivery' | 'plaintext'> = {
   plaintext_overdue: 'plaintext',
   cleanup_incident: 'plaintext',
+  not_ready: 'delivery',
   deadline_missed: 'delivery',
   deadline_near: 'delivery',
   deletion_overdue: 'plaintext',
 };
 
-/** Evaluates every rule for a tenant. `counts` has the number of jobs that break each. */
-export async function evaluate(context: Context, tenant: string) {
+/**
+ * Evaluates every rule for a tenant. `counts` has the number of jobs that break each. Without this process's `faults`,
+ * it leaves `not_ready` out.
+ */
+export async function evaluate(context: Context, tenant: string, faults?: Fault[]) {
   const now = context.clock.now();
   const counts = new Map<AlertName, number>();
   const alerts: Alert[] = [];
   for (const name of ALERTS) {
+    if (name === 'not_ready') {
+      const others = faults ? await context.store.read((db) => faultsOfOthers(context, db)) : [];
+      const found = alertsOn([...(faults ?? []), ...others]);
+      counts.set(name, found.length);
+      alerts.push(...found.slice(0, LISTED));
+      continue;
+    }
     const found = await findingsOf(context, tenant, name, now);
     counts.set(name, found.length);
     const listed = found.slice(0, LISTED);
@@ -43,7 +56,28 @@ export async function evaluate(context: Context, tenant: string) {
 }
 
 export const healthOf = async (context: Context, tenant: string): Promise<Health> =>
-  (await evaluate(context, tenant)).health;
+  (await evaluate(context, tenant, await findFaults(context))).health;
+
+/** For when the records cannot be read. Neither light is known to be green, and what fired `before` is not resolved. */
+export function healthUnseen({ clock }: Context, faults: Fault[], before: Alert[]): Health {
+  const alerts = [...alertsOn(faults), ...before.filter(({ name }) => name !== 'not_ready')];
+  return { time: isoTime(clock.now()), delivery: 'red', plaintext: 'red', firing: alerts.length, alerts };
+}
+
+/** One for each cause, however many processes have met it. */
+function alertsOn(faults: Fault[]): Alert[] {
+  const earliest = new Map(faults.toSorted((a, b) => b.since - a.since).map(({ reason, since }) => [reason, since]));
+  return [...earliest].map(([summary, since]) => ({
+    name: 'not_ready',
+    jobId: null,
+    state: null,
+    stalledTransition: null,
+    signaturePresent: false,
+    since: isoTime(since),
+    summary,
+    runbook: 'docs/runbook.md#not_ready',
+  }));
+}
 
 async function alertOn(db: Db, name: AlertName, { jobId, since, problem }: Finding): Promise<Alert> {
   const job = jobId === null ? undefined : await getJob(db, jobId);

@@ -4,8 +4,7 @@ import { tenantSecret } from '../../delivery/endpoints.ts';
 import type { Context } from '../../jobs/context.ts';
 import { isoTime } from '../../lifecycle/clock.ts';
 import type { SnapshotRow } from '../../store/audit-schema.ts';
-import { snapshotsOf } from '../../store/snapshots.ts';
-import { update } from '../../store/statements.ts';
+import { holdSnapshot, newestSnapshot } from './snapshots.ts';
 
 const OBJECTS_SENT = 100;
 
@@ -40,9 +39,9 @@ export async function sendNews(
   kind: Kind,
   signal: AbortSignal,
 ): Promise<string | undefined> {
-  const { store, settings, clock } = context;
+  const { settings, clock } = context;
   if (!settings.alertUrl) return undefined;
-  const [snapshot] = await store.read((db) => snapshotsOf(db, tenant, kind, 1));
+  const snapshot = await newestSnapshot(context, tenant, kind);
   if (snapshot?.sentAt !== null) return undefined;
   const { id } = snapshot;
   const { sendWebhook } = await import('../../delivery/webhook.ts');
@@ -59,7 +58,7 @@ export async function sendNews(
     },
   );
   if (sent.outcome !== 'accepted') return sent.error;
-  await store.write(({ db }) => update(db, 'snapshots', { sentAt: clock.now() }, { id }));
+  holdSnapshot(context, { ...snapshot, sentAt: clock.now() });
   return undefined;
 }
 
