@@ -1,6 +1,7 @@
 import { Readable } from 'node:stream';
 import { S3, S3ServiceException } from '@aws-sdk/client-s3';
 import { Upload } from '@aws-sdk/lib-storage';
+import { loadConfig, NODE_REGION_CONFIG_FILE_OPTIONS, NODE_REGION_CONFIG_OPTIONS } from '@smithy/core/config';
 import { bucketOf } from '../config/storage.ts';
 import { codeOf, JobError } from '../lifecycle/errors.ts';
 import { type Blobs, type Chunks, PROBE } from './blobs.ts';
@@ -30,6 +31,10 @@ const unlessUnimplemented = (error: unknown) => (statusOf(error) === 501 ? undef
 
 const isMissing = (error: unknown) => (error as Error).name === 'NoSuchKey';
 
+/** AWS_REGION, or the profile's. The SDK's own last resort asks the instance's metadata, and fails elsewhere. */
+const configuredRegion = () =>
+  loadConfig({ ...NODE_REGION_CONFIG_OPTIONS, default: 'us-east-1' }, NODE_REGION_CONFIG_FILE_OPTIONS);
+
 /** No object is given an ACL, so each is private to the bucket's owner. */
 export function s3Blobs(url: string, spoolFolder: string, spoolLifetime: number): Blobs {
   const { bucket: Bucket, prefix, endpoint, region, credentials } = bucketOf(url);
@@ -37,7 +42,7 @@ export function s3Blobs(url: string, spoolFolder: string, spoolLifetime: number)
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
   const s3 = new S3({
     endpoint,
-    region: region ?? process.env.AWS_REGION ?? 'us-east-1',
+    region: region ?? configuredRegion(),
     credentials,
     ignoreConfiguredEndpointUrls: true,
     forcePathStyle: endpoint !== undefined,
