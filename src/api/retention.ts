@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { duration } from '../config/amounts.ts';
+import { period as finitePeriod } from '../config/amounts.ts';
 import { httpUrl } from '../config/service.ts';
 import { name } from '../config/settings.ts';
 import { CLASSES } from '../store/audit-schema.ts';
@@ -13,15 +13,19 @@ const text = z.string().nullable();
 const retentionClass = z.enum(CLASSES);
 const lowerName = z.string().trim().toLowerCase().pipe(name);
 
+const EXAMPLES = '"0d", "90min", "12h", "30d", "6mo", "7y" or "forever"';
+
 const period = z
   .string()
   .transform((given, context) => {
     if (/^\s*for ?ever\s*$/i.test(given)) return null;
-    const { data = -1 } = /^\s*0 ?[a-z]*\s*$/i.test(given) ? { data: 0 } : duration(366_000).safeParse(given);
-    if (data < 0) context.addIssue('expected a period such as "0d", "12h", "30d" or "7y", or "forever"');
+    if (/^\s*0 ?[a-z]*\s*$/i.test(given)) return 0;
+    const { data = -1, error } = finitePeriod(366_000).safeParse(given);
+    const ambiguity = error?.issues.find(({ message }) => message.includes('ambiguous'))?.message;
+    if (error) context.addIssue(ambiguity ?? `expected a period such as ${EXAMPLES}`);
     return data;
   })
-  .describe('From the outcome: "0d", "12h", "30d", "7y" or "forever"');
+  .describe(`From the outcome: ${EXAMPLES}`);
 
 export const newPolicy = z
   .strictObject({ name: lowerName, inputs: period, artifacts: period, events: period })
@@ -47,6 +51,7 @@ export const policy = z.object({
   inputs: z.string(),
   artifacts: z.string(),
   events: z.string(),
+  inWords: z.record(retentionClass, z.string()).describe('The same periods, such as "6 months (184 days)"'),
   addedAt: time.nullable(),
 });
 
@@ -57,6 +62,7 @@ export const hold = z.object({
   jobId: text.describe('Null for every job'),
   reason: z.string(),
   placedAt: time,
+  warning: text.describe('Says what was deleted before the hold, which it cannot bring back'),
 });
 
 export const copy = z.object({
@@ -69,6 +75,7 @@ export const copy = z.object({
   dueAt: time.nullable(),
   deletedAt: time.nullable(),
   error: text.describe("The code of the layer's last refusal"),
+  keptUntil: time.optional().describe('If a waiting message or a link needs it past its deadline: until when at most'),
 });
 
 export const manifest = z.object({

@@ -1,9 +1,18 @@
 import { hash } from 'node:crypto';
+import { buffer } from 'node:stream/consumers';
 import type { Context } from '../jobs/context.ts';
+import { classKeyOf } from '../jobs/details.ts';
+import type { Outputs } from '../jobs/signing/outputs.ts';
+import { JobError } from '../lifecycle/errors.ts';
+import { Refusal } from '../lifecycle/refusal.ts';
+import { allPolicies, dueAtOf } from '../retention/policies.ts';
 import { type Author, recordDeed } from '../store/events.ts';
+import { getJob } from '../store/jobs.ts';
 import { putLink } from '../store/links.ts';
+import { isDeleted } from '../store/retention.ts';
 import type { Job } from '../store/schema.ts';
 import { scopeOf } from '../store/scope.ts';
+import type { Db } from '../store/store.ts';
 
 export interface Link {
   id: string;
@@ -13,6 +22,7 @@ export interface Link {
 }
 
 export const LINK_PATH = '/d/';
+const SHORTEST_LINK = 3_600_000;
 
 interface Wanted {
   baseUrl: string;
@@ -21,15 +31,32 @@ interface Wanted {
   files: { id: string; position: number; name: string }[];
 }
 
+/** Whether a link would find the job's PDFs. The last byte shows that the object is there, ours, and not cut short. */
+export function isInVault({ vault, keyring }: Context, job: Job, { object }: Outputs): Promise<boolean> {
+  return buffer(vault.read(classKeyOf(keyring, job, 'artifactKey').bytes, object, object.size - 1)).then(
+    () => true,
+    (error) => (error instanceof JobError && error.errorClass === 'internal' ? false : Promise.reject(error)),
+  );
+}
+
+/** A link ends with its documents' period, but not so soon that nobody could use it. The deletion then waits for it. */
+async function chooseExpiry(db: Db, job: Job, lifetime: number, now: number): Promise<number> {
+  const ended = { ...job, finishedAt: job.finishedAt ?? now };
+  const dueAt = dueAtOf(await allPolicies(db, job.tenant), ended, 'artifacts') ?? Infinity;
+  return Math.min(now + lifetime, Math.max(dueAt, now + SHORTEST_LINK));
+}
+
 export async function makeLinks(
   { store, keyring }: Context,
   job: Job,
   { baseUrl, lifetime, files }: Wanted,
   author: Author,
 ): Promise<Link[]> {
-  const expiresAt = author.now + lifetime;
   const secretOf = (id: string) => keyring.derived('link', id).toString('base64url');
-  await store.write(async (tx) => {
+  const expiresAt = await store.write(async (tx) => {
+    const current = await getJob(tx.db, job.id);
+    if (isDeleted(current, 'artifacts')) return undefined;
+    const expiresAt = await chooseExpiry(tx.db, current, lifetime, author.now);
     for (const { id, position } of files) {
       const times = { createdAt: author.now, expiresAt, revokedAt: null };
       await putLink(tx, {
@@ -42,7 +69,9 @@ export async function makeLinks(
       });
       recordDeed(tx, job, { action: 'link_made', subject: id }, author);
     }
+    return expiresAt;
   });
+  if (expiresAt === undefined) throw new Refusal(`The documents of job ${job.id} have been deleted.`, 'gone');
   return files.map(({ id, name }) => ({
     id,
     name,

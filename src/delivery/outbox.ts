@@ -152,7 +152,10 @@ async function conclude(
 ): Promise<void> {
   if (state === 'failed') {
     const errorClass = clock.now() >= job.deadline ? 'deadline_exceeded' : 'delivery_failed';
-    const reason = `A required ${channel} was not accepted (${error}). The signed documents are kept: ask for a further delivery.`;
+    const reason =
+      error === 'document_missing'
+        ? `A required ${channel} was not sent, since the vault lacks the signed documents. Restore them from a backup, then ask for a further delivery.`
+        : `A required ${channel} was not accepted (${error}). The signed documents are kept: ask for a further delivery.`;
     await rejectJob(tx, keyring, job, { errorClass, reason }, worker.author());
   } else if ((await deliveriesOf(tx.db, [job.id])).every((other) => !other.required || other.state === 'accepted')) {
     await advance(tx, job, [{ to: 'delivered' }], worker.author());

@@ -1,18 +1,17 @@
 import { Readable } from 'node:stream';
 import { noteOrNull } from '../jobs/checkpoints.ts';
 import type { Context } from '../jobs/context.ts';
-import { detailsOf, orderOf, reasonOf } from '../jobs/details.ts';
-import type { PacketOrder } from '../jobs/packet/draft.ts';
+import { detailsOf, reasonOf } from '../jobs/details.ts';
 import { type OutputFile, type Outputs, outputsOf, readArtifact } from '../jobs/signing/outputs.ts';
-import { expand } from '../pdf/brand/placeholders.ts';
+import { revokedLinksOf } from '../store/links.ts';
 import type { Job } from '../store/schema.ts';
 import type { DeliveryRow } from '../store/service-schema.ts';
-import { asBuffer } from '../system/bytes.ts';
+import { loadBrand } from './brand.ts';
 import type { Sent } from './channel.ts';
 import { asDisplayName, asSubject, sendEmail } from './email.ts';
 import { targetsOf, tenantSecret } from './endpoints.ts';
 import { wordingOf } from './letter.ts';
-import { type Link, makeLinks } from './links.ts';
+import { isInVault, type Link, makeLinks } from './links.ts';
 import { type Addressee, addresseeOf, filesFor } from './recipients.ts';
 import { sendWebhook } from './webhook.ts';
 
@@ -38,6 +37,8 @@ export async function send(sending: Sending): Promise<Sent> {
   if (!addressee) return sendOutcome(sending);
   const outputs = await outputsOf(context, job);
   if (!outputs) return { outcome: 'permanent', error: 'deleted' };
+  // It is tried again, since a restore may yet put the document back.
+  if (!(await isInVault(context, job, outputs))) return { outcome: 'transient', error: 'document_missing' };
 
   const files = filesFor(addressee, outputs.files);
   const wanted = {
@@ -45,6 +46,8 @@ export async function send(sending: Sending): Promise<Sent> {
     lifetime: Math.min(context.settings.linkLifetime, context.settings.maxLinkLifetime),
     files: files.map(([position, { name }]) => ({ id: `${delivery.id}.${position}`, position, name })),
   };
+  const revoked = await context.store.read((db) => revokedLinksOf(db, job.id));
+  if (wanted.files.some(({ id }) => revoked.includes(id))) return { outcome: 'permanent', error: 'link_revoked' };
   const parcel = { outputs, files, links: () => makeLinks(context, job, wanted, context.worker.author()) };
   return addressee.channel === 'email'
     ? sendLetter(sending, addressee, parcel)
@@ -110,7 +113,7 @@ async function sendLetter(
   const size = files.reduce((sum, [, { signed }]) => sum + (signed?.size ?? 0), 0);
   if (to.attach && size > smtp.maxAttachmentSize) return { outcome: 'permanent', error: 'too_large_to_attach' };
 
-  const { title, logo, ...look } = await brandOf(context, job);
+  const { title, logo, ...look } = await loadBrand(context, job);
   const subject = (to.subject ?? title ?? 'Your signed documents').replace(/\s+/g, ' ');
   const listed = to.attach ? files.map(([, { name }]) => ({ name })) : await links();
   const attached = (to.attach ? files : []).map(([, file]) => ({
@@ -128,24 +131,4 @@ async function sendLetter(
   return sendEmail(smtp, delivery.id, mail, signal).finally(() => {
     for (const { content } of attached) content.destroy();
   });
-}
-
-async function brandOf({ keyring, templates }: Context, job: Job) {
-  const order = job.workingKey === null ? undefined : orderOf<Partial<PacketOrder>>(keyring, job);
-  const { design, logo } = (order?.template && (await templates.look(order.template.digest))) ?? {};
-  const fields = Object.fromEntries(
-    Object.entries(order?.packet?.fields ?? {}).map(([name, value]) => [name, String(value)]),
-  );
-  // A title that counts parts or pages is the title of one file, not of the message.
-  const pattern = [design?.title, design?.cover?.title].find((text) => text && !/\{(part|page)s?\}/.test(text));
-  return {
-    title: pattern && expand(pattern, { fields, part: 1, parts: 1, time: new Date(job.acceptedAt) }),
-    colour: design?.colour ?? '#1f3a5f',
-    language: design?.language ?? 'en',
-    logo: logo && {
-      cid: 'logo@chancery',
-      filename: logo[0] === 0xff ? 'logo.jpg' : 'logo.png',
-      content: Buffer.from(asBuffer(logo)),
-    },
-  };
 }

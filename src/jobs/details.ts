@@ -13,6 +13,8 @@ export interface Details {
   /** A packet's. */
   key?: string[];
   reference?: string | undefined;
+  /** The title of a packet's mail, kept here once the fields that it was made from are deleted. */
+  title?: string;
   /** A packet's inputs, in order. One that could not be read has no digest. */
   manifest?: { id: string; sha256: string | null; size: number | null }[];
 }

@@ -3,6 +3,7 @@ import { garbage, markDeleted } from '../store/objects.ts';
 import type { Context } from './context.ts';
 
 const PAGE = 200;
+const AT_ONCE = 8;
 
 /** Removes from the vault what no job needs: the leavings of failed attempts and of rejected jobs. */
 export async function collectGarbage(context: Context): Promise<void> {
@@ -10,7 +11,18 @@ export async function collectGarbage(context: Context): Promise<void> {
   for (;;) {
     const ids = await store.read((db) => garbage(db, clock.now() - 2 * settings.uploadTimeLimit, PAGE));
     if (ids.length === 0) return;
-    await pMap(ids, (id) => vault.blobs.remove(id), { concurrency: 8 });
-    await store.write((tx) => markDeleted(tx, ids, clock.now()));
+    // One object that will not go must not keep the others.
+    const gone: string[] = [];
+    const faults: unknown[] = [];
+    async function remove(id: string): Promise<void> {
+      if (faults.length >= AT_ONCE) return;
+      await vault.blobs.remove(id).then(
+        () => gone.push(id),
+        (error) => faults.push(error),
+      );
+    }
+    await pMap(ids, remove, { concurrency: AT_ONCE });
+    if (gone.length > 0) await store.write((tx) => markDeleted(tx, gone, clock.now()));
+    if (faults.length > 0) throw faults[0];
   }
 }

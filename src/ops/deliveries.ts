@@ -16,7 +16,7 @@ import { isDeleted } from '../store/retention.ts';
 import type { Job } from '../store/schema.ts';
 import { scopeOf } from '../store/scope.ts';
 import { update } from '../store/statements.ts';
-import { releasedOutputs } from './documents.ts';
+import { storedOutputs } from './documents.ts';
 import { describeDelivery } from './history.ts';
 
 /** Sends a job's signed documents to more recipients. Nothing is signed, and the job's outcome stays. */
@@ -27,7 +27,7 @@ export async function deliverAgain(
   recipients: Recipient[],
   terms: Terms,
 ): Promise<Delivery[]> {
-  const { files } = await releasedOutputs(context, job);
+  const { files } = await storedOutputs(context, job);
   for (const recipient of recipients) filesFor(recipient, files);
   const rows = addressees(context, recipients, terms.ownUrl).map((addressee) =>
     deliveryTo(context, job, addressee, false),

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { v7 as uuid } from 'uuid';
 import type { Grant } from '../api/resources.ts';
-import { type Link, makeLinks } from '../delivery/links.ts';
+import { isInVault, type Link, makeLinks } from '../delivery/links.ts';
 import { filesFor } from '../delivery/recipients.ts';
 import { authorOf, type Caller } from '../jobs/caller.ts';
 import type { Context } from '../jobs/context.ts';
@@ -39,6 +39,13 @@ export async function releasedOutputs(context: Context, job: Job): Promise<Outpu
   if (job.kind === 'seal' && job.contentDigest === null)
     throw new Refusal('A seal without "embed" keeps no document, only its evidence.');
   throw new Refusal(`The documents of job ${job.id} have been deleted.`, 'gone');
+}
+
+/** The same, for a promise of them: they must be in the vault. */
+export async function storedOutputs(context: Context, job: Job): Promise<Outputs> {
+  const outputs = await releasedOutputs(context, job);
+  if (await isInVault(context, job, outputs)) return outputs;
+  throw new Refusal(`The vault lacks the documents of job ${job.id}. Restore them from a backup.`);
 }
 
 function downloadOf(
@@ -115,7 +122,7 @@ export async function createLinks(
     throw new Refusal(`A link may last ${maxLinkLifetime / 1000} seconds at most.`, 'invalid');
   const chosen = filesFor(
     { outputs: wanted.outputs?.map((name) => name.replace(/\.pdf$/i, '')) },
-    (await releasedOutputs(context, job)).files,
+    (await storedOutputs(context, job)).files,
   );
   const files = chosen.map(([position, { name }]) => ({ id: uuid(), position, name }));
   return makeLinks(context, job, { baseUrl, lifetime, files }, authorOf(context, caller));

@@ -62,7 +62,8 @@ export function retentionOperations(context: Context, caller = localCaller(conte
     },
     holds: {
       place: async (ref, reason) => placeHold(context, caller, ref === null ? undefined : await lookUp(ref), reason),
-      list: async () => (await store.read((db) => holdsOf(db, tenant))).map((row) => describeHold(context, row)),
+      list: () =>
+        store.read(async (db) => Promise.all((await holdsOf(db, tenant)).map((row) => describeHold(context, db, row)))),
       release: (id) => releaseHold(context, caller, id),
     },
     manifest: (ref) => store.read(async (db) => manifestOf(db, await lookUp(ref))),

@@ -1,5 +1,6 @@
+import { loadTitle } from '../delivery/brand.ts';
 import type { Context } from '../jobs/context.ts';
-import { sourceDigestOf } from '../jobs/details.ts';
+import { detailsOf, sourceDigestOf } from '../jobs/details.ts';
 import type { RetentionClass } from '../store/audit-schema.ts';
 import { type AuditEvent, type Author, eventRowsOf, removeEvents } from '../store/events.ts';
 import { revokeLinks } from '../store/links.ts';
@@ -11,7 +12,14 @@ import type { Transaction } from '../store/store.ts';
 type Destroyer = (context: Context, tx: Transaction, job: Job, author: Author) => Promise<number[] | undefined>;
 
 export const DESTROYERS: Record<RetentionClass, Destroyer> = {
-  async inputs(_, { db }, { id }) {
+  async inputs(context, { db }, job) {
+    const { keyring } = context;
+    const { id } = job;
+    const title = job.artifactKey !== null && job.resultSha256 !== null && (await loadTitle(context, db, job));
+    if (title) {
+      const details = keyring.jobKey(job).lock(JSON.stringify({ ...detailsOf(keyring, job), title }));
+      await update(db, 'jobs', { details }, { id });
+    }
     await update(db, 'jobs', { workingKey: null, order: null, request: null, secrets: null }, { id });
     return undefined;
   },

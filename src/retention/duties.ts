@@ -6,9 +6,10 @@ import { tenantsOf } from '../store/log.ts';
 import { DRILL_TENANT } from '../store/scope.ts';
 import { addSnapshot, snapshotsOf } from '../store/snapshots.ts';
 import type { Db } from '../store/store.ts';
+import { askExports, type Debtor, type Pass } from './ask.ts';
 import { expireBackups } from './backups.ts';
 import { reportOn } from './report.ts';
-import { askExports, type Pass, sweep } from './sweep.ts';
+import { sweep } from './sweep.ts';
 
 const WEEK = 7 * DAY;
 const LISTED = 10_000;
@@ -23,11 +24,26 @@ export function startRetention(context: Context): () => Promise<unknown> {
           context.worker.onError('retention', error),
         );
     };
-  return startDuties(context, {
+
+  // An outside layer is asked beside the sweeps, so that one that hangs delays nothing else.
+  const asking = new Map<string, Promise<unknown>>();
+  function detach(pass: Pass, { layer, ask }: Debtor): void {
+    const key = JSON.stringify([pass.tenant, layer]);
+    if (asking.has(key)) return;
+    const asked = ask(pass)
+      .then((count) => (count > 0 ? context.store.scrub() : undefined))
+      .catch((error) => context.worker.onError('retention', error))
+      .finally(() => asking.delete(key));
+    asking.set(key, asked);
+  }
+  const sweepAll = forEachTenant((_, pass) => sweep(context, pass, (debtor) => detach(pass, debtor)));
+
+  const stop = startDuties(context, {
     own: [forEachTenant(askExports), () => expireBackups(context, context.worker.author().actor)],
-    shared: { retention: forEachTenant(sweep), report: forEachTenant(reportWeekly) },
+    shared: { retention: sweepAll, report: forEachTenant(reportWeekly) },
     interval: context.settings.checkInterval,
   });
+  return () => stop().then(() => Promise.all(asking.values()));
 }
 
 /** Keeps a report a week after the last, or after the tenant's first job. */

@@ -8,9 +8,10 @@ import { getJob, jobsWithKeys } from '../store/jobs.ts';
 import { isDeleted } from '../store/retention.ts';
 import type { Job } from '../store/schema.ts';
 import type { Db, Transaction } from '../store/store.ts';
+import { listDebtors } from './ask.ts';
 import { startDeletion } from './deletion.ts';
 import { copiesOf, describeCopy, holdingsOf, holdsOn } from './manifest.ts';
-import { askLayers } from './sweep.ts';
+import { sumOf } from './sweep.ts';
 
 const ERASED = ['inputs', 'artifacts'] as const;
 
@@ -21,7 +22,8 @@ export async function erase(context: Context, caller: Caller, job: Job, dryRun: 
   orThrow(objectionTo(before));
   if (dryRun) return { dryRun, deleted: remainingIn(before).length, remaining: remainingIn(before) };
   const atOnce = orThrow(await store.write((tx) => startErasure(context, tx, caller, job)));
-  const later = await askLayers(context, { ...caller, isEager: true, jobIds: before.jobs.map(({ id }) => id) });
+  const pass = { ...caller, isEager: true, jobIds: before.jobs.map(({ id }) => id) };
+  const later = await sumOf((await listDebtors(context, job.tenant)).map(({ ask }) => ask(pass)));
   await store.scrub();
   return { dryRun, deleted: atOnce + later, remaining: remainingIn(await store.read((db) => holdingsUnder(db, job))) };
 }

@@ -5,19 +5,38 @@ import type { Context } from '../jobs/context.ts';
 import { orThrow } from '../jobs/service/idempotency.ts';
 import { isoTime } from '../lifecycle/clock.ts';
 import { Refusal } from '../lifecycle/refusal.ts';
-import type { HoldRow } from '../store/audit-schema.ts';
+import { CLASSES, type HoldRow } from '../store/audit-schema.ts';
 import { type Author, recordDeed, recordOperation } from '../store/events.ts';
 import { getJob } from '../store/jobs.ts';
-import { holdsOf } from '../store/retention.ts';
+import { bitOf, countDeleted, holdsOf } from '../store/retention.ts';
 import type { Job } from '../store/schema.ts';
 import { scopeOf } from '../store/scope.ts';
 import { select } from '../store/statements.ts';
-import type { Transaction } from '../store/store.ts';
+import type { Db, Transaction } from '../store/store.ts';
 import { putNoted } from '../store/tables.ts';
 import { parseWith } from '../system/json.ts';
 
-export function describeHold({ keyring }: Context, { id, jobId, reason, placedAt }: HoldRow): Hold {
-  return { id, jobId: jobId || null, reason: keyring.lockerFor(id).unlock(reason), placedAt: isoTime(placedAt) };
+export async function describeHold({ keyring }: Context, db: Db, row: HoldRow): Promise<Hold> {
+  const { id, jobId, reason, placedAt } = row;
+  return {
+    id,
+    jobId: jobId || null,
+    reason: keyring.lockerFor(id).unlock(reason),
+    placedAt: isoTime(placedAt),
+    warning: await warnOfDeleted(db, row),
+  };
+}
+
+/** No deletion begins under a hold, so whatever is deleted went before it. */
+async function warnOfDeleted(db: Db, { tenant, jobId }: HoldRow): Promise<string | null> {
+  const groups = await countDeleted(db, tenant, jobId || undefined);
+  const lost = CLASSES.flatMap((name) => {
+    const count = groups.reduce((sum, { deleted, jobs }) => sum + (deleted & bitOf(name) ? Number(jobs) : 0), 0);
+    const whose = jobId ? '' : ` of ${count} ${count === 1 ? 'job' : 'jobs'}`;
+    return count > 0 ? `the ${name}${whose}` : [];
+  });
+  if (lost.length === 0) return null;
+  return `Already deleted: ${new Intl.ListFormat('en-GB').format(lost)}. The hold cannot bring them back.`;
 }
 
 /** Stops every deletion of one job, or without one, of the whole tenant. The same reason again gives the same hold. */
@@ -25,14 +44,15 @@ export async function placeHold(context: Context, caller: Caller, job: Job | und
   const { reason } = parseWith(newHold, { reason: given }, 'The hold');
   const [id, jobId] = [uuid(), job?.id ?? ''];
   return context.store.write(async (tx) => {
-    const standing = (await holdsOf(tx.db, caller.tenant, [jobId])).map((row) => describeHold(context, row));
-    const same = standing.find((hold) => (hold.jobId ?? '') === jobId && hold.reason === reason);
-    if (same) return same;
+    const same = (await holdsOf(tx.db, caller.tenant, [jobId])).find(
+      (row) => row.jobId === jobId && context.keyring.lockerFor(row.id).unlock(row.reason) === reason,
+    );
+    if (same) return describeHold(context, tx.db, same);
     const author = authorOf(context, caller);
     const locked = context.keyring.lockerFor(id).lock(reason);
     const row = { id, ...scopeOf(caller.tenant), jobId, reason: locked, placedAt: author.now, releasedAt: null };
     await save(tx, row, author);
-    return describeHold(context, row);
+    return describeHold(context, tx.db, row);
   });
 }
 

@@ -1,7 +1,7 @@
 import type { Copy, Manifest } from '../api/retention.ts';
-import { isoOrNull } from '../lifecycle/clock.ts';
+import { isoOrNull, isoTime } from '../lifecycle/clock.ts';
 import { CLASSES, type CopyRow, type RetentionClass } from '../store/audit-schema.ts';
-import { holdsOf, isDeleted, layersOf, liveBackups } from '../store/retention.ts';
+import { holdsOf, isDeleted, layersOf, liveBackups, needsOf } from '../store/retention.ts';
 import type { Job } from '../store/schema.ts';
 import type { Db } from '../store/store.ts';
 import { allPolicies, dueAtOf } from './policies.ts';
@@ -10,7 +10,7 @@ export type Holdings = Awaited<ReturnType<typeof holdingsOf>>;
 
 /** All that decides the manifests of some of a tenant's jobs. */
 export async function holdingsOf(db: Db, tenant: string, ids: string[]) {
-  const [policies, layers, holds, backups, attempts, objects, copies] = await Promise.all([
+  const [policies, layers, holds, backups, attempts, objects, copies, needs] = await Promise.all([
     allPolicies(db, tenant),
     layersOf(db, tenant),
     holdsOf(db, tenant, ids),
@@ -18,8 +18,9 @@ export async function holdingsOf(db: Db, tenant: string, ids: string[]) {
     db.selectFrom('attempts').select(['id', 'jobId', 'purgedAt', 'purgeError']).where('jobId', 'in', ids).execute(),
     db.selectFrom('objects').selectAll().where('jobId', 'in', ids).execute(),
     db.selectFrom('copies').selectAll().where('jobId', 'in', ids).orderBy('id').execute(),
+    needsOf(db, ids),
   ]);
-  return { policies, layers, holds, backups, attempts, objects, copies };
+  return { policies, layers, holds, backups, attempts, objects, copies, needs };
 }
 
 export const holdsOn = (job: Job, { holds }: Holdings): string[] =>
@@ -72,8 +73,13 @@ export function describeCopy(job: Job, holdings: Holdings, row: CopyRow): Copy {
   const pending = holdsOn(job, holdings).length > 0 ? 'held' : startedAt === null ? 'kept' : 'deleting';
   const times = { dueAt: isoOrNull(dueAt), deletedAt: isoOrNull(deletedAt) };
   const state = deletedAt === null ? pending : 'deleted';
-  return { jobId: job.id, policy: job.policy, class: row.class, layer, sha256, state, ...times, error };
+  const needed = state === 'kept' && row.class === 'artifacts' ? neededUntil(job, holdings) : 0;
+  const delay = dueAt !== null && needed > dueAt && { keptUntil: isoTime(needed) };
+  return { jobId: job.id, policy: job.policy, class: row.class, layer, sha256, state, ...times, error, ...delay };
 }
+
+const neededUntil = (job: Job, { needs }: Holdings): number =>
+  needs.reduce((latest, { jobId, until }) => (jobId === job.id ? Math.max(latest, until) : latest), 0);
 
 export async function manifestOf(db: Db, job: Job): Promise<Manifest> {
   const holdings = await holdingsOf(db, job.tenant, [job.id]);

@@ -1,5 +1,5 @@
 import type { Policy } from '../api/retention.ts';
-import { DAY, years } from '../config/amounts.ts';
+import { DAY } from '../config/amounts.ts';
 import { authorOf, type Caller } from '../jobs/caller.ts';
 import type { Context } from '../jobs/context.ts';
 import { isoOrNull } from '../lifecycle/clock.ts';
@@ -11,6 +11,7 @@ import type { Job } from '../store/schema.ts';
 import { scopeOf } from '../store/scope.ts';
 import type { Db } from '../store/store.ts';
 import { putNoted } from '../store/tables.ts';
+import { periodInWords, shortPeriod } from './periods.ts';
 
 type Periods = Pick<PolicyRow, 'name' | 'version' | RetentionClass> & { addedAt: number | null };
 
@@ -65,19 +66,15 @@ export async function addPolicy(
   return describePolicy(added);
 }
 
-/** As the log has them. */
-export const periodsOf = (policy: Periods): string => CLASSES.map((name) => `${name}:${spelt(policy[name])}`).join(' ');
+/** As the log has them, which `audit verify` compares with. There a minute is `m`. */
+export const periodsOf = (policy: Periods): string =>
+  CLASSES.map((name) => `${name}:${shortPeriod(policy[name]).replace('min', 'm')}`).join(' ');
 
 export function describePolicy({ name, version, inputs, artifacts, events, addedAt }: Periods): Policy {
-  const periods = { inputs: spelt(inputs), artifacts: spelt(artifacts), events: spelt(events) };
-  return { name, version, ...periods, addedAt: isoOrNull(addedAt) };
-}
-
-function spelt(period: number | null): string {
-  if (period === null) return 'forever';
-  const nearest = Math.round((4 * period) / years(4));
-  if (nearest > 0 && period === years(nearest)) return `${nearest}y`;
-  const units = Object.entries({ d: DAY, h: DAY / 24, m: 60_000, s: 1000 });
-  const [unit, length] = units.find(([, length]) => period >= length && period % length === 0) ?? ['ms', 1];
-  return period === 0 ? '0d' : `${period / length}${unit}`;
+  const spelt = (spell: (period: number | null) => string) => ({
+    inputs: spell(inputs),
+    artifacts: spell(artifacts),
+    events: spell(events),
+  });
+  return { name, version, ...spelt(shortPeriod), inWords: spelt(periodInWords), addedAt: isoOrNull(addedAt) };
 }

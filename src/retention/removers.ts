@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { lstat, rm } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { tenantSecret } from '../delivery/endpoints.ts';
 import type { Context } from '../jobs/context.ts';
 import { pathDigest, sourceDigestOf } from '../jobs/details.ts';
@@ -11,11 +12,12 @@ import { getJob, jobsWithInput } from '../store/jobs.ts';
 import { markDeleted } from '../store/objects.ts';
 import { exportsWith, isHeld } from '../store/retention.ts';
 import type { Db } from '../store/store.ts';
+import { sync } from '../vault/folder.ts';
 
 /** A layer's answer: that the copy is gone, and perhaps how; or the code of why it is not. */
 export type Answer = { gone: true; reasonCode?: string } | { gone: false; error: string };
 
-export type Remover = (context: Context, copy: CopyRow) => Promise<Answer>;
+export type Remover = (context: Context, copy: CopyRow, signal?: AbortSignal) => Promise<Answer>;
 
 const GONE = { gone: true } as const;
 const ORIGINAL = { gone: true, reasonCode: 'became_an_original' } as const;
@@ -47,6 +49,7 @@ export const fromExports: Remover = async ({ store, keyring, pool }, copy) => {
   if (users.some((job) => sourceDigestOf(keyring, job) === pathDigest(keyring, path))) return ORIGINAL;
   if (await store.read((db) => isShared(db, copy))) return { gone: true, reasonCode: 'another_jobs' };
   await rm(path, { force: true });
+  await sync(dirname(path));
   return GONE;
 };
 
@@ -59,7 +62,11 @@ async function isShared(db: Db, { id, jobId, hostId, sha256 }: CopyRow): Promise
 
 /** Asks by webhook. A 2xx answer is the acknowledgement. */
 export function fromOutside(url: string): Remover {
-  return async (context, { id, jobId, tenant, layer, class: retentionClass, sha256, place, dueAt, startedAt }) => {
+  return async (
+    context,
+    { id, jobId, tenant, layer, class: retentionClass, sha256, place, dueAt, startedAt },
+    signal,
+  ) => {
     const { store, keyring, settings, clock } = context;
     const job = await store.read((db) => getJob(db, jobId));
     const identity = JSON.parse(keyring.jobKey(job).unlock(`${place}`));
@@ -72,7 +79,7 @@ export function fromOutside(url: string): Remover {
       secret: tenantSecret(context, tenant),
       payload: { type: 'deletion.requested', timestamp: isoTime(startedAt ?? 0), data },
       now: clock.now(),
-      signal: new AbortController().signal,
+      signal: signal ?? new AbortController().signal,
     });
     return sent.outcome === 'accepted' ? GONE : { gone: false, error: sent.error };
   };

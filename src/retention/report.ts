@@ -2,7 +2,7 @@ import type { Copy, Report } from '../api/retention.ts';
 import type { Context } from '../jobs/context.ts';
 import { isoTime } from '../lifecycle/clock.ts';
 import type { CopyRow } from '../store/audit-schema.ts';
-import { inPages, isHeld, liveBackups, NOTHING_OWED, owedCopies } from '../store/retention.ts';
+import { inPages, isAwaited, isHeld, liveBackups, NOTHING_OWED, owedCopies } from '../store/retention.ts';
 import type { Job } from '../store/schema.ts';
 import type { Db } from '../store/store.ts';
 import { copiesOf, describeCopy, holdingsOf } from './manifest.ts';
@@ -12,7 +12,7 @@ const PAGE = 200;
 
 /**
  * Every object that was due by `time` and is still in some layer. With `unexcused`, those that wait for a hold's
- * release, or for a backup that expires after `time`, are left out.
+ * release, for a message or a link, or for a backup that expires after `time`, are left out.
  */
 export async function* overdueCopies(
   { store }: Context,
@@ -35,6 +35,7 @@ export async function* overdueCopies(
   for (const { name, jobs } of await dueJobs(db, tenant, time)) {
     let due = unexcused ? jobs.where(({ not }) => not(isHeld('jobs'))) : jobs;
     // Events wait for the other deletions, which speak for themselves.
+    if (unexcused && name !== 'inputs') due = due.where(({ not }) => not(isAwaited(time)));
     if (unexcused && name === 'events') due = due.where(NOTHING_OWED);
     // Asked for them in the order of their ids, SQLite would read all of the tenant's jobs.
     const ids = (await due.select('id').execute()).map(({ id }) => id).sort();

@@ -14,6 +14,11 @@ export function findLink(db: Db, hash: string): Promise<LinkRow | undefined> {
   return db.selectFrom('links').selectAll().where('hash', '=', hash).executeTakeFirst();
 }
 
+export async function revokedLinksOf(db: Db, jobId: string): Promise<string[]> {
+  const revoked = db.selectFrom('links').select('id').where('jobId', '=', jobId).where('revokedAt', 'is not', null);
+  return (await revoked.execute()).map(({ id }) => id);
+}
+
 /** Revokes one of a job's links, or all, and gives the ids of those that still stood. */
 export async function revokeLinks(
   { db }: Transaction,

@@ -47,6 +47,33 @@ export function isHeld(table: 'jobs' | 'copies'): Expression<boolean> {
     and "releasedAt" is null and "holds"."jobId" in ('', ${jobId}))`;
 }
 
+/** How many of a tenant's jobs, or whether one job, has each set of classes deleted. */
+export function countDeleted(db: Db, tenant: string, jobId?: string) {
+  const jobs = db.selectFrom('jobs').where('tenant', '=', tenant).where('deleted', '>', 0);
+  return (jobId ? jobs.where('id', '=', jobId) : jobs)
+    .select(({ fn }) => ['deleted', fn.countAll().as('jobs')])
+    .groupBy('deleted')
+    .execute();
+}
+
+/** Of a job: whether, after `time`, a message could still be sent or a link still stood. Its artifacts wait for both. */
+export function isAwaited(time: number): Expression<boolean> {
+  return sql`(exists (select 1 from "deliveries" where "jobId" = "jobs"."id"
+      and coalesce("deliveries"."finishedAt", "giveUpAt") > ${time})
+    or exists (select 1 from "links" where "jobId" = "jobs"."id" and "expiresAt" > ${time}
+      and coalesce("revokedAt", "expiresAt") > ${time}))`;
+}
+
+/** The times until which unfinished messages and standing links may need these jobs' artifacts. */
+export function needsOf(db: Db, jobIds: string[]): Promise<{ jobId: string; until: number }[]> {
+  const messages = db.selectFrom('deliveries').select(['jobId', 'giveUpAt as until']).where('finishedAt', 'is', null);
+  const links = db.selectFrom('links').select(['jobId', 'expiresAt as until']).where('revokedAt', 'is', null);
+  return messages
+    .where('jobId', 'in', jobIds)
+    .unionAll(links.where('jobId', 'in', jobIds))
+    .execute();
+}
+
 /** The jobs of one policy that ended by `time`, and still have a class. */
 export function jobsThatHave(db: Db, tenant: string, policy: string, name: RetentionClass, time: number) {
   const without = [...Array(2 ** CLASSES.length).keys()].filter((bits) => (bits & bitOf(name)) === 0);

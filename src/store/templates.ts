@@ -22,6 +22,11 @@ export function templatesOf(db: Db, tenant: string, name?: string): Promise<Temp
   return (name === undefined ? query : query.where('name', '=', name)).orderBy('name').orderBy('addedAt').execute();
 }
 
+export async function designOf(db: Db, digest: string): Promise<string> {
+  return (await db.selectFrom('templates').select('design').where('digest', '=', digest).executeTakeFirstOrThrow())
+    .design;
+}
+
 export function templateContent(db: Db, digest: string) {
   return db
     .selectFrom('templates')

@@ -123,7 +123,7 @@ test('a worker deletes what is due unasked, and reports each week', async () => 
   const { clock, retention, holders, archive } = await delivered({ checkInterval: '50ms' });
   archive.status = 500;
   clock.skip(11 * DAY);
-  await expect.poll(() => holders('artifacts')).toEqual(['archive']);
+  await expect.poll(() => Promise.all(['inputs', 'artifacts'].map(holders))).toEqual([[], ['archive']]);
   clock.skip(7 * DAY);
   await expect.poll(retention.weeklyReports).toMatchObject([{ total: 1, overdue: [{ layer: 'archive' }] }, {}]);
 });

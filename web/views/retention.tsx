@@ -24,9 +24,9 @@ export function Retention() {
                 rows={policies}
                 columns={{
                   Policy: ({ name, version }) => <strong>{`${name}@${version}`}</strong>,
-                  Inputs: ({ inputs }) => inputs,
-                  Artifacts: ({ artifacts }) => artifacts,
-                  Events: ({ events }) => events,
+                  Inputs: ({ inWords }) => inWords.inputs,
+                  Artifacts: ({ inWords }) => inWords.artifacts,
+                  Events: ({ inWords }) => inWords.events,
                 }}
               />
             )}
@@ -56,9 +56,10 @@ function Overdue({ overdue }: Report) {
         Layer: ({ layer }) => <strong>{layer}</strong>,
         Policy: ({ policy }) => policy,
         Due: ({ dueAt }) => dueAt && <When time={dueAt} />,
-        State: ({ state, error }) => (
+        State: ({ state, error, keptUntil }) => (
           <>
             <Badge state={state} tone={state === 'held' ? 'warn' : 'bad'} /> {error && <code>{error}</code>}
+            {keptUntil && `A message or link needs it until ${fullTime(keptUntil)}`}
           </>
         ),
       }}
@@ -73,7 +74,16 @@ function Holds({ holds }: { holds: Hold[] }) {
       rows={holds}
       columns={{
         Job: ({ jobId }) => (jobId ? <JobLink id={jobId} /> : 'Every job'),
-        Reason: ({ reason }) => reason,
+        Reason: ({ reason, warning }) => (
+          <>
+            {reason}
+            {warning && (
+              <div>
+                <strong>{warning}</strong>
+              </div>
+            )}
+          </>
+        ),
         Placed: ({ placedAt }) => <When time={placedAt} />,
       }}
     />

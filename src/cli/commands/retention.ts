@@ -26,13 +26,14 @@ function printEach<Item>({ json }: Flags, items: Item[], line: (item: Item) => s
   for (const item of items) json ? printJson(item) : print(line(item));
 }
 
-const objectLine = ({ class: name, layer, state, dueAt, deletedAt, error, sha256 }: Copy) =>
-  `${name.padEnd(9)}  ${layer.padEnd(9)}  ${state.padEnd(8)}  ${deletedAt ?? (dueAt ? `due ${dueAt}` : 'no deadline')}  ${sha256?.slice(0, 12) ?? ''}${error ? `  (${error})` : ''}`.trimEnd();
+const objectLine = ({ class: name, layer, state, dueAt, deletedAt, keptUntil, error, sha256 }: Copy) =>
+  `${name.padEnd(9)}  ${layer.padEnd(9)}  ${state.padEnd(8)}  ${deletedAt ?? (dueAt ? `due ${dueAt}` : 'no deadline')}  ${sha256?.slice(0, 12) ?? ''}${error ? `  (${error})` : ''}${keptUntil ? `  (a message or link needs it until ${keptUntil})` : ''}`.trimEnd();
 const copyLine = (found: Copy) => `${found.jobId}  ${objectLine(found)}`;
-const holdLine = ({ id, jobId, placedAt, reason }: Hold) => `${id}  ${jobId ?? 'all jobs'}  ${placedAt}  ${reason}`;
+const holdLine = ({ id, jobId, placedAt, reason, warning }: Hold) =>
+  `${id}  ${jobId ?? 'all jobs'}  ${placedAt}  ${reason}${warning ? `\n  ${warning}` : ''}`;
 const layerLine = ({ name, classes, url }: Layer) =>
   `${name}  ${classes.join(',')}  ${url ?? 'acknowledged by an operator'}`;
-const policyLine = ({ name, version, inputs, artifacts, events }: Policy) =>
+const policyLine = ({ name, version, inWords: { inputs, artifacts, events } }: Policy) =>
   `${name}@${version}  inputs ${inputs}, artifacts ${artifacts}, events ${events}`;
 
 export function printManifest({ policy, anchor, holds, objects }: Manifest): void {

@@ -42,7 +42,7 @@ export function addRetention(retention: Command): void {
   const policies = retention.command('policies').description('named periods, counted from the outcome of a job');
   add(policies, 'add <name>', 'add a policy, or its next version', 'addPolicy')
     .requiredOption('--inputs <period>', 'for uploads and intermediates, such as 7d')
-    .requiredOption('--artifacts <period>', 'for signed PDFs, exports and names, such as 1y')
+    .requiredOption('--artifacts <period>', 'for signed PDFs, exports and names, such as 6mo or 1y')
     .requiredOption('--events <period>', 'for events and evidence, such as 7y or forever');
   add(policies, 'list', 'list every version', 'listPolicies');
 
