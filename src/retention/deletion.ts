@@ -64,7 +64,7 @@ export async function acknowledge(
 ): Promise<boolean> {
   const [current] = await select(tx.db, 'copies', { id });
   if (current?.deletedAt !== null) return false;
-  await update(tx.db, 'copies', { deletedAt: author.now, place: null, error: null }, { id });
+  await update(tx.db, 'copies', { deletedAt: author.now, place: null, volume: null, error: null }, { id });
   const job = await getJob(tx.db, jobId);
   const about = { retentionClass, policy: job.policy };
   recordDeed(tx, job, { action: 'deleted', subject: sha256 ?? undefined, layer, ...about, ...more }, author);

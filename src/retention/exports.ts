@@ -1,3 +1,4 @@
+import { dirname } from 'node:path';
 import type { Context } from '../jobs/context.ts';
 import { deletedError } from '../jobs/details.ts';
 import type { CopyRow } from '../store/audit-schema.ts';
@@ -8,6 +9,7 @@ import { select } from '../store/statements.ts';
 import type { Transaction } from '../store/store.ts';
 import { putNoted } from '../store/tables.ts';
 import { canonicalPath } from '../system/files.ts';
+import { findMountPoint } from '../system/mounts.ts';
 import { newCopy } from './manifest.ts';
 
 export interface Export {
@@ -23,7 +25,10 @@ export async function recordExport(
 ): Promise<void> {
   const { hostId } = worker;
   const id = `${job.id}.export.${keyring.derived('export', hostId, path).toString('hex', 0, 12)}`;
-  const copy = newCopy(job, 'artifacts', 'export', { id, place: keyring.jobKey(job).lock(path), sha256, hostId });
+  const { lock } = keyring.jobKey(job);
+  const mountPoint = findMountPoint(dirname(path));
+  const volume = mountPoint === undefined ? null : lock(mountPoint);
+  const copy = newCopy(job, 'artifacts', 'export', { id, place: lock(path), volume, sha256, hostId });
   const isTooLate = await store.write(async (tx) => {
     if (job.finishedAt !== null && isDeleted(await getJob(tx.db, job.id), 'artifacts')) return true;
     if (job.finishedAt === null || (await select(tx.db, 'copies', { id })).length === 0)
@@ -43,6 +48,6 @@ export async function spareInputs({ keyring, worker }: Context, tx: Transaction,
   const paths = new Set(inputs.map(({ path }) => canonicalPath(path)));
   for (const copy of copies) {
     const path = copy.place && keyring.jobKey(await getJob(tx.db, copy.jobId)).unlock(copy.place);
-    if (path && paths.has(canonicalPath(path))) await putNoted(tx, 'copies', { ...copy, place: null });
+    if (path && paths.has(canonicalPath(path))) await putNoted(tx, 'copies', { ...copy, place: null, volume: null });
   }
 }

@@ -29,7 +29,16 @@ export const holdsOn = (job: Job, { holds }: Holdings): string[] =>
 export function newCopy(job: Job, name: RetentionClass, layer: string, more: Partial<CopyRow> = {}): CopyRow {
   const { id: jobId, tenant, schemaVersion } = job;
   const sha256 = { inputs: job.inputSha256, artifacts: job.resultSha256, events: null }[name];
-  const untouched = { place: null, hostId: '', dueAt: null, startedAt: null, readyAt: 0, error: null, deletedAt: null };
+  const untouched = {
+    place: null,
+    hostId: '',
+    volume: null,
+    dueAt: null,
+    startedAt: null,
+    readyAt: 0,
+    error: null,
+    deletedAt: null,
+  };
   const id = `${jobId}.${layer}.${more.place ?? name}`;
   return { id, tenant, schemaVersion, jobId, class: name, layer, sha256, ...untouched, ...more };
 }

@@ -12,6 +12,7 @@ import { getJob, jobsWithInput } from '../store/jobs.ts';
 import { markDeleted } from '../store/objects.ts';
 import { exportsWith, isHeld } from '../store/retention.ts';
 import type { Db } from '../store/store.ts';
+import { isMountPoint } from '../system/mounts.ts';
 import { sync } from '../vault/folder.ts';
 
 /** A layer's answer: that the copy is gone, and perhaps how; or the code of why it is not. */
@@ -36,15 +37,19 @@ export const fromWorkspace: Remover = async ({ store }, { place }) => {
 
 /** Removes a file only while it has the very bytes that we wrote there. Anything else is the user's own. */
 export const fromExports: Remover = async ({ store, keyring, pool }, copy) => {
-  const { jobId, tenant, place, sha256 } = copy;
+  const { jobId, tenant, place, volume, sha256 } = copy;
   if (place === null) return ORIGINAL;
-  const path = keyring.jobKey(await store.read((db) => getJob(db, jobId))).unlock(place);
+  const { unlock } = keyring.jobKey(await store.read((db) => getJob(db, jobId)));
+  const path = unlock(place);
   const stats = await lstat(path).catch(
     (error) => ['ENOENT', 'ENOTDIR'].includes(codeOf(error)) || Promise.reject(error),
   );
-  if (stats === true) return { gone: true, reasonCode: 'not_found' };
-  const found = stats.isFile() ? await pool.run('fingerprint', { path, maxSize: Infinity }) : undefined;
-  if (!found || found.sha256 !== sha256) return { gone: true, reasonCode: 'replaced' };
+  const found =
+    stats !== true && stats.isFile() ? await pool.run('fingerprint', { path, maxSize: Infinity }) : undefined;
+  if (!found || found.sha256 !== sha256) {
+    if (volume !== null && !isMountPoint(unlock(volume))) return { gone: false, error: 'not_mounted' };
+    return { gone: true, reasonCode: stats === true ? 'not_found' : 'replaced' };
+  }
   const users = await store.read((db) => jobsWithInput(db, tenant, found.sha256));
   if (users.some((job) => sourceDigestOf(keyring, job) === pathDigest(keyring, path))) return ORIGINAL;
   if (await store.read((db) => isShared(db, copy))) return { gone: true, reasonCode: 'another_jobs' };

@@ -59,6 +59,8 @@ export interface CopyRow extends Scoped {
   place: string | null;
   /** Of an export. */
   hostId: string;
+  /** Locked: the mount point of the volume that an export was written to, unless that is the root. */
+  volume: string | null;
   dueAt: number | null;
   startedAt: number | null;
   /** When its layer is next asked. */
