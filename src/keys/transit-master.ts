@@ -27,9 +27,11 @@ export function transitMaster(vault: VaultClient, name: string, file: Master): M
         });
       return Buffer.from(plaintext, 'base64');
     },
-    async rotate(rewrap) {
+    async renew() {
       await vault.ask({ path: `${mount}/keys/${key}/rotate`, body: {}, expect: z.unknown() });
-      await rewrap();
     },
+    // Vault keeps the earlier versions until its operator retires them.
+    earlier: () => [],
+    drop() {},
   };
 }

@@ -13,7 +13,10 @@ export interface Keys {
   certificate(): Promise<string>;
   /** Replaces the evidence key and the built-in signer's. Running processes take up the new ones within seconds. */
   rotateSigning(): Promise<void>;
-  /** Replaces the master key, and wraps every job's keys anew. Other processes go on working. Gives the number of jobs. */
+  /**
+   * Replaces the master key, and wraps every job's keys anew. Other processes go on working, and the earlier key is kept
+   * while a backup needs it. Gives the number of jobs.
+   */
   rotateMaster(): Promise<number>;
 }
 
@@ -23,11 +26,7 @@ export function keyOperations(context: Context, caller = localCaller(context)): 
     async export() {
       return (await publicKeysOf(context)).map((key) => key.export({ type: 'spki', format: 'pem' })).join('');
     },
-    async rotateMaster() {
-      const jobs = await rotateMaster(context);
-      await record(context, caller, { action: 'keys_rotated', subject: 'master' });
-      return jobs;
-    },
+    rotateMaster: () => rotateMaster(context, caller),
     certificate: () => signers.certificates(),
     async rotateSigning() {
       if (settings.evidenceKeyFile) {

@@ -1,4 +1,4 @@
-import { appendFileSync, cpSync, readFileSync, rmSync, truncateSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync, truncateSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { restore } from '../../src/index.ts';
 import { setUp } from '../delivery/support.ts';
@@ -96,15 +96,15 @@ test('a backup can be restored again, from the journal of the installation that 
   );
 });
 
-test('after both keys are rotated, a restore asks for the old master key too, and earlier checkpoints hold', async () => {
+test('after both keys are rotated, a restore needs the new master key and the old one, and earlier checkpoints hold', async () => {
   const { at, chancery, packet, since } = await backedUp();
   const stale = bareCopyOf(at);
   await chancery.keys.rotateSigning();
   await chancery.keys.rotateMaster();
-  const copy = bareCopyOf(at);
-  for (const each of [stale, copy])
+  const [copy, newOnly] = [bareCopyOf(at), scratch()];
+  newOnly.write('data/master.key', readFileSync(at('data', 'master.key'), 'utf8').split('\n')[0]);
+  for (const each of [stale, bareCopyOf(newOnly)])
     await expect(each.into(at('backup'), at('journal'))).rejects.toThrow('the new key and then the old one');
-  appendFileSync(copy('data', 'master.key'), readFileSync(stale('data', 'master.key')));
   await copy.into(at('backup'), at('journal'));
   const restored = await openIn(copy);
   expect(await restored.audit.verify({ since })).toMatchObject({ verified: true });

@@ -22,7 +22,8 @@ export function rotateSigning(flags: GlobalFlags): Promise<void> {
 export function rotateMaster(flags: GlobalFlags): Promise<void> {
   return withChancery(flags, async ({ keys }) => {
     const jobs = counted(await keys.rotateMaster(), 'job');
-    print(`The keys of ${jobs} are under a new master key. Back it up. Earlier backups need the earlier key.`);
+    print(`The keys of ${jobs} are under a new master key. Back it up.`);
+    print('A key file keeps the earlier keys below it, for as long as a backup needs them.');
   });
 }
 
