@@ -1,5 +1,6 @@
 import { createReadStream } from 'node:fs';
-import { open } from 'node:fs/promises';
+import { open, stat } from 'node:fs/promises';
+import { buffer } from 'node:stream/consumers';
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import * as z from 'zod';
 import { codeOf, UsageError } from '../lifecycle/errors.ts';
@@ -16,7 +17,8 @@ type Header = z.infer<typeof headerSchema>;
 
 /** In this order. An object's bytes lie between its `object` and its `objectEnd`. */
 export type Part =
-  | { kind: 'start'; installation: string; journalKey: string; migrations: number }
+  // One with a `journalHead` was made by a release that marks the journal's end.
+  | { kind: 'start'; installation: string; journalKey: string; migrations: number; journalHead?: string | undefined }
   | { kind: 'rows'; table: Table | 'facts'; rows: Row[] }
   | { kind: 'object'; id: string }
   | { kind: 'bytes'; bytes: Buffer }
@@ -45,13 +47,25 @@ export async function headerOf(path: string): Promise<Header & { length: number 
     throw Object.assign(new UsageError(`Cannot read the backup ${path} (${codeOf(error)}).`), { code: codeOf(error) });
   });
   try {
-    const { buffer } = await file.read(Buffer.alloc(4096), 0, 4096, 0);
-    const length = buffer.indexOf('\n') + 1;
-    return { ...headerSchema.parse(JSON.parse(buffer.toString('utf8', 0, length))), length };
+    const { buffer: first } = await file.read(Buffer.alloc(4096), 0, 4096, 0);
+    const length = first.indexOf('\n') + 1;
+    return { ...headerSchema.parse(JSON.parse(first.toString('utf8', 0, length))), length };
   } catch {
     throw new UsageError(`${path} is not a backup that this version of Chancery can read.`);
   } finally {
     await file.close();
+  }
+}
+
+/** Only the last frame is short, and it is authenticated with its place, so it shows that none was cut off. */
+export async function endsWhole(path: string, start: number, key: Buffer): Promise<boolean> {
+  const index = Math.floor(((await stat(path)).size - start) / STORED_FRAME_BYTES);
+  const frame = await buffer(createReadStream(path, { start: start + index * STORED_FRAME_BYTES }));
+  try {
+    openFrame(key, index, frame);
+    return true;
+  } catch {
+    return false;
   }
 }
 

@@ -8,7 +8,7 @@ export interface Caller {
   actor: string;
 }
 
-export function localCaller({ settings }: Context): Caller {
+export function localCaller({ settings }: Pick<Context, 'settings'>): Caller {
   return { tenant: settings.tenant, actor: `uid:${process.getuid?.() ?? 'unknown'}` };
 }
 

@@ -1,19 +1,20 @@
-import { duration } from '../config/amounts.ts';
+import { dropEarlierKeys } from '../backup/earlier-keys.ts';
+import { period } from '../config/amounts.ts';
 import { localCaller } from '../jobs/caller.ts';
 import type { Context } from '../jobs/context.ts';
 import { Refusal } from '../lifecycle/refusal.ts';
-import { type Backup, describeBackup, keepsHeld, removeBackup } from '../retention/backups.ts';
-import { liveBackups } from '../store/retention.ts';
+import { keepsHeld, removeBackup, repairBackups } from '../retention/backups.ts';
 import { select } from '../store/statements.ts';
 import { parseWith } from '../system/json.ts';
 import { type BackedUp, createBackup } from './backup/create.ts';
+import { type Backup, inspectBackups } from './backup/inspect.ts';
 
 /** Backups are of the whole installation, whatever the tenant. */
 export interface Backups {
   /** `keep` is how long it lasts, such as "7d". Default: `backupLifetime`. */
   create(file: string, options?: { keep?: string | undefined }): Promise<BackedUp>;
-  /** Those that still count as a layer, oldest first. */
-  list(): Promise<Backup[]>;
+  /** Those that still count as a layer, oldest first, each with its state. `verify` reads every byte. */
+  list(options?: { verify?: boolean | undefined }): Promise<Backup[]>;
   /** Ends one before it expires. If its file is not here, you attest that it is gone. */
   remove(id: string): Promise<void>;
 }
@@ -26,15 +27,19 @@ export function backupOperations(context: Context, caller = localCaller(context)
         context,
         caller,
         file,
-        keep === undefined ? settings.backupLifetime : parseWith(duration(3650), keep, '--keep'),
+        keep === undefined ? settings.backupLifetime : parseWith(period(3650), keep, '--keep'),
       ),
-    list: async () => (await store.read(liveBackups)).map((row) => describeBackup(context, row)),
+    async list({ verify = false } = {}) {
+      await repairBackups(context, caller);
+      return inspectBackups(context, verify);
+    },
     async remove(id) {
       const [row] = await store.read((db) => select(db, 'backups', { id }));
       if (!row) throw new Refusal('No backup has that id.', 'not_found');
       if (await store.read((db) => keepsHeld(db, row)))
         throw new Refusal('It may have the last copy of a job that is under a legal hold.');
       await removeBackup(context, caller, row, 'removed');
+      await dropEarlierKeys(context);
     },
   };
 }

@@ -2,13 +2,16 @@ import { createHash, randomUUID } from 'node:crypto';
 import { existsSync, writeFileSync } from 'node:fs';
 import { sql } from 'kysely';
 import pMap from 'p-map';
+import { Journal } from '../backup/journal.ts';
 import { type Config, type ConfigOptions, loadConfig } from '../config/load.ts';
 import { databaseUrl, s3Url } from '../config/storage.ts';
 import { openContext } from '../jobs/open.ts';
-import { embeddedPath, movedPath, PARTS } from '../jobs/parts.ts';
+import { embeddedPath, hostIdOf, movedPath, openJournal, openMaster, PARTS } from '../jobs/parts.ts';
+import { Keyring } from '../keys/keyring.ts';
 import { isOutage, UsageError } from '../lifecycle/errors.ts';
 import { Refusal } from '../lifecycle/refusal.ts';
 import { unpurgedAttempts } from '../store/attempts.ts';
+import { assignEmbeddedFiles, readBackupNotes, setBackupNote } from '../store/backups.ts';
 import { factOf, lastingFacts, setFact } from '../store/facts.ts';
 import { listKeys } from '../store/keys.ts';
 import { isStored } from '../store/objects.ts';
@@ -58,9 +61,12 @@ export async function moveInstallation(options: MoveOptions): Promise<Moved> {
     try {
       const already = await hasArrived(source, target, place);
       const blobs = await PARTS.openBlobs(into);
-      await blobs.check();
-      const copyVault = async (records: Store) =>
-        bucket ? copyObjects(records, await PARTS.openBlobs(from), blobs) : 0;
+      await blobs.identify();
+      const journals = bucket && !settings.journalFolder ? await openJournals(source, from, into) : undefined;
+      async function copyVault(records: Store): Promise<number> {
+        if (await records.read((db) => factOf(db, 'journalHead'))) await journals?.inBucket.adopt(journals.inFolder);
+        return bucket ? copyObjects(records, await PARTS.openBlobs(from), blobs) : 0;
+      }
       let copied: Pick<Moved, 'rows' | 'objects'>;
       if (already) copied = { rows: 0, objects: await copyVault(target) };
       else {
@@ -73,6 +79,8 @@ export async function moveInstallation(options: MoveOptions): Promise<Moved> {
           throw error;
         }
       }
+      await target.write(({ db }) => assignEmbeddedFiles(db, hostIdOf(into)));
+      await journals?.inFolder.removeBefore(Infinity);
       await source.write(({ db }) => setFact(db, 'movedTo', place));
       writeFileSync(movedPath(data), `${place}\n`, { flush: true });
       return { to: place, already, ...copied };
@@ -82,6 +90,14 @@ export async function moveInstallation(options: MoveOptions): Promise<Moved> {
   } finally {
     await target.close();
   }
+}
+
+/** A journal without a folder of its own lies beside the vault, and moves with it. */
+async function openJournals(source: Store, from: Config, into: Config) {
+  if ((await source.read(listKeys)).length === 0) return undefined;
+  const key = (await Keyring.open(source, source.clock, () => openMaster(from, false))).derived('journal');
+  const journalOf = (config: Config) => new Journal(() => openJournal(PARTS, config), key);
+  return { inFolder: journalOf(from), inBucket: journalOf(into) };
 }
 
 async function hasArrived(source: Store, target: Store, place: string): Promise<boolean> {
@@ -191,6 +207,7 @@ function copyRows(source: Store, target: Store, moveId: string): Promise<number>
         rows += tally.rows;
       }
       await insert(db, 'facts', await lastingFacts(from));
+      for (const [id, note] of await readBackupNotes(from)) await setBackupNote(db, id, note);
       await resumeSequence(db, target.kind);
       await setFact(db, 'movedFrom', moveId);
       return rows;

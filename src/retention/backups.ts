@@ -1,28 +1,24 @@
 import { rm } from 'node:fs/promises';
-import { headerOf } from '../backup/archive.ts';
+import { dirname } from 'node:path';
+import { dropEarlierKeys } from '../backup/earlier-keys.ts';
+import { draftOf, holdsBackup, mountDepthOf } from '../backup/file.ts';
 import { authorOf, type Caller } from '../jobs/caller.ts';
 import type { Context } from '../jobs/context.ts';
-import { isoTime } from '../lifecycle/clock.ts';
-import { codeOf } from '../lifecycle/errors.ts';
+import { isOutage } from '../lifecycle/errors.ts';
 import type { BackupRow } from '../store/audit-schema.ts';
+import { findCompletion, isLiveBackup, readBackupNotes, setBackupNote } from '../store/backups.ts';
 import { recordOperation } from '../store/events.ts';
 import { setFact } from '../store/facts.ts';
 import { isHeld, liveBackups, owedCopies } from '../store/retention.ts';
+import { update } from '../store/statements.ts';
 import type { Db } from '../store/store.ts';
-import { putNoted } from '../store/tables.ts';
+import { statIfThere } from '../system/files.ts';
+import { sync } from '../vault/folder.ts';
 
-export interface Backup {
-  id: string;
-  path: string;
-  createdAt: string;
-  expiresAt: string;
-}
+/** Milliseconds without a write, after which a backup whose maker is not on record counts as abandoned. */
+const LONGEST_SILENCE = 3_600_000;
 
-export const draftOf = (path: string, id: string): string => `${path}.${id}.tmp`;
-
-export function describeBackup({ keyring }: Context, { id, path, createdAt, expiresAt }: BackupRow): Backup {
-  return { id, path: keyring.lockerFor(id).unlock(path), createdAt: isoTime(createdAt), expiresAt: isoTime(expiresAt) };
-}
+export const pathOf = ({ keyring }: Context, { id, path }: BackupRow): string => keyring.lockerFor(id).unlock(path);
 
 /** Whether a backup may have the last copy of something that is under a legal hold. */
 export async function keepsHeld(db: Db, { createdAt }: BackupRow): Promise<boolean> {
@@ -30,46 +26,99 @@ export async function keepsHeld(db: Db, { createdAt }: BackupRow): Promise<boole
   return (await held.where(isHeld('copies')).limit(1).execute()).length > 0;
 }
 
-/** Removes this host's backups whose time is up. One that will not go stays a layer, and is soon overdue. */
+/**
+ * Removes this host's backups whose time is up, and the master keys that only they needed. One that will not go stays a
+ * layer, and is soon overdue.
+ */
 export async function expireBackups(context: Context, actor: string): Promise<void> {
   const { store, clock, worker, settings } = context;
+  const caller = { tenant: settings.tenant, actor };
+  const report = (error: unknown) => worker.onError('backups', error);
   for (const row of await store.read(liveBackups)) {
     if (row.expiresAt > clock.now() || row.hostId !== worker.hostId || (await store.read((db) => keepsHeld(db, row))))
       continue;
-    await removeBackup(context, { tenant: settings.tenant, actor }, row, 'expired').catch(() => {});
+    if (await isInReach(context, row)) await removeBackup(context, caller, row, 'expired').catch(report);
   }
+  await repairBackups(context, caller);
+  await dropEarlierKeys(context).catch(report);
 }
 
-/** Removes the file if it is still where we put it, and the part of the journal that only it needed. */
+/** Removes the backups that were killed on this host, and finishes removals. What fails is left to the next call. */
+export async function repairBackups(context: Context, caller: Caller): Promise<void> {
+  const { store, worker } = context;
+  const report = (error: unknown) => worker.onError('backups', error);
+  for (const row of await store.read(liveBackups)) {
+    if (row.hostId === worker.hostId && (await isAbandoned(context, row).catch(report)))
+      await removeBackup(context, caller, row, 'failed').catch(report);
+  }
+  await finishRemovals(context).catch(report);
+}
+
+/** A file on a volume that is not mounted seems gone, and is not. */
+async function isInReach(context: Context, row: BackupRow): Promise<boolean> {
+  const path = pathOf(context, row);
+  if (statIfThere(path) || statIfThere(draftOf(path, row.id))) return true;
+  const note = (await context.store.read(readBackupNotes)).get(row.id);
+  return mountDepthOf(path) >= (note?.mountDepth ?? 0);
+}
+
+async function isAbandoned(context: Context, row: BackupRow): Promise<boolean> {
+  const { store, worker, clock } = context;
+  const path = pathOf(context, row);
+  // The maker is looked at first. Once it has ended, its files and its event stand still.
+  const maker = (await store.read(readBackupNotes)).get(row.id)?.maker;
+  if (maker !== undefined && (await worker.sees(maker))) return false;
+  const draft = statIfThere(draftOf(path, row.id));
+  if (maker === undefined && clock.now() - (draft?.mtimeMs ?? row.createdAt) < LONGEST_SILENCE) return false;
+  if ((await holdsBackup(path, row.id)) || !(await isInReach(context, row))) return false;
+  return draft !== undefined || !(await store.read((db) => findCompletion(db, row.id)));
+}
+
+/**
+ * Removes the file if it is still where we put it, and the part of the journal that only it needed. This is what frees
+ * a full journal, so it needs no entry there: its event follows once there is room.
+ */
 export async function removeBackup(context: Context, caller: Caller, row: BackupRow, why: string): Promise<void> {
-  const { store, journal, clock, worker } = context;
-  const { id, path } = describeBackup(context, row);
-  const isHere = row.hostId === worker.hostId && (await holds(path, id));
-  if (isHere) await rm(path);
-  await rm(draftOf(path, id), { force: true });
+  const { store, clock } = context;
+  const [id, path] = [row.id, pathOf(context, row)];
+  const isHere = await holdsBackup(path, id);
+  const files = [...(isHere ? [path] : []), ...[draftOf(path, id)].filter(statIfThere)];
+  for (const file of files) await rm(file, { force: true });
+  if (files.length > 0) await sync(dirname(path));
 
-  const others = async (db: Db) => (await liveBackups(db)).filter((other) => other.id !== id);
-  async function prune(): Promise<void> {
-    const now = clock.now();
-    await journal.removeBefore((await store.read(others))[0]?.createdAt ?? now + 1);
-  }
-  // Before, since the journal is part of the layer; and after, for what was written meanwhile.
-  await prune();
-  await store.write(async (tx) => {
-    if (!(await liveBackups(tx.db)).some((live) => live.id === id)) return;
-    const author = authorOf(context, caller);
-    await putNoted(tx, 'backups', { ...row, deletedAt: author.now });
-    if ((await others(tx.db)).length === 0) await setFact(tx.db, 'journalHead', undefined);
+  // Before, since the journal is part of the layer, and may share a full volume with the database.
+  await pruneJournal(context, id);
+  await store.write(async ({ db }) => {
+    if (!(await isLiveBackup(db, id))) return;
+    await update(db, 'backups', { deletedAt: clock.now() }, { id });
+    if ((await liveBackups(db)).length === 0) await setFact(db, 'journalHead', undefined);
     const reasonCode = isHere || why === 'failed' ? why : `${why}:not_found`;
-    recordOperation(tx, caller.tenant, { action: 'backup_removed', subject: id, reasonCode }, author);
+    await setBackupNote(db, id, { removal: { ...caller, reasonCode } });
   });
-  await prune();
+  await finishRemovals(context);
 }
 
-/** A file that has taken its place is somebody else's. */
-function holds(path: string, id: string): Promise<boolean> {
-  return headerOf(path).then(
-    (header) => header.id === id,
-    (error) => (['ENOENT', 'ENOTDIR', 'unknown error'].includes(codeOf(error)) ? false : Promise.reject(error)),
-  );
+async function finishRemovals(context: Context): Promise<void> {
+  const { store } = context;
+  const pending = async (db: Db) =>
+    [...(await readBackupNotes(db))].flatMap(([id, { removal }]) => (removal ? { id, ...removal } : []));
+  if ((await store.read(pending)).length === 0) return;
+  // For what was written meanwhile.
+  await pruneJournal(context);
+  await store
+    .write(async (tx) => {
+      for (const { id, reasonCode, ...caller } of await pending(tx.db)) {
+        tx.noted.push(['backups', { id }]);
+        const deed = { action: 'backup_removed', subject: id, reasonCode } as const;
+        recordOperation(tx, caller.tenant, deed, authorOf(context, caller));
+        await setBackupNote(tx.db, id, undefined);
+      }
+    })
+    .catch((error) => isOutage(error) || Promise.reject(error));
+}
+
+async function pruneJournal({ store, journal, clock }: Context, without?: string): Promise<void> {
+  const now = clock.now();
+  const oldest = (await store.read(liveBackups)).find(({ id }) => id !== without);
+  await journal.removeBefore(oldest?.createdAt ?? now + 1);
 }

@@ -19,6 +19,7 @@ export function workers(flags: Flags): Promise<void> {
         diskBudget !== null && `disk ${inMiB(diskBudget)}`,
         quarantined ? 'quarantined' : 'not quarantined',
         incidents > 0 && `${counted(incidents, 'incident')}`,
+        ...worker.faults,
         `last heartbeat ${worker.lastHeartbeat}`,
       ];
       if (flags.json) printJson(worker);

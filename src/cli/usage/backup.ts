@@ -13,7 +13,8 @@ export function addBackup(chancery: Command): void {
   const backups = chancery.command('backups').description('the backups that have not expired');
   backups
     .command('list')
-    .description('list them, oldest first')
+    .description('list them, oldest first, and say whether each can be restored')
+    .option('--verify', 'read every byte of them and of the journal, and exit with 1 unless all are ok')
     .option('--json', 'print one line of JSON a backup')
     .action(async (_, command) => (await backup()).list(command.optsWithGlobals()));
   backups

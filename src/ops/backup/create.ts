@@ -1,31 +1,39 @@
-import { createWriteStream, existsSync } from 'node:fs';
-import { rename } from 'node:fs/promises';
+import { createWriteStream, existsSync, renameSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { v7 as uuid } from 'uuid';
 import { archived, type Part } from '../../backup/archive.ts';
-import { authorOf, type Caller, record } from '../../jobs/caller.ts';
+import { draftOf, mountDepthOf } from '../../backup/file.ts';
+import { type Caller, recordAs } from '../../jobs/caller.ts';
 import { installationIdOf } from '../../jobs/checkpoints.ts';
 import type { Context } from '../../jobs/context.ts';
 import { checkVault } from '../../jobs/own-vault.ts';
+import { Worker } from '../../jobs/worker.ts';
 import { random } from '../../keys/box.ts';
-import { codeOf, isOutage, UsageError } from '../../lifecycle/errors.ts';
+import { codeOf, UsageError } from '../../lifecycle/errors.ts';
 import { Refusal } from '../../lifecycle/refusal.ts';
-import { type Backup, describeBackup, draftOf, removeBackup } from '../../retention/backups.ts';
+import { pathOf, removeBackup, repairBackups } from '../../retention/backups.ts';
+import type { BackupRow } from '../../store/audit-schema.ts';
+import { isLiveBackup, setBackupNote } from '../../store/backups.ts';
 import { factOf, lastingFacts, setFact } from '../../store/facts.ts';
 import { isStored } from '../../store/objects.ts';
 import type { ObjectRow } from '../../store/schema.ts';
 import { select } from '../../store/statements.ts';
 import type { Db } from '../../store/store.ts';
 import { pagesOf, putNoted, TABLES } from '../../store/tables.ts';
+import { statIfThere } from '../../system/files.ts';
 import { sync } from '../../vault/folder.ts';
 import { storedSize } from '../../vault/frames.ts';
+import { type Backup, describeBackup } from './inspect.ts';
+import { soundFrames } from './objects.ts';
 
 export interface BackedUp extends Backup {
   objects: number;
-  /** The ids of objects that the vault should have had, and did not. */
+  /** The ids of objects that the vault should have had, and that were missing or damaged. */
   missing: string[];
 }
+
+type Tally = Pick<BackedUp, 'objects' | 'missing'>;
 
 /** Copies one moment of the whole installation into a file, and keeps no writer waiting. */
 export async function createBackup(
@@ -34,63 +42,100 @@ export async function createBackup(
   file: string,
   lifetime: number,
 ): Promise<BackedUp> {
-  const { store, keyring, worker } = context;
-  const [id, path, key] = [uuid(), resolve(file), random(32)];
-  if (existsSync(path)) throw new Refusal(`${file} exists, and a backup replaces nothing. Name a new file.`);
+  const { store, clock, settings, worker } = context;
+  const path = resolve(file);
+  const unwritable = (code: string) => new UsageError(`Cannot write the backup ${file} (${code}).`);
+  refuseTaken(path);
+  if (!statIfThere(dirname(path))) throw unwritable('ENOENT');
   await checkVault(context);
-  const header = { chanceryBackup: 1, id, key: await keyring.master.wrap(key, 'backup') } as const;
+  await repairBackups(context, caller);
+  // A heartbeat of its own tells a backup that is being written from one that was killed.
+  const maker = new Worker(store, clock, settings, worker.hostId);
+  try {
+    return await maker.whileBeating(async () => {
+      const row = await declareBackup(context, maker, path, lifetime);
+      const tally = await writeBackup(context, caller, row).catch(async (error) => {
+        await removeBackup(context, caller, row, 'failed').catch(() => {});
+        throw 'syscall' in Object(error) ? unwritable(codeOf(error)) : error;
+      });
+      return { ...describeBackup(context, row, tally.missing.length > 0 ? 'lacks_documents' : 'ok'), ...tally };
+    });
+  } finally {
+    await store.write((tx) => maker.announce(tx, 0)).catch(() => {});
+  }
+}
 
-  // It is a layer, and the journal runs, from before its first byte.
-  const row = await store.write(async (tx) => {
-    const { now } = authorOf(context, caller);
+function refuseTaken(path: string): void {
+  if (existsSync(path)) throw new Refusal(`${path} exists, and a backup replaces nothing. Name a new file.`);
+}
+
+/** It is a layer, and the journal runs, from before its first byte. */
+function declareBackup(
+  { store, keyring, clock }: Context,
+  maker: Worker,
+  path: string,
+  lifetime: number,
+): Promise<BackupRow> {
+  const id = uuid();
+  return store.write(async (tx) => {
+    const now = clock.now();
     const times = { createdAt: now, expiresAt: now + lifetime, deletedAt: null };
-    const row = { id, path: keyring.lockerFor(id).lock(path), hostId: worker.hostId, ...times };
+    const row = { id, path: keyring.lockerFor(id).lock(path), hostId: maker.hostId, ...times };
     await putNoted(tx, 'backups', row);
+    await setBackupNote(tx.db, id, { maker: maker.id, mountDepth: mountDepthOf(path) });
     if ((await factOf(tx.db, 'journalHead')) === undefined) await setFact(tx.db, 'journalHead', '0.start');
     return row;
   });
-
-  const tally: Pick<BackedUp, 'objects' | 'missing'> = { objects: 0, missing: [] };
-  try {
-    await store.snapshot((db) =>
-      pipeline(
-        archived(header, key, partsOf(context, db, tally)),
-        createWriteStream(draftOf(path, id), { flags: 'wx', mode: 0o600, flush: true }),
-      ),
-    );
-    await rename(draftOf(path, id), path);
-    await sync(dirname(path));
-  } catch (error) {
-    await removeBackup(context, caller, row, 'failed').catch(() => {});
-    throw 'syscall' in Object(error) ? new UsageError(`Cannot write the backup ${file} (${codeOf(error)}).`) : error;
-  }
-  await record(context, caller, { action: 'backed_up', subject: id });
-  return { ...describeBackup(context, row), ...tally };
 }
 
-async function* partsOf(context: Context, db: Db, tally: Pick<BackedUp, 'objects' | 'missing'>): AsyncGenerator<Part> {
-  const { store, vault, keyring } = context;
+async function writeBackup(context: Context, caller: Caller, row: BackupRow): Promise<Tally> {
+  const { store, keyring, journal } = context;
+  const [id, path, key] = [row.id, pathOf(context, row), random(32)];
+  await journal.markEnd(store);
+  // Only now that the backup is on record does a rotation keep the master key that wraps its key.
+  const header = { chanceryBackup: 1, id, key: await keyring.master.wrap(key, 'backup') } as const;
+  const tally: Tally = { objects: 0, missing: [] };
+  await store.snapshot((db) =>
+    pipeline(
+      archived(header, key, partsOf(context, db, tally)),
+      createWriteStream(draftOf(path, id), { flags: 'wx', mode: 0o600, flush: true }),
+    ),
+  );
+  // The event comes before the name. So a backup without an event has no file that anyone could have moved.
+  await store.write(async (tx) => {
+    if (!(await isLiveBackup(tx.db, id))) throw new Refusal('The backup was removed while it was made. Make another.');
+    const reasonCode = tally.missing.length > 0 ? `missing:${tally.missing.length}` : undefined;
+    recordAs(context, tx, caller, { action: 'backed_up', subject: id, reasonCode });
+  });
+  refuseTaken(path);
+  renameSync(draftOf(path, id), path);
+  await sync(dirname(path));
+  return tally;
+}
+
+async function* partsOf(context: Context, db: Db, tally: Tally): AsyncGenerator<Part> {
+  const { store, keyring } = context;
   const migrations = (await db.selectFrom('migrations').selectAll().execute()).length;
+  // The snapshot has begun, and may have keys that another process has just added.
+  await keyring.refresh();
   yield {
     kind: 'start',
     installation: installationIdOf(context),
     journalKey: keyring.derived('journal').toString('hex'),
     migrations,
+    journalHead: await factOf(db, 'journalHead'),
   };
   for (const table of TABLES) for await (const rows of pagesOf(db, table)) yield { kind: 'rows', table, rows };
   yield { kind: 'rows', table: 'facts', rows: await lastingFacts(db) };
 
   for await (const page of pagesOf(db, 'objects')) {
-    for (const { id, size } of (page as unknown as ObjectRow[]).filter(isStored)) {
+    for (const row of (page as unknown as ObjectRow[]).filter(isStored)) {
+      const { id, size } = row;
       yield { kind: 'object', id };
       let left = storedSize(size ?? 0);
-      try {
-        for await (const bytes of vault.blobs.get(id, 0, left)) {
-          left -= bytes.length;
-          yield { kind: 'bytes', bytes };
-        }
-      } catch (error) {
-        if (isOutage(error)) throw error;
+      for await (const bytes of soundFrames(context, db, row)) {
+        left -= bytes.length;
+        yield { kind: 'bytes', bytes };
       }
       yield { kind: 'objectEnd' };
       // Retention goes on meanwhile.

@@ -1,5 +1,4 @@
 import { resolve } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import pMap from 'p-map';
 import { headerOf, type Part, partsOf } from '../../backup/archive.ts';
 import { applyChanges } from '../../backup/changes.ts';
@@ -9,9 +8,11 @@ import { localCaller, record } from '../../jobs/caller.ts';
 import { installationIdOf } from '../../jobs/checkpoints.ts';
 import type { Context } from '../../jobs/context.ts';
 import { type OpenOptions, openContext, prepareDataDirectory } from '../../jobs/open.ts';
-import { openJournal, openMaster, PARTS, type Parts } from '../../jobs/parts.ts';
-import { isOutage, messageOf, UsageError } from '../../lifecycle/errors.ts';
+import { hostIdOf, openJournal, openMaster, PARTS, type Parts } from '../../jobs/parts.ts';
+import { messageOf, UsageError } from '../../lifecycle/errors.ts';
 import { Refusal } from '../../lifecycle/refusal.ts';
+import { assignEmbeddedFiles } from '../../store/backups.ts';
+import { recordOperation } from '../../store/events.ts';
 import { factOf, setFact } from '../../store/facts.ts';
 import { listKeys } from '../../store/keys.ts';
 import { MIGRATIONS } from '../../store/migrate.ts';
@@ -21,7 +22,7 @@ import { insert, select } from '../../store/statements.ts';
 import type { Db } from '../../store/store.ts';
 import { pagesOf, resumeSequence } from '../../store/tables.ts';
 import { statIfThere } from '../../system/files.ts';
-import { storedSize } from '../../vault/frames.ts';
+import { isSound } from './objects.ts';
 
 export interface RestoreOptions extends OpenOptions {
   /** The folder of the journal to replay. Default: where this installation keeps its own. */
@@ -35,12 +36,24 @@ export interface Restored {
   replayed: number;
   /** The objects that were put back in the vault. */
   objects: number;
-  /** The jobs that still lack a document, since the backup is older than they are. */
+  /** The jobs that still lack a document, as when they are later than the backup. */
   incomplete: string[];
+  /** Those documents. An `input` is an upload, and an `artifact` is a job's finished PDFs. */
+  missing: { jobId: string; objectId: string; role: ObjectRow['role'] }[];
+  /** False if the journal was not whole, so that signatures and deletions may be forgotten. */
   signing: boolean;
 }
 
-type Parcel = () => AsyncGenerator<Part>;
+type Start = Extract<Part, { kind: 'start' }>;
+
+/** A backup that has been opened. */
+interface Source {
+  id: string;
+  start: Start;
+  read(): AsyncGenerator<Part>;
+  /** The folder of the journal to replay, if it is not the installation's own. */
+  journalFolder: string | undefined;
+}
 
 /** Restores the records into an empty database, and to any copy of the installation, the objects that its vault lacks. */
 export async function restoreBackup(file: string, options: RestoreOptions, parts = PARTS): Promise<Restored> {
@@ -49,15 +62,13 @@ export async function restoreBackup(file: string, options: RestoreOptions, parts
   if (options.journal !== undefined && !statIfThere(options.journal)?.isDirectory())
     throw new UsageError(`--journal: there is no folder ${options.journal}. If the journal is lost, leave it out.`);
   const key = await unwrapped(config, wrapped, 'backup');
-  const read: Parcel = () => partsOf(file, length, key);
-  const start = await startOf(read);
+  const read = () => partsOf(file, length, key);
+  const start = await startOf(read());
   if (start.migrations > MIGRATIONS.length)
     throw new Refusal('A later version of Chancery made this backup. Restore it with that one.');
 
-  const journalFolder = options.journal === undefined ? config.settings.journalFolder : resolve(options.journal);
-  const place = () => openJournal(parts, { ...config, settings: { ...config.settings, journalFolder } });
-  const journal = new Journal(place, Buffer.from(start.journalKey, 'hex'));
-  const replayed = await restoreRecords(config, parts, read, journal);
+  const journalFolder = options.journal === undefined ? undefined : resolve(options.journal);
+  const replayed = await restoreRecords(config, parts, { id, start, read, journalFolder });
 
   const context = await openContext(options, parts, { config });
   try {
@@ -65,17 +76,12 @@ export async function restoreBackup(file: string, options: RestoreOptions, parts
       throw new Refusal('The database holds another installation. Restore into an empty data directory or database.');
     await context.vault.blobs.adopt?.();
     const records = replayed !== undefined;
-    const caller = localCaller(context);
-    const signing = !context.worker.isSigningOff;
-    if (records && signing) await context.journal.adopt(journal);
-    const deed = {
-      action: 'restored',
-      subject: id,
-      reasonCode: records ? (signing ? 'with_journal' : 'without_journal') : 'objects',
-    } as const;
-    await record(context, caller, deed);
-    const objects = await restoreObjects(context, read);
-    return { records, replayed: replayed ?? 0, objects, incomplete: await incompleteJobs(context), signing };
+    const { objects, sound } = await restoreObjects(context, read());
+    if (!records)
+      await record(context, localCaller(context), { action: 'restored', subject: id, reasonCode: 'objects' });
+    const missing = await findMissing(context, sound);
+    const incomplete = [...new Set(missing.map(({ jobId }) => jobId))];
+    return { records, replayed: replayed ?? 0, objects, incomplete, missing, signing: !context.worker.isSigningOff };
   } finally {
     await context.close();
   }
@@ -87,98 +93,121 @@ function unwrapped(config: Config, wrapped: string, purpose: string): Promise<Bu
     .catch((error) => {
       if (!messageOf(error).includes('is not the master key')) throw error;
       throw new UsageError(
-        'The master key does not open this backup or its journal. If it was rotated since, its file needs the new key and then the old one, a line each.',
+        'The master key does not open this backup or its journal. Use the newest copy of its file, which keeps earlier keys. If the key was rotated since, the file needs the new key and then the old one, a line each.',
       );
     });
 }
 
-async function startOf(read: Parcel): Promise<Extract<Part, { kind: 'start' }>> {
-  for await (const part of read()) if (part.kind === 'start') return part;
+async function startOf(parts: AsyncIterable<Part>): Promise<Start> {
+  for await (const part of parts) if (part.kind === 'start') return part;
   throw new Refusal('The backup is empty.');
 }
 
-/** One transaction, so that no process ever sees the backup without its journal. Nothing if the database is in use. */
-async function restoreRecords(
-  config: Config,
-  parts: Parts,
-  read: Parcel,
-  journal: Journal,
-): Promise<number | undefined> {
+/**
+ * One transaction, so that no process ever sees the backup without its journal, and a restore that is killed begins
+ * anew. Gives the number of entries replayed, or nothing if the database is in use.
+ */
+async function restoreRecords(config: Config, parts: Parts, source: Source): Promise<number | undefined> {
+  const { settings } = config;
+  const journalIn = (journalFolder = settings.journalFolder) =>
+    new Journal(
+      () => openJournal(parts, { ...config, settings: { ...settings, journalFolder } }),
+      Buffer.from(source.start.journalKey, 'hex'),
+    );
+  const [given, own] = [journalIn(source.journalFolder), journalIn()];
   prepareDataDirectory(config.data);
-  const store = await parts.openStore({ ...config, settings: { ...config.settings, lease: 3_600_000 } });
+  const store = await parts.openStore({ ...config, settings: { ...settings, lease: 86_400_000 } });
+  const clock = parts.clock ?? store.clock;
   try {
     if ((await store.read(listKeys)).length > 0) return undefined;
-    return await store.write(async ({ db }) => {
+    store.beforeCommit((tx) => own.record(tx, '', clock.now()));
+    const replayed = await store.write(async (tx) => {
+      const { db } = tx;
       if ((await listKeys(db)).length > 0) return undefined;
-      for await (const part of read()) {
+      for await (const part of source.read()) {
         if (part.kind === 'object') break;
         if (part.kind === 'rows') await insert(db, part.table, part.rows as never[]);
       }
       await resumeSequence(db, store.kind);
-      const replayed = await replay(db, journal);
+      const { count, isWhole } = await replay(db, given, source.start);
       // Whoever was running has nothing to do with this database.
       await db
         .updateTable('workers')
         .set(({ ref }) => ({ aliveUntil: ref('beatAt') }))
         .execute();
       await db.updateTable('attempts').set({ leaseUntil: 0 }).where('endedAt', 'is', null).execute();
+      await assignEmbeddedFiles(db, hostIdOf(config));
       for await (const jobs of pagesOf(db, 'jobs')) await store.queue.enqueue(db, jobs as never[]);
       // A master key that was rotated since must be found wanting now, while nothing is lost.
       for (const { wrapped, purpose } of await listKeys(db)) await unwrapped(config, wrapped, purpose);
-      return replayed;
+      // Before the commit, so that the installation never goes on from half a journal.
+      if (isWhole) await own.adopt(given);
+      const reasonCode = (await factOf(db, 'signingOff')) ? 'without_journal' : 'with_journal';
+      const { tenant, actor } = localCaller({ settings });
+      recordOperation(tx, tenant, { action: 'restored', subject: source.id, reasonCode }, { actor, now: clock.now() });
+      return count;
     });
+    await own.markEnd(store);
+    return replayed;
   } finally {
     await store.close();
   }
 }
 
-async function replay(db: Db, journal: Journal): Promise<number> {
-  const { names, isWhole } = await journal.after((await factOf(db, 'journalHead')) ?? '', false);
+async function replay(db: Db, journal: Journal, { journalHead }: Start) {
+  const found = await journal.after((await factOf(db, 'journalHead')) ?? '', journalHead !== undefined);
   let count = 0;
-  for (const name of names) {
+  for (const name of found.names) {
     const changes = await journal.read(name);
     if (!changes) break;
     await applyChanges(db, changes);
     await setFact(db, 'journalHead', name);
     count++;
   }
-  if (!isWhole || count < names.length) await setFact(db, 'signingOff', 'restored');
-  return count;
+  const isWhole = found.isWhole && count === found.names.length;
+  if (!isWhole) await setFact(db, 'signingOff', 'restored');
+  return { count, isWhole };
 }
 
-async function isWhole({ vault }: Context, { id, size }: ObjectRow): Promise<boolean> {
-  const end = storedSize(size ?? 0);
-  const last = await buffer(vault.blobs.get(id, end - 1, end)).catch((error) =>
-    isOutage(error) ? Promise.reject(error) : [],
-  );
-  return last.length === 1;
-}
-
-async function restoreObjects(context: Context, read: Parcel): Promise<number> {
+/** Gives the number that it put back, and the ids of all that it saw to be sound. */
+async function restoreObjects(context: Context, parts: AsyncGenerator<Part>) {
   const { store, vault } = context;
-  const parts = read();
   const rowOf = async (id: string) => (await store.read((db) => select(db, 'objects', { id }))).find(isStored);
   async function* bytes(): AsyncGenerator<Buffer> {
     for (let { value } = await parts.next(); value?.kind === 'bytes'; { value } = await parts.next()) yield value.bytes;
   }
-  let count = 0;
+  const sound = new Set<string>();
+  let objects = 0;
   for await (const part of parts) {
     const row = part.kind === 'object' ? await rowOf(part.id) : undefined;
-    if (!row || (await isWhole(context, row))) continue;
-    await vault.blobs.remove(row.id);
-    await vault.blobs.put(row.id, bytes());
-    // It may have been deleted meanwhile, or have been missing when the backup was made.
-    if ((await rowOf(row.id)) && (await isWhole(context, row))) count++;
-    else await vault.blobs.remove(row.id);
+    if (!row) continue;
+    if (!(await isSound(context, row))) {
+      await vault.blobs.remove(row.id);
+      await vault.blobs.put(row.id, bytes());
+      // It may have been deleted meanwhile, or have been missing when the backup was made.
+      if (!(await rowOf(row.id)) || !(await isSound(context, row))) {
+        await vault.blobs.remove(row.id);
+        continue;
+      }
+      objects++;
+    }
+    sound.add(row.id);
   }
-  return count;
+  return { objects, sound };
 }
 
-async function incompleteJobs(context: Context): Promise<string[]> {
-  const jobIds = new Set<string>();
-  for await (const page of await context.store.read(async (db) => pagesOf(db, 'objects'))) {
-    const check = async (row: ObjectRow) => (await isWhole(context, row)) || jobIds.add(row.jobId);
-    await pMap((page as unknown as ObjectRow[]).filter(isStored), check, { concurrency: 8 });
+async function findMissing(context: Context, sound: Set<string>): Promise<Restored['missing']> {
+  const { store } = context;
+  const missing: Restored['missing'] = [];
+  async function check(row: ObjectRow): Promise<Restored['missing']> {
+    const { id, jobId, role } = row;
+    if (sound.has(id) || (await isSound(context, row))) return [];
+    // Retention goes on meanwhile.
+    return (await store.read((db) => select(db, 'objects', { id }))).some(isStored)
+      ? [{ jobId, objectId: id, role }]
+      : [];
   }
-  return [...jobIds];
+  for await (const page of await store.read(async (db) => pagesOf(db, 'objects')))
+    missing.push(...(await pMap((page as unknown as ObjectRow[]).filter(isStored), check, { concurrency: 8 })).flat());
+  return missing;
 }
