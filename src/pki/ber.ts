@@ -5,8 +5,11 @@ export const TAG = {
   octets: 0x04,
   oid: 0x06,
   utf8: 0x0c,
+  teletex: 0x14,
   utcTime: 0x17,
   generalizedTime: 0x18,
+  universal: 0x1c,
+  bmp: 0x1e,
   sequence: 0x30,
   set: 0x31,
 };
@@ -90,6 +93,16 @@ export class Element {
       arc = 0;
     }
     return arcs.join('.');
+  }
+
+  /** Any of the string types. The rest are subsets of UTF-8. */
+  get text(): string {
+    const { tag, content } = this;
+    if (tag === TAG.bmp) return Buffer.from(content).swap16().toString('utf16le');
+    if (tag !== TAG.universal) return content.toString(tag === TAG.teletex ? 'latin1' : 'utf8');
+    return Array.from({ length: content.length / 4 }, (_, at) =>
+      String.fromCodePoint(content.readUInt32BE(4 * at)),
+    ).join('');
   }
 
   get time(): Date {

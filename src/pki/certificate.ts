@@ -1,5 +1,5 @@
-import { Element } from './ber.ts';
-import { type Certificate, extensionsOf } from './verify/certificate.ts';
+import type { Element } from './ber.ts';
+import type { Certificate } from './verify/certificate.ts';
 
 const OCSP_ACCESS = '1.3.6.1.5.5.7.48.1';
 const AUTHORITY_ACCESS = '1.3.6.1.5.5.7.1.1';
@@ -7,13 +7,7 @@ const DISTRIBUTION_POINTS = '2.5.29.31';
 /** The tag of that kind of GeneralName. */
 const URI = 0x86;
 
-export const extensionOf = ({ signed }: Certificate, id: string) =>
-  extensionsOf(signed.at(0).tagged(3)?.at(0)).get(id)?.value;
-
-function membersOf(certificate: Certificate, id: string): Element[] {
-  const value = extensionOf(certificate, id);
-  return value ? new Element(value).children : [];
-}
+const membersOf = (certificate: Certificate, id: string) => certificate.extension(id)?.children ?? [];
 
 /** RFC 5280 §4.2.2.1. */
 export function ocspUrlsOf(certificate: Certificate): string[] {

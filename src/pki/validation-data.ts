@@ -1,6 +1,6 @@
 import { JobError } from '../lifecycle/errors.ts';
 import type { ValidationData } from './authority.ts';
-import { crlUrlsOf, extensionOf, labelOf, ocspUrlsOf } from './certificate.ts';
+import { crlUrlsOf, labelOf, ocspUrlsOf } from './certificate.ts';
 import { askCrl } from './crl.ts';
 import type { Client } from './http.ts';
 import { askOcsp } from './ocsp.ts';
@@ -20,7 +20,7 @@ export async function collectValidationData(client: Client, given: Buffer[], tru
     for (const delegate of delegates) {
       data.certificates.push(delegate.signed.bytes);
       // RFC 6960 §4.2.2.2.1. A responder cannot vouch for itself.
-      if (extensionOf(delegate, OCSP_NO_CHECK) || crlUrlsOf(delegate).length === 0) continue;
+      if (delegate.extension(OCSP_NO_CHECK) || crlUrlsOf(delegate).length === 0) continue;
       data.crls.push((await goodStanding(client, { certificate: delegate, issuer }, [])).proof);
     }
   }

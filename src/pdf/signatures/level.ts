@@ -1,7 +1,7 @@
-import { hasRevocationData } from '../../pki/verify/chain.ts';
+import { type Grounds, hasRevocationData } from '../../pki/verify/chain.ts';
 import type { SignedData } from '../../pki/verify/signed-data.ts';
 import type { SignatureReport } from './report.ts';
-import { type Grounds, groundsFor } from './trust.ts';
+import { groundsFor } from './trust.ts';
 
 /** What the file holds for a signature besides the signature itself. */
 interface Support {

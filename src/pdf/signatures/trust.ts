@@ -1,7 +1,6 @@
-import { type Certificate, certificateOf } from '../../pki/verify/certificate.ts';
-import { checkChain, type Question, type Verdict } from '../../pki/verify/chain.ts';
+import { certificateOf } from '../../pki/verify/certificate.ts';
+import { checkChain, type Grounds, type Question, type Verdict } from '../../pki/verify/chain.ts';
 import { Flaw, orFlaw, readable } from '../../pki/verify/flaw.ts';
-import type { RevocationData } from '../../pki/verify/revocation.ts';
 import type { SignedData } from '../../pki/verify/signed-data.ts';
 import { isStream, type PdfReader } from '../file/reader.ts';
 import { catalogOf } from '../file/structure.ts';
@@ -9,11 +8,6 @@ import { LIMITS } from '../limits.ts';
 import { asDict, asList, type PdfValue, Ref } from '../syntax/objects.ts';
 import { checkIntegrity, type Integrity, TIMESTAMP } from './integrity.ts';
 import type { TimestampReport } from './report.ts';
-
-/** All that a certificate is judged by. Nothing is ever fetched. */
-export interface Grounds extends RevocationData {
-  anchors: readonly Certificate[];
-}
 
 interface Timestamp {
   report: TimestampReport;
@@ -54,7 +48,7 @@ function securityStoreOf(reader: PdfReader) {
 /** Adds what a signature carries itself. */
 export function groundsFor(cms: SignedData, grounds: Grounds): Grounds {
   return {
-    anchors: grounds.anchors,
+    ...grounds,
     certificates: [...cms.certificates, ...grounds.certificates],
     crls: [...cms.crls, ...grounds.crls],
     responses: [...cms.responses, ...grounds.responses],

@@ -1,3 +1,4 @@
+import type { Grounds } from '../../pki/verify/chain.ts';
 import { Flaw, orFlaw } from '../../pki/verify/flaw.ts';
 import { type OpenPdf, openPdf } from '../decrypt/open.ts';
 import type { PdfReader } from '../file/reader.ts';
@@ -10,13 +11,14 @@ import { levelOf } from './level.ts';
 import { certificationOf } from './permissions.ts';
 import type { SignatureReport } from './report.ts';
 import { Revisions } from './revisions.ts';
-import { checkTimestamp, checkTrust, type Grounds, groundsOf, hasSecurityStore, timestampOf } from './trust.ts';
+import { checkTimestamp, checkTrust, groundsOf, hasSecurityStore, timestampOf } from './trust.ts';
 
 interface VerifyOptions {
   passwords: readonly string[];
   /** Certificates in DER. */
   trust: readonly Buffer[];
   now: Date;
+  presumesRoot?: Grounds['presumesRoot'];
 }
 
 /** What the document timestamps after a signature say of it. */
@@ -79,11 +81,11 @@ export function verifySignatures(source: Source, options: VerifyOptions): Signat
   return verifyOpened(openPdf(source, options.passwords), options);
 }
 
-export function verifyOpened(pdf: OpenPdf, { passwords, trust, now }: VerifyOptions): SignatureReport[] {
+export function verifyOpened(pdf: OpenPdf, { passwords, trust, now, presumesRoot }: VerifyOptions): SignatureReport[] {
   const fields = oldestFirst(pdf.reader, signedFields(pdf.reader));
   if (fields.length === 0) return [];
   const revisions = new Revisions(pdf, passwords);
-  const grounds = groundsOf(pdf.reader, trust);
+  const grounds = { ...groundsOf(pdf.reader, trust), presumesRoot };
   const reports: SignatureReport[] = [];
   let later: Hindsight = { time: now, isTimestamped: false, isArchived: false };
   for (const [index, field] of [...fields.entries()].reverse()) {

@@ -6,24 +6,37 @@ const KEY_IDENTIFIER = '2.5.29.14';
 const KEY_USAGE = '2.5.29.15';
 const BASIC_CONSTRAINTS = '2.5.29.19';
 const EXTENDED_KEY_USAGE = '2.5.29.37';
-const NAME_CONSTRAINTS = '2.5.29.30';
 
-/** Extensions that are enforced here, or that restrict nothing when any policy is acceptable. */
+/** Extensions that path validation enforces, or that restrict nothing. */
 const UNDERSTOOD = new Set([
   KEY_IDENTIFIER,
   KEY_USAGE,
   BASIC_CONSTRAINTS,
   EXTENDED_KEY_USAGE,
   '2.5.29.17', // subjectAltName
+  '2.5.29.30', // nameConstraints
   '2.5.29.31', // cRLDistributionPoints
   '2.5.29.32', // certificatePolicies
+  '2.5.29.33', // policyMappings
   '2.5.29.35', // authorityKeyIdentifier
+  '2.5.29.36', // policyConstraints
+  '2.5.29.54', // inhibitAnyPolicy
   '1.3.6.1.5.5.7.1.3', // qcStatements
   '1.3.6.1.5.5.7.48.1.5', // ocspNoCheck
 ]);
 
 const USAGES = { digitalSignature: 0x80, nonRepudiation: 0x40, keyCertSign: 0x04, cRLSign: 0x02 };
 const PURPOSES = { timeStamping: '1.3.6.1.5.5.7.3.8', ocspSigning: '1.3.6.1.5.5.7.3.9' };
+
+/** The extended key usages under which authorities issue certificates that sign documents. */
+const DOCUMENT_PURPOSES = [
+  '2.5.29.37.0', // anyExtendedKeyUsage
+  '1.3.6.1.5.5.7.3.3', // codeSigning
+  '1.3.6.1.5.5.7.3.4', // emailProtection
+  '1.3.6.1.5.5.7.3.36', // documentSigning, RFC 9336
+  '1.2.840.113583.1.1.5', // Adobe's Authentic Documents Trust
+  '1.3.6.1.4.1.311.10.3.12', // Microsoft's Document Signing
+];
 
 /** Reads `Extensions` (RFC 5280 §4.1), by identifier. */
 export function extensionsOf(list: Element | undefined): Map<string, { critical: boolean; value: Buffer }> {
@@ -41,6 +54,7 @@ export class Certificate {
   readonly sha256: string;
   readonly subject: string;
   readonly issuer: string;
+  readonly subjectName: Buffer;
   readonly issuerName: Buffer;
   readonly serial: Buffer;
   readonly notBefore: Date;
@@ -56,7 +70,8 @@ export class Certificate {
   /** An extension that restricts the certificate in a way that is not checked here. */
   readonly unknownRestriction: string | undefined;
   readonly #usages: number;
-  readonly #purposes: string[];
+  readonly #purposes: string[] | undefined;
+  readonly #extensions: ReturnType<typeof extensionsOf>;
   readonly #issuers = new WeakMap<Certificate, boolean>();
 
   constructor(der: Buffer, sha256: string) {
@@ -74,22 +89,24 @@ export class Certificate {
     this.issuerName = field(2).bytes;
     this.notBefore = field(3).at(0).time;
     this.notAfter = field(3).at(1).time;
+    this.subjectName = field(4).bytes;
     this.keyBits = field(5).at(1).bits;
 
-    const extensions = extensionsOf(body.tagged(3)?.at(0));
-    const extension = (oid: string) => {
-      const value = extensions.get(oid)?.value;
-      return value && new Element(value);
-    };
-    const constraints = extension(BASIC_CONSTRAINTS)?.children ?? [];
+    this.#extensions = extensionsOf(body.tagged(3)?.at(0));
+    const constraints = this.extension(BASIC_CONSTRAINTS)?.children ?? [];
     this.isAuthority = constraints.some(({ tag, integer }) => tag === TAG.boolean && integer !== 0);
     this.pathLength = constraints.find(({ tag }) => tag === TAG.integer)?.integer ?? Number.POSITIVE_INFINITY;
-    this.keyIdentifier = extension(KEY_IDENTIFIER)?.octets;
-    this.#usages = extensions.has(KEY_USAGE) ? (extension(KEY_USAGE)?.bits[0] ?? 0) : 0xff;
-    this.#purposes = extension(EXTENDED_KEY_USAGE)?.children.map(({ oid }) => oid) ?? [];
-    this.unknownRestriction = [...extensions].find(
-      ([oid, { critical }]) => oid === NAME_CONSTRAINTS || (critical && !UNDERSTOOD.has(oid)),
+    this.keyIdentifier = this.extension(KEY_IDENTIFIER)?.octets;
+    this.#usages = this.#extensions.has(KEY_USAGE) ? (this.extension(KEY_USAGE)?.bits[0] ?? 0) : 0xff;
+    this.#purposes = this.extension(EXTENDED_KEY_USAGE)?.children.map(({ oid }) => oid);
+    this.unknownRestriction = [...this.#extensions].find(
+      ([oid, { critical }]) => critical && !UNDERSTOOD.has(oid),
     )?.[0];
+  }
+
+  extension(oid: string): Element | undefined {
+    const value = this.#extensions.get(oid)?.value;
+    return value && new Element(value);
   }
 
   allows(usage: keyof typeof USAGES): boolean {
@@ -97,7 +114,12 @@ export class Certificate {
   }
 
   isFor(purpose: keyof typeof PURPOSES): boolean {
-    return this.#purposes.includes(PURPOSES[purpose]);
+    return this.#purposes?.includes(PURPOSES[purpose]) ?? false;
+  }
+
+  /** §4.2.1.12: a certificate that names purposes serves no others. */
+  get isForDocuments(): boolean {
+    return this.#purposes?.some((purpose) => DOCUMENT_PURPOSES.includes(purpose)) ?? true;
   }
 
   isValidAt(time: Date): boolean {

@@ -1,9 +1,18 @@
 import { schemeOf, weaknessOf } from './algorithms.ts';
-import type { Certificate } from './certificate.ts';
+import { type Certificate, certificateOf } from './certificate.ts';
+import { Flaw, orFlaw, readable } from './flaw.ts';
+import { meetsNameConstraints } from './names.ts';
+import { meetsPolicyConstraints } from './policies.ts';
 import { type RevocationData, statementsOn } from './revocation.ts';
 
-export interface Question extends RevocationData {
+/** All that a certificate is judged by. Nothing is ever fetched. */
+export interface Grounds extends RevocationData {
   anchors: readonly Certificate[];
+  /** Also trusts the root above a chain, present or not. A signer cannot know whom its readers trust. */
+  presumesRoot?: boolean | undefined;
+}
+
+export interface Question extends Grounds {
   purpose: 'signing' | 'timeStamping';
   time: Date;
 }
@@ -33,6 +42,16 @@ export function checkChain(leaf: Certificate, question: Question): Verdict {
   return first ?? { problems: [problem], revocation: 'unknown' };
 }
 
+/** Why no reader would trust the first of these certificates now, even one who trusts its root. */
+export function problemsOfChain(chain: Buffer[], purpose: Question['purpose'], trust: Buffer[]): string[] {
+  const verdict = orFlaw(() => {
+    const [certificates, anchors] = [chain.map(certificateOf), readable(trust, certificateOf)];
+    const grounds = { anchors, presumesRoot: true, certificates, crls: [], responses: [] };
+    return checkChain(certificates[0] as Certificate, { ...grounds, purpose, time: new Date() });
+  }, 'A certificate cannot be read.');
+  return verdict instanceof Flaw ? [verdict.message] : verdict.problems;
+}
+
 /** Whether `data` says how a certificate stands with its issuer, trusted or not. A self-signed one has none. */
 export function hasRevocationData(certificate: Certificate, data: RevocationData): boolean {
   if (certificate.isIssuedBy(certificate)) return true;
@@ -41,12 +60,13 @@ export function hasRevocationData(certificate: Certificate, data: RevocationData
 }
 
 /** Shortest first. */
-function* pathsFrom(leaf: Certificate, { anchors, certificates }: Question): Generator<Path> {
+function* pathsFrom(leaf: Certificate, question: Question): Generator<Path> {
+  const { anchors, certificates, presumesRoot } = question;
   const candidates = [...new Map([...anchors, ...certificates].map((each) => [each.sha256, each])).values()];
   const paths: Path[] = [[leaf]];
   for (const path of paths) {
     const last = path.at(-1) ?? leaf;
-    if (anchors.some(({ sha256 }) => sha256 === last.sha256)) {
+    if (isAnchor(last, question)) {
       yield path;
       continue;
     }
@@ -54,20 +74,32 @@ function* pathsFrom(leaf: Certificate, { anchors, certificates }: Question): Gen
       if (paths.length >= MOST_STEPS || path.some(({ sha256 }) => sha256 === issuer.sha256)) continue;
       if (last.isIssuedBy(issuer)) paths.push([...path, issuer]);
     }
+    if (presumesRoot && !candidates.some((issuer) => last.isIssuedBy(issuer))) yield path;
   }
 }
 
+function isAnchor(certificate: Certificate, { anchors, presumesRoot }: Grounds): boolean {
+  if (anchors.some(({ sha256 }) => sha256 === certificate.sha256)) return true;
+  return presumesRoot === true && certificate.isIssuedBy(certificate);
+}
+
 function checkPath(path: Path, question: Question): Verdict {
-  const problems = [...usageProblems(path[0], question)];
-  let revocation: Verdict['revocation'] = path.length > 1 ? 'good' : 'unknown';
+  const issued = path.filter((certificate) => !isAnchor(certificate, question));
+  const problems = [...usageProblems(path, question)];
+  if (!meetsPolicyConstraints(issued.toReversed())) {
+    problems.push(`${named(path[0])} has no certificate policy that its authorities allow.`);
+  }
   for (const [index, certificate] of path.entries()) {
     problems.push(...ownProblems(certificate, question.time));
-    if (index > 0) problems.push(...issuerProblems(certificate, path.slice(1, index), index === path.length - 1));
-    const issuer = path[index + 1];
-    if (!issuer) break;
+    if (index > 0) problems.push(...issuerProblems(certificate, path.slice(0, index), index === issued.length));
+  }
 
-    const weakness = weaknessOf([schemeOf(certificate.signed.at(1)).hash], issuer.key);
+  let revocation: Verdict['revocation'] = path.length > 1 ? 'good' : 'unknown';
+  for (const [index, certificate] of issued.entries()) {
+    const issuer = path[index + 1];
+    const weakness = weaknessOf([schemeOf(certificate.signed.at(1)).hash], issuer?.key);
     if (weakness) problems.push(`${named(certificate)} was issued with ${weakness}, which is weak.`);
+    if (!issuer) break;
     const status = statusOf(certificate, issuer, question);
     if (status instanceof Date) {
       problems.push(`${named(certificate)} was revoked on ${status.toISOString()}.`);
@@ -77,9 +109,14 @@ function checkPath(path: Path, question: Question): Verdict {
   return { problems, revocation };
 }
 
-function* usageProblems(leaf: Certificate, { purpose }: Question): Generator<string> {
+/** As in OpenSSL and NSS, an authority's extended key usage also binds what it issues. */
+function* usageProblems([leaf, ...authorities]: Path, { purpose }: Question): Generator<string> {
   if (!leaf.allows('digitalSignature') && !leaf.allows('nonRepudiation')) yield `${named(leaf)} is not for signing.`;
   if (purpose === 'timeStamping' && !leaf.isFor(purpose)) yield `${named(leaf)} is not for timestamps.`;
+  for (const certificate of purpose === 'signing' ? [leaf, ...authorities] : authorities) {
+    if (certificate.isForDocuments || (purpose === 'timeStamping' && certificate.isFor(purpose))) continue;
+    yield `${named(certificate)} has an extended key usage that is not for signing documents.`;
+  }
 }
 
 function* ownProblems(certificate: Certificate, time: Date): Generator<string> {
@@ -90,11 +127,14 @@ function* ownProblems(certificate: Certificate, time: Date): Generator<string> {
     yield `${named(certificate)} has a restriction that is not supported (${unknownRestriction}).`;
 }
 
-function* issuerProblems(issuer: Certificate, below: Certificate[], isAnchor: boolean): Generator<string> {
-  const isAuthority = issuer.isAuthority || (isAnchor && issuer.isVersion1);
+function* issuerProblems(issuer: Certificate, below: Certificate[], isTrusted: boolean): Generator<string> {
+  const isAuthority = issuer.isAuthority || (isTrusted && issuer.isVersion1);
   if (!isAuthority || !issuer.allows('keyCertSign')) yield `${named(issuer)} may not issue certificates.`;
-  if (below.filter((authority) => !authority.namesAsIssuer(authority)).length > issuer.pathLength) {
-    yield `${named(issuer)} has more authorities below it than it allows.`;
+  // §6.1.3 b and §6.1.4 l: an authority's certificate for its own new key is exempt from both.
+  const bound = below.filter((certificate, index) => index === 0 || !certificate.namesAsIssuer(certificate));
+  if (bound.length - 1 > issuer.pathLength) yield `${named(issuer)} has more authorities below it than it allows.`;
+  for (const certificate of bound.filter((each) => !meetsNameConstraints(each, issuer))) {
+    yield `${named(certificate)} has a name that the name constraints of "${issuer.subject}" do not allow.`;
   }
 }
 

@@ -112,6 +112,7 @@ for (const [what, options, problem] of [
   ['has expired', { notBefore: inDays(-9), notAfter: inDays(-1) }, /expired on/],
   ['is not valid yet', { notBefore: inDays(1) }, /not valid before/],
   ['is only for encryption', { keyUsage: 'keyAgreement' }, /not for signing/],
+  ['is only for servers', { extensions: ['extendedKeyUsage=serverAuth'] }, /extended key usage/],
   ['has an unknown critical extension', { extensions: ['1.2.3.4=critical,ASN1:NULL'] }, /restriction.*1\.2\.3\.4/],
 ]) {
   test(`a certificate that ${what} is not trusted`, async () => {
@@ -127,7 +128,7 @@ for (const [what, options, hashName, expected] of [
   ['another signer is not trusted', {}, 'sha256', untrusted(/may not issue certificates/)],
   ['an authority with SHA-1 is not trusted', AS_CA, 'sha1', untrusted(/issued with SHA-1/)],
   ['an expired authority is not trusted', { ...AS_CA, notAfter: inDays(-0.5) }, 'sha256', untrusted(/Middle" expired/)],
-  ['an authority with name constraints is not trusted', CONSTRAINED, 'sha256', untrusted(/not supported/)],
+  ['an authority whose name constraints it meets is trusted', CONSTRAINED, 'sha256', SOUND],
 ]) {
   test(`a certificate issued by ${what}`, async () => {
     const [issuer, { key, keyFile }] = [pki.issue({ name: 'Middle', ...options }), pki.issue()];
