@@ -2,6 +2,8 @@ import { type KeyObject, verify } from 'node:crypto';
 import { type Envelope, envelopeSchema, keyIdOf, PAYLOAD_TYPE, preAuthenticationEncoding } from './envelope.ts';
 import { type Statement, statementSchema } from './statement.ts';
 
+export const LARGEST_EVIDENCE = 16 * 2 ** 20;
+
 export class NotVerified extends Error {
   override readonly name = 'NotVerified';
 }
@@ -24,16 +26,28 @@ function parseEnvelope(text: string): Envelope {
   return data;
 }
 
+/** A `keyid` narrows the keys that are tried for its signature. DSSE counts an empty one as absent. */
 function findSigningKey({ signatures }: Envelope, payload: Buffer, keys: KeyObject[]): KeyObject {
   const signed = preAuthenticationEncoding(payload);
-  const key = keys.find((key) => signatures.some(({ sig }) => verify(null, signed, key, Buffer.from(sig, 'base64'))));
+  const madeBy = (key: KeyObject) =>
+    signatures.filter(({ sig }) => verify(null, signed, key, Buffer.from(sig, 'base64')));
+  const key = keys.find((key) => madeBy(key).some(({ keyid }) => !keyid || keyid === keyIdOf(key)));
   if (key) return key;
+  if (keys.some((key) => madeBy(key).length > 0)) throw new NotVerified('Its keyid names another key than signed it.');
   const claimsOurKey = signatures.some(({ keyid }) => keys.some((key) => keyIdOf(key) === keyid));
   throw new NotVerified(
     claimsOurKey
       ? 'The signature does not match: the evidence was changed after it was signed.'
       : 'The evidence was not signed with this key.',
   );
+}
+
+/** Why evidence of this statement would not verify, however well it is signed. */
+export function faultInStatement(text: string): string | undefined {
+  // Base64 adds a third, and a receipt adds its events.
+  if (Buffer.byteLength(text) > LARGEST_EVIDENCE / 2) return 'it is too large';
+  const issue = statementSchema.safeParse(parseJson(text)).error?.issues[0];
+  return issue && `${issue.path.join('.')}: ${issue.message}`;
 }
 
 function parseStatement(payload: Buffer): Statement {

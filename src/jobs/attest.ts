@@ -1,7 +1,9 @@
 import { hash } from 'node:crypto';
 import { preAuthenticationEncoding } from '../evidence/envelope.ts';
 import { jointDigest, type Statement } from '../evidence/statement.ts';
+import { faultInStatement } from '../evidence/verifier.ts';
 import type { Keyring } from '../keys/keyring.ts';
+import { JobError } from '../lifecycle/errors.ts';
 import type { Job } from '../store/schema.ts';
 import { commitSignature, recordSignerCall, type Signed, signatureOf, signerCallsOf } from '../store/signatures.ts';
 import type { Transaction } from '../store/store.ts';
@@ -32,6 +34,8 @@ export async function signOnce(
   const statement = JSON.stringify(
     earlier?.predicate.keyId === keyId && resultOf(earlier) === resultSha256 ? earlier : fresh,
   );
+  const fault = faultInStatement(statement);
+  if (fault) throw new JobError('validation_failed', `The evidence would not verify (${fault}), so it was not signed.`);
   const idempotencyKey = hash('sha256', statement);
   const call = { jobId: job.id, tenant: job.tenant, schemaVersion: job.schemaVersion, attempt: job.attempt };
   const stored = job.kind === 'packet' ? keyring.jobKey(job).lock(statement) : statement;

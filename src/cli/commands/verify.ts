@@ -7,9 +7,9 @@ type Flags = Partial<VerifyOptions> & { trust?: string; json?: boolean };
 
 const PDF = /\.pdf$/i;
 
-export function verifyCommand(paths: string[], { json, key, trust, ...options }: Flags): Promise<void> {
+export function verifyCommand(paths: string[], { json, key, trust, file, input, ...passwords }: Flags): Promise<void> {
   // A folder is searched for evidence if there is a key, and for PDFs if there is none, or a --trust too.
-  const evidence = key === undefined ? paths.filter(isJson) : paths.flatMap((path) => evidenceIn(path, trust));
+  const evidence = key === undefined ? paths.filter(isJson) : paths.filter((path) => isFolder(path) || !PDF.test(path));
   const searched = paths.filter((path) =>
     isFolder(path) ? key === undefined || trust !== undefined : !evidence.includes(path),
   );
@@ -17,7 +17,7 @@ export function verifyCommand(paths: string[], { json, key, trust, ...options }:
   if (evidence.length + pdfs.length === 0)
     throw new UsageError('No PDF was found in what you named. Evidence needs --key.');
   if (evidence.length > 0 && key === undefined) throw new UsageError('Evidence needs --key, and a PDF needs --trust.');
-  if (evidence.length === 0 && (key ?? options.file ?? options.input) !== undefined) {
+  if (evidence.length === 0 && (key ?? file ?? input) !== undefined) {
     throw new UsageError(
       '--key, --file and --input are for evidence. Name the evidence, and give the PDF with --file.',
     );
@@ -26,8 +26,8 @@ export function verifyCommand(paths: string[], { json, key, trust, ...options }:
 
   return interruptibly(async (signal) => {
     const results = [
-      ...(key === undefined ? [] : await verify(evidence, { ...options, key, signal })),
-      ...(await verifyPdf(pdfs, { ...options, trust, signal })),
+      ...(key === undefined ? [] : await verify(evidence, { ...passwords, key, file, input, signal })),
+      ...(await verifyPdf(pdfs, { ...passwords, trust, signal })),
     ];
     for (const result of results) {
       const verdict = result.verified ? 'verified' : `NOT VERIFIED. ${result.reason}`;
@@ -43,13 +43,6 @@ export function verifyCommand(paths: string[], { json, key, trust, ...options }:
 
 const isFolder = (path: string) => statIfThere(path)?.isDirectory() === true;
 const isJson = (path: string) => /\.json$/i.test(path);
-
-function evidenceIn(path: string, trust: string | undefined): string[] {
-  const isForPdfs = isFolder(path)
-    ? trust !== undefined && filesUnder(path, /\.evidence\.json$/i).next().done
-    : PDF.test(path);
-  return isForPdfs ? [] : [path];
-}
 
 function describe(report: SignatureReport): string {
   const { field, kind, signer, level, intact, trusted, timestamp, laterChanges, changes, certifies } = report;

@@ -21,7 +21,14 @@ function recordsOf(db: Db, ids: (string | null)[]) {
       join.onRef('signerCalls.jobId', '=', 'signatures.jobId').onRef('signerCalls.attempt', '=', 'signatures.attempt'),
     )
     .select(['id', 'jobs.tenant', 'kind', 'state', 'finishedAt', 'policy', 'wrappedKey', 'jobs.keyDigest'])
-    .select(['inputSha256', 'resultSha256', 'jobs.keyId', 'statement', 'signature'])
+    .select([
+      'inputSha256',
+      'resultSha256',
+      'jobs.keyId',
+      'signerCalls.keyId as envelopeKeyId',
+      'statement',
+      'signature',
+    ])
     .where('id', 'in', ids)
     .execute();
 }
@@ -40,6 +47,7 @@ function agrees(
     inputSha256,
     resultSha256: outputSha256,
     keyId,
+    envelopeKeyId: keyId,
   };
   const isSame = Object.entries(logged).every(([column, value]) => job[column as keyof Recorded] === value);
   return isSame && (keyId === null) === (job.signature === null);

@@ -14,6 +14,7 @@ import { Pool } from '../../pool/pool.ts';
 import { withPasswords } from '../../secrets/borrow.ts';
 import { type PasswordOptions, type SecretSource, secretSources } from '../../secrets/sources.ts';
 import { statIfThere } from '../../system/files.ts';
+import { type Candidate, pdfsToCover } from './coverage.ts';
 import { companion, evidenceIn, publicKeys, readEvidence } from './files.ts';
 
 export interface VerifyOptions extends PasswordOptions {
@@ -29,6 +30,7 @@ export interface VerifyOptions extends PasswordOptions {
 }
 
 export interface Verification {
+  /** The evidence file, or a PDF that no evidence covers. */
   evidence: string;
   verified: boolean;
   reason: string | null;
@@ -44,12 +46,17 @@ interface Checker {
   secrets: SecretSource[];
   /** The documents of a list given as `input`, by name. */
   listed: Map<string, Document> | undefined;
+  /** The files that have been held against their evidence, by absolute path. */
+  compared: Set<string>;
   signal: AbortSignal;
 }
 
 type Original = Pick<Document, 'file' | 'secrets'>;
 
-/** Verifies evidence files, and those in folders. It needs no data directory, and writes nothing. */
+/**
+ * Verifies evidence files, and those in folders, and then names each PDF in the folders that none of them covers. It
+ * needs no data directory, and writes nothing.
+ */
 export async function verify(paths: string | readonly string[], options: VerifyOptions): Promise<Verification[]> {
   const keys = publicKeys(options.key);
   const secrets = secretSources(options);
@@ -68,9 +75,16 @@ export async function verify(paths: string | readonly string[], options: VerifyO
       engines,
       secrets,
       listed,
+      compared: new Set<string>(),
       signal: options.signal ?? new AbortController().signal,
     };
-    return await pMap(files, (file) => check(checker, file), { concurrency: Math.min(2 * settings.threads, 8) });
+    const limit = { concurrency: Math.min(2 * settings.threads, 8) };
+    const results = await pMap(files, (file) => check(checker, file), limit);
+    const candidates = pdfsToCover([paths].flat(), options, results).filter(
+      ({ path }) => !checker.compared.has(resolve(path)),
+    );
+    const uncovered = await pMap(candidates, (pdf) => checkCovered(checker, pdf), limit);
+    return [...results, ...uncovered.flat()];
   } finally {
     await pool.close();
   }
@@ -96,6 +110,16 @@ async function check(checker: Checker, { evidence, name }: { evidence: string; n
   } catch (error) {
     checker.signal.throwIfAborted();
     return { evidence, verified: false, reason: messageOf(error), statement };
+  }
+}
+
+async function checkCovered(checker: Checker, { path, isCovered }: Candidate): Promise<Verification[]> {
+  try {
+    if (isCovered((await fingerprint(checker, path)).sha256)) return [];
+    throw new NotVerified('No evidence covers this PDF.');
+  } catch (error) {
+    checker.signal.throwIfAborted();
+    return [{ evidence: path, verified: false, reason: messageOf(error), statement: null }];
   }
 }
 
@@ -161,7 +185,8 @@ async function checkOriginal(
   }
 }
 
-function fingerprint({ pool, signal }: Checker, path: string) {
+function fingerprint({ pool, signal, compared }: Checker, path: string) {
+  compared.add(resolve(path));
   return pool.run('fingerprint', { path, maxSize: Number.POSITIVE_INFINITY }, { signal }).catch((error) => {
     throw new NotVerified(`${path}: ${messageOf(error)}`);
   });

@@ -1,13 +1,12 @@
 import { createPublicKey, type KeyObject } from 'node:crypto';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
-import { NotVerified } from '../../evidence/verifier.ts';
+import { LARGEST_EVIDENCE, NotVerified } from '../../evidence/verifier.ts';
 import { ed25519Key } from '../../keys/signer.ts';
 import { codeOf, UsageError } from '../../lifecycle/errors.ts';
 import { filesUnder, readText, statIfThere } from '../../system/files.ts';
 
 const EVIDENCE = /\.evidence\.json$/i;
-const LARGEST_EVIDENCE = 16 * 2 ** 20;
 
 export function publicKeys(key: string): KeyObject[] {
   const text = key.includes('-----BEGIN') ? key : readText(key, 'the public key');
@@ -21,11 +20,17 @@ export function publicKeys(key: string): KeyObject[] {
 export function evidenceIn(path: string): { evidence: string; name: string }[] {
   const isFolder = statIfThere(path)?.isDirectory();
   const files = isFolder ? [...filesUnder(path, EVIDENCE)] : [path];
-  if (files.length === 0) throw new UsageError(`${path} holds no file named *.evidence.json.`);
+  if (files.length === 0 && pdfsIn(path).length === 0)
+    throw new UsageError(`${path} holds no file named *.evidence.json.`);
   return files.map((evidence) => ({
     evidence,
     name: relative(isFolder ? path : dirname(path), evidence).replace(EVIDENCE, ''),
   }));
+}
+
+/** None unless `path` is a folder. */
+export function pdfsIn(path: string | undefined): string[] {
+  return path !== undefined && statIfThere(path)?.isDirectory() ? [...filesUnder(path, /\.pdf$/i)] : [];
 }
 
 export function readEvidence(path: string): string {
