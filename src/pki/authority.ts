@@ -1,6 +1,7 @@
+import { systemClock } from '../lifecycle/clock.ts';
 import { JobError } from '../lifecycle/errors.ts';
-import { httpClient } from './http.ts';
-import { requestTimestamp } from './timestamp.ts';
+import { Servers } from './http.ts';
+import { checkToken, requestTimestamp } from './timestamp.ts';
 import { collectValidationData } from './validation-data.ts';
 
 /** What a validator needs once the issuers' servers are gone, all in DER. */
@@ -26,10 +27,13 @@ interface AuthorityOptions {
   signal: AbortSignal;
   /** For each request, in milliseconds. Default: 20 seconds. */
   timeout?: number;
+  /** Shares replies and pauses with the other jobs of a process. */
+  servers?: Servers;
 }
 
-export function httpAuthority({ timestampUrl, trust, signal, timeout = 20_000 }: AuthorityOptions): Authority {
-  const client = httpClient(signal, timeout);
+export function httpAuthority(options: AuthorityOptions): Authority {
+  const { timestampUrl, trust, signal, timeout = 20_000, servers = new Servers(systemClock) } = options;
+  const client = servers.client(signal, timeout);
   return {
     async timestamp(digest) {
       if (!timestampUrl) {
@@ -38,7 +42,9 @@ export function httpAuthority({ timestampUrl, trust, signal, timeout = 20_000 }:
           'Levels above B-B need a timestamp authority, and none is set. Set its URL, or sign at B-B.',
         );
       }
-      return requestTimestamp(client, timestampUrl, digest);
+      const token = await requestTimestamp(client, timestampUrl, digest);
+      checkToken(token, timestampUrl, trust);
+      return token;
     },
     validationData: (certificates) => collectValidationData(client, certificates, trust),
   };

@@ -1,7 +1,8 @@
 import { Element, TAG } from './ber.ts';
 import { crlUrlsOf, labelOf, urlsOfPoint } from './certificate.ts';
-import { BadReply, type Client } from './http.ts';
-import { type Issued, isRevokedBy, type Status } from './status.ts';
+import type { Client } from './http.ts';
+import { BadReply } from './pacer.ts';
+import { type Issued, type Status, standingIn } from './status.ts';
 import { type Certificate, extensionsOf } from './verify/certificate.ts';
 
 const ISSUING_POINT = '2.5.29.28';
@@ -12,6 +13,7 @@ export function askCrl(client: Client, url: string, issued: Issued): Promise<Sta
     url,
     maxBytes: 16 * 2 ** 20,
     read: (reply) => statusIn(new Element(fromPem(reply)), issued),
+    freshUntil: (status) => status.freshUntil,
   });
 }
 
@@ -25,12 +27,12 @@ function fromPem(reply: Buffer): Buffer {
 function statusIn(list: Element, issued: Issued): Status {
   const body = list.at(0);
   const thisUpdate = body.at(body.at(0).tag === TAG.integer ? 3 : 2).time;
-  const isRevoked = isRevokedBy({ crls: [list.bytes] }, issued, thisUpdate);
+  const standing = standingIn({ crls: [list.bytes] }, issued, thisUpdate);
   const scope = extensionsOf(body.tagged(0)?.at(0)).get(ISSUING_POINT);
   if (scope && !covers(new Element(scope.value), issued.certificate)) {
     throw new BadReply('sent a list that does not cover it');
   }
-  return { kind: 'crls', proof: list.bytes, isRevoked, delegates: [] };
+  return { kind: 'crls', proof: list.bytes, ...standing, delegates: [] };
 }
 
 /** §5.2.5: an issuer also signs lists for a share of its certificates, or of the reasons to revoke them. */

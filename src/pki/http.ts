@@ -1,71 +1,109 @@
-import { codeOf, JobError } from '../lifecycle/errors.ts';
+import type { Clock } from '../lifecycle/clock.ts';
+import { JobError } from '../lifecycle/errors.ts';
+import { unlessAborted } from '../system/abort.ts';
+import { type Download, download } from './download.ts';
+import { BadReply, Pacer } from './pacer.ts';
 
-export interface Exchange<Result> {
+export interface Exchange<Result> extends Download {
   /** Opens the sentence of an error, such as `The timestamp authority`. */
   service: string;
-  url: string;
-  post?: { type: string; body: Uint8Array };
-  maxBytes: number;
   /** Whatever it throws, but for a JobError, means that the reply cannot be read. */
-  read(reply: Buffer): Result | Promise<Result>;
+  read(reply: Buffer): Result;
+  /** Lets the same request share the reply, until then. */
+  freshUntil?(result: Result): Date;
 }
 
 export type Client = <Result>(exchange: Exchange<Result>) => Promise<Result>;
 
-/** A reply that is of no use now, though a later one may be. Its message continues the service's name. */
-export class BadReply extends Error {}
+interface SharedReply {
+  bytes: Promise<Buffer>;
+  /** The download ends when nobody waits for it. */
+  waiting: number;
+  stop: AbortController;
+  arrivedAt?: number;
+  expiresAt: number;
+}
 
-export function httpClient(signal: AbortSignal, timeout: number): Client {
-  return async (exchange) => {
-    signal.throwIfAborted();
-    const limit = new AbortController();
-    const stop = () => limit.abort(new BadReply(`did not answer within ${timeout / 1000} seconds`));
-    const timer = setTimeout(stop, timeout);
-    signal.addEventListener('abort', stop);
+/** A list may be valid for weeks, but a revocation should be noticed sooner. */
+const LONGEST_REUSE = 5 * 60_000;
+/** Even a useless reply is not asked for again at once. */
+const SHORTEST_REUSE = 1000;
+
+/** What a process knows of the servers of timestamps and revocation: their replies, and how to pace each. */
+export class Servers {
+  readonly #clock: Clock;
+  readonly #pacers = new Map<string, Pacer>();
+  readonly #replies = new Map<string, SharedReply>();
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
+
+  client(signal: AbortSignal, timeout: number): Client {
+    return async (exchange) => {
+      try {
+        signal.throwIfAborted();
+        if (exchange.freshUntil) return await this.#shared(exchange, timeout, signal);
+        // A server may also refuse in the body of its reply, so reading it is paced too.
+        const ask = async () => exchange.read(await download(exchange, timeout, signal));
+        return await this.#pacerFor(exchange.url).run(ask, signal);
+      } catch (error) {
+        signal.throwIfAborted();
+        throw failureOf(exchange, error);
+      }
+    };
+  }
+
+  throwIfPaused(server: Server): void {
     try {
-      return await exchange.read(await download(exchange, limit.signal));
+      this.#pacerFor(server.url).throwIfPaused();
     } catch (error) {
-      signal.throwIfAborted();
-      if (error instanceof JobError) throw error;
-      const what = error instanceof BadReply ? error.message : 'sent a reply that cannot be read';
-      throw new JobError('unavailable', `${exchange.service} ${what}. Check it if this goes on.`);
+      throw failureOf(server, error);
+    }
+  }
+
+  #pacerFor(url: string): Pacer {
+    const pacer = this.#pacers.get(url) ?? new Pacer(this.#clock);
+    this.#pacers.set(url, pacer);
+    return pacer;
+  }
+
+  async #shared<Result>(exchange: Exchange<Result>, timeout: number, signal: AbortSignal): Promise<Result> {
+    for (const [key, { expiresAt }] of this.#replies) if (expiresAt <= this.#clock.now()) this.#replies.delete(key);
+    const key = `${exchange.url} ${exchange.post?.body.toString('base64')}`;
+    const reply = this.#replies.get(key) ?? this.#fetch(exchange, timeout);
+    this.#replies.set(key, reply);
+    reply.waiting++;
+    try {
+      const bytes = await unlessAborted(signal, () => reply.bytes);
+      reply.arrivedAt ??= this.#clock.now();
+      reply.expiresAt = reply.arrivedAt + SHORTEST_REUSE;
+      const result = exchange.read(bytes);
+      reply.expiresAt = Math.min(Number(exchange.freshUntil?.(result)), reply.arrivedAt + LONGEST_REUSE);
+      return result;
     } finally {
-      clearTimeout(timer);
-      signal.removeEventListener('abort', stop);
-      // Frees the connection of a reply that was not read to its end.
-      limit.abort();
+      if (--reply.waiting === 0 && reply.arrivedAt === undefined) {
+        reply.stop.abort();
+        this.#replies.delete(key);
+      }
     }
-  };
-}
+  }
 
-async function download({ url, post, maxBytes }: Exchange<unknown>, signal: AbortSignal): Promise<Buffer> {
-  try {
-    const { target, headers } = withCredentialsMoved(url);
-    if (post) headers.set('content-type', post.type);
-    const response = await fetch(target, { method: post ? 'POST' : 'GET', body: post?.body, headers, signal });
-    if (!response.ok) throw new BadReply(`answered with HTTP status ${response.status}`);
-    const chunks: Uint8Array[] = [];
-    let length = 0;
-    for await (const chunk of response.body ?? []) {
-      length += chunk.length;
-      if (length > maxBytes) throw new BadReply(`sent more than ${maxBytes / 2 ** 20} MiB`);
-      chunks.push(chunk);
-    }
-    return Buffer.concat(chunks);
-  } catch (error) {
-    if (error instanceof BadReply) throw error;
-    throw new BadReply(`cannot be reached (${codeOf(error instanceof Error ? (error.cause ?? error) : error)})`);
+  #fetch(request: Download, timeout: number): SharedReply {
+    const stop = new AbortController();
+    const bytes = this.#pacerFor(request.url).run(() => download(request, timeout, stop.signal), stop.signal);
+    return { bytes, waiting: 0, stop, expiresAt: Number.POSITIVE_INFINITY };
   }
 }
 
-/** fetch refuses a URL with a password in it. */
-function withCredentialsMoved(url: string): { target: URL; headers: Headers } {
-  const target = new URL(url);
-  const headers = new Headers();
-  if (target.username) {
-    const credentials = Buffer.from(decodeURIComponent(`${target.username}:${target.password}`));
-    headers.set('authorization', `Basic ${credentials.toString('base64')}`);
-    target.username = target.password = '';
-  }
-  return { target, headers };
+type Server = Pick<Exchange<unknown>, 'service' | 'url'>;
+
+/** Only the origin is told, since the rest of a URL may hold a password or a customer's key. */
+export const nameOf = ({ service, url }: Server) =>
+  URL.canParse(url) ? `${service} at ${new URL(url).origin}` : service;
+
+function failureOf(server: Server, error: unknown): JobError {
+  if (error instanceof JobError) return error;
+  const what = error instanceof BadReply ? error.message : 'sent a reply that cannot be read';
+  return new JobError('unavailable', `${nameOf(server)} ${what}. Check it if this goes on.`);
 }

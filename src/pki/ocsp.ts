@@ -2,8 +2,9 @@ import { hash } from 'node:crypto';
 import { Element } from './ber.ts';
 import { labelOf } from './certificate.ts';
 import { integer, NULL, octets, oid, sequence } from './der.ts';
-import { BadReply, type Client } from './http.ts';
-import { type Issued, isRevokedBy, type Status } from './status.ts';
+import type { Client } from './http.ts';
+import { BadReply } from './pacer.ts';
+import { type Issued, type Status, standingIn } from './status.ts';
 import { isSignedBy } from './verify/algorithms.ts';
 import { certificateOf } from './verify/certificate.ts';
 import { readable } from './verify/flaw.ts';
@@ -23,6 +24,7 @@ export function askOcsp(client: Client, url: string, issued: Issued): Promise<St
     post: { type: 'application/ocsp-request', body: sequence(sequence(requestList)) },
     maxBytes: 2 ** 20,
     read: (reply) => statusIn(new Element(reply), issued),
+    freshUntil: (status) => status.freshUntil,
   });
 }
 
@@ -33,8 +35,8 @@ function statusIn(response: Element, issued: Issued): Status {
   const basic = new Element(response.at(1).at(0).at(1).octets);
   const body = basic.at(0);
   const producedAt = body.at(body.tagged(0) ? 2 : 1).time;
-  const isRevoked = isRevokedBy({ responses: [response.bytes] }, issued, producedAt);
+  const standing = standingIn({ responses: [response.bytes] }, issued, producedAt);
   const enclosed = readable(basic.tagged(0)?.at(0).children ?? [], ({ bytes }) => certificateOf(bytes));
   const delegates = enclosed.filter((one) => isSignedBy(basic, one.key) && !one.key.equals(issued.issuer.key));
-  return { kind: 'ocsps', proof: response.bytes, isRevoked, delegates };
+  return { kind: 'ocsps', proof: response.bytes, ...standing, delegates };
 }

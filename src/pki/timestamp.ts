@@ -2,8 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { JobError } from '../lifecycle/errors.ts';
 import { Element, TAG } from './ber.ts';
 import { DIGESTS, integer, octets, sequence, TRUE, VERSION_1 } from './der.ts';
-import { BadReply, type Client } from './http.ts';
+import { type Client, nameOf } from './http.ts';
+import { BadReply } from './pacer.ts';
 import { hashOf } from './verify/algorithms.ts';
+import { problemsOfChain } from './verify/chain.ts';
 import { Flaw, orFlaw } from './verify/flaw.ts';
 import { SignedData } from './verify/signed-data.ts';
 
@@ -18,23 +20,23 @@ const LASTING_FAILURES = {
   16: 'unacceptedExtension',
 };
 
+export const authorityAt = (url: string) => ({ service: 'The timestamp authority', url });
+
 /** §2.4.1. */
 export function requestTimestamp(client: Client, url: string, digest: Buffer): Promise<Buffer> {
   // The first byte keeps the integer positive and its encoding minimal.
   const nonce = integer(Buffer.concat([Buffer.of(1), randomBytes(8)]));
   const body = sequence(VERSION_1, sequence(DIGESTS.sha256, octets(digest)), nonce, WITH_CERTIFICATES);
   return client({
-    service: 'The timestamp authority',
-    url,
+    ...authorityAt(url),
     post: { type: 'application/timestamp-query', body },
     maxBytes: 2 ** 20,
-    read: (reply) => tokenOf(new Element(reply), digest, nonce),
+    read: (reply) => tokenOf(new Element(reply), url, digest, nonce),
   });
 }
 
-/** Whether to trust the authority is left to the verifier, which every signed file passes. */
-function tokenOf(reply: Element, digest: Buffer, nonce: Buffer): Buffer {
-  if (reply.at(0).at(0).integer > GRANTED_WITH_CHANGES) throw refusal(reply.at(0));
+function tokenOf(reply: Element, url: string, digest: Buffer, nonce: Buffer): Buffer {
+  if (reply.at(0).at(0).integer > GRANTED_WITH_CHANGES) throw refusal(reply.at(0), url);
   const token = reply.at(1).bytes;
   const info = orFlaw(() => signedContentOf(token));
   if (info instanceof Flaw) throw new BadReply('sent a token that is not validly signed');
@@ -55,15 +57,27 @@ function signedContentOf(token: Buffer): Element {
   return new Element(content);
 }
 
-function refusal(status: Element): Error {
+function refusal(status: Element, url: string): Error {
   const bits = status.children.find(({ tag }, index) => index > 0 && tag !== TAG.sequence)?.bits ?? [];
   const isSet = (bit: number) => (bits[bit >> 3] ?? 0) & (0x80 >> (bit & 7));
   const [, failure] = Object.entries(LASTING_FAILURES).find(([bit]) => isSet(Number(bit))) ?? [];
   if (!failure) return new BadReply(`granted no timestamp (status ${status.at(0).integer})`);
   return new JobError(
     'validation_failed',
-    `The timestamp authority refused the request (${failure}). Use one that stamps SHA-256 under its default policy.`,
+    `${nameOf(authorityAt(url))} refused the request (${failure}). Use one that stamps SHA-256 under its default policy.`,
   );
+}
+
+/** Refuses a token that no reader would trust. */
+export function checkToken(token: Buffer, url: string, trust: Buffer[]): void {
+  const { weakness } = new SignedData(token, []);
+  const problems = [
+    ...(weakness ? [`Its timestamps rest on ${weakness}, which is weak.`] : []),
+    ...problemsOfChain(certificatesOf(token), 'timeStamping', trust),
+  ];
+  if (problems.length === 0) return;
+  const reason = `${nameOf(authorityAt(url))} gives timestamps that do not verify. ${problems.join(' ')}`;
+  throw new JobError('validation_failed', `${reason} Name another in timestampUrl.`);
 }
 
 /** The certificates in a token, the authority's own first. */

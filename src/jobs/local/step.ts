@@ -3,7 +3,7 @@ import { afterFailure } from '../../lifecycle/retry.ts';
 import { strandedAttempts } from '../../store/attempts.ts';
 import { getJob } from '../../store/jobs.ts';
 import { JOB_SCHEMA_VERSION } from '../../store/scope.ts';
-import { orderOf } from '../details.ts';
+import { orderOf, reasonOf } from '../details.ts';
 import { SIGNING_OFF } from '../worker.ts';
 import { accept } from './accept.ts';
 import type { Errand, Item, Run } from './run.ts';
@@ -90,11 +90,11 @@ async function isStranded({ context: { store, worker } }: Run, { job }: Item): P
 }
 
 /** The job is backing off, or another process is working on it. */
-function waitForJob({ context: { clock }, notice }: Run, item: Item): Progress {
+function waitForJob({ context: { clock, keyring }, notice }: Run, item: Item): Progress {
   const { state, errorClass, readyAt, deadline } = item.job;
   if (state !== 'accepted') return wait(item, clock.now() + POLL);
   if (errorClass === 'retry_requested') notice('Your program asked for a retry. Waiting.');
-  if (errorClass === 'unavailable') notice('A resource is unavailable. Retrying.');
+  if (errorClass === 'unavailable') notice(`${reasonOf(keyring, item.job) ?? 'A resource is unavailable.'} Retrying.`);
   return wait(item, readyAt > clock.now() ? Math.min(readyAt, deadline, clock.now() + 10 * POLL) : clock.now() + POLL);
 }
 
