@@ -22,6 +22,7 @@ x-chancery: &chancery
   # One data directory makes the containers one host, with one master key, which the first of them makes.
   volumes:
     - data:/var/lib/chancery
+  # Compose cannot exempt an exit status. A PKCS#11 PIN that was refused is noted in the volume, and not offered again.
   restart: unless-stopped
   init: true
   # Above drainTime, with time left for the purges.

@@ -1,11 +1,17 @@
 import * as z from 'zod';
-import { codeOf, JobError, messageOf, UsageError } from '../lifecycle/errors.ts';
+import { codeOf, type ErrorClass, JobError, messageOf, UsageError } from '../lifecycle/errors.ts';
 import { readCredential } from '../secrets/credential.ts';
 import type { VaultServerConfig } from '../signers/config.ts';
 
 const TIME_LIMIT_MS = 30_000;
+/** For a request whose only use is to tell whether Vault serves. */
+export const PROBE_LIMIT_MS = 5000;
 /** Besides 5xx: a replica that is behind, a rate limit, and a standby that cannot serve. */
 const PASSING_STATUSES = [412, 429, 472, 473];
+/** Some releases answer so where others send data, as when a key is rotated. */
+const NO_CONTENT = 204;
+
+const membersSchema = z.record(z.string(), z.unknown());
 
 export interface VaultRequest<Data> {
   /** What follows `/v1/`. */
@@ -14,10 +20,23 @@ export interface VaultRequest<Data> {
   body?: object;
   /** The shape of the answer's `data`. */
   expect: z.ZodType<Data>;
+  /** The member of the answer to read in place of `data`. */
+  part?: 'auth';
+  /** In milliseconds. Default: 30 seconds. */
+  timeLimit?: number | undefined;
   signal?: AbortSignal | undefined;
 }
 
-/** A HashiCorp Vault server. An outage is thrown as `unavailable`, and a refusal as `internal`. */
+export class VaultRefusal extends JobError {
+  readonly status: number;
+
+  constructor(errorClass: ErrorClass, reason: string, status: number) {
+    super(errorClass, reason);
+    this.status = status;
+  }
+}
+
+/** A HashiCorp Vault server. An outage or a refused token is thrown as `unavailable`, and a wrong request as `internal`. */
 export interface VaultClient {
   /** The setting on whose behalf it asks, for errors. */
   readonly setting: string;
@@ -40,9 +59,10 @@ export function vaultClient(setting: string, server: VaultServerConfig | undefin
         request.signal?.throwIfAborted();
         throw unreachable(setting, server, error);
       });
-      if (answer.status !== 200) throw refusal(setting, request.path, answer, token);
-      const parsed = z.object({ data: request.expect }).safeParse(jsonIn(answer));
-      if (parsed.success) return parsed.data.data;
+      if (answer.status !== 200 && answer.status !== NO_CONTENT) throw refusal(setting, request.path, answer, token);
+      const members = answer.status === NO_CONTENT ? {} : membersSchema.safeParse(jsonIn(answer)).data;
+      const parsed = members && request.expect.safeParse(members[request.part ?? 'data']);
+      if (parsed?.success) return parsed.data;
       const reason = `${setting}: the answer for ${request.path} is not what Vault gives. Check it, and vaultServer.url.`;
       throw new JobError('internal', reason);
     },
@@ -57,7 +77,7 @@ function readToken(server: VaultServerConfig): string {
 }
 
 /** An agent replaces the file as it renews the token, and may be caught halfway. */
-function currentToken(server: VaultServerConfig): string {
+export function currentToken(server: VaultServerConfig): string {
   try {
     return readToken(server);
   } catch (error) {
@@ -66,13 +86,13 @@ function currentToken(server: VaultServerConfig): string {
 }
 
 async function send(server: VaultServerConfig, token: string, request: VaultRequest<unknown>): Promise<Answer> {
-  const { path, body, signal } = request;
+  const { path, body, signal, timeLimit = TIME_LIMIT_MS } = request;
   const url = `${server.url.replace(/\/+$/, '')}/v1/${path.split('/').map(encodeURIComponent).join('/')}`;
   const limit = new AbortController();
   const stop = () => limit.abort();
   signal?.throwIfAborted();
   signal?.addEventListener('abort', stop);
-  const timer = setTimeout(stop, TIME_LIMIT_MS);
+  const timer = setTimeout(stop, timeLimit);
   try {
     const response = await fetch(url, {
       ...(body && { method: 'POST', body: JSON.stringify(body) }),
@@ -105,13 +125,18 @@ function refusal(setting: string, path: string, answer: Answer, token: string): 
   const errors = z.object({ errors: z.array(z.string()) }).safeParse(jsonIn(answer)).data?.errors ?? [];
   const words = [status, ...errors].join(' ').replaceAll(token, '…').replace(/\s+/g, ' ').trim().slice(0, 200);
   const fail = (errorClass: 'unavailable' | 'internal', advice: string) =>
-    new JobError(errorClass, `${setting}: Vault answered "${words}" for ${path}. ${advice}`);
+    new VaultRefusal(errorClass, `${setting}: Vault answered "${words}" for ${path}. ${advice}`, status);
   if (status >= 500 || PASSING_STATUSES.includes(status))
     return fail('unavailable', 'Check that it is up and unsealed.');
   if (status >= 300 && status < 400) {
     return fail('unavailable', 'Redirects are not followed: point vaultServer.url at the active server.');
   }
-  if (status === 403) return fail('internal', "Check vaultServer's token, and that its policy allows this path.");
+  // Vault answers the same for an expired token as for a missing right, and either is mended while the jobs wait.
+  if (status === 403)
+    return fail(
+      'unavailable',
+      "Check vaultServer's token: it may have expired, or its policy may not allow this path.",
+    );
   return fail('internal', status === 404 ? 'Check that it exists.' : 'Check the setting.');
 }
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { JobError } from '../lifecycle/errors.ts';
-import type { VaultClient } from './client.ts';
+import type { VaultClient, VaultRequest } from './client.ts';
 
 const mountSchema = z.object({ path: z.string(), options: z.object({ version: z.string().optional() }).nullish() });
 const version1 = z.record(z.string(), z.unknown());
@@ -18,9 +18,17 @@ export function kvField(vault: VaultClient, path: string, field: string): (signa
   };
 }
 
+/** Vault's own command learns the mount and its version like this. Any token with a right under the mount may ask. */
+export function findMount(
+  vault: VaultClient,
+  path: string,
+  limits: Pick<VaultRequest<unknown>, 'signal' | 'timeLimit'>,
+) {
+  return vault.ask({ path: `sys/internal/ui/mounts/${path}`, expect: mountSchema, ...limits });
+}
+
 async function readSecret(vault: VaultClient, path: string, signal: AbortSignal) {
-  // Vault's own command learns the mount and its version like this. Any token with a right under the mount may ask.
-  const mount = await vault.ask({ path: `sys/internal/ui/mounts/${path}`, expect: mountSchema, signal });
+  const mount = await findMount(vault, path, { signal });
   if (mount.options?.version !== '2') return vault.ask({ path, expect: version1, signal });
   return vault.ask({ path: `${mount.path}data/${path.slice(mount.path.length)}`, expect: version2, signal });
 }

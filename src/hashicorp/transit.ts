@@ -1,14 +1,14 @@
 import { createHash, createPublicKey, type KeyObject } from 'node:crypto';
 import * as z from 'zod';
 import type { Algorithm } from '../pki/algorithm.ts';
-import type { VaultClient } from './client.ts';
+import { PROBE_LIMIT_MS, type VaultClient, VaultRefusal } from './client.ts';
 
 interface TransitKey {
   mount: string;
   key: string;
 }
 
-interface KeyVersion {
+export interface KeyVersion {
   version: number;
   publicKey: KeyObject;
   /** Vault refuses to sign with it. */
@@ -23,12 +23,28 @@ const keySchema = z.object({
 const signatureSchema = z.object({ signature: z.string() });
 
 /** Empty unless the key is RSA or ECDSA, whose public halves Vault gives as PEM. */
-export async function versionsOf(vault: VaultClient, { mount, key }: TransitKey): Promise<KeyVersion[]> {
-  const { keys, min_encryption_version } = await vault.ask({ path: `${mount}/keys/${key}`, expect: keySchema });
+export async function versionsOf(
+  vault: VaultClient,
+  { mount, key }: TransitKey,
+  timeLimit?: number,
+): Promise<KeyVersion[]> {
+  const { keys, min_encryption_version } = await vault.ask({
+    path: `${mount}/keys/${key}`,
+    expect: keySchema,
+    timeLimit,
+  });
   return Object.entries(keys).flatMap(([number, entry]) => {
     if (typeof entry === 'number' || !entry.public_key.startsWith('-----BEGIN')) return [];
     const version = Number(number);
     return { version, publicKey: createPublicKey(entry.public_key), retired: version < min_encryption_version };
+  });
+}
+
+/** Vault checks the token's right before it finds that a batch is empty, so this signs nothing, and needs no other right. */
+export async function checkRightToSign(vault: VaultClient, { mount, key }: TransitKey): Promise<void> {
+  const request = { path: `${mount}/sign/${key}`, body: { batch_input: [] }, timeLimit: PROBE_LIMIT_MS };
+  await vault.ask({ ...request, expect: z.unknown() }).catch((error) => {
+    if (!(error instanceof VaultRefusal && error.status === 400)) throw error;
   });
 }
 

@@ -1,22 +1,34 @@
 import { entryOf, type Settings } from '../config/settings.ts';
-import { vaultClient } from '../hashicorp/client.ts';
-import { kvField } from '../hashicorp/kv.ts';
+import { PROBE_LIMIT_MS, vaultClient } from '../hashicorp/client.ts';
+import { findMount, kvField } from '../hashicorp/kv.ts';
 import { JobError, messageOf, UsageError } from '../lifecycle/errors.ts';
 import type { SecretConfig, VaultServerConfig } from '../signers/config.ts';
+import { asOutage } from '../signers/outage.ts';
 import { statIfThere } from '../system/files.ts';
+import { sharedProbe } from '../system/probe.ts';
 import { readLines, readVariable } from './credential.ts';
-import { heldSecrets, type SecretSource } from './sources.ts';
+import { candidatesIn, heldSecrets, type SecretSource } from './sources.ts';
 
-/** Gives the source of a secret in the `secrets` setting, if there is one of that name. */
-export type NamedSecrets = (name: string) => SecretSource | undefined;
+export interface NamedSecrets {
+  /** Gives the source of a secret in the `secrets` setting, if there is one of that name. */
+  (name: string): SecretSource | undefined;
+  /** Throws `unavailable` if secrets are kept in Vault, and it is down or refuses the token. It reads no secret. */
+  check(): Promise<void>;
+}
 
 export function namedSecrets({ secrets, vaultServer }: Settings): NamedSecrets {
   const sources = new Map<string, SecretSource>();
-  return (name) => {
+  function sourceOf(name: string) {
     const config = entryOf(secrets, name);
     if (config && !sources.has(name)) sources.set(name, namedSecret(`secrets.${name}`, config, vaultServer));
     return sources.get(name);
-  };
+  }
+  async function probe(): Promise<void> {
+    // They share one server and token, so the first speaks for all.
+    const [path] = Object.values(secrets).flatMap((config) => ('vault' in config ? config.vault : []));
+    if (path) await findMount(vaultClient('secrets', vaultServer), path, { timeLimit: PROBE_LIMIT_MS });
+  }
+  return Object.assign(sourceOf, { check: sharedProbe(() => probe().catch(asOutage)) });
 }
 
 /**
@@ -45,7 +57,7 @@ export function namedSecret(setting: string, config: SecretConfig, vaultServer?:
 function localPasswords(setting: string, config: { file: string } | { env: string }): string[] {
   const lines =
     'file' in config ? readLines(`${setting}.file`, config.file) : [readVariable(`${setting}.env`, config.env)];
-  const passwords = lines.filter(Boolean);
+  const passwords = candidatesIn(lines);
   if (passwords.length === 0) throw new UsageError(`${setting}: the secret is empty. Put a password there.`);
   return passwords;
 }

@@ -24,6 +24,9 @@ function faultInKey({ publicKey }: X509Certificate): string | undefined {
 
 function faultInUsage({ raw }: X509Certificate): string | undefined {
   const certificate = certificateOf(raw);
+  if (!certificate.isForDocuments) {
+    return 'has an extended key usage that is not for signing documents. Use one with documentSigning or emailProtection.';
+  }
   if (certificate.allows('digitalSignature') || certificate.allows('nonRepudiation')) return undefined;
   return 'has a key usage that forbids signing. Use one with digitalSignature or nonRepudiation.';
 }

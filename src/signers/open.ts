@@ -1,4 +1,5 @@
 import type { SignerConfig, VaultServerConfig } from './config.ts';
+import type { RefusalFolder } from './pkcs11/refusals.ts';
 import type { ReadyDocumentSigner } from './signer.ts';
 
 /** Opens the signer that `setting` configures, or throws a UsageError that says what is wrong with it. */
@@ -6,6 +7,7 @@ export async function openSigner(
   setting: string,
   config: SignerConfig,
   vaultServer?: VaultServerConfig,
+  refusedPins?: RefusalFolder,
 ): Promise<ReadyDocumentSigner> {
   switch (config.type) {
     case 'pem':
@@ -13,7 +15,7 @@ export async function openSigner(
     case 'pkcs12':
       return (await import('./pkcs12/signer.ts')).pkcs12Signer(setting, config);
     case 'pkcs11':
-      return (await import('./pkcs11/signer.ts')).pkcs11Signer(setting, config);
+      return (await import('./pkcs11/signer.ts')).pkcs11Signer(setting, config, refusedPins);
     case 'vault':
       return (await import('./vault.ts')).vaultSigner(setting, config, vaultServer);
   }

@@ -19,7 +19,7 @@ export interface DocumentSigner {
 
 /** A signer whose certificate has been checked, and whose signatures can be trusted. */
 export interface ReadyDocumentSigner extends Identity, Pick<DocumentSigner, 'sign'> {
-  /** Throws if the server that holds the key is down. */
+  /** Throws if the server or token that holds the key would not sign now. */
   check?(): Promise<void>;
   close(): Promise<void>;
 }
@@ -36,7 +36,7 @@ export function checkedDocumentSigner(signer: DocumentSigner, setting: string): 
     ...identity,
     async sign(bytes, call) {
       const lapse = faultInDates(certificate, new Date());
-      if (lapse) throw new JobError('internal', `${subject} ${lapse}`);
+      if (lapse) throw new JobError('unavailable', `${subject} ${lapse}`);
       const signature = await unlessAborted(call.signal, () => signer.sign(Buffer.from(bytes), call));
       if (signature instanceof Uint8Array && verify(hash, bytes, certificate.publicKey, signature)) return signature;
       throw new JobError('internal', `${setting}: its signature does not match its certificate. Check the signer.`);

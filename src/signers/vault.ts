@@ -1,14 +1,13 @@
 import type { X509Certificate } from 'node:crypto';
-import { vaultClient } from '../hashicorp/client.ts';
-import { transitSign, versionsOf } from '../hashicorp/transit.ts';
+import { PROBE_LIMIT_MS, vaultClient } from '../hashicorp/client.ts';
+import { checkRightToSign, type KeyVersion, transitSign, versionsOf } from '../hashicorp/transit.ts';
 import { isOutage, messageOf, UsageError } from '../lifecycle/errors.ts';
 import { algorithmOf } from '../pki/algorithm.ts';
+import { sharedProbe } from '../system/probe.ts';
 import { certifies, chainAmong, readCertificates } from './chain.ts';
 import type { SignerConfigOf, VaultServerConfig } from './config.ts';
+import { asOutage, SignerDown } from './outage.ts';
 import { checkedDocumentSigner, type ReadyDocumentSigner } from './signer.ts';
-
-/** Many requests share one probe. */
-const PROBE_LASTS = 1000;
 
 /** Signs with the version of a Transit key that the certificate is for, however often the key is rotated. */
 export async function vaultSigner(
@@ -18,38 +17,32 @@ export async function vaultSigner(
 ): Promise<ReadyDocumentSigner> {
   const certificates = readCertificates(`${setting}.certificateFile`, config.certificateFile);
   const vault = vaultClient(setting, server);
-  const versions = await versionsOf(vault, config).catch((error) => {
-    throw new UsageError(messageOf(error));
-  });
+  const refuse = (error: unknown): never => {
+    throw new (isOutage(error) ? SignerDown : UsageError)(messageOf(error));
+  };
+  const versions = await versionsOf(vault, config).catch(refuse);
   if (versions.length === 0) throw new UsageError(`${setting}.key: it is neither RSA nor ECDSA. Name a key that is.`);
 
-  const versionFor = (each: X509Certificate) => versions.find(({ publicKey }) => certifies(each, publicKey));
-  const chain = chainAmong(certificates, (each) => versionFor(each) !== undefined);
+  const chain = chainAmong(certificates, (each) => versions.some(({ publicKey }) => certifies(each, publicKey)));
   const certificate = certificates.find(({ raw }) => chain[0]?.equals(raw));
-  const found = certificate && versionFor(certificate);
-  if (!found) {
-    throw new UsageError(
-      `${setting}.certificateFile: it does not match any version of the key. Use the key's certificate.`,
-    );
-  }
-  const { version, retired } = found;
-  if (retired) {
-    throw new UsageError(
-      `${setting}.certificateFile: Vault has retired its key, version ${version}. Certify a newer one.`,
-    );
-  }
-  const sign = (bytes: Buffer, { signal }: { signal: AbortSignal }) =>
-    transitSign(vault, { ...config, version, ...algorithmOf(certificate.raw) }, bytes, signal);
+  const version = certifiedVersion(setting, certificate, versions);
+  await checkRightToSign(vault, config).catch(refuse);
 
-  let probing: Promise<void> | undefined;
+  const key = { ...config, version, ...algorithmOf(chain[0] as Buffer) };
+  const sign = (bytes: Buffer, { signal }: { signal: AbortSignal }) =>
+    transitSign(vault, key, bytes, signal).catch((error) => (signal.aborted ? Promise.reject(error) : asOutage(error)));
   async function probe(): Promise<void> {
-    try {
-      await versionsOf(vault, config);
-    } catch (error) {
-      if (isOutage(error)) throw error;
-    } finally {
-      setTimeout(() => (probing = undefined), PROBE_LASTS).unref();
-    }
+    const [current] = await Promise.all([versionsOf(vault, config, PROBE_LIMIT_MS), checkRightToSign(vault, config)]);
+    certifiedVersion(setting, certificate, current);
   }
-  return { ...checkedDocumentSigner({ chain, sign }, setting), check: () => (probing ??= probe()) };
+  return { ...checkedDocumentSigner({ chain, sign }, setting), check: sharedProbe(probe) };
+}
+
+function certifiedVersion(setting: string, certificate: X509Certificate | undefined, versions: KeyVersion[]): number {
+  const found = certificate && versions.find(({ publicKey }) => certifies(certificate, publicKey));
+  if (found && !found.retired) return found.version;
+  const fault = found
+    ? `Vault has retired its key, version ${found.version}. Certify a newer one`
+    : "it does not match any version of the key. Use the key's certificate";
+  throw new UsageError(`${setting}.certificateFile: ${fault}.`);
 }

@@ -1,10 +1,12 @@
 import { execFileSync, spawnSync } from 'node:child_process';
+import { generateKeyPairSync } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/load.ts';
 import { scratch } from '../support/folders.ts';
 import { inProject } from '../support/manual.ts';
 import { needing } from '../support/programs.ts';
+import { SOFTHSM, softToken } from '../support/softhsm.ts';
 import { expectToDeliver, install, launch, pairOf, read } from './support.ts';
 
 const UNIT = 'deploy/chancery.service';
@@ -62,6 +64,25 @@ test('the unit waits longer for a stop than the service drains', () => {
   const { settings } = loadConfig({ data: scratch()() }, {});
 
   expect(Number(/^(\d+)s$/.exec(one('TimeoutStopSec'))[1]) * 1000).toBeGreaterThan(settings.drainTime);
+});
+
+needing(...SOFTHSM)('the unit does not restart after a wrong PIN, but does while the token is away', async () => {
+  const at = scratch();
+  const token = softToken(
+    generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({ type: 'pkcs8', format: 'pem' }),
+  );
+  const env = { ...machineIn(at), SOFTHSM2_CONF: process.env.SOFTHSM2_CONF };
+  async function startWith(changes) {
+    at.write('etc/chancery/config.json', JSON.stringify({ signers: { office: { ...token.config, ...changes } } }));
+    const { status, stderr } = await launch(one('ExecStart').split(' '), env);
+    return { stderr, restarts: status !== 0 && !all('RestartPreventExitStatus').includes(String(status)) };
+  }
+
+  expect(await startWith({ pinFile: at.write('pin', 'mistaken') })).toEqual({
+    stderr: expect.stringContaining('refused the PIN'),
+    restarts: false,
+  });
+  expect(await startWith({ token: 'away' })).toEqual({ stderr: expect.stringContaining('no token'), restarts: true });
 });
 
 test("the unit's command and variables start a service that keeps to its directories, and stops on SIGTERM", async () => {

@@ -10,10 +10,10 @@ const sharedVault = shared(startVault, (peer) => peer.stop());
 const passwordsOf = async (source) =>
   (await source.fetch({ file: 'a.pdf', signal: new AbortController().signal })).passwords;
 
-test('a file gives its lines exactly, and is read again each time', async () => {
+test('a file gives its lines exactly and then trimmed, and is read again each time', async () => {
   const at = scratch();
   const source = namedSecret('secrets.bank', { file: at.write('bank', ' first \r\n\nsecond\n') });
-  expect(await passwordsOf(source)).toEqual([' first ', 'second']);
+  expect(await passwordsOf(source)).toEqual([' first ', 'second', 'first']);
   at.write('bank', 'third');
   expect(await passwordsOf(source)).toEqual(['third']);
   rmSync(at('bank'));

@@ -50,12 +50,13 @@ export async function startVault() {
       await call(`transit/keys/${name}/import`, { type, allow_rotation: true, ciphertext: wrap(key, data.public_key) });
       return name;
     },
-    /** A token with only these rights, given as `{ path: capability }`. */
-    async tokenFor(rights) {
+    /** A token with only these rights, given as a policy or as `{ path: capability }`. */
+    async tokenFor(rights, options = {}) {
       const name = randomUUID();
       const rules = Object.entries(rights).map(([path, right]) => `path "${path}" { capabilities = ["${right}"] }`);
-      await call(`sys/policies/acl/${name}`, { policy: rules.join('\n') });
-      return (await call('auth/token/create', { policies: [name], no_default_policy: true })).auth.client_token;
+      await call(`sys/policies/acl/${name}`, { policy: typeof rights === 'string' ? rights : rules.join('\n') });
+      return (await call('auth/token/create', { policies: [name], no_default_policy: true, ...options })).auth
+        .client_token;
     },
     async whileSealed(action) {
       await call('sys/seal');

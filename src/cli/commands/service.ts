@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { serve as start } from '../../http/index.ts';
+import { asOutage, SignerDown } from '../../signers/outage.ts';
 import { type GlobalFlags, interruptibly } from '../session.ts';
 import { print } from '../terminal.ts';
 
@@ -11,7 +12,10 @@ interface Flags extends GlobalFlags {
 
 export function serve({ data, config, tenant, host, port, worker }: Flags, api: boolean): Promise<void> {
   return interruptibly(async (signal) => {
-    const service = await start({ data, config, settings: { tenant, host, port }, api, worker });
+    const service = await start({ data, config, settings: { tenant, host, port }, api, worker }).catch((error) => {
+      // A supervisor gives up on the status of a wrong setting, and this may pass.
+      return error instanceof SignerDown ? asOutage(error) : Promise.reject(error);
+    });
     if (service.url) print(`Chancery is listening on ${service.url}`);
     if (!signal.aborted) await once(signal, 'abort');
     await service.close();

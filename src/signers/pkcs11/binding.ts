@@ -8,7 +8,8 @@ export interface Cryptoki {
   C_Initialize(options: { flags: number }): void;
   C_Finalize(): void;
   C_GetSlotList(tokenPresent: boolean): Buffer[];
-  C_GetTokenInfo(slot: Buffer): { label: string };
+  C_GetTokenInfo(slot: Buffer): { label: string; serialNumber: string; flags: number };
+  C_GetSessionInfo(session: Buffer): { slotID: Buffer; state: number };
   C_OpenSession(slot: Buffer, flags: number): Buffer;
   C_CloseSession(session: Buffer): void;
   C_Login(session: Buffer, userType: number, pin?: string): void;
@@ -22,7 +23,7 @@ export interface Cryptoki {
 
 type Constant =
   | `CKA_${'ALWAYS_AUTHENTICATE' | 'CLASS' | 'EC_POINT' | 'ID' | 'LABEL' | 'MODULUS' | 'SIGN' | 'VALUE'}`
-  | `CKF_${'OS_LOCKING_OK' | 'SERIAL_SESSION'}`
+  | `CKF_${'OS_LOCKING_OK' | 'SERIAL_SESSION' | 'USER_PIN_FINAL_TRY'}`
   | `CKM_${'ECDSA' | 'SHA256_RSA_PKCS'}`
   | `CKO_${'CERTIFICATE' | 'PRIVATE_KEY' | 'PUBLIC_KEY'}`
   | `CKU_${'CONTEXT_SPECIFIC' | 'USER'}`;

@@ -4,11 +4,15 @@ import type { Algorithm } from '../../pki/algorithm.ts';
 import { sequence, unsigned } from '../../pki/der.ts';
 import { readCredential } from '../../secrets/credential.ts';
 import type { SignerConfigOf } from '../config.ts';
-import type { Module } from './module.ts';
+import { SignerDown } from '../outage.ts';
+import { attempt, type Module } from './module.ts';
 import { TokenObjects } from './objects.ts';
+import { type RefusalFolder, refusalOf } from './refusals.ts';
 
 /** Enough for RSA of 16,384 bits. */
 const LONGEST_SIGNATURE = 2048;
+/** The state of a read-only session that is logged in. pkcs11js does not export it. */
+const CKS_RO_USER_FUNCTIONS = 1;
 const PIN_REFUSALS = ['CKR_PIN_INCORRECT', 'CKR_PIN_INVALID', 'CKR_PIN_LEN_RANGE'];
 
 interface Connection {
@@ -23,14 +27,14 @@ export class TokenKey {
   readonly #setting: string;
   readonly #config: SignerConfigOf<'pkcs11'>;
   readonly #module: Module;
-  /** A few wrong tries lock a token, so no job's retry offers the same PIN again. */
-  readonly #refusedPins = new Set<string>();
+  readonly #refusedPins: RefusalFolder | undefined;
   #connection: Connection | undefined;
 
-  constructor(setting: string, config: SignerConfigOf<'pkcs11'>, module: Module) {
+  constructor(setting: string, config: SignerConfigOf<'pkcs11'>, module: Module, refusedPins?: RefusalFolder) {
     this.#setting = setting;
     this.#config = config;
     this.#module = module;
+    this.#refusedPins = refusedPins;
   }
 
   connect(): Connection {
@@ -41,6 +45,15 @@ export class TokenKey {
   disconnect(): void {
     this.#connection = undefined;
     this.#module.closeSession(this);
+  }
+
+  /** Throws unless the token is there and logged in, or can be. */
+  check(): void {
+    const { api } = this.#module;
+    const session = this.#connection?.objects.session;
+    if (session && attempt(() => api.C_GetSessionInfo(session).state) === CKS_RO_USER_FUNCTIONS) return;
+    this.disconnect();
+    this.connect();
   }
 
   async sign(bytes: Buffer, { kind, hash }: Algorithm): Promise<Buffer> {
@@ -77,7 +90,7 @@ export class TokenKey {
     const { token, key: label } = this.#config;
     const session = this.#module.openSession(this, token);
     if (!session)
-      throw new UsageError(`${this.#setting}.token: no token is labelled "${token}". Check that it is present.`);
+      throw new SignerDown(`${this.#setting}.token: no token is labelled "${token}". Check that it is present.`);
     this.#logIn(session, ck.CKU_USER);
     const objects = new TokenObjects(this.#module, session);
     const keys = objects.privateKeys(label);
@@ -94,23 +107,32 @@ export class TokenKey {
   }
 
   #logIn(session: Buffer, user: number): void {
+    const { api, ck } = this.#module;
     const { setting, value: pin = '' } = readCredential(this.#setting, 'pin', this.#config);
-    const digest = createHash('sha256').update(pin).digest('hex');
-    if (this.#refusedPins.has(digest)) throw wrongPin(setting);
+    const { label, serialNumber, flags } = api.C_GetTokenInfo(api.C_GetSessionInfo(session).slotID);
+    const refusal = refusalOf([label, serialNumber], pin, this.#refusedPins);
+    if (refusal.isKnown) throw wrongPin(setting, refusal.file);
+    // Other machines and programs use up tries too.
+    if (flags & ck.CKF_USER_PIN_FINAL_TRY) {
+      throw new UsageError(
+        `${setting}: one more wrong PIN would lock the token, so none was offered. Log in once with the token's own tool.`,
+      );
+    }
     try {
-      this.#module.api.C_Login(session, user, pin);
+      api.C_Login(session, user, pin);
     } catch (error) {
       if (messageOf(error) === 'CKR_USER_ALREADY_LOGGED_IN') return;
       if (!PIN_REFUSALS.includes(messageOf(error))) throw error;
-      this.#refusedPins.add(digest);
-      throw wrongPin(setting);
+      attempt(refusal.record);
+      throw wrongPin(setting, refusal.file);
     }
   }
 }
 
-function wrongPin(setting: string): UsageError {
+function wrongPin(setting: string, record: string | undefined): UsageError {
+  const undo = record ? ` If the token has since been given this PIN, delete ${record} and start again.` : '';
   return new UsageError(
-    `${setting}: the token refused the PIN. Correct it before trying again, or the token may lock.`,
+    `${setting}: the token refused the PIN, which is not offered again lest it lock. Correct it.${undo}`,
   );
 }
 

@@ -1,19 +1,30 @@
 import { randomBytes, verify, type X509Certificate } from 'node:crypto';
 import { JobError, messageOf, UsageError } from '../../lifecycle/errors.ts';
 import { algorithmOf } from '../../pki/algorithm.ts';
+import { sharedProbe } from '../../system/probe.ts';
 import { chainAmong, readCertificates } from '../chain.ts';
 import type { SignerConfigOf } from '../config.ts';
+import { asOutage, SignerDown } from '../outage.ts';
 import { checkedDocumentSigner, type DocumentSigner, type ReadyDocumentSigner } from '../signer.ts';
 import { TokenKey } from './key.ts';
 import { attempt, loadModule } from './module.ts';
+import type { RefusalFolder } from './refusals.ts';
 
-export async function pkcs11Signer(setting: string, config: SignerConfigOf<'pkcs11'>): Promise<ReadyDocumentSigner> {
-  const key = new TokenKey(setting, config, await loadModule(setting, config.module));
+/** What a module answers while its device or network is away. None of them uses up a try of the PIN. */
+const OUTAGES = /^CKR_(DEVICE_|TOKEN_NOT_PRESENT|SESSION_)/;
+
+export async function pkcs11Signer(
+  setting: string,
+  config: SignerConfigOf<'pkcs11'>,
+  refusedPins?: RefusalFolder,
+): Promise<ReadyDocumentSigner> {
+  const key = new TokenKey(setting, config, await loadModule(setting, config.module), refusedPins);
   try {
     return signerOn(key, setting, await chainOf(key, setting, config));
   } catch (error) {
     key.disconnect();
-    throw new UsageError(reasonFor(setting, error));
+    if (error instanceof UsageError) throw error;
+    throw new (OUTAGES.test(messageOf(error)) ? SignerDown : UsageError)(reasonFor(setting, error));
   }
 }
 
@@ -28,11 +39,14 @@ function signerOn(key: TokenKey, setting: string, chain: [Buffer, ...Buffer[]]):
         throw new JobError('unavailable', reasonFor(setting, error));
       });
     });
+  const check = sharedProbe(() =>
+    inTurn(async () => closed || key.check()).catch((error) => asOutage(reasonFor(setting, error))),
+  );
   const close = () => {
     closed = true;
     return inTurn(async () => key.disconnect());
   };
-  return { ...checkedDocumentSigner({ chain, sign }, setting), close };
+  return { ...checkedDocumentSigner({ chain, sign }, setting), check, close };
 }
 
 async function chainOf(
