@@ -1,9 +1,15 @@
 import { createPrivateKey, type KeyObject, X509Certificate } from 'node:crypto';
+import { join } from 'node:path';
 import { entryOf, type Settings } from '../config/settings.ts';
-import { UsageError } from '../lifecycle/errors.ts';
+import { type Clock, systemClock } from '../lifecycle/clock.ts';
+import { JobError, UsageError } from '../lifecycle/errors.ts';
+import { Servers } from '../pki/http.ts';
+import { problemsOfChain } from '../pki/verify/chain.ts';
 import { localSigner } from '../signers/local.ts';
 import { openSigner } from '../signers/open.ts';
+import { asOutage } from '../signers/outage.ts';
 import { checkedDocumentSigner, type DocumentSigner, type ReadyDocumentSigner } from '../signers/signer.ts';
+import type { Transaction } from '../store/store.ts';
 import { type Keyring, newEvidenceKey } from './keyring.ts';
 import { checkedSigner, fileSigner, keySigner, type ReadySigner, type Signer } from './signer.ts';
 
@@ -12,6 +18,13 @@ export interface OwnSigners {
   signer?: Signer | undefined;
   /** Makes the signatures inside PDFs. It is the default signer, and is named `custom`. */
   documentSigner?: DocumentSigner | undefined;
+}
+
+interface Surroundings {
+  /** The data directory. */
+  data?: string;
+  clock: Clock;
+  trust: Buffer[];
 }
 
 const BUILT_IN = 'builtin';
@@ -46,14 +59,24 @@ export function givenSigners(settings: Settings, own: OwnSigners) {
 
 /** The keys that sign evidence and PDFs. Each is opened when it is first needed. */
 export class Signers {
+  /** The servers of timestamps and revocation, as all jobs share them. */
+  readonly servers: Servers;
   readonly #settings: Settings;
   readonly #keyring: Keyring;
   readonly #given: ReturnType<typeof givenSigners>;
+  readonly #surroundings: Surroundings;
   readonly #opened = new Map<string | Buffer, Promise<ReadyDocumentSigner>>();
   readonly #evidence = new WeakMap<Buffer, ReadySigner>();
   #making: Promise<void> | undefined;
 
-  constructor(settings: Settings, keyring: Keyring, given: ReturnType<typeof givenSigners>) {
+  constructor(
+    settings: Settings,
+    keyring: Keyring,
+    given: ReturnType<typeof givenSigners>,
+    surroundings: Surroundings = { clock: systemClock, trust: [] },
+  ) {
+    this.servers = new Servers(surroundings.clock);
+    this.#surroundings = surroundings;
     this.#settings = settings;
     this.#keyring = keyring;
     this.#given = given;
@@ -103,30 +126,62 @@ export class Signers {
     if (name === CUSTOM && this.#given.custom) return this.#given.custom;
     const config = entryOf(this.#settings.signers, name);
     if (!config) throw new UsageError(`The signer "${name}" is not in signers. Configure it.`);
-    return this.#once(name, () => openSigner(`signers.${name}`, config, this.#settings.vaultServer));
+    const { data } = this.#surroundings;
+    const digest = (parts: string[]) => this.#keyring.derived('refused PIN', ...parts).toString('hex');
+    const refusedPins = data === undefined ? data : { path: join(data, 'refused-pins'), digest };
+    return this.#once(name, () => openSigner(`signers.${name}`, config, this.#settings.vaultServer, refusedPins));
   }
 
   /** The same evidence keys, with `signer` alone for PDFs. */
   withOnly(signer: ReadyDocumentSigner): Signers {
     const given = { ...this.#given, names: [CUSTOM], defaultName: CUSTOM, custom: signer };
-    return new Signers({ ...this.#settings, signers: {} }, this.#keyring, given);
+    return new Signers({ ...this.#settings, signers: {} }, this.#keyring, given, this.#surroundings);
   }
 
-  /** Makes a bad key fail at the start. */
+  /** Makes a bad key or chain fail at the start. */
   async openAll(): Promise<void> {
-    for (const name of Object.keys(this.#settings.signers)) await this.named(name);
+    for (const name of this.#inUse()) {
+      const fault = this.#faultIn(name, await this.named(name));
+      if (fault) throw new UsageError(fault);
+    }
   }
 
-  /** Throws if one of these signers is known to be down. */
-  async check(names = this.names): Promise<void> {
-    const configured = names.filter((name) => entryOf(this.#settings.signers, name));
-    await Promise.all(configured.map(async (name) => (await this.named(name)).check?.()));
+  /** Gives a signer whose signatures would verify now, or throws `unavailable`. */
+  async sound(name: string): Promise<ReadyDocumentSigner> {
+    const signer = await this.named(name);
+    const fault = this.#faultIn(name, signer);
+    if (fault) throw new JobError('unavailable', fault);
+    return signer;
+  }
+
+  /** Throws `unavailable`, with the cause, if one of these signers cannot sign now. It is cheap, and signs nothing. */
+  async check(names?: string[]): Promise<void> {
+    const checked = names?.filter((name) => this.#exists(name)) ?? this.#inUse();
+    await Promise.all(checked.map(async (name) => (await this.sound(name)).check?.())).catch(asOutage);
+  }
+
+  #inUse(): string[] {
+    return this.names.filter((name) => this.#exists(name) && (name !== BUILT_IN || name === this.defaultName));
+  }
+
+  /** The built-in signer is made only when it is needed. */
+  #exists(name: string): boolean {
+    return name === BUILT_IN ? this.#keyring.generations('document').length > 0 : this.names.includes(name);
+  }
+
+  #faultIn(name: string, { chain }: ReadyDocumentSigner): string | undefined {
+    const problems = problemsOfChain(chain, 'signing', this.#surroundings.trust);
+    if (problems.length === 0) return undefined;
+    const setting = name === CUSTOM ? 'documentSigner' : name === BUILT_IN ? 'The built-in signer' : `signers.${name}`;
+    const advice =
+      name === BUILT_IN ? 'Check the clock, or run "chancery keys rotate signing".' : 'Replace that certificate.';
+    return `${setting}: its signatures would not verify. ${problems.join(' ')} ${advice}`;
   }
 
   /** Replaces the installation's own keys. The earlier ones stay, for their public halves. */
-  async rotate(): Promise<void> {
+  async rotate(record?: (tx: Transaction) => void): Promise<void> {
     await this.#keyring.refresh();
-    await this.#keyring.add({ evidence: newEvidenceKey(), document: await this.#newDocumentKey() });
+    await this.#keyring.add({ evidence: newEvidenceKey(), document: await this.#newDocumentKey() }, 0, record);
   }
 
   async close(): Promise<void> {

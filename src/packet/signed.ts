@@ -1,14 +1,14 @@
-import { openPdf } from '../pdf/decrypt/open.ts';
 import { followedBy, type Source } from '../pdf/file/source.ts';
 import { appendValidationData, type PreparedTimestamp, prepareTimestamp } from '../pdf/pades/append.ts';
 import type { Level } from '../pdf/pades/level.ts';
 import type { SignatureReport } from '../pdf/signatures/report.ts';
+import { verifySignatures } from '../pdf/signatures/verify.ts';
 import type { ValidationData } from '../pki/authority.ts';
 import { digestOf, type Fingerprint, withVaulted } from '../pool/input.ts';
+import { trust } from '../pool/trust.ts';
 import { asBuffer } from '../system/bytes.ts';
 import type { VaultFile } from '../vault/file.ts';
 import { invalid } from './parts.ts';
-import { reportsOn } from './suppliers.ts';
 
 /** A PDF in the vault, without the updates that sign it. */
 export interface Body {
@@ -50,27 +50,29 @@ export interface Expected {
 
 const stands = ({ intact, laterChanges }: SignatureReport) => intact && laterChanges !== 'forbidden';
 
-/** Verifies the new signature as a reader would, and that it spoiled no earlier one. Whom a reader trusts is not known here. */
+/**
+ * Verifies what was added as `verify` does for a reader who trusts the roots of the signer and the timestamps, and
+ * that it spoiled no earlier signature.
+ */
 export function checkSigned({ expected, ...file }: Signed & { expected: Expected }): Fingerprint {
   const { name, level, certificateSha256 } = expected;
   const passwords = file.body.password === undefined ? [] : [file.body.password];
-  const reportsOf = (source: Source) => reportsOn(openPdf(source, passwords), passwords);
+  const options = { passwords, trust, now: new Date(), presumesRoot: true };
   return withSigned(file, (whole, unsigned) => {
-    const reports = reportsOf(whole);
-    const ours = reports.findLast((report) => report.intact && report.certificateSha256 === certificateSha256);
-    if (
-      !ours ||
-      !stands(ours) ||
-      ours.level !== level ||
-      ours.timestamp?.intact === false ||
-      ours.revocation === 'revoked'
-    ) {
+    const reports = verifySignatures(whole, options);
+    const count = level === 'B-LTA' ? 2 : 1;
+    const earlier = reports.length > count ? verifySignatures(unsigned, options) : [];
+    const added = reports.filter(({ field }) => !earlier.some((before) => before.field === field));
+    const [ours] = added;
+    const problems = new Set(added.flatMap(({ problems }) => problems));
+    const isAsOrdered = added.length === count && ours?.certificateSha256 === certificateSha256 && ours.level === level;
+    if (!isAsOrdered || problems.size > 0) {
       throw invalid(
-        `The signature of ${name} does not verify at ${level}, so it was not kept. ${ours?.problems.join(' ') ?? ''}`.trim(),
+        [`The signature of ${name} does not verify at ${level}, so it was not kept.`, ...problems].join(' '),
       );
     }
     const fallen = reports.filter((report) => !stands(report)).map(({ field }) => field);
-    if (fallen.length > 0 && reportsOf(unsigned).some((before) => stands(before) && fallen.includes(before.field))) {
+    if (earlier.some((before) => stands(before) && fallen.includes(before.field))) {
       throw invalid(
         `Signing ${name} this way would invalidate the signature that it has. Sign it without an appearance.`,
       );

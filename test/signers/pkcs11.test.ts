@@ -1,8 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { test as always, expect, onTestFinished, vi } from 'vitest';
+import { commandIn } from '../support/command.ts';
 import { scratch } from '../support/folders.ts';
 import { startPki } from '../support/pki.ts';
 import { needing } from '../support/programs.ts';
+import { serviceIn } from '../support/service.ts';
 import { PIN, SOFTHSM, softToken } from '../support/softhsm.ts';
 import { BYTES, call, open, refusal, shared, signsFor } from './support.ts';
 
@@ -96,6 +98,50 @@ test('retries do not offer a refused PIN again', async () => {
   expect(login).toHaveBeenCalledTimes(1);
   writeFileSync(config.pinFile, PIN);
   expect(await signsFor(signer, issued.certificate)).toBe(true);
+});
+
+test('a signer that is opened anew does not offer a refused PIN again', async () => {
+  const { config } = await tokenWithKey();
+  writeFileSync(config.pinFile, 'mistaken');
+  const login = await spyOnModule('C_Login');
+  for (const _ of [1, 2]) expect(await refusal(config)).toContain('refused the PIN');
+  expect(login).toHaveBeenCalledTimes(1);
+});
+
+test('a PIN that an earlier process was refused is not offered', async () => {
+  const [{ config }, at] = [await tokenWithKey(), scratch()];
+  writeFileSync(config.pinFile, 'mistaken');
+  const settings = { signers: { office: config } };
+  const file = at.write('config.json', JSON.stringify(settings));
+  expect(await commandIn(at)('--config', file, 'worker')).toMatchObject({ status: 2 });
+  const login = await spyOnModule('C_Login');
+
+  await expect(serviceIn(at, { settings })).rejects.toThrow('refused the PIN');
+
+  expect(login).not.toHaveBeenCalled();
+  writeFileSync(config.pinFile, PIN);
+  expect(await (await serviceIn(at, { settings })).anyone('GET /readyz')).toMatchObject({ status: 200 });
+});
+
+test("a token's last try is not used", async () => {
+  const { config } = await tokenWithKey();
+  const FINAL_TRY = 0x20000;
+  (await spyOnModule('C_GetTokenInfo')).mockReturnValue({ label: 'office', serialNumber: '1', flags: FINAL_TRY });
+  const login = await spyOnModule('C_Login');
+  expect(await refusal(config)).toContain('would lock the token');
+  expect(login).not.toHaveBeenCalled();
+});
+
+test('the service is not ready while its token is removed', async () => {
+  const { token, config } = await tokenWithKey();
+  const { anyone } = await serviceIn(scratch(), { settings: { signers: { office: config } } });
+  const login = await spyOnModule('C_Login');
+  expect(await anyone('GET /readyz')).toMatchObject({ status: 200 });
+  expect(login).not.toHaveBeenCalled();
+  token.remove();
+  await expect.poll(async () => (await anyone('GET /readyz')).status).toBe(503);
+  token.insert();
+  await expect.poll(async () => (await anyone('GET /readyz')).status).toBe(200);
 });
 
 always('without pkcs11js the error says how to install it', async () => {

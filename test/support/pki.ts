@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { generateKeyPairSync, X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -85,7 +85,7 @@ export async function startPki() {
     const [, service, ca, responder = ca] = path.split('/');
     writeFileSync(at('request'), body ?? '');
     if (service === 'timestamp') {
-      return { type: 'application/timestamp-reply', body: openssl('ts -reply -queryfile request') };
+      return { type: 'application/timestamp-reply', body: openssl('ts -reply -queryfile request', pki.stampWith) };
     }
     if (service === 'ca') return { type: 'application/pkix-cert', body: made.get(ca).certificate };
     if (service === 'crl') {
@@ -170,9 +170,19 @@ export async function startPki() {
     requests: [],
     /** Set it to `(path, body, response) => boolean` to answer in the servers' place. */
     intercept: undefined,
+    /** More options of `openssl ts -reply`, such as another signer. */
+    stampWith: [],
     /** What the servers would answer: `{ type, body }`. */
     answer,
     issue,
+    /** Issues a certificate from a new authority below the intermediate. Both take the options of `issue`. */
+    issueBelow(authority, options) {
+      const id = `authority-${made.size}`;
+      issue({ ...authority, id });
+      appendFileSync(at('openssl.cnf'), caSection(id));
+      writeFileSync(at(`${id}.index`), '');
+      return issue({ ...options, issuer: id });
+    },
     /** The intermediate's list, limited by a line of openssl's `issuingDistributionPoint` section. */
     partialList(scope) {
       writeFileSync(

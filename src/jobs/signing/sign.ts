@@ -4,7 +4,6 @@ import type { State } from '../../lifecycle/states.ts';
 import type { Body } from '../../packet/signed.ts';
 import type { Signing, Unsigned } from '../../packet/unsigned.ts';
 import { completeSignature } from '../../pdf/pades/complete.ts';
-import { httpAuthority } from '../../pki/authority.ts';
 import type { ReadyDocumentSigner } from '../../signers/signer.ts';
 import { discardObject, stageObject } from '../../store/objects.ts';
 import { putOutputs } from '../../store/outputs.ts';
@@ -15,6 +14,7 @@ import type { VaultFile } from '../../vault/file.ts';
 import type { Attempt } from '../attempt.ts';
 import type { Context } from '../context.ts';
 import { classKeyOf } from '../details.ts';
+import { authorityFor, checkCanComplete } from './authority.ts';
 import type { SignatureOrder } from './choice.ts';
 import { type OutputFile, type Outputs, outputsOf, rowOf } from './outputs.ts';
 
@@ -26,7 +26,7 @@ interface SigningPlan<Facts> {
   /** The states that the job has passed once its files are ready. */
   steps: State[];
   /** Writes the files' bodies into the attempt's object. */
-  make(signing: Signing): Promise<{ facts: Facts; size: number; files: Unsigned[] }>;
+  make(signing: Signing): Promise<{ facts: Facts; warnings?: string[]; size: number; files: Unsigned[] }>;
 }
 
 interface SignedOutputs<Facts> {
@@ -50,21 +50,24 @@ export async function signOutputs<Facts>(
   attempt: Attempt,
   plan: SigningPlan<Facts>,
 ): Promise<SignedOutputs<Facts>> {
-  const { keyring, vault, clock } = context;
+  const { keyring, vault, clock, signers } = context;
   const { order, password, origin = '' } = plan;
-  const signer = await context.signers.named(order.signer);
+  const signer = await signers.named(order.signer);
   const basis = keyring.digest(attempt.job.tenant, ['outputs', signer.keyId, password ?? '', origin]);
   const earlier = attempt.job.attempt > 1 ? await outputsOf<Facts>(context, attempt.job) : undefined;
+  const isSigned = earlier?.basis === basis && earlier.files.every(({ signed }) => signed);
+  if (!isSigned) await checkCanComplete(context, order, attempt.signal);
   const signing = { ...order, password, chain: signer.chain, signerName: signer.name, time: clock.now() };
   const { outputs, stage } = earlier?.basis === basis ? { outputs: earlier, stage: undefined } : await prepare();
   for (const state of plan.steps) attempt.reach(state);
 
   async function prepare() {
-    const { facts, size, files } = await plan.make(signing);
+    const { facts, warnings, size, files } = await plan.make(signing);
     await vault.blobs.files.keep(attempt.id, attempt.signal);
     const outputs: Outputs<Facts> = {
       basis,
       facts,
+      warnings,
       object: { objectId: attempt.id, size },
       files: files.map((file) => ({ ...file, tail: asBuffer(file.tail), toSign: asBuffer(file.toSign) })),
     };
@@ -77,13 +80,13 @@ export async function signOutputs<Facts>(
     return { outputs, stage };
   }
 
-  if (!outputs.files.every(({ signed }) => signed)) {
+  if (!isSigned) {
     await attempt.save(async (tx) => {
       await stage?.(tx);
       await recordCalls(tx, attempt, outputs.files, signer.keyId, clock.now());
     });
-    outputs.files = await signAll(context, attempt, outputs, signer, signing);
   }
+  outputs.files = await signAll(context, attempt, outputs, signer, signing);
   const row = rowOf(context, attempt.job, outputs);
   return { outputs, certificateSha256: signer.keyId, store: (tx) => putOutputs(tx, row) };
 }
@@ -112,20 +115,13 @@ async function signAll(
   signer: ReadyDocumentSigner,
   { level, password }: Signing,
 ) {
-  const { pool, settings, trust, vault } = context;
+  const { pool, vault } = context;
   const { signal } = attempt;
-  const authority = httpAuthority({ timestampUrl: settings.timestampUrl, trust, signal });
+  const authority = authorityFor(context, signal);
 
-  async function sign(file: OutputFile): Promise<OutputFile> {
-    const body: Body = {
-      object: objectOf(context, attempt, object.objectId),
-      offset: file.offset,
-      length: file.length,
-      password,
-    };
-    const load = { bytes: file.length, signal };
+  async function sign(file: OutputFile, body: Body, load: { bytes: number; signal: AbortSignal }): Promise<Buffer> {
     const signature = await signer.sign(file.toSign, { idempotencyKey: idempotencyKeyOf(file), signal });
-    const tail = await completeSignature(file, Buffer.from(signature), {
+    return completeSignature(file, Buffer.from(signature), {
       chain: signer.chain,
       level,
       authority,
@@ -136,9 +132,19 @@ async function signAll(
         return { ...prepared, update: asBuffer(prepared.update), digest: asBuffer(prepared.digest) };
       },
     });
+  }
+
+  /** An earlier attempt's signature is verified again, since a certificate may have expired while the job waited. */
+  async function verified(file: OutputFile): Promise<OutputFile> {
+    const { offset, length } = file;
+    const body: Body = { object: objectOf(context, attempt, object.objectId), offset, length, password };
+    const load = { bytes: length, signal };
+    const tail = file.signed ? file.tail : await sign(file, body, load);
     const expected = { name: file.name, level, certificateSha256: signer.keyId };
     return { ...file, tail, signed: await pool.run('checkSigned', { body, tail, expected }, load) };
   }
 
-  return vault.blobs.files.using([object.objectId], signal, () => pMap(files, sign, { concurrency: CALLS_AT_ONCE }));
+  return vault.blobs.files.using([object.objectId], signal, () =>
+    pMap(files, verified, { concurrency: CALLS_AT_ONCE }),
+  );
 }

@@ -34,7 +34,7 @@ export async function idempotentLookup(stage: Stage): Promise<string> {
 
 /** The installation's certificate is not put to a made-up document. */
 function withThrowawaySigner(context: Context): Context {
-  const { key, certificate } = makeSelfSigned('Chancery drill', new Date(context.clock.now()));
+  const { key, certificate } = makeSelfSigned('Chancery drill', new Date());
   const signer = localSigner(createPrivateKey({ key, type: 'pkcs8', format: 'der' }), [certificate]);
   return { ...context, signers: context.signers.withOnly(signer) };
 }
