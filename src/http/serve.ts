@@ -9,6 +9,7 @@ import { type OpenOptions, openContext } from '../jobs/open.ts';
 import type { Parts } from '../jobs/parts.ts';
 import { enlist } from '../jobs/service/enlist.ts';
 import { work } from '../jobs/service/work.ts';
+import { checkTimestampAuthority } from '../jobs/signing/authority.ts';
 import { codeOf, UsageError } from '../lifecycle/errors.ts';
 import { findFaults } from '../ops/monitoring/readiness.ts';
 import { failureLog, openLog } from './log.ts';
@@ -42,6 +43,7 @@ export async function serve(options: ServeOptions = {}, parts?: Parts): Promise<
   let isEnlisted = false;
   try {
     await checkSettings(context);
+    await checkTimestampAuthority(context);
     await checkLimits(context);
     await enlist(context, options.worker === false ? 'api' : 'worker');
     isEnlisted = true;

@@ -2,6 +2,7 @@ import { accessSync, constants, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Journal } from '../backup/journal.ts';
 import { type Config, type ConfigOptions, loadConfig } from '../config/load.ts';
+import { renewToken } from '../hashicorp/renewal.ts';
 import { Keyring } from '../keys/keyring.ts';
 import { givenSigners, type OwnSigners, Signers } from '../keys/signing.ts';
 import { codeOf, isOutage, NoInstallation, UsageError } from '../lifecycle/errors.ts';
@@ -58,7 +59,7 @@ export async function openContext(
       clock,
       store,
       keyring,
-      signers: new Signers(settings, keyring, given),
+      signers: new Signers(settings, keyring, given, { data, clock, trust }),
       trust,
       secrets: namedSecrets(settings),
       templates: new TemplateStore(store),
@@ -88,7 +89,9 @@ export async function openContext(
       ],
       shared: { deadlines: enforceDeadlines, garbage: collectGarbage, checkpoints: signCheckpoints },
     });
+    const stopRenewing = renewToken(settings.vaultServer);
     async function close(): Promise<void> {
+      stopRenewing();
       await Promise.all([stopDuties(), pool.close()]);
       await Promise.all([context.meter.flush(), context.signers.close()]);
       // A mark that lags is still true.

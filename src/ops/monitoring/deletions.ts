@@ -1,7 +1,7 @@
 import { sql } from 'kysely';
 import type { Context } from '../../jobs/context.ts';
 import { dueJobs } from '../../retention/sweep.ts';
-import { bitOf, layersOf, liveBackups, NOTHING_OWED, owedCopies } from '../../store/retention.ts';
+import { bitOf, isAwaited, layersOf, liveBackups, NOTHING_OWED, owedCopies } from '../../store/retention.ts';
 import type { Db } from '../../store/store.ts';
 import { type Finding, MOST } from './rule.ts';
 
@@ -47,6 +47,7 @@ async function notBegun(db: Db, tenant: string, time: number): Promise<Finding[]
   for (const { name, period, jobs } of await dueJobs(db, tenant, time)) {
     let due = jobs.select(['id', 'finishedAt']).where('id', 'not in', heldSince(db, tenant, time));
     if (name === 'inputs' && !keepsInputsOutside) due = due.where('workingKey', 'is not', null);
+    if (name === 'artifacts') due = due.where(({ not }) => not(isAwaited(time)));
     if (name === 'events') {
       // Events go last. Many may wait for a backup, which lets the oldest go first, so only those are looked at.
       const oldest = due

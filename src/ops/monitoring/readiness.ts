@@ -27,6 +27,7 @@ const STORAGE: Record<string, Check> = {
 const SERVICE: Record<string, Check> = {
   ...STORAGE,
   'A signer': ({ signers }) => signers.check(),
+  'The store of secrets': ({ secrets }) => secrets.check(),
 };
 
 const rounds = new WeakMap<Context['worker'], () => Promise<void>>();
