@@ -45,12 +45,18 @@ export const job = z.object({
   deadline: time,
   documents: z.array(z.object({ id: z.string(), sha256: text, size: z.number().nullable() })),
   artifacts: z.array(artifact),
+  losses: z
+    .array(z.object({ document: z.string(), loss: z.string() }))
+    .describe('What the artifacts lack of each document'),
+  warnings: z.array(z.string()).describe('Each loss in words, and whatever else the sender should know'),
   deliveries: z.array(delivery),
 });
 
 const next = text.describe('The `after` of the next page, if there is one');
 
-export const submitted = job.extend({ warnings: z.array(z.string()) });
+export const submitted = job.extend({
+  warnings: job.shape.warnings.describe("The job's, and those about the submission"),
+});
 export const jobPage = z.object({ jobs: z.array(job), next });
 
 export const batch = z.object({

@@ -32,6 +32,7 @@ const predicate = z.object({
   decryptor: z.object({ name: z.string(), outputFormat: z.string() }),
   algorithms: z.object({ digest: z.literal('sha256'), signature: z.literal('ed25519') }),
   keyId: z.string(),
+  warnings: z.array(z.string()).optional(),
 });
 
 const _type = z.literal('https://in-toto.io/Statement/v1');

@@ -3,7 +3,7 @@ import type { Manifest } from '../api/retention.ts';
 import { addresseeOf } from '../delivery/recipients.ts';
 import type { Context } from '../jobs/context.ts';
 import { type Details, detailsOf, reasonOf } from '../jobs/details.ts';
-import { type Artifact, artifactsOf } from '../jobs/signing/outputs.ts';
+import { type Artifact, type DocumentLoss, describeOutputs } from '../jobs/signing/outputs.ts';
 import { isoOrNull, isoTime } from '../lifecycle/clock.ts';
 import type { ErrorClass } from '../lifecycle/errors.ts';
 import type { State } from '../lifecycle/states.ts';
@@ -62,6 +62,8 @@ export interface JobHistory extends JobSummary {
   /** A packet's inputs. */
   manifest: NonNullable<Details['manifest']>;
   artifacts: Artifact[];
+  losses: DocumentLoss[];
+  warnings: string[];
   deliveries: Delivery[];
   events: AuditEvent[];
   lastEvent: AuditEvent | null;
@@ -110,7 +112,7 @@ export function history(context: Context, job: Job): Promise<JobHistory> {
     signerCalls: (await signerCallsOf(db, job.id)).map(callOf),
     documentSignerCalls: (await documentSignerCallsOf(db, job.id)).map(callOf),
     manifest: detailsOf(context.keyring, job).manifest ?? [],
-    artifacts: artifactsOf(context, job, (await outputDescriptions(db, [job.id]))[0]?.description),
+    ...describeOutputs(context, job, (await outputDescriptions(db, [job.id]))[0]?.description),
     deliveries: (await deliveriesOf(db, [job.id])).map((row) => describeDelivery(context, job, row)),
     events: await eventsOf(db, job.id),
     signaturePresent: isSigned(job),
@@ -158,7 +160,7 @@ export async function resourcesOf(context: Context, jobs: Job[]): Promise<JobRes
     return {
       ...summary,
       documents: detailsOf(context.keyring, job).manifest ?? [],
-      artifacts: artifactsOf(context, job, outputs.find(({ jobId }) => jobId === job.id)?.description),
+      ...describeOutputs(context, job, outputs.find(({ jobId }) => jobId === job.id)?.description),
       deliveries: deliveries.filter(({ jobId }) => jobId === job.id).map((row) => describeDelivery(context, job, row)),
     };
   });

@@ -1,8 +1,9 @@
-import { applyBrand, type Brand, coverFor } from '../pdf/brand/brand.ts';
+import { applyBrand, type Brand, coverFor, paperFor } from '../pdf/brand/brand.ts';
 import { extract } from '../pdf/compose/extract.ts';
 import { merge } from '../pdf/compose/merge.ts';
 import type { Document } from '../pdf/document/document.ts';
 import { pagesOf, viewOf } from '../pdf/document/pages.ts';
+import { ignoreLoss, type Lose } from '../pdf/loss.ts';
 import type { Part } from './parts.ts';
 
 interface Branding {
@@ -11,15 +12,26 @@ interface Branding {
   time: Date;
 }
 
-/** Joins or cuts `sources` into one part, and brands it. Gives the number of pages that branding added. */
-export function composePart(sources: Document[], part: Part, { brand, fields, time }: Branding) {
+/**
+ * Joins or cuts `sources` into one part, and brands it. Gives the number of pages that branding added. `notes` takes
+ * each source's losses.
+ */
+export function composePart(sources: Document[], part: Part, { brand, fields, time }: Branding, notes: Lose[] = []) {
   const { pages } = part;
-  const bodies = pages ? sources.map((source) => extract(source, pages)) : sources;
+  const bodies = pages ? sources.map((source, index) => extract(source, pages, notes[index])) : sources;
   const facts = { fields, part: part.number, parts: part.total, time };
   const [first] = bodies;
   const firstPage = brand?.design.cover && first && pagesOf(first)[0];
-  const cover = brand && firstPage ? coverFor(brand, facts, viewOf(first, firstPage)) : undefined;
-  const document = pages && first && !cover ? first : merge(cover ? [cover, ...bodies] : bodies);
-  if (brand) applyBrand(document, brand, facts, { hasCover: cover !== undefined });
+  const cover = brand && firstPage ? coverFor(brand, facts, paperFor(viewOf(first, firstPage))) : undefined;
+  const hasCover = cover !== undefined;
+  const merging = { hasCover, notes: hasCover ? [ignoreLoss, ...notes] : notes };
+  const document = pages && first && !cover ? first : merge(cover ? [cover, ...bodies] : bodies, merging);
+  if (brand) {
+    const measured = hasViewports(document) ? bodies.map(hasViewports) : [];
+    applyBrand(document, brand, facts, { hasCover });
+    for (const [index, had] of measured.entries()) if (had && !hasViewports(document)) notes[index]?.('measurements');
+  }
   return { document, added: cover ? 1 : 0 };
 }
+
+const hasViewports = (document: Document) => pagesOf(document).some(({ dict }) => dict.has('VP'));

@@ -7,7 +7,7 @@ import { type Fingerprint, type Input, withInput } from '../pool/input.ts';
 import { type Destination, outputTo } from '../pool/output.ts';
 import { builtInTypeface } from './brands.ts';
 import type { Body } from './signed.ts';
-import { prepareFile, type Signing, type Unsigned } from './unsigned.ts';
+import { type PreparedFile, prepareFile, type Signing } from './unsigned.ts';
 
 /** Writes an unencrypted PDF anew, with a sound cross-reference. */
 export function mend({ input, destination }: { input: Input; destination: Destination }): Fingerprint {
@@ -28,7 +28,7 @@ export async function prepareEmbedding({
   body: Body;
   pages: number;
   signing: Signing;
-}): Promise<Unsigned> {
+}): Promise<PreparedFile> {
   const { object, offset, length } = body;
   return prepareFile(object, { name: 'result.pdf', pages, offset, length }, signing, await builtInTypeface());
 }

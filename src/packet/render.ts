@@ -1,26 +1,32 @@
 import type { PacketInputFacts } from '../evidence/statement.ts';
 import type { Brand } from '../pdf/brand/brand.ts';
+import { fieldsUsedBy } from '../pdf/brand/design.ts';
+import { noteLostStandards } from '../pdf/compose/losses.ts';
 import { writeDocument } from '../pdf/document/save.ts';
 import { protect } from '../pdf/encrypt/protect.ts';
 import { chunksOf } from '../pdf/file/source.ts';
 import type { Sink } from '../pdf/file/writer.ts';
-import { fillForm } from '../pdf/forms/fill.ts';
-import { flattenForm } from '../pdf/forms/flatten.ts';
+import { normalised } from '../pdf/forms/names.ts';
 import type { Typeface } from '../pdf/text/typeface.ts';
 import { type Input, withInputs } from '../pool/input.ts';
 import { type Destination, writerFor } from '../pool/output.ts';
 import type { VaultFile } from '../vault/file.ts';
 import { brandOf, builtInTypeface, type Look } from './brands.ts';
 import { composePart } from './compose.ts';
+import { Losses, quoted } from './losses.ts';
 import { memoryOfPacket } from './memory.ts';
 import { outputsOf, type Part, partsOf } from './parts.ts';
-import type { Packet } from './schema.ts';
+import { prepareSource } from './prepare.ts';
+import { type Packet, placeholdersIn } from './schema.ts';
 import { naming, type Opened, surveySource } from './sources.ts';
 import { type Placed, prepareFile, type Signing, type Unsigned } from './unsigned.ts';
-import { type Ceilings, checkCeilings, checkDocument, checkLosses } from './validate.ts';
+import { type Ceilings, checkCeilings, checkDocument } from './validate.ts';
 
 export interface RenderRequest {
-  packet: Pick<Packet, 'documents' | 'expect' | 'outputs' | 'fields' | 'flatten' | 'allow'>;
+  packet: Pick<Packet, 'documents' | 'expect' | 'outputs' | 'fields' | 'flatten' | 'allow'> & {
+    /** `fields` under their names as they were written, if normalising changed any. */
+    formFields?: Packet['fields'] | undefined;
+  };
   /** One a document, in order. */
   inputs: (Input & { passwords: readonly string[] })[];
   look: Look | undefined;
@@ -35,6 +41,7 @@ export interface RenderRequest {
 
 export interface Written {
   inputs: PacketInputFacts[];
+  warnings: string[];
   size: number;
   bodies: Placed[];
 }
@@ -46,7 +53,9 @@ export async function render(request: RenderRequest): Promise<Rendered> {
   const written = await writeBodies(request);
   if ('needs' in written) return written;
   const { inputs, size, bodies, typeface } = written;
-  return { inputs, size, files: bodies.map((body) => prepareFile(request.object, body, request.signing, typeface)) };
+  const prepared = bodies.map((body) => prepareFile(request.object, body, request.signing, typeface));
+  const warnings = [written, ...prepared].flatMap((each) => each.warnings);
+  return { inputs, size, warnings, files: prepared.map(({ file }) => file) };
 }
 
 type Request = Omit<RenderRequest, 'object' | 'signing'> & { signing: Pick<Signing, 'time' | 'password'> };
@@ -79,13 +88,13 @@ async function writeBodies(request: Request): Promise<(Written & { typeface: Typ
 
 class Assembly {
   readonly #request: Request;
-  readonly #opened: Map<string, Opened>;
+  readonly #opened: Map<string, Opened & { losses: Losses }>;
   readonly #brand: Brand | undefined;
   readonly #typeface: Typeface;
 
   constructor(request: Request, opened: Opened[], brand: Brand | undefined, typeface: Typeface) {
     this.#request = request;
-    this.#opened = new Map(opened.map((source) => [source.found.id, source]));
+    this.#opened = new Map(opened.map((source) => [source.found.id, { ...source, losses: new Losses(source.found) }]));
     this.#brand = brand;
     this.#typeface = typeface;
   }
@@ -96,7 +105,7 @@ class Assembly {
     const parts = partsOf(outputsOf(packet), (id) => this.#named(id).found.pages);
     const total = { pages: parts.reduce((sum, part) => sum + this.#pagesIn(part), 0), size: 0 };
     checkCeilings(total, ceilings);
-    this.#prepareSources(parts);
+    const unused = this.#prepareSources(parts);
 
     const output = writerFor(destination);
     const sink: Sink = (chunk) => {
@@ -111,18 +120,33 @@ class Assembly {
       return { name: part.name, pages: this.#pagesIn(part) + added, offset, length: total.size - offset };
     });
     checkCeilings(total, ceilings);
-    return { inputs: [...this.#opened.values()].map(({ found }) => found), size: output.end(), bodies };
+    const sources = [...this.#opened.values()];
+    const warnings = sources.flatMap(({ losses }) => losses.warnings);
+    if (unused.length > 0)
+      warnings.push(`Nothing uses ${quoted(unused)} in "fields": no form field or placeholder has such a name.`);
+    return { inputs: sources.map(({ found }) => found), warnings, size: output.end(), bodies };
   }
 
-  #prepareSources(parts: Part[]): void {
-    const { fields, flatten, allow } = this.#request.packet;
+  /** Gives the names in `fields` that nothing uses. */
+  #prepareSources(parts: Part[]): string[] {
+    const { packet, look } = this.#request;
+    const { flatten, allow, formFields: fields = packet.fields } = packet;
     const rewritten = new Set(parts.filter((part) => !this.#isUntouched(part)).flatMap(({ ids }) => ids));
+    const unused = new Set(Object.keys(fields));
     for (const [id, source] of this.#opened) {
-      if (!rewritten.has(id)) source.found.losses = [];
-      checkLosses(id, source, allow);
-      if (Object.keys(fields).length > 0) naming(id, () => fillForm(source.document, fields, this.#typeface));
-      if (flatten) naming(id, () => flattenForm(source.document, this.#typeface));
+      const { found, losses } = source;
+      if (!rewritten.has(id)) {
+        found.losses = [];
+        continue;
+      }
+      losses.check(allow);
+      const filled = naming(id, () => prepareSource(source, { fields, flatten }, this.#typeface, losses.lose));
+      for (const name of filled.values()) unused.delete(name);
+      losses.given = filled;
+      losses.check(allow);
     }
+    const placeholders = new Set(look && fieldsUsedBy(look.design));
+    return [...unused].filter((name) => !placeholders.has(normalised(name)));
   }
 
   /** Gives the number of pages that branding added. */
@@ -133,14 +157,22 @@ class Assembly {
       for (const chunk of chunksOf(source, { start: 0, end: source.size })) sink(chunk);
       return 0;
     }
-    const fields = Object.fromEntries(Object.entries(packet.fields).map(([name, value]) => [name, String(value)]));
-    const documents = part.ids.map((id) => this.#named(id).document);
-    const { document, added } = composePart(documents, part, {
-      brand: this.#brand,
-      fields,
-      time: new Date(signing.time),
-    });
-    writeDocument(document, sink, signing.password === undefined ? undefined : protect(document, signing.password));
+    const fields = Object.fromEntries(
+      Object.entries(placeholdersIn(packet)).map(([name, value]) => [name, String(value)]),
+    );
+    const sources = part.ids.map((id) => this.#named(id));
+    const { document, added } = composePart(
+      sources.map((source) => source.document),
+      part,
+      { brand: this.#brand, fields, time: new Date(signing.time) },
+      sources.map(({ losses }) => losses.lose),
+    );
+    const encryptor = signing.password === undefined ? undefined : protect(document, signing.password);
+    for (const source of new Set(sources)) {
+      noteLostStandards(source.document, document, source.losses.lose);
+      source.losses.check(packet.allow);
+    }
+    writeDocument(document, sink, encryptor);
     return added;
   }
 
@@ -157,8 +189,8 @@ class Assembly {
     return pages?.length ?? ids.reduce((sum, id) => sum + this.#named(id).found.pages, 0);
   }
 
-  #named(id = ''): Opened {
-    return this.#opened.get(id) as Opened;
+  #named(id = '') {
+    return this.#opened.get(id) as Opened & { losses: Losses };
   }
 }
 

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { duration } from '../config/amounts.ts';
 import { httpUrl } from '../config/service.ts';
 import { level } from '../config/settings.ts';
+import { normalised } from '../pdf/forms/names.ts';
 import { secretSchema } from '../signers/config.ts';
 import { parseWith } from '../system/json.ts';
 import { parseRanges } from './ranges.ts';
@@ -9,18 +10,16 @@ import { parseRanges } from './ranges.ts';
 const PACKET_SCHEMA_VERSION = 1;
 const MOST = 1000;
 
-/** Whatever is recorded or compared is in NFC, without control characters or space around it. */
-const normalised = (given: string) =>
-  given
-    .normalize('NFC')
-    .replace(/\r\n?/g, '\n')
-    .replace(/[^\P{Cc}\n]/gu, ' ')
-    .trim();
 const text = z.string().max(10_000).overwrite(normalised);
 const label = z.string().overwrite(normalised).min(1).max(200);
+/** It stays as it is written, since a form may have two names that differ only in a space. */
+const fieldName = z
+  .string()
+  .max(1000)
+  .refine((name) => label.safeParse(name).success, 'expected 1 to 200 characters');
 const keyPart = z.union([label, z.int().transform(String)]);
 const key = z.union([keyPart.transform((part) => [part]), z.array(keyPart).min(1).max(16)], {
-  error: 'expected a string, or an array of strings that are not empty',
+  error: 'expected a string of 1 to 200 characters, or an array of 1 to 16 such strings and integers',
 });
 const count = z.int().min(1);
 
@@ -136,9 +135,9 @@ export const packetShape = z.strictObject({
   expect: z.strictObject({ documents: z.array(label) }).optional(),
   outputs: z.array(output).min(1).max(MOST).optional(),
   template: label.optional(),
-  fields: z.record(label, z.union([text, z.boolean(), z.number().transform(String)])).default({}),
+  fields: z.record(fieldName, z.union([text, z.boolean(), z.number().transform(String)])).default({}),
   flatten: z.boolean().default(false),
-  allow: z.array(z.enum(['xfa', 'signature'])).default([]),
+  allow: z.array(z.enum(['xfa', 'signature', 'calculation'])).default([]),
   signature: signatureSchema.default({}),
   protect: secret.optional(),
   supersedes: key.optional(),
@@ -170,6 +169,11 @@ export const packetSchema = packetShape.superRefine(({ documents, outputs = [] }
 export function parsePacket(value: unknown, where: string): Packet {
   parseWith(z.object({ schemaVersion: packetShape.shape.schemaVersion }), value, where);
   return parseWith(packetSchema, value, where);
+}
+
+/** A packet's fields as a template and a mail name them. */
+export function placeholdersIn({ fields }: Pick<Packet, 'fields'>): Packet['fields'] {
+  return Object.fromEntries(Object.entries(fields).map(([name, value]) => [normalised(name), value]));
 }
 
 /** A packet as it is written. */

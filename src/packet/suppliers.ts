@@ -1,12 +1,8 @@
-import { workerData } from 'node:worker_threads';
 import type { SupplierSignature } from '../evidence/statement.ts';
 import type { OpenPdf } from '../pdf/decrypt/open.ts';
 import type { SignatureReport } from '../pdf/signatures/report.ts';
 import { verifyOpened } from '../pdf/signatures/verify.ts';
-import { asBuffer } from '../system/bytes.ts';
-
-/** The pool gives each thread the trusted certificates. */
-const trust: Buffer[] = workerData?.trust?.map(asBuffer) ?? [];
+import { trust } from '../pool/trust.ts';
 
 export function reportsOn(pdf: OpenPdf, passwords: readonly string[]): SignatureReport[] {
   return verifyOpened(pdf, { passwords, trust, now: new Date() });

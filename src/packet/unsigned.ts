@@ -8,6 +8,7 @@ import type { Typeface } from '../pdf/text/typeface.ts';
 import { withVaulted } from '../pool/input.ts';
 import { asBuffer } from '../system/bytes.ts';
 import type { VaultFile } from '../vault/file.ts';
+import { planForm } from './appended.ts';
 import type { SignatureChoice } from './schema.ts';
 import { checkOutput } from './validate.ts';
 
@@ -32,12 +33,15 @@ export interface Placed {
 /** A body, and the update after it that lacks only its signature. */
 export interface Unsigned extends Placed, Prepared {}
 
-/** Left, bottom, width and height: above the footer, at the left margin. */
-const DEFAULT_BOX = [36, 48, 200, 44] as const;
+export interface PreparedFile {
+  file: Unsigned;
+  warnings: string[];
+}
+
 const FORM_FILLING_ALLOWED = 2;
 
 /** Reads a body back from the vault, checks it, and prepares its signature. */
-export function prepareFile(object: VaultFile, body: Placed, signing: Signing, typeface: Typeface): Unsigned {
+export function prepareFile(object: VaultFile, body: Placed, signing: Signing, typeface: Typeface): PreparedFile {
   const { level, password, reason, location } = signing;
   const certify = signing.certify === true ? FORM_FILLING_ALLOWED : signing.certify || undefined;
   const visible = appearanceOf(signing, body.pages, typeface);
@@ -52,19 +56,21 @@ export function prepareFile(object: VaultFile, body: Placed, signing: Signing, t
     time: new Date(signing.time),
   };
   return withVaulted(object, body.offset, body.length, (source) => {
-    checkOutput(body, openPdf(source, password === undefined ? [] : [password]));
-    return { ...body, ...prepareSignature(source, options) };
+    const pdf = openPdf(source, password === undefined ? [] : [password]);
+    checkOutput(body, pdf);
+    const { amend, warnings } = planForm(pdf.reader, body.name, typeface);
+    return { file: { ...body, ...prepareSignature(source, { ...options, amend }) }, warnings };
   });
 }
 
 function appearanceOf({ appearance, signerName, time, reason, location }: Signing, pages: number, typeface: Typeface) {
   if (!appearance) return undefined;
-  const { page = pages, box: [left, bottom, across, up] = DEFAULT_BOX } = appearance === true ? {} : appearance;
+  const { page = pages, box } = appearance === true ? {} : appearance;
   const when = `${new Date(time).toISOString().slice(0, 16).replace('T', ' ')} UTC`;
   const lines = [`Signed by ${signerName}`, when, reason, location].filter((line) => line !== undefined);
   return {
     page: page - 1,
-    box: [left, bottom, left + across, bottom + up] satisfies Box,
+    box: box && ([box[0], box[1], box[0] + box[2], box[1] + box[3]] satisfies Box),
     draw: (document: Document, width: number, height: number) =>
       signatureAppearance(document, typeface, { width, height, lines }),
   };

@@ -12,8 +12,6 @@ export interface Ceilings {
   isPreview?: boolean;
 }
 
-const LOSSES = { xfa: 'is a dynamic XFA form', signature: 'has a signature of its own' };
-
 export function checkExpectation({ documents, expect }: Pick<Packet, 'documents' | 'expect'>): void {
   if (!expect) return;
   const [given, expected] = [documents.map(({ id }) => id), expect.documents];
@@ -35,14 +33,6 @@ export function checkDocument(claimed: Packet['documents'][number], { found }: O
     );
   }
   if (found.pages === 0) throw invalid(`Document "${claimed.id}" has no pages. Leave it out.`);
-}
-
-export function checkLosses(id: string, { found }: Opened, allow: Packet['allow']): void {
-  const loss = (['xfa', 'signature'] as const).find((kind) => found.losses.includes(kind) && !allow.includes(kind));
-  if (loss)
-    throw invalid(
-      `Document "${id}" ${LOSSES[loss]}, which cannot be kept. To do without it, add "allow": ["${loss}"].`,
-    );
 }
 
 export function checkCeilings(

@@ -8,6 +8,8 @@ export function printHistory({
   documentSignerCalls,
   manifest,
   artifacts,
+  losses: _,
+  warnings,
   deliveries,
   events,
   lastEvent,
@@ -26,6 +28,7 @@ export function printHistory({
   print(`${'outbox'.padEnd(14)}${unsent} of ${counted(deliveries.length, 'message')} waiting`);
   for (const { id, sha256 } of manifest) print(`${'document'.padEnd(14)}${sha256 ?? 'unreadable'}  ${id}`);
   for (const { name, sha256 } of artifacts) print(`${'artifact'.padEnd(14)}${sha256}  ${name}`);
+  for (const warning of warnings) print(`${'warning'.padEnd(14)}${warning}`);
   for (const { channel, address, state, error, finalStatus } of deliveries) {
     print(`${channel.padEnd(14)}${address ?? 'outcome'}: ${[state, error, finalStatus].filter(Boolean).join(', ')}`);
   }

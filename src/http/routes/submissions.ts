@@ -44,7 +44,8 @@ export function submissionRoutes(app: App, site: Site): void {
 
   async function answer(reply: FastifyReply, { job, outcome, warnings }: Admitted) {
     reply.code(outcome === 'accepted' ? 202 : 200).header('location', `/v1/jobs/${job.id}`);
-    return { ...(await resourceOf(context, job)), warnings };
+    const resource = await resourceOf(context, job);
+    return { ...resource, warnings: [...warnings, ...resource.warnings] };
   }
   async function receive(
     request: Submission,

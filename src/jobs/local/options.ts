@@ -1,7 +1,7 @@
 import type { ErrorClass } from '../../lifecycle/errors.ts';
 import type { State } from '../../lifecycle/states.ts';
 import type { PasswordOptions } from '../../secrets/sources.ts';
-import type { Artifact } from '../signing/outputs.ts';
+import type { Artifact, DocumentLoss } from '../signing/outputs.ts';
 
 export interface RunOptions extends PasswordOptions {
   /** Asked when no password opens `file`. The answer is tried on every document that is still locked; none skips it. */
@@ -33,4 +33,8 @@ export interface JobResult {
   replayed: boolean;
   /** The PDFs with an embedded signature, if the job made any. */
   outputs?: Artifact[];
+  /** What the PDFs lack of each document, if anything. */
+  losses?: DocumentLoss[];
+  /** Each loss in words, and whatever else the sender should know, if anything. They also go to `onNotice`. */
+  warnings?: string[];
 }

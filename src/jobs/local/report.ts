@@ -5,7 +5,7 @@ import { envelopeOf, envelopeText } from '../../evidence/envelope.ts';
 import { codeOf, type Failure } from '../../lifecycle/errors.ts';
 import { signedOf } from '../attest.ts';
 import { reasonOf } from '../details.ts';
-import { artifactsIn, outputsOf } from '../signing/outputs.ts';
+import { artifactsIn, outputsOf, remarksOn } from '../signing/outputs.ts';
 import type { JobResult } from './options.ts';
 import type { Item, Run } from './run.ts';
 
@@ -21,6 +21,8 @@ export async function report(run: Run, item: Item): Promise<JobResult> {
   const recorded = job.reason === null ? null : reasonOf(run.context.keyring, job) + advice;
   const outputs =
     job.resultSha256 === null || conflict ? undefined : (item.outputs ?? (await outputsOf(run.context, job)));
+  const { losses, warnings } = remarksOn(outputs ?? { facts: null });
+  for (const warning of warnings) run.notice(`${task.file}: ${warning}`);
   return {
     file: task.file,
     jobId: conflict ? null : job.id,
@@ -31,6 +33,8 @@ export async function report(run: Run, item: Item): Promise<JobResult> {
     resultSha256: conflict ? null : job.resultSha256,
     replayed: !conflict && job.resultSha256 !== null && !run.signedHere.has(job.id),
     ...(outputs && { outputs: artifactsIn(outputs.files) }),
+    ...(losses.length > 0 && { losses }),
+    ...(warnings.length > 0 && { warnings }),
   };
 }
 

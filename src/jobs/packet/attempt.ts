@@ -54,6 +54,7 @@ export async function attemptPacket(context: Context, job: Job, means: Means): P
         : null,
       embedded: { level: signature.level, certificateSha256, encrypted: password !== undefined },
       supersedes: job.supersedes,
+      ...(outputs.warnings?.length && { warnings: outputs.warnings }),
     };
     const signed = await signOnce(context, attempt, {
       describe: (common) => packetStatement(artifactsIn(outputs.files), { ...common, ...facts }),

@@ -3,7 +3,7 @@ import { type Addressee, addressees } from '../../delivery/recipients.ts';
 import { classify, type Failure, JobError } from '../../lifecycle/errors.ts';
 import { invalid, outputsOf } from '../../packet/parts.ts';
 import type { RenderRequest } from '../../packet/render.ts';
-import type { Packet } from '../../packet/schema.ts';
+import { type Packet, placeholdersIn } from '../../packet/schema.ts';
 import { checkCeilings, checkExpectation } from '../../packet/validate.ts';
 import type { Fingerprint } from '../../pool/input.ts';
 import { choosePolicy } from '../../retention/policies.ts';
@@ -34,7 +34,10 @@ interface Origin {
 
 export async function draftPacket(context: Context, packet: Packet, origin: Origin): Promise<Drafted> {
   const { tenant, path, found, upload, baseUrl } = origin;
-  const { key, reference, expect, outputs, fields, flatten, allow } = packet;
+  const { key, reference, expect, outputs, flatten, allow } = packet;
+  const fields = placeholdersIn(packet);
+  const names = Object.keys(packet.fields);
+  const formFields = names.every((name) => Object.hasOwn(fields, name)) ? undefined : packet.fields;
   const documents = packet.documents.map(({ file: _, password: __, ...document }) => document);
   const inputs = found.filter((input) => 'sha256' in input);
   const manifest = documents.map(({ id }, index) => {
@@ -53,6 +56,8 @@ export async function draftPacket(context: Context, packet: Packet, origin: Orig
     // As it was written, so that a change of the defaults does not turn a replay into a conflict.
     content: {
       ...recipe,
+      // Where two names differ only in their spelling, `fields` holds one of the values.
+      ...(names.length > Object.keys(fields).length && { formFields }),
       template: packet.template,
       signature: packet.signature,
       protect: packet.protect,
@@ -69,7 +74,7 @@ export async function draftPacket(context: Context, packet: Packet, origin: Orig
     const signature = orderSignature(context, tenant, packet.signature);
     const template = packet.template === undefined ? undefined : await context.templates.find(tenant, packet.template);
     const order: PacketOrder = {
-      packet: recipe,
+      packet: { ...recipe, formFields },
       template: template && { name: template.name, version: template.version, digest: template.digest },
       signature,
       recipients: addressees(context, packet.recipients ?? [], baseUrl),

@@ -3,6 +3,7 @@ import type { Decrypted, Engine } from '../../decryptors/engine.ts';
 import type { Addressee } from '../../delivery/recipients.ts';
 import { type SealStatement, sealStatement } from '../../evidence/statement.ts';
 import { JobError } from '../../lifecycle/errors.ts';
+import { withoutFieldNames } from '../../packet/losses.ts';
 import { withPasswords } from '../../secrets/borrow.ts';
 import { diskNeedOf } from '../../store/queue.ts';
 import type { Job } from '../../store/schema.ts';
@@ -74,6 +75,7 @@ export async function attemptSeal(context: Context, job: Job, means: Means, setu
           decryptor,
           embedded: embedded?.facts,
           keyId,
+          ...(embedded?.outputs.warnings?.length && { warnings: embedded.outputs.warnings.map(withoutFieldNames) }),
         }),
       earlier,
       store: embedded?.store,

@@ -26,8 +26,8 @@ export async function embedSignature(
         )
       : result;
     const body = { object: objectOf(context, attempt), offset: 0, length: object.size };
-    const file = await context.pool.run('prepareEmbedding', { body, pages: result.pages, signing }, load);
-    return { facts: null, size: object.size, files: [file] };
+    const { file, warnings } = await context.pool.run('prepareEmbedding', { body, pages: result.pages, signing }, load);
+    return { facts: null, warnings, size: object.size, files: [file] };
   }
 
   const { outputs, certificateSha256, store } = await signOutputs(context, attempt, {

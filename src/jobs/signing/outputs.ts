@@ -1,4 +1,5 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import type { PacketInputFacts } from '../../evidence/statement.ts';
 import { lock, unlock } from '../../keys/box.ts';
 import type { Unsigned } from '../../packet/unsigned.ts';
 import type { Fingerprint } from '../../pool/input.ts';
@@ -76,10 +77,27 @@ export function artifactsIn(files: Pick<OutputFile, 'name' | 'pages' | 'signed'>
   return files.flatMap(({ name, pages, signed }) => (signed ? { name, pages, ...signed } : []));
 }
 
-/** Nothing until the job has committed. */
-export function artifactsOf({ keyring }: Context, job: Job, description: string | undefined): Artifact[] {
-  if (description === undefined || job.resultSha256 === null || job.artifactKey === null) return [];
-  return artifactsIn(JSON.parse(classKeyOf(keyring, job, 'artifactKey').unlock(description)).files);
+/** Something that a packet's document had, and its outputs have not. */
+export interface DocumentLoss {
+  /** The document's id. */
+  document: string;
+  loss: string;
+}
+
+export function remarksOn({ facts, warnings = [] }: Pick<Outputs, 'facts' | 'warnings'>) {
+  const inputs: PacketInputFacts[] = Array.isArray(facts) ? facts : [];
+  const losses = inputs.flatMap(({ id, losses }) => losses.map((loss): DocumentLoss => ({ document: id, loss })));
+  return { losses, warnings };
+}
+
+/** A job's PDFs, and what is to be said of them. Nothing until the job has committed. */
+export function describeOutputs({ keyring }: Context, job: Job, description: string | undefined) {
+  const outputs: Pick<Description<unknown>, 'facts' | 'warnings' | 'files'> = description === undefined ||
+  job.resultSha256 === null ||
+  job.artifactKey === null
+    ? { facts: null, files: [] }
+    : JSON.parse(classKeyOf(keyring, job, 'artifactKey').unlock(description));
+  return { artifacts: artifactsIn(outputs.files), ...remarksOn(outputs) };
 }
 
 /** The only way that a signed PDF leaves, and it gives none that is not committed. */

@@ -10,7 +10,7 @@ import { colourOf } from './paint.ts';
 import { BUILT_IN, expand, type Facts, namesIn, withoutPlaceholders } from './placeholders.ts';
 import { stampPages } from './stamp.ts';
 
-export { coverFor } from './cover.ts';
+export { coverFor, paperFor } from './cover.ts';
 export type { Brand, Facts };
 
 /** Refuses a bad logo or font, and a template whose own words the font cannot show. */

@@ -25,6 +25,32 @@ interface Layout extends Size {
   align: number;
 }
 
+/** A5 to A0, B5 and B4, and the North American sizes, upright and in points. */
+const PAPERS = [
+  [420, 595],
+  [595, 842],
+  [842, 1191],
+  [1191, 1684],
+  [1684, 2384],
+  [2384, 3370],
+  [499, 709],
+  [709, 1001],
+  [396, 612],
+  [522, 756],
+  [612, 792],
+  [612, 1008],
+  [792, 1224],
+] as const;
+const A4 = { width: 595.28, height: 841.89 };
+
+/** The page's own size if it is a usual one, and otherwise A4. That lies on its side only before a large, wide page. */
+export function paperFor({ width, height }: Size): Size {
+  const [short, long] = [Math.min(width, height), Math.max(width, height)];
+  if (PAPERS.some(([across, up]) => Math.abs(across - short) <= 3 && Math.abs(up - long) <= 3))
+    return { width, height };
+  return width > height && width > A4.width ? { width: A4.height, height: A4.width } : A4;
+}
+
 /** One tagged page of the given size, if the template has a cover. */
 export function coverFor(brand: Brand, facts: Facts, size: Size): Document | undefined {
   const { cover, language } = brand.design;

@@ -43,8 +43,16 @@ export type Design = z.output<z.ZodObject<typeof designShape>>;
 
 /** The names of the fields that a packet must give. */
 export function placeholdersOf(design: Design): string[] {
-  const names = [...drawnTextsOf(design), design.title ?? ''].flatMap(namesIn);
-  return [...new Set(names)].filter((name) => !BUILT_IN.includes(name));
+  return namesUsedBy(design).filter((name) => !BUILT_IN.includes(name));
+}
+
+/** The names of the fields that would show. Of the built-in names, a field outranks only `date`. */
+export function fieldsUsedBy(design: Design): string[] {
+  return namesUsedBy(design).filter((name) => name === 'date' || !BUILT_IN.includes(name));
+}
+
+function namesUsedBy(design: Design): string[] {
+  return [...new Set([...drawnTextsOf(design), design.title ?? ''].flatMap(namesIn))];
 }
 
 export function drawnTextsOf({ header, footer, cover, watermark }: Design): string[] {

@@ -38,6 +38,8 @@ export function movePositions(document: Document, shrinks: Map<Dict, Shrink>): v
       for (const entry of document.list(page.get(key))) once(entry, move);
     };
     each('Annots', (annotation) => moveAnnotation(document, annotation, shrink));
+    // A viewport's scale would give wrong lengths (§12.9).
+    page.delete('VP');
     each('B', (bead) => movePoints(document, bead, 'R', shrink));
   }
   for (const value of containersIn(document)) {

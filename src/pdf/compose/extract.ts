@@ -1,9 +1,11 @@
 import { JobError } from '../../lifecycle/errors.ts';
 import type { Document } from '../document/document.ts';
 import { type Page, pagesOf } from '../document/pages.ts';
+import { fieldsOf } from '../forms/fields.ts';
+import { ignoreLoss } from '../loss.ts';
 import { copyDescription } from './extract/description.ts';
 import { Excerpt } from './extract/excerpt.ts';
-import { copyForm } from './extract/form.ts';
+import { copyForm, dropBrokenCalculations } from './extract/form.ts';
 import { copyLayers } from './extract/layers.ts';
 import { Links } from './extract/links.ts';
 import { copyActions, copyDestinations, copyLabels, copyOutline } from './extract/navigation.ts';
@@ -14,14 +16,16 @@ import { copyTags } from './extract/tags.ts';
  * A new document of the pages at these indexes, counted from 0, with nothing of the others. Each step copies only what
  * it lists. The later ones keep only what refers to something that the earlier ones copied.
  */
-export function extract(document: Document, pages: number[]): Document {
+export function extract(document: Document, pages: number[], lose = ignoreLoss): Document {
   const all = pagesOf(document);
-  const excerpt = new Excerpt(document, chosen(all, pages));
+  const excerpt = new Excerpt(document, chosen(all, pages), lose);
   const links = new Links(excerpt, all);
   copyPages(excerpt, links);
-  copyForm(excerpt, links);
+  const fields = fieldsOf(document);
+  copyForm(excerpt, fields, links);
   copyTags(excerpt);
   copyActions(excerpt, links);
+  dropBrokenCalculations(excerpt, fields);
   copyOutline(excerpt, links);
   copyDestinations(excerpt, links);
   copyLabels(excerpt, pages, all.length);

@@ -1,5 +1,6 @@
 import { unlessDamaged } from '../damage.ts';
 import { type Document, Stream } from '../document/document.ts';
+import { claimsOf } from '../metadata/xmp.ts';
 import { type Dict, dict } from '../syntax/objects.ts';
 
 /** The latest version that any of them needs. The catalog may name a later one than the header. */
@@ -13,6 +14,11 @@ export function versionFor(documents: Document[]): string {
 export function xmpOf(document: Document, catalog: Dict): Buffer | undefined {
   const stream = document.stream(catalog.get('Metadata'));
   return stream && unlessDamaged(() => document.decoded(stream));
+}
+
+/** Parsing XML costs more than the rest of a small merge. Only UTF-16, which has zero bytes, can hide the namespace. */
+export function claimsIn(xmp: Buffer | undefined): ReturnType<typeof claimsOf> {
+  return xmp && (xmp.includes('/ns/id/') || xmp.includes(0)) ? claimsOf(xmp) : {};
 }
 
 export function setXmp(document: Document, xmp: Buffer): void {

@@ -1,4 +1,4 @@
-import { malformed } from '../damage.ts';
+import { malformed, unlessDamaged } from '../damage.ts';
 import type { Document } from '../document/document.ts';
 import { pagesOf } from '../document/pages.ts';
 import { asNumber, type Dict, type PdfValue } from '../syntax/objects.ts';
@@ -40,10 +40,18 @@ export class Field {
 
   /** Its text, or the options that are chosen. */
   get texts(): string[] {
-    const holder = this.lineage.find((node) => node.has('V'));
-    return this.document.list(holder?.get('V')).flatMap((value) => {
-      const stream = this.document.stream(value);
-      return textOf(stream ? this.document.decoded(stream) : this.document.resolve(value)) ?? [];
+    return this.textsIn(this.dict);
+  }
+
+  /** Some producers give a widget a value of its own, or write a text as a number or a name. */
+  textsIn(widget: Dict): string[] {
+    const { document } = this;
+    const holder = [widget, ...this.lineage].find((node) => node.has('V'));
+    return document.list(holder?.get('V')).flatMap((entry) => {
+      const stream = document.stream(entry);
+      const value = stream ? unlessDamaged(() => document.decoded(stream)) : document.resolve(entry);
+      if (typeof value === 'string') return this.entry('FT') === 'Btn' ? [] : value;
+      return textOf(value) ?? asNumber(value)?.toString() ?? [];
     });
   }
 
@@ -71,6 +79,25 @@ export class Field {
 
 export function formOf(document: Document): Dict | undefined {
   return document.dict(document.catalog.get('AcroForm'));
+}
+
+export function asksForRedrawing(document: Document): boolean {
+  return document.resolve(formOf(document)?.get('NeedAppearances')) === true;
+}
+
+/** A full name, and those of the groups that it is in. */
+export function withGroups(name: string): string[] {
+  const parts = name.split('.', DEEPEST_FIELD);
+  return [...parts.slice(1).map((_, count) => parts.slice(0, count + 1).join('.')), name];
+}
+
+/** The field that a dictionary is, or is a widget of, without its widgets. */
+export function fieldOf(document: Document, node: Dict): Field {
+  return new Field(
+    document,
+    node,
+    ancestorsOf(node, (kid) => document.dict(kid.get('Parent'))),
+  );
 }
 
 /** The fields of the form, and those that only a page's widget leads to: viewers show them all the same. */

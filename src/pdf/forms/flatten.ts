@@ -1,14 +1,16 @@
 import { type Document, Stream } from '../document/document.ts';
 import { type Page, pagesOf } from '../document/pages.ts';
+import { ignoreLoss, type Lose } from '../loss.ts';
 import type { Dict, PdfValue } from '../syntax/objects.ts';
 import type { Typeface } from '../text/typeface.ts';
 import { Typesetter } from '../text/typesetter.ts';
-import { completeAppearances } from './appearance.ts';
+import { completeAppearances } from './complete.ts';
 import { drawOnTop, surveyOf } from './content.ts';
 import { type Field, fieldsOf, formOf } from './fields.ts';
 import { placementOf } from './placement.ts';
+import { removeFields } from './remove.ts';
 import { FormTags } from './tags.ts';
-import { isVisible, normalAppearance, statesOf } from './widget.ts';
+import { exportValueOf, isOnlyPrinted, isVisible, normalAppearance, statesOf } from './widget.ts';
 
 interface Drawing {
   field: Field;
@@ -18,15 +20,15 @@ interface Drawing {
 }
 
 /** Makes what the fields show part of the pages, and removes them. Signature fields that are yet to be signed stay. */
-export function flattenForm(document: Document, typeface: Typeface): void {
+export function flattenForm(document: Document, typeface: Typeface, lose = ignoreLoss): void {
   const all = fieldsOf(document);
   const awaitsSignature = (field: Field) => field.kind === 'signature' && field.entry('V') === null;
   const fields = all.filter((field) => !awaitsSignature(field));
-  if (fields.length === 0) return;
-
   const typesetter = new Typesetter(document, typeface);
-  completeAppearances(document, fields, typesetter);
+  completeAppearances(document, all, typesetter, { lose, mustDraw: true });
   typesetter.finish();
+  if (fields.length === 0) return;
+  for (const field of fields) noteLosses(field, lose);
 
   const widgets = new Map(fields.flatMap((field) => field.widgets.map((widget) => [widget, field])));
   const root = document.dict(document.catalog.get('StructTreeRoot'));
@@ -37,6 +39,14 @@ export function flattenForm(document: Document, typeface: Typeface): void {
   }
   tags?.finish(widgets.keys());
   removeFields(document, fields, all.filter(awaitsSignature));
+}
+
+/** What a page cannot show of a field: what was hidden or only printed, and what a click on it did. */
+function noteLosses(field: Field, lose: Lose): void {
+  const { document, widgets } = field;
+  if (exportValueOf(field) && !widgets.some((widget) => isVisible(document, widget))) lose('hidden_fields', field.name);
+  if (widgets.some((widget) => isOnlyPrinted(document, widget))) lose('hidden_fields', field.name);
+  if (widgets.some((widget) => document.dict(widget.get('A')))) lose('actions', field.name);
 }
 
 /** Takes the widgets off a page, and gives what they showed. */
@@ -83,24 +93,4 @@ function draw(document: Document, page: Page, drawings: Drawing[], tags: FormTag
     return tags ? `/Form <</MCID ${tags.mark(page, field, widget, survey.nextMark)}>> BDC ${drawn} EMC` : drawn;
   });
   drawOnTop(document, page, survey, content.join('\n'));
-}
-
-function removeFields(document: Document, fields: Field[], kept: Field[]): void {
-  const nodesOf = (some: Field[]) => some.flatMap(({ lineage, widgets }) => [...lineage, ...widgets]);
-  const staying = new Set<Dict | undefined>(nodesOf(kept));
-  const prune = (node: Dict | undefined, key: string) => {
-    if (node?.has(key))
-      node.set(
-        key,
-        document.list(node.get(key)).filter((kid) => staying.has(document.dict(kid))),
-      );
-  };
-  const form = formOf(document);
-  prune(form, 'Fields');
-  for (const node of staying) prune(node, 'Kids');
-  // An action may still refer to a field, and would keep its value in the file.
-  for (const node of nodesOf(fields)) if (!staying.has(node)) node.clear();
-  for (const key of ['XFA', 'CO', 'SigFlags']) form?.delete(key);
-  for (const key of ['Perms', 'NeedsRendering']) document.catalog.delete(key);
-  if (kept.length === 0) document.catalog.delete('AcroForm');
 }

@@ -11,7 +11,7 @@ export interface Frame {
   /** How far the border reaches in. */
   inset: number;
   matrix: Matrix;
-  /** Paints the background and the border. */
+  /** Paints the background and the border, if it has any. */
   content: string;
 }
 
@@ -45,22 +45,23 @@ export function frameOf(document: Document, widget: Dict, shape: 'box' | 'round'
     const path = border.style === 'U' ? underline : outline(inset / 2);
     content += `${stroke.toUpperCase()} ${operands(inset)} w ${dashes}${path} S\n`;
   }
-  return { width, height, inset, matrix, content: `q ${content}Q\n` };
+  return { width, height, inset, matrix, content: content && `q ${content}Q\n` };
 }
 
-export function circle(x: number, y: number, radius: number): string {
+/** With a second radius, an ellipse. */
+export function circle(x: number, y: number, across: number, up = across): string {
   // The control points' distance that makes a cubic curve nearest to a quarter circle.
-  const [r, c] = [radius, radius * 0.5523];
+  const [dx, dy] = [across * 0.5523, up * 0.5523];
   return [
-    `${operands(x + r, y)} m`,
-    `${operands(x + r, y + c, x + c, y + r, x, y + r)} c`,
-    `${operands(x - c, y + r, x - r, y + c, x - r, y)} c`,
-    `${operands(x - r, y - c, x - c, y - r, x, y - r)} c`,
-    `${operands(x + c, y - r, x + r, y - c, x + r, y)} c h`,
+    `${operands(x + across, y)} m`,
+    `${operands(x + across, y + dy, x + dx, y + up, x, y + up)} c`,
+    `${operands(x - dx, y + up, x - across, y + dy, x - across, y)} c`,
+    `${operands(x - across, y - dy, x - dx, y - up, x, y - up)} c`,
+    `${operands(x + dx, y - up, x + across, y - dy, x + across, y)} c h`,
   ].join(' ');
 }
 
-function borderOf(document: Document, widget: Dict) {
+export function borderOf(document: Document, widget: Dict) {
   const entries = document.dict(widget.get('BS'));
   const [, , oldWidth, oldDashes] = entries ? [] : document.list(widget.get('Border'));
   const dashes = numbersIn(document, entries?.get('D') ?? oldDashes);
@@ -72,7 +73,7 @@ function borderOf(document: Document, widget: Dict) {
 }
 
 /** Sets the fill colour. An empty array is transparent. */
-function colourOf(document: Document, value: PdfValue | undefined): string | undefined {
+export function colourOf(document: Document, value: PdfValue | undefined): string | undefined {
   const components = numbersIn(document, value);
   const operator = FILL_OPERATORS[components.length];
   return operator && `${operands(...components)} ${operator}`;

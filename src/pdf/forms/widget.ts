@@ -5,7 +5,7 @@ import type { Dict, PdfValue } from '../syntax/objects.ts';
 import type { Field } from './fields.ts';
 
 /** Annotation flags (ISO 32000-2 §12.5.3). */
-const [HIDDEN, NO_ROTATE, NO_VIEW] = [2, 16, 32];
+const [HIDDEN, PRINT, NO_ROTATE, NO_VIEW] = [2, 4, 16, 32];
 
 export const OFF = 'Off';
 
@@ -13,9 +13,17 @@ export function rectOf(document: Document, widget: Dict): Box {
   return boxOf(document, widget.get('Rect')) ?? [0, 0, 0, 0];
 }
 
-export function isVisible(document: Document, widget: Dict): boolean {
+export function hasArea(document: Document, widget: Dict): boolean {
   const [left, bottom, right, top] = rectOf(document, widget);
-  return right > left && top > bottom && !hasFlag(document, widget, HIDDEN | NO_VIEW);
+  return right > left && top > bottom;
+}
+
+export function isVisible(document: Document, widget: Dict): boolean {
+  return hasArea(document, widget) && !hasFlag(document, widget, HIDDEN | NO_VIEW);
+}
+
+export function isOnlyPrinted(document: Document, widget: Dict): boolean {
+  return hasFlag(document, widget, PRINT) && hasFlag(document, widget, NO_VIEW) && !hasFlag(document, widget, HIDDEN);
 }
 
 export function staysUpright(document: Document, widget: Dict): boolean {
@@ -40,6 +48,17 @@ export function onStateOf(field: Field, widget: Dict): string {
   const named = known.find((state) => typeof state === 'string' && state !== OFF && state !== '');
   if (typeof named === 'string') return named;
   return field.kind === 'checkBox' ? 'Yes' : String(field.widgets.indexOf(widget));
+}
+
+/** A field's value as a script reads it. A button that is off, and a list with several choices, give none. */
+export function exportValueOf(field: Field): string {
+  if (field.kind !== 'checkBox' && field.kind !== 'radio') {
+    const [text = '', ...others] = field.texts;
+    return others.length === 0 ? text : '';
+  }
+  const states = field.widgets.map((widget) => field.document.resolve(widget.get('AS')) ?? field.entry('V'));
+  const index = field.widgets.findIndex((widget, at) => states[at] === onStateOf(field, widget));
+  return index === -1 ? '' : (field.options[index]?.value ?? stateText(String(states[index])));
 }
 
 /** Names are meant to be UTF-8 (§7.3.5), and older ones are Latin-1. */

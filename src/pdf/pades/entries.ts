@@ -40,6 +40,11 @@ export class Entries {
     this.touch();
   }
 
+  delete(key: string): void {
+    this.#dict.delete(key);
+    this.touch();
+  }
+
   touch(): void {
     this.document.changed.set(this.holder.number, this.holder);
   }

@@ -9,8 +9,8 @@ import type { Survey } from './survey.ts';
 export interface Visible {
   /** From 0. */
   page: number;
-  /** On the page as a reader sees it: see `viewOf`. */
-  box: Box;
+  /** On the page as a reader sees it: see `viewOf`. Default: at the left margin, above the footer. */
+  box?: Box | undefined;
   /** Gives a form XObject of that size. */
   draw(document: Document, width: number, height: number): Ref;
 }
@@ -25,8 +25,9 @@ interface Placement {
 /** Allows for a page size that was rounded. */
 const TOLERANCE = 0.01;
 
-export function placeVisibly(document: Document, { page: wanted, box, draw }: Visible): Placement {
+export function placeVisibly(document: Document, { page: wanted, box: given, draw }: Visible): Placement {
   const { page, view } = pageAt(document, wanted);
+  const box = given ?? defaultBox(view);
   const [left, bottom, right, top] = box;
   const [width, height] = [right - left, top - bottom];
   const margin = Math.min(left, bottom, view.width - right, view.height - top);
@@ -41,6 +42,12 @@ export function placeVisibly(document: Document, { page: wanted, box, draw }: Vi
   const entries = formEntries([0, 0, width, height], dict({ XObject: dict({ Look: draw(document, width, height) }) }));
   const appearance = document.add(Stream.of('/Look Do', entries.set('Matrix', [...view.matrix.slice(0, 4), 0, 0])));
   return { page, rectangle: transformBox(box, view.matrix), appearance };
+}
+
+function defaultBox({ width, height }: View): Box {
+  const [left, right] = width >= 236 ? [36, 236] : [0.06 * width, 0.94 * width];
+  const [bottom, top] = height >= 92 ? [48, 92] : [0.06 * height, 0.54 * height];
+  return [left, bottom, right, top];
 }
 
 /** A point that is not inside the page, so that PDF/UA asks for no tag. PDF/A-1 asks for an appearance even so. */

@@ -1,6 +1,7 @@
 import { JobError } from '../../lifecycle/errors.ts';
 import { algorithmOf } from '../../pki/algorithm.ts';
 import { malformed } from '../damage.ts';
+import type { Document } from '../document/document.ts';
 import type { Source } from '../file/source.ts';
 import { type Dict, dict } from '../syntax/objects.ts';
 import { dateString, textString } from '../syntax/text.ts';
@@ -27,6 +28,8 @@ interface SignatureOptions {
   reason?: string;
   location?: string;
   visible?: Visible;
+  /** Makes further changes, which are signed too. */
+  amend?: ((document: Document) => void) | undefined;
 }
 
 /** An update that lacks only its signature. It is plain data, so it can be stored and completed elsewhere. */
@@ -45,6 +48,7 @@ export function prepareSignature(pdf: Source, options: SignatureOptions): Prepar
     throw malformed('its cross-reference is wrong, so nothing can be appended');
   const survey = surveyForm(document);
   checkAllowed(survey, options);
+  options.amend?.(document);
 
   const value = document.add(signatureDictionary(options));
   addField(document, survey, { kind: 'Signature', value, visible: options.visible });

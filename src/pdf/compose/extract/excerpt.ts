@@ -1,5 +1,6 @@
 import { Document, type Indirect, Stream } from '../../document/document.ts';
 import type { Page } from '../../document/pages.ts';
+import type { Lose } from '../../loss.ts';
 import { type Dict, type PdfValue, Ref } from '../../syntax/objects.ts';
 import { picked } from '../graph.ts';
 import { Usage } from './usage.ts';
@@ -33,12 +34,15 @@ export class Excerpt {
   readonly to = new Document();
   readonly pages: Page[];
   readonly usage: Usage;
+  /** Notes what no part of the document can have. */
+  readonly lose: Lose;
   readonly kept = new Map<Dict, Kept>();
   readonly #copies = new Map<Indirect, Ref>();
   readonly #pending: [Indirect, Ref][] = [];
 
-  constructor(from: Document, pages: Page[]) {
+  constructor(from: Document, pages: Page[], lose: Lose) {
     this.from = from;
+    this.lose = lose;
     this.pages = pages;
     this.usage = new Usage(from);
   }

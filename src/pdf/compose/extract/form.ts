@@ -1,6 +1,6 @@
-import { type Field, fieldsOf, formOf } from '../../forms/fields.ts';
+import { calculationsOf, removeCalculations } from '../../forms/calculate.ts';
+import { type Field, formOf, withGroups } from '../../forms/fields.ts';
 import { type Dict, dict, type PdfValue, type Ref } from '../../syntax/objects.ts';
-import { textOf } from '../../syntax/text.ts';
 import { setUnlessEmpty } from '../graph.ts';
 import { narrowButtons } from './buttons.ts';
 import type { Excerpt } from './excerpt.ts';
@@ -8,12 +8,14 @@ import type { Links } from './links.ts';
 
 /** These go on the field that has the widgets. An ancestor serves other pages' fields too, and keeps only its name. */
 const INHERITED = ['FT', 'Ff', 'V', 'DV', 'DA', 'Q', 'DS', 'RV', 'MaxLen', 'Opt', 'TI', 'I'];
-const OWN = ['TU', 'TM'];
+const OWN = ['TU', 'TM', 'SV'];
 
 /** The fields that have a widget on a kept page. */
-export function copyForm(excerpt: Excerpt, links: Links): void {
+export function copyForm(excerpt: Excerpt, all: Field[], links: Links): void {
   const { from, to } = excerpt;
-  const fields = fieldsOf(from)
+  for (const field of all)
+    if (field.widgets.length === 0 && field.texts.some(Boolean)) excerpt.lose('hidden_fields', field.name);
+  const fields = all
     .map((field) => ({ field, widgets: field.widgets.filter((widget) => excerpt.kept.has(widget)) }))
     .filter(({ widgets }) => widgets.length > 0);
   if (fields.length === 0) return;
@@ -21,11 +23,11 @@ export function copyForm(excerpt: Excerpt, links: Links): void {
   for (const { field, widgets } of fields) {
     for (const widget of widgets) tree.attach([...new Set([widget, ...field.lineage])]);
     copyField(excerpt, field, widgets);
-    for (const name of namesOf(field)) links.fieldNames.add(name);
+    for (const name of withGroups(field.name)) links.fieldNames.add(name);
   }
 
   const source = formOf(from);
-  const form = excerpt.copyEntries(source, ['DA', 'Q', 'NeedAppearances'], dict({ Fields: tree.roots }));
+  const form = excerpt.copyEntries(source, ['DA', 'Q'], dict({ Fields: tree.roots }));
   setUnlessEmpty(
     form,
     'CO',
@@ -33,6 +35,23 @@ export function copyForm(excerpt: Excerpt, links: Links): void {
   );
   if (source) setUnlessEmpty(form, 'DR', defaultResources(excerpt, source, form));
   to.catalog.set('AcroForm', to.add(form));
+}
+
+/** A calculation that reads another part's field, or calls the document's scripts, would go wrong at the first edit. */
+export function dropBrokenCalculations({ from, to, kept, lose }: Excerpt, fields: Field[]): void {
+  const isKept = (field: Field) => kept.has(field.dict) && field.widgets.some((widget) => kept.has(widget));
+  const isWhole = fields.every(isKept);
+  const broken = calculationsOf(from, fields).filter(
+    ({ field, operands, isOpen, usesFunctions }) =>
+      isKept(field) && (usesFunctions || (isOpen ? !isWhole : !operands.every(isKept))),
+  );
+  for (const { field } of broken) lose('calculation', field.name);
+  const holders = broken.flatMap(({ field }) => [field.dict, ...field.widgets]);
+  removeCalculations(
+    to,
+    formOf(to),
+    holders.flatMap((holder) => kept.get(holder)?.entries ?? []),
+  );
 }
 
 class FieldTree {
@@ -79,13 +98,10 @@ function copyField(excerpt: Excerpt, field: Field, widgets: Dict[]): void {
     excerpt.copyEntries(widgets[0], ['V'], entries);
   }
   if (isCut && (field.kind === 'radio' || field.kind === 'checkBox')) narrowButtons(excerpt, field, widgets);
+  // A lock lists fields, so `copy` would take it for a form.
+  const lock = excerpt.from.dict(field.dict.get('Lock'));
+  if (lock) entries.set('Lock', excerpt.to.add(excerpt.copyEntries(lock, ['Type', 'Action', 'Fields', 'P'])));
   if (field.kind === 'signature') for (const node of [field.dict, ...widgets]) excerpt.keep(node).entries.delete('V');
-}
-
-/** Its full name, and those of its ancestors. */
-function namesOf({ document, lineage }: Field): string[] {
-  const parts = lineage.flatMap((node) => textOf(document.resolve(node.get('T'))) ?? []).reverse();
-  return parts.map((_, index) => parts.slice(0, index + 1).join('.'));
 }
 
 /** The fonts that the kept default appearances name, and what appearances without resources took from the form. */

@@ -90,10 +90,14 @@ export class Links {
     const { from } = this.#excerpt;
     const type = from.resolve(source.get('S'));
     const keys = ACTIONS.get(type);
-    if (!keys) return undefined;
+    if (!keys) {
+      this.#excerpt.lose('actions');
+      return undefined;
+    }
     const action = this.#excerpt.copyEntries(source, keys, dict({ S: type }));
     if (type === 'GoTo') {
       const destination = this.destination(source.get('D'));
+      if (destination === undefined) this.#excerpt.lose('navigation');
       return destination === undefined ? undefined : action.set('D', destination);
     }
     const key = TARGETS[String(type)];

@@ -25,7 +25,10 @@ export function copyOutline(excerpt: Excerpt, links: Links): void {
   for (const source of outlineOf(excerpt.from, excerpt.from.catalog)) {
     const parent = nearestKept.get(source.parent);
     nearestKept.set(source, parent);
-    if (!links.explicit(links.destinationOf(source.entries))) continue;
+    const destination = links.destinationOf(source.entries);
+    // One that leads to no page at all is in no part.
+    if (destination === undefined) excerpt.lose('navigation');
+    if (!links.explicit(destination)) continue;
     const item = { entries: excerpt.copyEntries(source.entries, ['Title', 'C', 'F']), parent, isOpen: source.isOpen };
     copyTarget(source.entries, item.entries, links);
     nearestKept.set(source, item);

@@ -2,11 +2,15 @@ import { setPages } from '../../document/pages.ts';
 import { formOf } from '../../forms/fields.ts';
 import type { Dict } from '../../syntax/objects.ts';
 import { appearancesOf, dictsIn, setUnlessEmpty } from '../graph.ts';
+import { noteOmissions } from '../losses.ts';
 import type { Excerpt } from './excerpt.ts';
 import type { Links } from './links.ts';
 
 const PAGE = `MediaBox CropBox BleedBox TrimBox ArtBox BoxColorInfo Rotate UserUnit Contents Group Dur Trans Tabs VP
   StructParents OutputIntents AF`.split(/\s+/);
+
+/** These are made anew, or say nothing that the page does not. */
+const REMADE = 'Type Parent Resources Annots AA Thumb LastModified Metadata ID PZ TemplateInstantiated'.split(' ');
 
 /** ISO 32000-2 §12.5, without actions and the entries of a field. */
 const ANNOTATION = `Type Subtype Rect Contents NM M F AP AS Border BS BE C IC CA ca BM Lang OC StructParent AF
@@ -26,6 +30,7 @@ export function copyPages(excerpt: Excerpt, links: Links): void {
       annotations.map((annotation) => excerpt.keep(annotation).ref),
     );
     for (const annotation of annotations) excerpt.keep(annotation).entries.set('P', ref);
+    noteOmissions(excerpt.from, source, (key) => PAGE.includes(key) || REMADE.includes(key), excerpt.lose);
     excerpt.copyEntries(source, PAGE, entries).set('Resources', excerpt.copy(excerpt.usage.resourcesOf(source)));
   }
   for (const annotation of new Set(annotated.flatMap(({ annotations }) => annotations))) {
@@ -40,11 +45,11 @@ export function copyPages(excerpt: Excerpt, links: Links): void {
 }
 
 /** A link to a page that is gone would do nothing, and its description may quote that page. */
-function annotationsOf({ from, kept }: Excerpt, page: Dict, links: Links): Dict[] {
+function annotationsOf({ from, kept, lose }: Excerpt, page: Dict, links: Links): Dict[] {
   const isDead = (entries: Dict) => from.resolve(entries.get('Subtype')) === 'Link' && links.leadsAway(entries);
-  return dictsIn(from, page.get('Annots')).filter(
-    (entries) => entries.has('Rect') && !kept.has(entries) && !isDead(entries),
-  );
+  const all = dictsIn(from, page.get('Annots')).filter((entries) => entries.has('Rect') && !kept.has(entries));
+  if (all.some(isDead)) lose('navigation');
+  return all.filter((entries) => !isDead(entries));
 }
 
 function survey({ from, usage }: Excerpt, page: Dict, annotations: Dict[]): void {

@@ -1,10 +1,11 @@
 import { unlessDamaged } from '../../damage.ts';
 import type { Document } from '../../document/document.ts';
-import { type Claim, claimsOf, withoutClaims } from '../../metadata/xmp.ts';
+import { type Claim, withoutClaims } from '../../metadata/xmp.ts';
 import type { Dict } from '../../syntax/objects.ts';
+import { textOf } from '../../syntax/text.ts';
 import { dictsIn, picked, setUnlessEmpty } from '../graph.ts';
-import { setXmp, xmpOf } from '../identity.ts';
-import type { Input } from './input.ts';
+import { claimsIn, setXmp, xmpOf } from '../identity.ts';
+import { type Input, WHOLE_FILE } from './input.ts';
 
 const OPENING = ['OpenAction', 'PageLayout', 'PageMode', 'ViewerPreferences'];
 
@@ -19,6 +20,15 @@ export function mergeDescriptions(result: Document, inputs: Input[]): void {
   setUnlessEmpty(catalog, 'Lang', inputs.find((input) => input.catalog.has('Lang'))?.catalog.get('Lang'));
   const extensions = inputs.flatMap((input) => [...(result.dict(input.catalog.get('Extensions')) ?? [])]);
   setUnlessEmpty(catalog, 'Extensions', new Map(extensions));
+  setUnlessEmpty(
+    catalog,
+    'Requirements',
+    inputs.flatMap((input) => result.list(input.catalog.get('Requirements'))),
+  );
+  for (const input of inputs) {
+    for (const [key, value] of picked(input.catalog, WHOLE_FILE)) catalog.set(key, value);
+    resolveAddresses(result, input);
+  }
 
   const intentsAgree = mergeIntents(result, first, others);
   const xmp = xmpOf(result, first.catalog);
@@ -56,7 +66,13 @@ function untrueClaims(result: Document, xmp: Buffer, others: Input[], intentsAgr
   );
 }
 
-/** Parsing XML costs more than the rest of a small merge. Only UTF-16, which has zero bytes, can hide the namespace. */
-function claimsIn(xmp: Buffer | undefined): ReturnType<typeof claimsOf> {
-  return xmp && (xmp.includes('/ns/id/') || xmp.includes(0)) ? claimsOf(xmp) : {};
+/** A relative address is read against its own document's base (ISO 32000-2 §12.6.4.8), and a file has only one. */
+function resolveAddresses(result: Document, { catalog, dicts }: Input): void {
+  const base = textOf(result.resolve(result.dict(catalog.get('URI'))?.get('Base')));
+  for (const action of base === undefined ? [] : dicts) {
+    const address = textOf(result.resolve(action.get('URI')));
+    if (address !== undefined && !URL.canParse(address) && URL.canParse(address, base)) {
+      action.set('URI', Buffer.from(new URL(address, base).href));
+    }
+  }
 }

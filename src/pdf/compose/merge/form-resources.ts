@@ -1,6 +1,6 @@
 import type { Document } from '../../document/document.ts';
 import { Lexer } from '../../syntax/lexer.ts';
-import type { Dict } from '../../syntax/objects.ts';
+import type { Dict, Ref } from '../../syntax/objects.ts';
 import { appearancesOf } from '../graph.ts';
 import type { Input } from './input.ts';
 import type { Namespace } from './namespace.ts';
@@ -31,11 +31,24 @@ export function mergeDefaultResources(
     const name = new Lexer(Buffer.from(token, 'latin1')).name();
     return fonts.has(name) ? token + renamer.suffixFor(name) : token;
   };
+  const copies = new Map<Dict, Ref>();
+  const withFontsRenamed = (resources: Dict) => {
+    const known = copies.get(resources);
+    if (known) return known;
+    const named = [...(result.dict(resources.get('Font')) ?? [])];
+    const renamed = named.map(([name, font]) => [fonts.has(name) ? renamer.name(name) : name, font] as const);
+    const copy = result.add(new Map(resources).set('Font', new Map(renamed)));
+    copies.set(resources, copy);
+    return copy;
+  };
   const unrenamed = result.add(own);
   for (const entries of dicts) {
     const style = result.resolve(entries.get('DA'));
     if (Buffer.isBuffer(style))
       entries.set('DA', Buffer.from(style.toString('latin1').replace(NAME, renameFont), 'latin1'));
+    // LibreOffice gives each field resources of its own, in which some viewers look the font up.
+    const resources = entries !== form && result.dict(entries.get('DR'));
+    if (resources) entries.set('DR', withFontsRenamed(resources));
     if (!entries.has('AP')) continue;
     // Viewers draw an appearance that has no resources with the form's.
     for (const { dict } of appearancesOf(result, entries)) if (!dict.has('Resources')) dict.set('Resources', unrenamed);

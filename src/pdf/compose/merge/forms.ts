@@ -1,10 +1,12 @@
 import type { Document } from '../../document/document.ts';
+import { removeCalculations } from '../../forms/calculate.ts';
 import { type Dict, dict, type PdfValue } from '../../syntax/objects.ts';
 import { textOf, textString } from '../../syntax/text.ts';
 import { dictsIn, listOnce, picked, reachable, setUnlessEmpty } from '../graph.ts';
 import { mergeDefaultResources } from './form-resources.ts';
 import type { Input } from './input.ts';
 import { Namespace, type Renamer } from './namespace.ts';
+import { Scripts, withClashingFunctions } from './scripts.ts';
 
 /** Bit 1 of a reset or submit action's flags: its fields are the ones to leave out (ISO 32000-2 §12.7.6). */
 const EXCLUDE = 1;
@@ -14,19 +16,32 @@ export function mergeForms(result: Document, inputs: Input[]): void {
   const names = new Namespace();
   const fonts = new Namespace();
   const resources = new Map<string, Dict>();
-  const forms = inputs.flatMap((input) => {
+  const all = inputs.map((input) => {
     const form = result.dict(input.catalog.get('AcroForm')) ?? new Map<string, PdfValue>();
     const roots = rootsOf(result, input, form);
     const fields = dictsIn(result, roots);
-    const renamer = renameFields(result, fields, names);
+    const scripts = new Scripts(result, input);
+    const { renamer, isRenamed } = renameFields(result, fields, scripts.operands, names);
     for (const entries of input.dicts) {
       if (inputs.length > 1 && entries.has('S')) confineAction(result, entries, roots, renamer);
+      if (entries.has('Fields') && entries.has('Action')) renameTargets(result, entries, 'Fields', renamer);
       if (isSignature(result, entries.get('V'))) entries.delete('V');
     }
     mergeDefaultResources(result, input, form, { resources, fonts });
     for (const field of fields) inherit(field, picked(form, ['DA', 'Q']));
-    return roots.length > 0 ? [{ form, roots }] : [];
+    return { input, form, roots, scripts, renamer, isRenamed };
   });
+  const forms = all.filter(({ roots }) => roots.length > 0);
+  const renamedInputs = new Set(all.filter(({ isRenamed }) => isRenamed).map(({ input }) => input));
+  const clashing = withClashingFunctions(result, inputs, renamedInputs);
+  for (const { input, form, scripts, renamer, isRenamed } of all) {
+    const lost = scripts.follow((name) => fullName(name, renamer), {
+      isRenamed,
+      clashes: clashing.has(input),
+      hasCompany: forms.length > 1,
+    });
+    removeCalculations(result, form, lost);
+  }
   if (forms.length === 0) return;
 
   const merged = dict({ Fields: forms.flatMap(({ roots }) => roots) });
@@ -37,8 +52,6 @@ export function mergeForms(result: Document, inputs: Input[]): void {
     'CO',
     forms.flatMap(({ form }) => result.list(form.get('CO'))),
   );
-  if (forms.some(({ form }) => result.resolve(form.get('NeedAppearances')) === true))
-    merged.set('NeedAppearances', true);
   result.catalog.set('AcroForm', result.add(merged));
 }
 
@@ -60,21 +73,31 @@ function rootsOf(result: Document, { pages }: Input, form: Dict): PdfValue[] {
   return roots;
 }
 
-function renameFields(result: Document, roots: Dict[], names: Namespace): Renamer {
+function renameFields(result: Document, roots: Dict[], operands: string[], names: Namespace) {
   const nameOf = (field: Dict) => textOf(result.resolve(field.get('T'))) ?? '';
   const topmost = reachable(result, roots, 'Kids', (field) => !nameOf(field)).filter(nameOf);
-  const renamer = names.next(topmost.map((field) => headOf(nameOf(field))));
+  const heads = [...topmost.map(nameOf), ...operands].map(headOf);
+  const renamer = names.next(heads);
   for (const field of topmost) field.set('T', renamed(result.resolve(field.get('T')), renamer));
-  return renamer;
+  return { renamer, isRenamed: heads.some((head) => renamer.suffixFor(head)) };
 }
 
 const headOf = (name: string) => name.split('.', 1).join('');
 
+function fullName(name: string, renamer: Renamer): string {
+  const head = headOf(name);
+  return renamer.name(head) + name.slice(head.length);
+}
+
 function renamed(value: PdfValue, renamer: Renamer): PdfValue {
   const name = textOf(value);
-  if (!name) return value;
-  const head = headOf(name);
-  return renamer.suffixFor(head) ? textString(renamer.name(head) + name.slice(head.length)) : value;
+  return name && renamer.suffixFor(headOf(name)) ? textString(fullName(name, renamer)) : value;
+}
+
+/** Of an action, or of the lock that signing a field puts on others (§12.7.5.5). */
+function renameTargets(result: Document, holder: Dict, key: string, renamer: Renamer): void {
+  const rename = (target: PdfValue) => (result.dict(target) ? target : renamed(result.resolve(target), renamer));
+  holder.set(key, result.list(holder.get(key)).map(rename));
 }
 
 /** A button that resets, submits or hides fields goes on meaning those of its own document. */
@@ -82,10 +105,8 @@ function confineAction(result: Document, action: Dict, roots: PdfValue[], rename
   const type = result.resolve(action.get('S'));
   if (type !== 'ResetForm' && type !== 'SubmitForm' && type !== 'Hide') return;
   const key = type === 'Hide' ? 'T' : 'Fields';
-  if (action.has(key)) {
-    const rename = (target: PdfValue) => (result.dict(target) ? target : renamed(result.resolve(target), renamer));
-    action.set(key, result.list(action.get(key)).map(rename));
-  } else if (type !== 'Hide') {
+  if (action.has(key)) renameTargets(result, action, key, renamer);
+  else if (type !== 'Hide') {
     action.set(key, roots).set('Flags', (result.number(action.get('Flags')) ?? 0) & ~EXCLUDE);
   }
 }

@@ -1,8 +1,10 @@
 import { Copier } from '../../document/copier.ts';
 import type { Document } from '../../document/document.ts';
 import { type Page, pagesOf } from '../../document/pages.ts';
+import type { Lose } from '../../loss.ts';
 import { type Dict, type PdfValue, Ref } from '../../syntax/objects.ts';
 import { collectDicts, picked } from '../graph.ts';
+import { noteCatalogOmissions, noteOmissions } from '../losses.ts';
 
 /** A document's copy inside the result, which a merge is free to change. */
 export interface Input {
@@ -11,27 +13,43 @@ export interface Input {
   pages: Page[];
   /** Every dictionary in the copy, once. */
   dicts: Dict[];
+  lose: Lose;
+}
+
+interface Role {
+  isFirst: boolean;
+  /** Whether it is the only document, not counting a cover. */
+  isAlone: boolean;
+  lose: Lose;
 }
 
 /** Perms, DSS and NeedsRendering are not here: they serve signatures and XFA. */
 const CATALOG = [
-  ...['AcroForm', 'AF', 'Dests', 'Extensions', 'Lang', 'MarkInfo', 'Metadata', 'Names', 'OCProperties', 'OpenAction'],
+  ...['AcroForm', 'AF', 'Dests', 'Extensions', 'Lang', 'MarkInfo', 'Metadata', 'Names', 'OCProperties'],
   ...['Outlines', 'OutputIntents', 'PageLabels', 'PageLayout', 'PageMode', 'StructTreeRoot', 'Threads'],
-  'ViewerPreferences',
+  ...['Requirements', 'URI', 'ViewerPreferences'],
 ];
+/** These speak for a whole file, so only a document that is alone in it keeps them. */
+export const WHOLE_FILE = ['Collection', 'AA'];
+export const NAME_TREES = ['JavaScript', 'AP', 'Pages', 'Templates', 'AlternatePresentations', 'Renditions'];
 
-export function importInto(result: Document, source: Document): Input {
+export function importInto(result: Document, source: Document, { isFirst, isAlone, lose }: Role): Input {
+  const kept = [...CATALOG, ...(isAlone ? WHOLE_FILE : []), ...(isFirst ? ['OpenAction'] : [])];
+  const trees = [...NAME_TREES, 'Dests', 'EmbeddedFiles'];
+  noteCatalogOmissions(source, kept, lose);
+  noteOmissions(source, source.dict(source.catalog.get('Names')), (key) => trees.includes(key), lose);
+
   const first = result.size;
   const copier = new Copier(source, result);
   for (const ref of [source.trailer.get('Root'), source.catalog.get('Pages')]) {
     if (ref instanceof Ref) copier.redirect(ref, null);
   }
   const pages = copyPages(copier);
-  const catalog = copier.copy(picked(source.catalog, CATALOG));
+  const catalog = copier.copy(picked(source.catalog, kept));
   result.add(catalog);
   const dicts: Dict[] = [];
   for (let number = first; number < result.size; number++) collectDicts(result, new Ref(number), dicts);
-  return { catalog, pages, dicts, info: result.dict(copier.copy(source.trailer.get('Info') ?? null)) };
+  return { catalog, pages, dicts, lose, info: result.dict(copier.copy(source.trailer.get('Info') ?? null)) };
 }
 
 function copyPages(copier: Copier): Page[] {

@@ -3,7 +3,7 @@ import type { Dict } from '../../syntax/objects.ts';
 import { textOf } from '../../syntax/text.ts';
 import { setUnlessEmpty } from '../graph.ts';
 import { type Named, namesIn, nameTree } from '../trees.ts';
-import type { Input } from './input.ts';
+import { type Input, NAME_TREES } from './input.ts';
 import { Namespace, type Renamer } from './namespace.ts';
 
 /** The name tree and the older Dests dictionary share one namespace, since viewers look a name up in both. */
@@ -30,9 +30,10 @@ export function mergeAttachments(result: Document, inputs: Input[]): void {
   setUnlessEmpty(result.catalog, 'AF', associated);
 }
 
-/** Fields call the functions that these scripts define. */
-export function mergeScripts(result: Document, inputs: Input[]): void {
-  mergeTree(result, inputs, 'JavaScript');
+/** The scripts whose functions fields call, and the templates and other objects that scripts use. */
+export function mergeNamedObjects(result: Document, inputs: Input[]): void {
+  for (const key of inputs.some(({ catalog }) => catalog.has('Names')) ? NAME_TREES : [])
+    mergeTree(result, inputs, key);
 }
 
 function mergeTree(result: Document, inputs: Input[], key: string, follow?: (input: Input, by: Renamer) => void): void {

@@ -1,0 +1,134 @@
+import type { Field } from '../fields.ts';
+import { DATE_PATTERNS, formatDate, TIME_PATTERNS } from './dates.ts';
+import { type Argument, callIn, scriptFor } from './script.ts';
+
+/** A value as its field shows it. */
+export interface Display {
+  text: string;
+  isRed?: boolean;
+}
+
+/** One of Acrobat's standard formats. A value that it does not understand is shown and stored as it is. */
+interface Format {
+  show(value: string): Display | undefined;
+  /** The value to store for one that was given, so that a viewer which formats it again shows the same. */
+  store?(given: string): string | undefined;
+  hasDecimalComma?: boolean;
+}
+
+/** Between thousands, and before decimals, by separator style. */
+const SEPARATORS = [',.', '.', '.,', ',', "'."].map((marks) => ({ group: marks.slice(0, -1), point: marks.slice(-1) }));
+const MOST_DECIMALS = 20;
+/** Postal codes, a telephone number and a social security number, as AFSpecial_Format numbers them. */
+const MASKS = [['99999'], ['99999-9999'], ['(999) 999-9999', '999-9999'], ['999-99-9999']];
+
+const FORMATS = new Map<string, (values: Argument[]) => Format | undefined>([
+  ['AFNumber_Format', numberFormat],
+  ['AFPercent_Format', percentFormat],
+  ['AFDate_Format', ([index]) => dateFormat(DATE_PATTERNS[Number(index)] ?? index)],
+  ['AFTime_Format', ([index]) => dateFormat(TIME_PATTERNS[Number(index)])],
+  ['AFDate_FormatEx', ([pattern]) => dateFormat(pattern)],
+  ['AFTime_FormatEx', ([pattern]) => dateFormat(pattern)],
+  ['AFSpecial_Format', ([index]) => maskFormat(MASKS[Number(index)])],
+]);
+
+function formatOf(field: Field): Format | undefined {
+  const script = scriptFor(field, 'F');
+  const call = script && callIn(script);
+  return call && FORMATS.get(call.name)?.(call.values);
+}
+
+export const hasCustomFormat = (field: Field): boolean => scriptFor(field, 'F') !== undefined && !formatOf(field);
+
+export const displayOf = (field: Field, value: string): Display => formatOf(field)?.show(value) ?? { text: value };
+
+export const storedValue = (field: Field, given: string): string => formatOf(field)?.store?.(given) ?? given;
+
+/** What a value counts as in a calculation. Words count as zero. It is NaN where viewers would disagree. */
+export function operandOf(field: Field, value: string): number {
+  return /\d/.test(value) ? (numberIn(value, formatOf(field)?.hasDecimalComma) ?? Number.NaN) : 0;
+}
+
+/** Viewers read a comma as a decimal point, which the writer of "1,250" may not have meant. */
+function numberIn(value: string, hasDecimalComma = false): number | undefined {
+  const text = value.trim();
+  if (!hasDecimalComma && /^[+-]?[1-9]\d{0,2},\d{3}$/.test(text)) return undefined;
+  const number = /^[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?$/i.test(text) ? Number(text.replace(',', '.')) : Number.NaN;
+  return Number.isFinite(number) ? number : undefined;
+}
+
+function digitsOf(number: number, decimals: Argument, style: Argument) {
+  const { group = ',', point = '.' } = SEPARATORS[Number(style)] ?? {};
+  const places = Math.min(Math.trunc(Number(decimals)) || 0, MOST_DECIMALS);
+  const plain = Math.abs(number).toLocaleString('en-US', {
+    minimumFractionDigits: places,
+    maximumFractionDigits: places,
+  });
+  return {
+    digits: plain.replace(/[,.]/g, (mark) => (mark === ',' ? group : point)),
+    isNegative: number < 0 && /[1-9]/.test(plain),
+  };
+}
+
+/** A negative number has a minus (style 0), is red (1), stands in parentheses (2), or both of those (3). */
+function numberFormat([decimals = 2, style = 0, negative = 0, , currency = '', isBefore = true]: Argument[]): Format {
+  const { group = ',', point = '.' } = SEPARATORS[Number(style)] ?? {};
+  const hasDecimalComma = point === ',';
+  const grouped = new RegExp(`^-?[1-9]\\d{0,2}([${group}]\\d{3})+([${point}]\\d+)?$`);
+  return {
+    hasDecimalComma,
+    show(value) {
+      const number = numberIn(value, hasDecimalComma);
+      if (number === undefined) return undefined;
+      const { digits, isNegative } = digitsOf(number, decimals, style);
+      const text = isBefore ? `${currency}${digits}` : `${digits}${currency}`;
+      if (!isNegative) return { text };
+      const signed = [`-${text}`, text][Number(negative)] ?? `(${text})`;
+      return { text: signed, isRed: Number(negative) % 2 === 1 };
+    },
+    store(given) {
+      // "1.250" is a plain number, also where points stand between thousands.
+      if (numberIn(given, hasDecimalComma) !== undefined) return given.replace(',', '.');
+      const bare = given.replace(String(currency).trim(), '').trim();
+      const plain = grouped.test(bare) ? bare.replaceAll(group, '') : bare;
+      return numberIn(plain, hasDecimalComma) === undefined ? undefined : plain.replace(',', '.');
+    },
+  };
+}
+
+function percentFormat([decimals = 2, style = 0, isBefore = false]: Argument[]): Format {
+  const hasDecimalComma = SEPARATORS[Number(style)]?.point === ',';
+  const shifted = (number: number, factor: number) => Number((number * factor).toPrecision(15));
+  return {
+    hasDecimalComma,
+    show(value) {
+      const number = numberIn(value, hasDecimalComma);
+      if (number === undefined) return undefined;
+      const { digits, isNegative } = digitsOf(shifted(number, 100), decimals, style);
+      return { text: `${isNegative ? '-' : ''}${isBefore ? `%${digits}` : `${digits}%`}` };
+    },
+    store(given) {
+      const number = given.endsWith('%') ? numberIn(given.slice(0, -1), hasDecimalComma) : undefined;
+      return number === undefined ? undefined : String(shifted(number, 0.01));
+    },
+  };
+}
+
+function dateFormat(pattern: Argument | undefined): Format | undefined {
+  if (typeof pattern !== 'string') return undefined;
+  const store = (value: string) => formatDate(pattern, value);
+  return { store, show: (value) => ({ text: store(value) ?? value }) };
+}
+
+function maskFormat(masks: string[] | undefined): Format | undefined {
+  if (!masks) return undefined;
+  return {
+    show(value) {
+      const digits = [...value.replace(/[\s().-]/g, '')];
+      const mask = masks.find((candidate) => candidate.replace(/\D/g, '').length === digits.length);
+      return mask && /^\d+$/.test(digits.join(''))
+        ? { text: mask.replace(/9/g, () => digits.shift() ?? '') }
+        : undefined;
+    },
+  };
+}
