@@ -94,3 +94,22 @@ export function difference(one, other, side = 4) {
   }
   return squares.reduce((most, sum) => Math.max(most, Math.abs(sum)), 0) / (side * side * 255);
 }
+
+/** Averages a region, given as shares of the picture from its top left, onto a grid that is `coarseness` times coarser. */
+export function resampled({ width, height, pixels }, [left, top, right, bottom], coarseness) {
+  const [across, down] = [width, height].map((side) => Math.ceil(side / coarseness));
+  const result = Buffer.alloc(across * down);
+  const [stepX, stepY] = [((right - left) * width) / across, ((bottom - top) * height) / down];
+  for (let cell = 0; cell < result.length; cell++) {
+    const [x0, y0] = [left * width + (cell % across) * stepX, top * height + Math.floor(cell / across) * stepY];
+    let ink = 0;
+    for (let y = Math.floor(y0); y < Math.min(y0 + stepY, height); y++) {
+      for (let x = Math.floor(x0); x < Math.min(x0 + stepX, width); x++) {
+        const share = (Math.min(x + 1, x0 + stepX) - Math.max(x, x0)) * (Math.min(y + 1, y0 + stepY) - Math.max(y, y0));
+        ink += share * (255 - pixels[y * width + x]);
+      }
+    }
+    result[cell] = 255 - Math.round(ink / (stepX * stepY));
+  }
+  return { width: across, height: down, pixels: result };
+}
