@@ -1,5 +1,5 @@
 import type { KeyObject } from 'node:crypto';
-import { localCaller, record } from '../jobs/caller.ts';
+import { localCaller, recordAs } from '../jobs/caller.ts';
 import type { Context } from '../jobs/context.ts';
 import { Refusal } from '../lifecycle/refusal.ts';
 import { logsOf } from '../store/log.ts';
@@ -34,8 +34,7 @@ export function keyOperations(context: Context, caller = localCaller(context)): 
           'The evidence key is the one in evidenceKeyFile. Keep its public key, then replace the file.',
         );
       }
-      await signers.rotate();
-      await record(context, caller, { action: 'keys_rotated', subject: 'signing' });
+      await signers.rotate((tx) => recordAs(context, tx, caller, { action: 'keys_rotated', subject: 'signing' }));
     },
   };
 }

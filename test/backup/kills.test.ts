@@ -1,4 +1,4 @@
-import { readdirSync } from 'node:fs';
+import { cpSync, readdirSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { restore } from '../../src/index.ts';
 import { killAtSteps, TIME_LIMIT } from '../faults/stepping.ts';
@@ -53,27 +53,19 @@ test('a killed restore is finished by the next, and the backup can then be resto
   await killAtSteps(async () => {
     const at = bareCopyOf(scene.at);
     async function check() {
+      // What it left of the journal must not pass for whole. It is tried in a copy, which a restore writes to.
+      const other = bareCopyOf(scene.at);
+      at.write('journal/.keep', '');
+      cpSync(at('journal'), other('journal'), { recursive: true });
+      if ((await other.restore(file)).signing) await expectWhole(other, scene);
+
       expect(await at.restore(file, journal)).toMatchObject({ incomplete: [], signing: true });
       expect(entriesIn(at('journal'))).toEqual(expect.arrayContaining(entriesIn(journal)));
       await expectWhole(at, scene);
       await expectRestorable(scene, at('journal'));
     }
     return { at, env: at.env, args: ['restore', file, '--journal', journal], check };
-  }, [{ step: /write journal\/ID/, nth: 3 }, { step: /write vault\/ID|PUT/ }]);
-});
-
-test('half a copy of the journal, left by a killed restore, does not pass for whole', TIME_LIMIT, async () => {
-  const scene = await backedUp();
-  await killAtSteps(async () => {
-    const at = bareCopyOf(scene.at);
-    async function check() {
-      const next = bareCopyOf(scene.at);
-      at.write('journal/.keep', '');
-      const { signing } = await next.restore(scene.at('backup'), at('journal'));
-      if (signing) await expectWhole(next, scene);
-    }
-    return { at, env: at.env, args: ['restore', scene.at('backup'), '--journal', scene.at('journal')], check };
-  }, [{ step: /create journal\/ID/, nth: 10 }]);
+  }, [{ step: /write journal\/ID/, nth: 5 }, { step: /write vault\/ID|PUT/ }]);
 });
 
 test('a killed rotation of the master key loses no key, and leaves none astray', TIME_LIMIT, () =>
@@ -94,7 +86,36 @@ test('a killed rotation of the master key loses no key, and leaves none astray',
       await expectWhole(at, scene);
     }
     return { at, env: at.env, args: ['keys', 'rotate', 'master'], check };
-  }, [{ step: /rename data\/master/ }, { step: /create journal\/ID/, nth: 2, later: 4 }]),
+  }, [{ step: /rename data\/master/ }, { step: /create journal\/ID/, nth: 2, later: 3 }]),
+);
+
+test('a killed rotation of the signing keys replaces both or neither, and is in the log if it did', TIME_LIMIT, () =>
+  killAtSteps(async () => {
+    const at = place();
+    const since = await using(at, async ({ keys, backups, audit }) => {
+      await keys.certificate();
+      await backups.create(at('backup'));
+      return audit.checkpoint();
+    });
+    async function countRotations(chancery) {
+      const pems = [await chancery.keys.export(), await chancery.keys.certificate()];
+      const { length } = await eventsOf(chancery, 'keys_rotated');
+      expect(pems.map((pem) => pem.match(/BEGIN/g).length)).toEqual([length + 1, length + 1]);
+      expect(await chancery.audit.verify({ since })).toMatchObject({ verified: true });
+      return length;
+    }
+    async function check() {
+      const count = await using(at, async (chancery) => {
+        await countRotations(chancery);
+        await chancery.keys.rotateSigning();
+        return countRotations(chancery);
+      });
+      const copy = bareCopyOf(at);
+      await copy.restore(at('backup'), at('journal'));
+      expect(await using(copy, countRotations)).toBe(count);
+    }
+    return { at, env: at.env, args: ['keys', 'rotate', 'signing'], check };
+  }, [{ step: /commit/, later: 1 }]),
 );
 
 needing('vault')(

@@ -1,5 +1,6 @@
 // Preloaded into the built command. It numbers the steps that change what outlasts the process, and dies just before
-// the one that KILL_AT names. With STEPS_FILE, it lists them there as it exits.
+// the one that KILL_AT names. With STEPS_FILE, it lists them there as it exits. A sync is no step, since a kill
+// loses nothing that was written.
 import fs from 'node:fs';
 import http from 'node:http';
 import { syncBuiltinESMExports } from 'node:module';
@@ -42,11 +43,7 @@ if (isMainThread) {
   }
   before(fs, 'createWriteStream', (path) => `create ${shortened(path)}`);
   for (const method of ['write', 'writev']) before(fs, method, (fd) => `write ${fileOf(fd)}`);
-  for (const method of ['fsync', 'fsyncSync']) before(fs, method, (fd) => `sync ${fileOf(fd)}`);
   before(fs, 'writeFileSync', (path) => `write ${fileOf(path)}`);
-  const handle = await fs.promises.open(process.execPath);
-  before(Object.getPrototypeOf(handle), 'sync', () => 'sync');
-  await handle.close();
 
   before(http, 'request', ({ method }) => ['PUT', 'POST', 'DELETE'].includes(method) && method);
   const { fetch } = globalThis;
