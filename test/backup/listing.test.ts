@@ -1,8 +1,12 @@
+import { randomBytes } from 'node:crypto';
 import { cpSync, existsSync, readFileSync, renameSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { vaultFiles } from '../support/backend.ts';
+import { restore } from '../../src/index.ts';
+import { backEndOf, vaultFiles } from '../support/backend.ts';
 import { commandIn } from '../support/command.ts';
+import { sha256 } from '../support/folders.ts';
 import { openIn } from '../support/library.ts';
+import { form, serviceIn } from '../support/service.ts';
 import { backedUp, bareCopyOf, entriesIn, expectWhole, keysIn, packetIn, place, using } from './support.ts';
 
 function flipByte(path, position = 100) {
@@ -49,6 +53,9 @@ test('a backup of a vault with a changed object says that it lacks it, and an ea
     expect(await backups.create(at('next'))).toMatchObject({ objects: 0, missing: [id] });
     expect(await backups.list()).toMatchObject([{ state: 'ok' }, { state: 'lacks_documents' }]);
   });
+  const settings = { ...backEndOf(at), ...at.settings };
+  expect(await restore(at('next'), { data: at('data'), settings })).toMatchObject({ missing: [{ objectId: id }] });
+  expect(vaultFiles(at)).toEqual([id]);
   expect(await commandIn(at, at)('restore', 'backup', '--json')).toMatchObject({ status: 0, lines: [{ objects: 1 }] });
   await expectWhole(at, scene);
 });
@@ -74,7 +81,7 @@ test('a journal whose end is lost, torn or unmarked does not pass for whole', as
     return copy;
   };
   const halved = spoiled((path) => entries.slice(entries.length / 2).map((name) => rmSync(path(name))));
-  expect(await commandIn(halved, halved)('restore', at('backup'), '--journal', 'given')).toMatchObject({
+  expect(await commandIn(halved, halved)('restore', at('backup'), '--journal', 'given', '--json')).toMatchObject({
     status: 1,
     stderr: expect.stringContaining('Signing is off'),
   });
@@ -104,4 +111,22 @@ test('a restore without the journal does not take its own backup for one that wa
     expect(await chancery.backups.list()).toMatchObject([{ state: 'journal_broken' }]);
   });
   expect(existsSync(at('backup'))).toBe(true);
+});
+
+test('a lifetime that could mean months or minutes is refused', async () => {
+  const at = place();
+  const { backups } = await openIn(at, at.settings);
+  await expect(backups.create(at('backup'), { keep: '6M' })).rejects.toThrow('ambiguous');
+});
+
+test('uploads of many frames are backed up and put back as they are', async () => {
+  const at = place();
+  const api = await (await serviceIn(at, { settings: at.settings, worker: false })).as('admin');
+  const uploads = { exact: randomBytes(2 * 65_536), odd: randomBytes(300_000) };
+  await api('POST /v1/batches', form(uploads), { 'idempotency-key': 'a' });
+  expect(await using(at, ({ backups }) => backups.create(at('backup')))).toMatchObject({ objects: 2, missing: [] });
+  const copy = bareCopyOf(at);
+  expect(await copy.restore(at('backup'), at('journal'))).toMatchObject({ objects: 2, missing: [] });
+  const digestsIn = (home) => vaultFiles(home).map((id) => sha256(readFileSync(home('data', 'vault', id))));
+  expect(digestsIn(copy)).toEqual(digestsIn(at));
 });

@@ -1,12 +1,10 @@
 import { resolve } from 'node:path';
-import pMap from 'p-map';
 import { headerOf, type Part, partsOf } from '../../backup/archive.ts';
 import { applyChanges } from '../../backup/changes.ts';
 import { Journal } from '../../backup/journal.ts';
 import { type Config, loadConfig } from '../../config/load.ts';
 import { localCaller, record } from '../../jobs/caller.ts';
 import { installationIdOf } from '../../jobs/checkpoints.ts';
-import type { Context } from '../../jobs/context.ts';
 import { type OpenOptions, openContext, prepareDataDirectory } from '../../jobs/open.ts';
 import { hostIdOf, openJournal, openMaster, PARTS, type Parts } from '../../jobs/parts.ts';
 import { messageOf, UsageError } from '../../lifecycle/errors.ts';
@@ -16,13 +14,11 @@ import { recordOperation } from '../../store/events.ts';
 import { factOf, setFact } from '../../store/facts.ts';
 import { listKeys } from '../../store/keys.ts';
 import { MIGRATIONS } from '../../store/migrate.ts';
-import { isStored } from '../../store/objects.ts';
-import type { ObjectRow } from '../../store/schema.ts';
-import { insert, select } from '../../store/statements.ts';
+import { insert } from '../../store/statements.ts';
 import type { Db } from '../../store/store.ts';
 import { pagesOf, resumeSequence } from '../../store/tables.ts';
 import { statIfThere } from '../../system/files.ts';
-import { isSound } from './objects.ts';
+import { findMissing, type MissingObject, restoreObjects } from './mend-vault.ts';
 
 export interface RestoreOptions extends OpenOptions {
   /** The folder of the journal to replay. Default: where this installation keeps its own. */
@@ -39,7 +35,7 @@ export interface Restored {
   /** The jobs that still lack a document, as when they are later than the backup. */
   incomplete: string[];
   /** Those documents. An `input` is an upload, and an `artifact` is a job's finished PDFs. */
-  missing: { jobId: string; objectId: string; role: ObjectRow['role'] }[];
+  missing: MissingObject[];
   /** False if the journal was not whole, so that signatures and deletions may be forgotten. */
   signing: boolean;
 }
@@ -76,7 +72,7 @@ export async function restoreBackup(file: string, options: RestoreOptions, parts
       throw new Refusal('The database holds another installation. Restore into an empty data directory or database.');
     await context.vault.blobs.adopt?.();
     const records = replayed !== undefined;
-    const { objects, sound } = await restoreObjects(context, read());
+    const { objects, sound } = await restoreObjects(context, read);
     if (!records)
       await record(context, localCaller(context), { action: 'restored', subject: id, reasonCode: 'objects' });
     const missing = await findMissing(context, sound);
@@ -167,47 +163,4 @@ async function replay(db: Db, journal: Journal, { journalHead }: Start) {
   const isWhole = found.isWhole && count === found.names.length;
   if (!isWhole) await setFact(db, 'signingOff', 'restored');
   return { count, isWhole };
-}
-
-/** Gives the number that it put back, and the ids of all that it saw to be sound. */
-async function restoreObjects(context: Context, parts: AsyncGenerator<Part>) {
-  const { store, vault } = context;
-  const rowOf = async (id: string) => (await store.read((db) => select(db, 'objects', { id }))).find(isStored);
-  async function* bytes(): AsyncGenerator<Buffer> {
-    for (let { value } = await parts.next(); value?.kind === 'bytes'; { value } = await parts.next()) yield value.bytes;
-  }
-  const sound = new Set<string>();
-  let objects = 0;
-  for await (const part of parts) {
-    const row = part.kind === 'object' ? await rowOf(part.id) : undefined;
-    if (!row) continue;
-    if (!(await isSound(context, row))) {
-      await vault.blobs.remove(row.id);
-      await vault.blobs.put(row.id, bytes());
-      // It may have been deleted meanwhile, or have been missing when the backup was made.
-      if (!(await rowOf(row.id)) || !(await isSound(context, row))) {
-        await vault.blobs.remove(row.id);
-        continue;
-      }
-      objects++;
-    }
-    sound.add(row.id);
-  }
-  return { objects, sound };
-}
-
-async function findMissing(context: Context, sound: Set<string>): Promise<Restored['missing']> {
-  const { store } = context;
-  const missing: Restored['missing'] = [];
-  async function check(row: ObjectRow): Promise<Restored['missing']> {
-    const { id, jobId, role } = row;
-    if (sound.has(id) || (await isSound(context, row))) return [];
-    // Retention goes on meanwhile.
-    return (await store.read((db) => select(db, 'objects', { id }))).some(isStored)
-      ? [{ jobId, objectId: id, role }]
-      : [];
-  }
-  for await (const page of await store.read(async (db) => pagesOf(db, 'objects')))
-    missing.push(...(await pMap((page as unknown as ObjectRow[]).filter(isStored), check, { concurrency: 8 })).flat());
-  return missing;
 }
