@@ -6,11 +6,12 @@ import type { Client } from './http.ts';
 import { askOcsp } from './ocsp.ts';
 import type { Issued, Status } from './status.ts';
 import { type Certificate, certificateOf } from './verify/certificate.ts';
+import { anchorsIn } from './verify/chain.ts';
 
 const OCSP_NO_CHECK = '1.3.6.1.5.5.7.48.1.5';
 
 export async function collectValidationData(client: Client, given: Buffer[], trust: Buffer[]): Promise<ValidationData> {
-  const path = pathOf(given.map(certificateOf), trust.map(certificateOf));
+  const path = pathOf(given.map(certificateOf), anchorsIn(trust));
   const data: ValidationData = { certificates: path.map(({ signed }) => signed.bytes), crls: [], ocsps: [] };
   for (const [index, certificate] of path.entries()) {
     const issuer = path[index + 1];

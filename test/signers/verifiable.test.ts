@@ -1,7 +1,5 @@
-import { sign } from 'node:crypto';
-import { existsSync } from 'node:fs';
 import { afterEach, expect, vi } from 'vitest';
-import { JobError, UsageError, verifyPdf } from '../../src/index.ts';
+import { UsageError, verifyPdf } from '../../src/index.ts';
 import { DAY } from '../support/clock.ts';
 import { filesIn, scratch } from '../support/folders.ts';
 import { openIn, watchedSigner } from '../support/library.ts';
@@ -26,8 +24,8 @@ const signingWith = ({ keyFile, chainFile }) => ({
 });
 const withExtension = (line) => ({ ...AS_CA, extensions: [...AS_CA.extensions, line] });
 
-async function seal(at, settings, options = {}) {
-  const chancery = await openIn(at, settings, options);
+async function seal(at, settings) {
+  const chancery = await openIn(at, settings);
   const [result] = await chancery.seal(at.write('a.pdf', makePdf({ objects: page() })), {
     embed: true,
     out: at('out'),
@@ -107,19 +105,22 @@ test('a weak timestamp over the whole document rejects the job', async () => {
   });
 });
 
-test('a stored signature is not committed if its certificate expired while the job waited', async () => {
-  const [pki, at] = [await started(), scratch()];
-  // PDF threads keep the real time.
-  const notAfter = new Date(Date.now() + 6000);
-  const { key, chain } = pki.issue({ notAfter });
-  async function failOnce(call) {
-    if (call > 1) return;
-    await expect.poll(() => Date.now()).toBeGreaterThan(notAfter.getTime());
-    throw new JobError('unavailable', 'The evidence key is away.');
-  }
-  const documentSigner = { chain, sign: async (bytes) => sign('sha256', bytes, key) };
-  expect(await seal(at, {}, { documentSigner, signer: watchedSigner(failOnce) })).toMatchObject({
-    errorClass: 'validation_failed',
-  });
-  expect(existsSync(at('out/a.pdf'))).toBe(false);
+test("an earlier attempt's signature is verified again before it is committed", async () => {
+  const [pki, at, stop] = [await started(), scratch(), new AbortController()];
+  // The token leaves out its expired issuer, which only the second run knows.
+  const timestamper = pki.issueBelow({ ...AS_CA, ...EXPIRED }, FOR_TIMESTAMPS);
+  pki.stampWith = stampedBy(timestamper);
+  const settings = { timestampUrl: pki.timestampUrl, signatureLevel: 'B-T' };
+  const [input, signer] = [at.write('a.pdf', makePdf({ objects: page() })), watchedSigner(() => stop.abort())];
+  const first = await openIn(at, settings, { signer });
+  await first.seal(input, { embed: true, signal: stop.signal }).catch(() => {});
+  await first.close();
+  const stamps = pki.requests.length;
+
+  const second = await openIn(at, { ...settings, trustFile: at.write('issuer', timestamper.chain[1]) }, { signer });
+
+  expect(await second.seal(input, { embed: true })).toMatchObject([
+    { reason: expect.stringContaining('Middle" expired') },
+  ]);
+  expect([signer.calls.length, pki.requests.length]).toEqual([1, stamps]);
 });

@@ -1,5 +1,5 @@
 import { certificateOf } from '../../pki/verify/certificate.ts';
-import { checkChain, type Grounds, type Question, type Verdict } from '../../pki/verify/chain.ts';
+import { anchorsIn, checkChain, type Grounds, type Question, type Verdict } from '../../pki/verify/chain.ts';
 import { Flaw, orFlaw, readable } from '../../pki/verify/flaw.ts';
 import type { SignedData } from '../../pki/verify/signed-data.ts';
 import { isStream, type PdfReader } from '../file/reader.ts';
@@ -21,7 +21,7 @@ const MOST_ENTRIES = 1000;
 
 /** The anchors, and the readable parts of the document security store (ISO 32000-2 §12.8.4.3). */
 export function groundsOf(reader: PdfReader, trust: readonly Buffer[]): Grounds {
-  const anchors = readable(trust, certificateOf);
+  const anchors = anchorsIn(trust);
   let room = LIMITS.inflatedBytes;
   const dataOf = (ref: PdfValue) => {
     const object = ref instanceof Ref && room > 0 ? reader.object(ref.number) : undefined;

@@ -42,10 +42,19 @@ export function checkChain(leaf: Certificate, question: Question): Verdict {
   return first ?? { problems: [problem], revocation: 'unknown' };
 }
 
+const parsedAnchors = new WeakMap<readonly Buffer[], Certificate[]>();
+
+/** The readable ones. A bundle of roots may outgrow the cache of certificates, and every signature needs it. */
+export function anchorsIn(trust: readonly Buffer[]): Certificate[] {
+  const anchors = parsedAnchors.get(trust) ?? readable(trust, certificateOf);
+  parsedAnchors.set(trust, anchors);
+  return anchors;
+}
+
 /** Why no reader would trust the first of these certificates now, even one who trusts its root. */
 export function problemsOfChain(chain: Buffer[], purpose: Question['purpose'], trust: Buffer[]): string[] {
   const verdict = orFlaw(() => {
-    const [certificates, anchors] = [chain.map(certificateOf), readable(trust, certificateOf)];
+    const [certificates, anchors] = [chain.map(certificateOf), anchorsIn(trust)];
     const grounds = { anchors, presumesRoot: true, certificates, crls: [], responses: [] };
     return checkChain(certificates[0] as Certificate, { ...grounds, purpose, time: new Date() });
   }, 'A certificate cannot be read.');
