@@ -3,7 +3,7 @@ import { filesUnder, statIfThere } from '../../system/files.ts';
 import { interruptibly } from '../session.ts';
 import { counted, print, printJson, STATUS, say } from '../terminal.ts';
 
-type Flags = Partial<VerifyOptions> & { trust?: string; json?: boolean };
+type Flags = Partial<Omit<VerifyOptions, 'decryptor'>> & { trust?: string; json?: boolean };
 
 const PDF = /\.pdf$/i;
 
