@@ -26,13 +26,20 @@ import { type Templates, templateOperations } from './ops/templates.ts';
 import { type Tokens, tokenOperations } from './ops/tokens.ts';
 import { type Webhooks, webhookOperations } from './ops/webhooks.ts';
 import { listWorkers, type WorkerStatus } from './ops/workers.ts';
+import { checked, type Only } from './options.ts';
 
 /** An open data directory. */
 export interface Chancery {
   /** Seals PDFs, folders and CSV lists. A document that fails is a result, not an exception. */
-  seal(inputs: SealInput | readonly SealInput[], options?: SealOptions): Promise<JobResult[]>;
+  seal<Options extends SealOptions>(
+    inputs: SealInput | readonly SealInput[],
+    options?: Only<Options, SealOptions>,
+  ): Promise<JobResult[]>;
   /** Assembles, brands and signs packets. A packet that is rejected is a result; a mistake in its JSON is an exception. */
-  packet(packets: PacketSource | readonly PacketSource[], options?: RunOptions): Promise<JobResult[]>;
+  packet<Options extends RunOptions>(
+    packets: PacketSource | readonly PacketSource[],
+    options?: Only<Options, RunOptions>,
+  ): Promise<JobResult[]>;
   readonly templates: Templates;
   readonly jobs: Jobs;
   readonly audit: Audit;
@@ -48,9 +55,15 @@ export interface Chancery {
   /** Repairs what a crash or a rollback left, and signs nothing. It also reports what was repaired since `open`. */
   reconcile(options?: { signal?: AbortSignal }): Promise<Reconciliation>;
   /** Works out how many documents this host can have under way at once. It makes no job. */
-  capacity(sample: SealInput | readonly SealInput[], options?: CapacityOptions): Promise<Capacity>;
+  capacity<Options extends CapacityOptions>(
+    sample: SealInput | readonly SealInput[],
+    options?: Only<Options, CapacityOptions>,
+  ): Promise<Capacity>;
   /** Compares two decryptors on a sample. It makes no job. */
-  canary(sample: SealInput | readonly SealInput[], options?: CanaryOptions): Promise<Canary>;
+  canary<Options extends CanaryOptions>(
+    sample: SealInput | readonly SealInput[],
+    options?: Only<Options, CanaryOptions>,
+  ): Promise<Canary>;
   /** Rehearses failures with synthetic documents. Once it has passed, limits may be raised. */
   drill(options?: { signal?: AbortSignal }): Promise<Drill>;
   /** The processes that work on this installation. */
@@ -60,8 +73,8 @@ export interface Chancery {
 }
 
 /** Opens a data directory, making it on first use, and repairs whatever a crash left in it. */
-export async function open(options: OpenOptions = {}): Promise<Chancery> {
-  const context = await openContext(options);
+export async function open<Options extends OpenOptions>(options?: Only<Options, OpenOptions>): Promise<Chancery> {
+  const context = await openContext(checked('open', options));
   const caller = localCaller(context);
   const running = new Map<AbortController, Promise<unknown>>();
   let closing: Promise<void> | undefined;
@@ -95,10 +108,12 @@ export async function open(options: OpenOptions = {}): Promise<Chancery> {
   }
 
   return {
-    seal: (inputs, sealing = {}) =>
-      trackBatch(sealing.signal, (signal) => seal(context, [inputs].flat(), { ...sealing, signal })),
-    packet: (packets, making = {}) =>
-      trackBatch(making.signal, (signal) => makePackets(context, [packets].flat(), { ...making, signal })),
+    seal: (inputs, sealing: SealOptions = {}) =>
+      trackBatch(sealing.signal, (signal) => seal(context, [inputs].flat(), { ...checked('seal', sealing), signal })),
+    packet: (packets, making: RunOptions = {}) =>
+      trackBatch(making.signal, (signal) =>
+        makePackets(context, [packets].flat(), { ...checked('packet', making), signal }),
+      ),
     templates: templateOperations(context),
     jobs: jobOperations(context),
     audit: auditOperations(context),
@@ -111,13 +126,19 @@ export async function open(options: OpenOptions = {}): Promise<Chancery> {
     webhooks: webhookOperations(context),
     keys: keyOperations(context),
     reconcile: ({ signal } = {}) => track(signal, (signal) => reconcileAll(context, caller, signal)),
-    capacity: (sample, wanted = {}) =>
+    capacity: (sample, wanted: CapacityOptions = {}) =>
       track(wanted.signal, async (signal) =>
-        (await import('./ops/capacity.ts')).capacity(context, caller, [sample].flat(), { ...wanted, signal }),
+        (await import('./ops/capacity.ts')).capacity(context, caller, [sample].flat(), {
+          ...checked('capacity', wanted),
+          signal,
+        }),
       ),
-    canary: (sample, wanted = {}) =>
+    canary: (sample, wanted: CanaryOptions = {}) =>
       track(wanted.signal, async (signal) =>
-        (await import('./ops/canary.ts')).canary(context, caller, [sample].flat(), { ...wanted, signal }),
+        (await import('./ops/canary.ts')).canary(context, caller, [sample].flat(), {
+          ...checked('canary', wanted),
+          signal,
+        }),
       ),
     drill: ({ signal } = {}) =>
       track(signal, async (signal) => (await import('./ops/drill.ts')).drill(context, caller, signal)),
@@ -130,11 +151,14 @@ export async function open(options: OpenOptions = {}): Promise<Chancery> {
 }
 
 /** Moves an embedded installation to PostgreSQL and S3. It is safe to repeat. */
-export async function migrate(options: MoveOptions): Promise<Moved> {
-  return (await import('./ops/move.ts')).moveInstallation(options);
+export async function migrate<Options extends MoveOptions>(options: Only<Options, MoveOptions>): Promise<Moved> {
+  return (await import('./ops/move.ts')).moveInstallation(checked('migrate', options));
 }
 
 /** Restores a backup into an empty installation, or mends the vault of the one that it was made of. It is safe to repeat. */
-export async function restore(file: string, options: RestoreOptions = {}): Promise<Restored> {
-  return (await import('./ops/backup/restore.ts')).restoreBackup(file, options);
+export async function restore<Options extends RestoreOptions>(
+  file: string,
+  options?: Only<Options, RestoreOptions>,
+): Promise<Restored> {
+  return (await import('./ops/backup/restore.ts')).restoreBackup(file, checked('restore', options));
 }

@@ -1,5 +1,10 @@
+import { namesOf, type Only, OPEN, warnOfUnknown } from '../options.ts';
 import { type ServeOptions, type Service, serve as start } from './serve.ts';
 
 export type { ServeOptions, Service };
 
-export const serve: (options?: ServeOptions) => Promise<Service> = (options) => start(options);
+/** Starts the API, a worker, or both. Whatever is wrong with the settings is refused first. */
+export function serve<Options extends ServeOptions>(options?: Only<Options, ServeOptions>): Promise<Service> {
+  warnOfUnknown('serve', options ?? {}, namesOf<ServeOptions>()(...OPEN, 'api', 'worker', 'log'));
+  return start(options);
+}
