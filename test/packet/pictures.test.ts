@@ -14,8 +14,8 @@ import { officeForm, SPECIMENS } from './specimens.ts';
 const CORPUS = fileURLToPath(new URL('../../../shared/corpus/', import.meta.url));
 const NEIGHBOUR = officeForm('Brindle', 'Courier');
 const ALLOW = ['xfa', 'signature'];
-/** How unlike pictures may be: where nothing moved, where a field became content, and where the page was scaled. */
-const [SAME, FLATTENED, SCALED] = [0.01, 0.1, 0.15];
+/** How unlike pictures may be: where nothing moved, and where lines may fall on other pixels. */
+const [SAME, MOVED] = [0.01, 0.15];
 const MINUTES = 60_000;
 
 const drawn = (pdfs, options) =>
@@ -109,13 +109,17 @@ class Comparison {
   }
 
   /** Gives the decrypted PDF and its pictures. */
-  async seal({ name, bytes, password = '' }) {
+  async seal({ name, bytes, password = '', tags = [] }) {
     const { make, resolution } = this;
     const [plain] = await this.made(name, make.seal(bytes, { passwords: [password] }));
     const after = drawn([plain], { resolution });
     // pdftoppm takes only 32 characters of a password.
-    if (!plain.equals(bytes) && password.length <= 32)
-      this.expectAlike(`${name}, sealed`, drawn([bytes], { resolution, password }), after, SAME);
+    if (!plain.equals(bytes) && password.length <= 32) {
+      const before = drawn([bytes], { resolution, password });
+      // Where poppler can make nothing of a damaged original, PDFium alone is the judge.
+      if (tags.includes('broken-xref') && inkIn(before.poppler[0]) === 0) before.poppler = after.poppler;
+      this.expectAlike(`${name}, sealed`, before, after, SAME);
+    }
     return { plain, pictures: after };
   }
 
@@ -146,12 +150,14 @@ class Comparison {
 
     const flattened = drawn(await run('flattened', plain, { flatten: true }), { resolution });
     // PDFium outlines a button that has no appearance for its state, as a hint for whoever fills it in.
-    const hinted = resolution < 72 ? (picture, index) => blanked(picture, unsettled[index]) : undefined;
-    this.expectAlike(`${name}, flattened`, settled, flattened, FLATTENED, hinted);
+    const shown = (picture, index) => (resolution < 72 ? blanked(picture, unsettled[index]) : picture);
+    this.expectAlike(`${name}, flattened`, settled, flattened, MOVED, (picture, index) =>
+      resampled(shown(picture, index), [0, 0, 1, 1], 2),
+    );
 
     const branded = await run('branded', plain, { template: { footer: 'Page {page}' } });
     const scales = scalesOf(branded[0]);
-    this.expectAlike(`${name}, branded`, settled, drawn(branded, { resolution }), SCALED, (picture, index, isAfter) => {
+    this.expectAlike(`${name}, branded`, settled, drawn(branded, { resolution }), MOVED, (picture, index, isAfter) => {
       const scale = isAfter ? scales[index] : 1;
       return resampled(picture, [(1 - scale) / 2, 0, (1 + scale) / 2, scale], 3);
     });

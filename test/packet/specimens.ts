@@ -41,6 +41,7 @@ const NOTES = [
   { Subtype: '/Text', Rect: square(2), Contents: text('A note'), C: [1, 1, 0] },
   { Subtype: '/Caret', Rect: square(3), C: [0] },
   { Subtype: '/FileAttachment', Rect: square(4), FS: { F: text('a.txt'), EF: { F: stream({}, 'A') } } },
+  { Subtype: '/Link', Border: [0, 0, 2], C: [0], Dest: ['10 0 R', '/Fit'] },
 ];
 
 /** As LibreOffice writes one: each field has the font among resources of its own, and a blank appearance. */

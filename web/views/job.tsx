@@ -87,6 +87,7 @@ function Signature({ job }: Of) {
     'Signed PDFs': job.artifacts
       .map(({ name, pages, size }) => `${name} (${plural(pages, 'page')}, ${bytes(size)})`)
       .join(', '),
+    Warnings: job.warnings.join(' '),
   };
   const offered = may('submit') ? job.artifacts : [];
   return (

@@ -1,6 +1,8 @@
 import { setPages } from '../../document/pages.ts';
 import { formOf } from '../../forms/fields.ts';
+import { borderOf } from '../../forms/frame.ts';
 import type { Dict } from '../../syntax/objects.ts';
+import { textString } from '../../syntax/text.ts';
 import { appearancesOf, dictsIn, setUnlessEmpty } from '../graph.ts';
 import { noteOmissions } from '../losses.ts';
 import type { Excerpt } from './excerpt.ts';
@@ -36,6 +38,8 @@ export function copyPages(excerpt: Excerpt, links: Links): void {
   for (const annotation of new Set(annotated.flatMap(({ annotations }) => annotations))) {
     const { entries } = excerpt.keep(annotation);
     excerpt.copyEntries(annotation, ANNOTATION, entries);
+    // Its own description may quote the page that it led to.
+    if (isDead(excerpt, annotation, links)) entries.set('Contents', textString('Link to another part')).delete('NM');
     if (entries.get('Subtype') === 'Popup') setUnlessEmpty(entries, 'Parent', excerpt.find(annotation.get('Parent')));
   }
   setPages(
@@ -44,12 +48,20 @@ export function copyPages(excerpt: Excerpt, links: Links): void {
   );
 }
 
-/** A link to a page that is gone would do nothing, and its description may quote that page. */
-function annotationsOf({ from, kept, lose }: Excerpt, page: Dict, links: Links): Dict[] {
-  const isDead = (entries: Dict) => from.resolve(entries.get('Subtype')) === 'Link' && links.leadsAway(entries);
-  const all = dictsIn(from, page.get('Annots')).filter((entries) => entries.has('Rect') && !kept.has(entries));
-  if (all.some(isDead)) lose('navigation');
-  return all.filter((entries) => !isDead(entries));
+function isDead({ from }: Excerpt, annotation: Dict, links: Links): boolean {
+  return from.resolve(annotation.get('Subtype')) === 'Link' && links.leadsAway(annotation);
+}
+
+/** A link to a page that is gone would do nothing. It stays only if it states a look, which is part of the page's. */
+function annotationsOf(excerpt: Excerpt, page: Dict, links: Links): Dict[] {
+  const { from, kept, lose } = excerpt;
+  const hasBorder = (link: Dict) => (link.has('Border') || link.has('BS')) && borderOf(from, link).width > 0;
+  return dictsIn(from, page.get('Annots')).filter((entries) => {
+    if (!entries.has('Rect') || kept.has(entries)) return false;
+    if (!isDead(excerpt, entries, links)) return true;
+    lose('navigation');
+    return hasBorder(entries) || entries.has('AP');
+  });
 }
 
 function survey({ from, usage }: Excerpt, page: Dict, annotations: Dict[]): void {
