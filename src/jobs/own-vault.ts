@@ -26,7 +26,10 @@ export function ownBlobs(blobs: Blobs, store: Store, keyring: Keyring): MarkedBl
 /** The oldest, since the newest may be what was written to a bare mount point. */
 async function oldestStored(db: Db): Promise<string[]> {
   const stored = db.selectFrom('objects').select('id').where('size', 'is not', null).where('deletedAt', 'is', null);
-  return (await stored.orderBy('id').limit(SAMPLE).execute()).map(({ id }) => id);
+  const oldest = stored.orderBy('id').limit(SAMPLE);
+  // A copy of the vault, such as `migrate` makes, has only those that are kept.
+  const rows = [...(await oldest.where('state', '=', 'kept').execute()), ...(await oldest.execute())];
+  return [...new Set(rows.map(({ id }) => id))];
 }
 
 /** Refuses to begin work on a vault that is not this installation's, where waiting would not help. */

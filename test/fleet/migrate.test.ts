@@ -80,12 +80,15 @@ test('an installation moves whole, a repeat copies nothing, and the source signs
   await expect(openIn(at, EMBEDDED)).rejects.toThrow('Set databaseUrl');
 });
 
+/** The start of a request that stores a document, whose id begins with a time. The check of the bucket writes earlier. */
+const documentPutTo = (s3) => `PUT /${new URL(s3).hostname}${new URL(s3).pathname}/0`;
+
 test('a move that is killed at any step is finished by the next', async () => {
   const { at, to, s3, move, expectArrived } = await used();
   const [database, store] = [await cableTo(to), await cableTo(s3)];
   const chancery = commandIn(at);
   for (const [cable, ...signs] of [
-    [store, 'PUT /'],
+    [store, documentPutTo(s3)],
     [database, 'insert into "events"'],
     [database, 'movedFrom', 'insert into "facts"', 'commit\0'],
   ]) {
@@ -110,7 +113,7 @@ test('two moves at once leave one copy, and the source closed', async () => {
   const begun = latch();
   const first = commandIn(at)('migrate', '--to', to, '--s3', store.url);
   store.onSend = (chunk) => {
-    if (!chunk.includes('PUT /')) return;
+    if (!chunk.includes(documentPutTo(s3))) return;
     store.onSend = undefined;
     first.child.kill('SIGSTOP');
     begun.open();
