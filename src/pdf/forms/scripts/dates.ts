@@ -16,7 +16,8 @@ type Parts = Partial<Record<string, number>>;
 /** Takes a date in ISO 8601's form, or with its parts in the pattern's order. Any other is not guessed at. */
 export function formatDate(pattern: string, text: string): string | undefined {
   const parts = isoParts(text) ?? partsByPattern(pattern, text);
-  if (!parts) return undefined;
+  // Without its year, a date has no day of the week.
+  if (!parts || (parts.y === undefined && pattern.includes('ddd'))) return undefined;
   const { y = ANY_YEAR, m = 1, d = 1, H = 0, M = 0, s = 0 } = parts;
   const date = new Date(Date.UTC(y, m - 1, d, H, M, s));
   if (date.getUTCMonth() !== m - 1 || date.getUTCDate() !== d || M > 59 || s > 59) return undefined;

@@ -116,8 +116,12 @@ function percentFormat([decimals = 2, style = 0, isBefore = false]: Argument[]):
 
 function dateFormat(pattern: Argument | undefined): Format | undefined {
   if (typeof pattern !== 'string') return undefined;
-  const store = (value: string) => formatDate(pattern, value);
-  return { store, show: (value) => ({ text: store(value) ?? value }) };
+  const shown = (value: string) => formatDate(pattern, value) ?? value;
+  return {
+    show: (value) => ({ text: shown(value) }),
+    // Some patterns do not read back as the same day, as when they drop the century.
+    store: (given) => (shown(shown(given)) === shown(given) ? shown(given) : undefined),
+  };
 }
 
 function maskFormat(masks: string[] | undefined): Format | undefined {
