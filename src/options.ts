@@ -4,17 +4,23 @@ import type { RunOptions } from './jobs/local/options.ts';
 import type { OpenOptions } from './jobs/open.ts';
 import type { SealOptions } from './jobs/seal/options.ts';
 import type { verifyLog } from './ops/audit/verify-export.ts';
+import type { Audit } from './ops/audit.ts';
 import type { RestoreOptions } from './ops/backup/restore.ts';
+import type { Backups } from './ops/backups.ts';
 import type { CanaryOptions } from './ops/canary.ts';
 import type { CapacityOptions } from './ops/capacity.ts';
+import type { Jobs } from './ops/jobs.ts';
 import type { MoveOptions } from './ops/move.ts';
+import type { Retention } from './ops/retention.ts';
 import type { VerifyOptions } from './ops/verify/evidence.ts';
 import type { verifyPdf } from './ops/verify/pdf.ts';
 
 /** `Given`, unless it has an option that `Known` lacks. TypeScript itself checks that only in a literal. */
 export type Only<Given, Known> = Given & Record<Exclude<keyof Given, keyof Known>, never>;
 
-export type VerifyPdfOptions = NonNullable<Parameters<typeof verifyPdf>[1]>;
+type OptionsOf<Call extends (...given: never[]) => unknown, At extends number = 0> = NonNullable<Parameters<Call>[At]>;
+
+export type VerifyPdfOptions = OptionsOf<typeof verifyPdf, 1>;
 export type VerifyLogOptions = Parameters<typeof verifyLog>[1];
 
 /** The compiler refuses a list that has a name too many, or one too few. */
@@ -42,6 +48,12 @@ const KNOWN = {
   verify: namesOf<VerifyOptions>()(...READING, 'key', 'file', 'input', 'decryptor'),
   verifyPdf: namesOf<VerifyPdfOptions>()(...READING, 'trust'),
   verifyLog: namesOf<VerifyLogOptions>()('key', 'since'),
+  'jobs.list': namesOf<OptionsOf<Jobs['list']>>()('state'),
+  'audit.verify': namesOf<OptionsOf<Audit['verify']>>()('since'),
+  'retention.run': namesOf<OptionsOf<Retention['run']>>()('dryRun'),
+  'retention.erase': namesOf<OptionsOf<Retention['erase'], 1>>()('dryRun'),
+  'backups.create': namesOf<OptionsOf<Backups['create'], 1>>()('keep'),
+  'backups.list': namesOf<OptionsOf<Backups['list']>>()('verify'),
 };
 
 /** Gives `options`, once it has warned of those that `call` does not know. */

@@ -1,6 +1,7 @@
 import type { Writable } from 'node:stream';
 import { checkpointOf } from '../jobs/checkpoints.ts';
 import type { Context } from '../jobs/context.ts';
+import { checked } from '../options.ts';
 import type { AuditEvent } from '../store/events.ts';
 import { storedEvents } from './audit/entries.ts';
 import type { ExportFormat } from './audit/export.ts';
@@ -26,6 +27,6 @@ export function auditOperations(context: Context, tenant = context.settings.tena
     },
     write: async (to, format = 'jsonl') => (await import('./audit/export.ts')).exportLog(context, tenant, to, format),
     checkpoint: async () => (await store.read((db) => checkpointOf(context, db, tenant))).note,
-    verify: async ({ since } = {}) => verifyStore(context, tenant, textOfSince(since)),
+    verify: async (options) => verifyStore(context, tenant, textOfSince(checked('audit.verify', options).since)),
   };
 }

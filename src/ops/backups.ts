@@ -3,6 +3,7 @@ import { period } from '../config/amounts.ts';
 import { localCaller } from '../jobs/caller.ts';
 import type { Context } from '../jobs/context.ts';
 import { Refusal } from '../lifecycle/refusal.ts';
+import { checked } from '../options.ts';
 import { keepsHeld, removeBackup, repairBackups } from '../retention/backups.ts';
 import { select } from '../store/statements.ts';
 import { parseWith } from '../system/json.ts';
@@ -22,14 +23,13 @@ export interface Backups {
 export function backupOperations(context: Context, caller = localCaller(context)): Backups {
   const { store, settings } = context;
   return {
-    create: async (file, { keep } = {}) =>
-      createBackup(
-        context,
-        caller,
-        file,
-        keep === undefined ? settings.backupLifetime : parseWith(period(3650), keep, '--keep'),
-      ),
-    async list({ verify = false } = {}) {
+    async create(file, options) {
+      const { keep } = checked('backups.create', options);
+      const lifetime = keep === undefined ? settings.backupLifetime : parseWith(period(3650), keep, '--keep');
+      return createBackup(context, caller, file, lifetime);
+    },
+    async list(options) {
+      const { verify = false } = checked('backups.list', options);
       await repairBackups(context, caller);
       return inspectBackups(context, verify);
     },

@@ -9,6 +9,7 @@ import { rejectJob } from '../jobs/outcomes.ts';
 import type { Failure } from '../lifecycle/errors.ts';
 import { Refusal } from '../lifecycle/refusal.ts';
 import { type State, TRANSITIONS } from '../lifecycle/states.ts';
+import { checked } from '../options.ts';
 import { parsePacket } from '../packet/schema.ts';
 import { advance, findJob, getJob, jobsAfter, jobsWithInput, jobsWithKeys } from '../store/jobs.ts';
 import type { Job } from '../store/schema.ts';
@@ -43,7 +44,8 @@ export function jobOperations(context: Context, caller = localCaller(context)): 
   const { store } = context;
   const lookUp = (ref: JobRef) => jobOf(context, caller, ref);
   return {
-    async *list({ state } = {}) {
+    async *list(filter = {}) {
+      const { state } = checked('jobs.list', filter);
       for (let after: string | undefined = ''; after !== undefined; ) {
         const from: string = after;
         const page = await store.read((db) => jobsAfter(db, { tenant: caller.tenant, state }, from, PAGE));

@@ -2,6 +2,7 @@ import type { Copy, Hold, Layer, LayerInput, Manifest, Policy, PolicyInput, Repo
 import { newPolicy } from '../api/retention.ts';
 import { localCaller } from '../jobs/caller.ts';
 import type { Context } from '../jobs/context.ts';
+import { checked } from '../options.ts';
 import { expireBackups } from '../retention/backups.ts';
 import { reportWeekly } from '../retention/duties.ts';
 import { erase } from '../retention/erase.ts';
@@ -67,7 +68,8 @@ export function retentionOperations(context: Context, caller = localCaller(conte
       release: (id) => releaseHold(context, caller, id),
     },
     manifest: (ref) => store.read(async (db) => manifestOf(db, await lookUp(ref))),
-    async run({ dryRun = false } = {}) {
+    async run(options) {
+      const { dryRun = false } = checked('retention.run', options);
       const pass = { ...caller, isEager: true };
       if (!dryRun) await expireBackups(context, caller.actor);
       let deleted = dryRun ? 0 : await sweep(context, pass);
@@ -75,7 +77,10 @@ export function retentionOperations(context: Context, caller = localCaller(conte
       else await reportWeekly(context, pass);
       return { dryRun, deleted, remaining: (await reportOn(context, tenant, LISTED)).overdue };
     },
-    erase: async (ref, { dryRun = false } = {}) => erase(context, caller, await lookUp(ref), dryRun),
+    async erase(ref, options) {
+      const { dryRun = false } = checked('retention.erase', options);
+      return erase(context, caller, await lookUp(ref), dryRun);
+    },
     report: () => overdueCopies(context, tenant, clock.now()),
     weeklyReports: async () =>
       (await store.read((db) => snapshotsOf(db, tenant, 'retention', 53))).map(({ body }) => JSON.parse(body)),

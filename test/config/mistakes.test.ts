@@ -49,13 +49,28 @@ test('the library warns of an option that it does not know, and goes on', async 
   onTestFinished(() => warn.mockRestore());
   await (await serve({ data: at('data'), api: false, port: 8443, settings: { logLevel: 'silent' } })).close();
   const file = at.write('a.pdf', contract());
-  await (await openIn(at)).seal(file, { password: 'secret', out: undefined });
+  const chancery = await openIn(at);
+  await chancery.seal(file, { password: 'secret', out: undefined });
+  await chancery.retention.erase(file, { dryrun: true });
+  await chancery.backups.create(at('a.backup'), { lifetime: '1y' });
   await verifyPdf(file, { key: 'public.pem' });
   expect(warn.mock.calls.map(([message]) => message)).toEqual([
     'serve() has no option "port", and ignores it. It is a setting: pass { settings: { port } }.',
     'seal() has no option "password", and ignores it. Did you mean passwords?',
+    'retention.erase() has no option "dryrun", and ignores it. Did you mean dryRun?',
+    'backups.create() has no option "lifetime", and ignores it.',
     'verifyPdf() has no option "key", and ignores it.',
   ]);
+});
+
+test('the command gives the library no option that it would warn of', async () => {
+  const at = scratch();
+  const chancery = commandIn(at);
+  at.write('a.pdf', contract());
+  for (const line of ['seal a.pdf --embed --out out --json', 'verify out --json', 'retention run', 'jobs list --csv']) {
+    const { stdout, stderr } = await chancery(...line.split(' '));
+    expect([line, stdout, stderr]).toEqual([line, expect.stringMatching(/./), expect.not.stringContaining('Warning')]);
+  }
 });
 
 test('the types refuse such an option, even in a variable', () => {

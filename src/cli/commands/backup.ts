@@ -6,7 +6,7 @@ type Flags = GlobalFlags & { json?: boolean };
 
 export function create(file: string, flags: Flags & { keep?: string }): Promise<void> {
   return withChancery(flags, async ({ backups }) => {
-    const made = await backups.create(file, flags);
+    const made = await backups.create(file, { keep: flags.keep });
     if (flags.json) printJson(made);
     else
       print(
@@ -33,7 +33,7 @@ const FAULTS: Record<Exclude<BackupState, 'ok'>, string> = {
 
 export function list(flags: Flags & { verify?: boolean }): Promise<void> {
   return withChancery(flags, async ({ backups }) => {
-    for (const backup of await backups.list(flags)) {
+    for (const backup of await backups.list({ verify: flags.verify })) {
       const { id, createdAt, expiresAt, path, state } = backup;
       if (flags.json) printJson(backup);
       else print(`${id}  ${createdAt}  expires ${expiresAt}  ${path}  ${state}`);

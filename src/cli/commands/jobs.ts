@@ -36,7 +36,7 @@ export function list(flags: GlobalFlags & { state?: State; csv?: boolean; json?:
   return withChancery(flags, async ({ jobs }) => {
     // Excel needs the byte order mark to read UTF-8.
     if (flags.csv) process.stdout.write(stringify([COLUMNS], { bom: true }));
-    for await (const job of jobs.list(flags)) {
+    for await (const job of jobs.list({ state: flags.state })) {
       if (flags.csv) process.stdout.write(stringify([job], { columns: COLUMNS, escape_formulas: true }));
       else if (flags.json) printJson(job);
       else

@@ -51,9 +51,10 @@ function printSweep(flags: Flags, sweep: Sweep): void {
   if (!flags.json) printEach(flags, remaining, copyLine);
 }
 
-export const run: Action = async (retention, flags) => printSweep(flags, await retention.run(flags));
+export const run: Action = async (retention, flags) => printSweep(flags, await retention.run({ dryRun: flags.dryRun }));
 
-export const erase: Action = async (retention, flags, job) => printSweep(flags, await retention.erase(job, flags));
+export const erase: Action = async (retention, flags, job) =>
+  printSweep(flags, await retention.erase(job, { dryRun: flags.dryRun }));
 
 export const show: Action = async (retention, { json }, job) =>
   (json ? printJson : printManifest)(await retention.manifest(job));

@@ -1,13 +1,14 @@
 import { type SignatureReport, UsageError, type VerifyOptions, verify, verifyPdf } from '../../index.ts';
 import { filesUnder, statIfThere } from '../../system/files.ts';
-import { interruptibly } from '../session.ts';
+import { type GlobalFlags, interruptibly, ownFlags } from '../session.ts';
 import { counted, print, printJson, STATUS, say } from '../terminal.ts';
 
-type Flags = Partial<Omit<VerifyOptions, 'decryptor'>> & { trust?: string; json?: boolean };
+type Flags = GlobalFlags & Partial<Omit<VerifyOptions, 'decryptor'>> & { trust?: string; json?: boolean };
 
 const PDF = /\.pdf$/i;
 
-export function verifyCommand(paths: string[], { json, key, trust, file, input, ...passwords }: Flags): Promise<void> {
+export function verifyCommand(paths: string[], flags: Flags): Promise<void> {
+  const { key, trust, file, input, ...passwords } = ownFlags(flags);
   // A folder is searched for evidence if there is a key, and for PDFs if there is none, or a --trust too.
   const evidence = key === undefined ? paths.filter(isJson) : paths.filter((path) => isFolder(path) || !PDF.test(path));
   const searched = paths.filter((path) =>
@@ -31,7 +32,7 @@ export function verifyCommand(paths: string[], { json, key, trust, file, input, 
     ];
     for (const result of results) {
       const verdict = result.verified ? 'verified' : `NOT VERIFIED. ${result.reason}`;
-      if (json) printJson(result);
+      if (flags.json) printJson(result);
       else if ('evidence' in result) print(`${result.evidence}: ${verdict}`);
       else for (const line of [`${result.file}: ${verdict}`, ...result.signatures.map(describe)]) print(line);
     }
