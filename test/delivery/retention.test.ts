@@ -13,9 +13,9 @@ import { download, email, linksIn, OWN_HOOKS, sender, setUp, webhook } from './s
 
 const statedEnd = ({ text }) => Date.parse(`${/until (.*) UTC/.exec(text)[1]}Z`);
 
-async function under(periods, mailOptions = {}) {
+async function under(periods, mailOptions = {}, settings = {}) {
   const [post, clock] = [await mailServer(mailOptions), skippingClock()];
-  const site = await setUp({ smtp: post.smtp, checkInterval: '1d' }, { parts: { clock } });
+  const site = await setUp({ smtp: post.smtp, checkInterval: '1d', ...settings }, { parts: { clock } });
   await site.api('POST /v1/retention/policies', { name: 'default', inputs: '0d', events: 'forever', ...periods });
   async function runAt(time = clock.now()) {
     clock.skip(time - clock.now());
@@ -39,6 +39,20 @@ test('a policy waits for a mail that is still to go, and then for its link', asy
   await runAt(statedEnd(mail) - MINUTE);
   expect(sha256(await download(linksIn(mail)[0]))).toBe(job.artifacts[0].sha256);
   expect([(await runAt(statedEnd(mail) + MINUTE)).remaining, await vaultObjects(at)]).toEqual([[], []]);
+});
+
+test('a deletion that waits for a link raises no alert, until the grace has passed since its end', async () => {
+  const { api, clock, outcome } = await under({ artifacts: '0d' }, {}, { deletionGrace: '10min' });
+  const { id } = await outcome([email()]);
+  async function overdueAfter(time) {
+    clock.skip(time);
+    const { alerts } = (await api('GET /v1/health')).body;
+    return alerts.filter(({ name, summary }) => name === 'deletion_overdue' && summary.includes('artifacts'));
+  }
+  await api('POST /v1/retention/run');
+  expect(await overdueAfter(30 * MINUTE)).toEqual([]);
+  expect(await overdueAfter(35 * MINUTE)).toEqual([]);
+  expect(await overdueAfter(10 * MINUTE)).toMatchObject([{ jobId: id }]);
 });
 
 test("a policy waits for the news of a job's outcome, which names the job", async () => {

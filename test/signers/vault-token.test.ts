@@ -101,12 +101,15 @@ test('a worker that starts while Vault is sealed exits with the status of an out
 });
 
 always('the master key is rotated by a Vault that answers with no content', async () => {
-  const server = createServer((_request, response) => response.writeHead(204).end());
+  const asked = [];
+  const server = createServer(({ method, url }, response) => {
+    asked.push(`${method} ${url}`);
+    response.writeHead(204).end();
+  });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close().closeAllConnections());
   const url = `http://127.0.0.1:${server.address().port}`;
   const client = vaultClient('masterKeyTransit', { url, tokenFile: scratch().write('token', 's.private') });
-  let rewraps = 0;
-  await transitMaster(client, 'transit/master').rotate(async () => void rewraps++);
-  expect(rewraps).toBe(1);
+  await transitMaster(client, 'transit/master').renew();
+  expect(asked).toEqual(['POST /v1/transit/keys/master/rotate']);
 });
