@@ -1,6 +1,6 @@
 import { dirname, sep } from 'node:path';
 import { codeOf } from '../lifecycle/errors.ts';
-import { canonicalPath, statIfThere } from '../system/files.ts';
+import { findMountPoint } from '../system/mounts.ts';
 import { headerOf } from './archive.ts';
 
 /** Where a backup is written, until it is whole. */
@@ -14,14 +14,6 @@ export function holdsBackup(path: string, id: string): Promise<boolean> {
   );
 }
 
-/** The mount point of the volume that `folder` is on, or would be on if it were made. */
-function mountPointOf(folder: string): string {
-  const [here, above] = [statIfThere(folder), statIfThere(dirname(folder))];
-  return dirname(folder) === folder || (here && here.dev !== above?.dev) ? folder : mountPointOf(dirname(folder));
-}
-
 /** How deep the mount point of a file's volume lies. It is less while that volume is not mounted, and names no folder. */
 export const mountDepthOf = (path: string): number =>
-  mountPointOf(canonicalPath(dirname(path)))
-    .split(sep)
-    .filter(Boolean).length;
+  findMountPoint(dirname(path))?.split(sep).filter(Boolean).length ?? 0;

@@ -1,7 +1,7 @@
 import { createPrivateKey, type KeyObject, X509Certificate } from 'node:crypto';
 import { join } from 'node:path';
 import { entryOf, type Settings } from '../config/settings.ts';
-import { type Clock, systemClock } from '../lifecycle/clock.ts';
+import type { Clock } from '../lifecycle/clock.ts';
 import { JobError, UsageError } from '../lifecycle/errors.ts';
 import { Servers } from '../pki/http.ts';
 import { problemsOfChain } from '../pki/verify/chain.ts';
@@ -22,7 +22,7 @@ export interface OwnSigners {
 
 interface Surroundings {
   /** The data directory. */
-  data?: string;
+  data: string;
   clock: Clock;
   trust: Buffer[];
 }
@@ -73,7 +73,7 @@ export class Signers {
     settings: Settings,
     keyring: Keyring,
     given: ReturnType<typeof givenSigners>,
-    surroundings: Surroundings = { clock: systemClock, trust: [] },
+    surroundings: Surroundings,
   ) {
     this.servers = new Servers(surroundings.clock);
     this.#surroundings = surroundings;
@@ -126,9 +126,8 @@ export class Signers {
     if (name === CUSTOM && this.#given.custom) return this.#given.custom;
     const config = entryOf(this.#settings.signers, name);
     if (!config) throw new UsageError(`The signer "${name}" is not in signers. Configure it.`);
-    const { data } = this.#surroundings;
     const digest = (parts: string[]) => this.#keyring.derived('refused PIN', ...parts).toString('hex');
-    const refusedPins = data === undefined ? data : { path: join(data, 'refused-pins'), digest };
+    const refusedPins = { path: join(this.#surroundings.data, 'refused-pins'), digest };
     return this.#once(name, () => openSigner(`signers.${name}`, config, this.#settings.vaultServer, refusedPins));
   }
 

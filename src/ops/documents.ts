@@ -28,7 +28,7 @@ export interface Download extends Artifact {
 }
 
 /** A job's PDFs, once they may leave. */
-export async function releasedOutputs(context: Context, job: Job): Promise<Outputs> {
+async function releasedOutputs(context: Context, job: Job): Promise<Outputs> {
   if (job.resultSha256 === null || job.state === 'committed') {
     throw new Refusal(
       `Job ${job.id} is ${job.state}, and has no signed documents${job.finishedAt === null ? ' yet' : ''}.`,

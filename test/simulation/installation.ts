@@ -26,6 +26,6 @@ export async function install() {
     memoryBudget: '1GiB',
     unknownRetries: 1,
   });
-  const signers = new Signers(settings, keyring, givenSigners(settings, { signer }));
+  const signers = new Signers(settings, keyring, givenSigners(settings, { signer }), { data: '', clock, trust: [] });
   return { db, query: send('SelectQueryNode'), exec: send('RawNode'), keyring, settings, signers };
 }

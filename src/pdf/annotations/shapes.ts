@@ -22,7 +22,7 @@ export function pointsIn(document: Document, value: PdfValue | undefined): Point
   return Array.from({ length: numbers.length >> 1 }, (_, at) => [numbers[2 * at] ?? 0, numbers[2 * at + 1] ?? 0]);
 }
 
-export const polyline = (points: Point[]): string =>
+const polyline = (points: Point[]): string =>
   points.map((point, at) => `${operands(...point)} ${at === 0 ? 'm' : 'l'}`).join(' ');
 
 /** The rectangle, less its stated margins and half of the line that runs round it. */
