@@ -1,7 +1,6 @@
 import { followedBy, type Source } from '../pdf/file/source.ts';
 import { appendValidationData, type PreparedTimestamp, prepareTimestamp } from '../pdf/pades/append.ts';
 import type { Level } from '../pdf/pades/level.ts';
-import type { SignatureReport } from '../pdf/signatures/report.ts';
 import { verifySignatures } from '../pdf/signatures/verify.ts';
 import type { ValidationData } from '../pki/authority.ts';
 import { digestOf, type Fingerprint, withVaulted } from '../pool/input.ts';
@@ -9,6 +8,7 @@ import { trust } from '../pool/trust.ts';
 import { asBuffer } from '../system/bytes.ts';
 import type { VaultFile } from '../vault/file.ts';
 import { invalid } from './parts.ts';
+import { stands } from './suppliers.ts';
 
 /** A PDF in the vault, without the updates that sign it. */
 export interface Body {
@@ -47,8 +47,6 @@ export interface Expected {
   level: Level;
   certificateSha256: string;
 }
-
-const stands = ({ intact, laterChanges }: SignatureReport) => intact && laterChanges !== 'forbidden';
 
 /**
  * Verifies what was added as `verify` does for a reader who trusts the roots of the signer and the timestamps, and

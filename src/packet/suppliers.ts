@@ -8,6 +8,8 @@ export function reportsOn(pdf: OpenPdf, passwords: readonly string[]): Signature
   return verifyOpened(pdf, { passwords, trust, now: new Date() });
 }
 
+export const stands = ({ intact, laterChanges }: SignatureReport) => intact && laterChanges !== 'forbidden';
+
 /** What the evidence records of an input's own signatures: each verdict and certificate's digest, but no name. */
 export function signaturesOf(pdf: OpenPdf, passwords: readonly string[]): { signatures?: SupplierSignature[] } {
   const signatures = reportsOn(pdf, passwords).map(

@@ -10,6 +10,7 @@ import { asBuffer } from '../system/bytes.ts';
 import type { VaultFile } from '../vault/file.ts';
 import { planForm } from './appended.ts';
 import type { SignatureChoice } from './schema.ts';
+import { reportsOn, stands } from './suppliers.ts';
 import { checkOutput } from './validate.ts';
 
 /** How files are to be signed, as plain data. */
@@ -56,9 +57,16 @@ export function prepareFile(object: VaultFile, body: Placed, signing: Signing, t
     time: new Date(signing.time),
   };
   return withVaulted(object, body.offset, body.length, (source) => {
-    const pdf = openPdf(source, password === undefined ? [] : [password]);
+    const passwords = password === undefined ? [] : [password];
+    const pdf = openPdf(source, passwords);
     checkOutput(body, pdf);
+    const hasBroken = !reportsOn(pdf, passwords).every(stands);
     const { amend, warnings } = planForm(pdf.reader, body.name, typeface);
+    if (hasBroken) {
+      warnings.push(
+        `${body.name} has an earlier signature that is broken, as decrypting or repairing a PDF leaves it. It will not verify as a whole.`,
+      );
+    }
     return { file: { ...body, ...prepareSignature(source, { ...options, amend }) }, warnings };
   });
 }

@@ -66,7 +66,7 @@ test('the library warns of an option that it does not know, and goes on', async 
 test('the command gives the library no option that it would warn of', async () => {
   const at = scratch();
   const chancery = commandIn(at);
-  at.write('a.pdf', contract());
+  at.write('a.pdf', contract('Lease', ''));
   for (const line of ['seal a.pdf --embed --out out --json', 'verify out --json', 'retention run', 'jobs list --csv']) {
     const { stdout, stderr } = await chancery(...line.split(' '));
     expect([line, stdout, stderr]).toEqual([line, expect.stringMatching(/./), expect.not.stringContaining('Warning')]);

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { inspect } from '../pdf/compose/inspect.ts';
 import { commandIn } from '../support/command.ts';
@@ -133,4 +134,22 @@ test('the service names losses in the job, and the limits of a key that it refus
       Array.isArray(key) && key.length > 1 ? /\b16\b/ : /\b200 char/,
     );
   }
+});
+
+needing('qpdf')('a seal warns of an earlier signature that is broken, and not of one that stands', async () => {
+  const make = await packetMaker();
+  const [signed] = (await make(PLAIN)).pdfs;
+  const encrypted = execFileSync('qpdf', [
+    '--encrypt',
+    '',
+    'owner',
+    '256',
+    '--',
+    make.at.write('signed.pdf', signed),
+    '-',
+  ]);
+  expect((await make.seal(signed, { embed: true })).warnings).toBeUndefined();
+  const sealed = await make.seal(encrypted, { embed: true });
+  expect(sealed.warnings).toEqual([expect.stringContaining('earlier signature that is broken')]);
+  expect((await sealed.predicate()).warnings).toEqual(sealed.warnings);
 });
