@@ -1,3 +1,5 @@
+import { execFileSync } from 'node:child_process';
+import { createRequire } from 'node:module';
 import { expect } from 'vitest';
 import { packetForm } from '../http/fixtures.ts';
 import { commandIn } from '../support/command.ts';
@@ -18,6 +20,16 @@ async function installedOn(name, env = {}) {
   return { at, chancery, token, ...volume };
 }
 
+/** Stops the process `pid` while it is in no write, and ends every job's time. It runs where the volume is mounted. */
+const PAUSE_AND_EXPIRE = `
+  const { DatabaseSync } = require('@photostructure/sqlite');
+  const [file, pid] = process.argv.slice(1);
+  const database = new DatabaseSync(file, { timeout: 60_000 });
+  database.exec('begin immediate');
+  process.kill(Number(pid), 'SIGSTOP');
+  database.exec('update jobs set deadline = ' + Date.now() + '; commit');
+`.replace('@photostructure/sqlite', createRequire(import.meta.url).resolve('@photostructure/sqlite'));
+
 for (const name of ['data', 'journal']) {
   withVolume(`with the ${name} volume full, the service is not ready, and pages without a write`, async () => {
     const pager = await hookServer();
@@ -26,13 +38,17 @@ for (const name of ['data', 'journal']) {
     // Its timestamp authority is down, so a job that needs one waits for its deadline.
     const authority = await hookServer(() => [503]);
     const env = { CHANCERY_ALERT_URL: pager.url, CHANCERY_TIMESTAMP_URL: authority.url, CHANCERY_RETRY_DELAY: '1m' };
-    const { chancery, token, fill, free } = await installedOn(name, env);
-    const api = callerOf((await served(chancery)).url, token);
-    const waiting = await api('POST /v1/packets', packetForm({ signature: { level: 'B-T' }, deadline: '3s' }));
+    const { at, chancery, token, wrapper, fill, free } = await installedOn(name, env);
+    const { run, url } = await served(chancery);
+    const api = callerOf(url, token);
+    const waiting = await api('POST /v1/packets', packetForm({ signature: { level: 'B-T' }, deadline: '1h' }));
     expect(waiting.status).toBe(202);
 
     await expect.poll(async () => (await api(`GET /v1/jobs/${waiting.body.id}`)).body.errorClass).toBe('unavailable');
+    const [program, ...rest] = [...wrapper, process.execPath, '-e', PAUSE_AND_EXPIRE];
+    execFileSync(program, [...rest, at('data/chancery.db'), String(run.child.pid)]);
     fill();
+    run.child.kill('SIGCONT');
     expect((await api('POST /v1/packets', packetForm({ key: 'more' }))).status).toBe(503);
     expect(await api('GET /readyz')).toMatchObject({ status: 503, body: { detail: expect.stringContaining('full') } });
     expect((await api('GET /v1/health')).body.delivery).toBe('red');
@@ -46,9 +62,10 @@ for (const name of ['data', 'journal']) {
   });
 
   withVolume(`with the ${name} volume full, commands that read still work, though a repair is due`, async () => {
-    const { at, chancery, fill } = await installedOn(name, { CHANCERY_DEADLINE: '2s' });
+    const { at, chancery, fill } = await installedOn(name);
     await chancery('seal', at.write('a.pdf', contract('a', '')));
-    await chancery('seal', at.write('b.pdf', contract('b', '')), '--exec', 'kill -KILL $PPID');
+    const soon = at.write('soon.json', JSON.stringify({ deadline: '2s' }));
+    await chancery('seal', at.write('b.pdf', contract('b', '')), '--config', soon, '--exec', 'kill -KILL $PPID');
     fill();
     const [list, alerts, receipt, log] = [
       await chancery('jobs', 'list', '--json'),

@@ -35,9 +35,9 @@ test.each([
   expect(() => read(content)).not.toThrow('HIDDEN');
 });
 
-test('a password file is exact but for its BOM and line ends', () => {
+test('a password file is tried as written, without its BOM and line ends, and then trimmed', () => {
   const [source] = secretSources({ passwordFile: scratch().write('p.txt', '\ufeffone\r\n\r\n two \n"3"') });
-  expect(source.fetch().passwords).toEqual(['one', ' two ', '"3"']);
+  expect(source.fetch().passwords).toEqual(['one', ' two ', '"3"', 'two']);
 });
 
 function folder() {

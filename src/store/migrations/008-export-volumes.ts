@@ -1,3 +1,3 @@
 import type { Migration } from '../migrate.ts';
 
-export const exportVolumes: Migration = () => [`alter table "copies" add column "volume" text`];
+export const exportVolumes: Migration = () => [`alter table "copies" add "volume" text`];
