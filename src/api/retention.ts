@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { period as finitePeriod } from '../config/amounts.ts';
+import { policyPeriod } from '../config/amounts.ts';
 import { httpUrl } from '../config/service.ts';
 import { name } from '../config/settings.ts';
 import { CLASSES } from '../store/audit-schema.ts';
@@ -20,7 +20,7 @@ const period = z
   .transform((given, context) => {
     if (/^\s*for ?ever\s*$/i.test(given)) return null;
     if (/^\s*0 ?[a-z]*\s*$/i.test(given)) return 0;
-    const { data = -1, error } = finitePeriod(366_000).safeParse(given);
+    const { data = -1, error } = policyPeriod.safeParse(given);
     const ambiguity = error?.issues.find(({ message }) => message.includes('ambiguous'))?.message;
     if (error) context.addIssue(ambiguity ?? `expected a period such as ${EXAMPLES}`);
     return data;

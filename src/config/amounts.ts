@@ -31,13 +31,18 @@ const PERIODS = {
 const SIZES = { b: 1, kb: 1e3, mb: 1e6, gb: 1e9, tb: 1e12, kib: 2 ** 10, mib: 2 ** 20, gib: 2 ** 30, tib: 2 ** 40 };
 
 /** A positive amount with a unit. A duration must have one, since a bare number could mean anything. */
-function amount(units: Units, example: string, { bare = '', most = Number.MAX_SAFE_INTEGER, refusesM = false }) {
+function amount(
+  units: Units,
+  example: string,
+  { bare = '', most = Number.MAX_SAFE_INTEGER, ambiguous = [] as string[] },
+) {
   const error = `expected an amount such as ${example}`;
   return z.union([z.string(), z.number()], { error }).transform((given, context) => {
-    const [, number, name] = /^(\d+(?:\.\d+)?) ?([a-z]*)$/.exec(String(given).trim().toLowerCase()) ?? [];
+    const [, number, written = ''] = /^(\d+(?:\.\d+)?) ?([a-z]*)$/i.exec(String(given).trim()) ?? [];
+    const name = written.toLowerCase();
     const unit = Object.hasOwn(units, name || bare) ? units[name || bare] : undefined;
     const value = typeof unit === 'function' ? unit(Number(number)) : Math.round(Number(number) * (unit ?? Number.NaN));
-    if (refusesM && name === 'm')
+    if (ambiguous.includes(written))
       context.addIssue(`"${given}" is ambiguous: write "${number}mo" for months, or "${number}min" for minutes`);
     else if (!(value > 0)) context.addIssue(error);
     else if (value > most) context.addIssue('the amount is too large');
@@ -47,8 +52,11 @@ function amount(units: Units, example: string, { bare = '', most = Number.MAX_SA
 
 export const duration = (days: number) => amount(DURATIONS, '"30s", "15m" or "24h"', { most: days * DAY });
 /** A duration after which something is destroyed, where months must not be taken for minutes. */
-export const period = (days: number) =>
-  amount(PERIODS, '"12h", "30d", "6mo" or "7y"', { most: days * DAY, refusesM: true });
+const period = (days: number, ambiguous: string[]) =>
+  amount(PERIODS, '"12h", "30d", "6mo" or "7y"', { most: days * DAY, ambiguous });
+export const policyPeriod = period(366_000, ['m', 'M', 'ms', 'Ms', 'mS', 'MS']);
+/** Here `m` is minutes, as in every other setting. */
+export const backupLifetime = period(3650, ['M']);
 export const size = amount(SIZES, '"512MiB" or "2GB"', { bare: 'b' });
 const digits = z.string().regex(/^\d+$/).transform(Number);
 export const count = (least: number, most: number) => {

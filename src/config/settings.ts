@@ -2,7 +2,7 @@ import { availableParallelism, totalmem } from 'node:os';
 import * as z from 'zod';
 import { LEVELS } from '../pdf/pades/level.ts';
 import { secretSchema, signerSchema, vaultServerSchema } from '../signers/config.ts';
-import { count, duration, flag, path, period, size } from './amounts.ts';
+import { backupLifetime, count, duration, flag, path, size } from './amounts.ts';
 import { httpUrl, smtpSchema, tlsSchema, webhooksSchema } from './service.ts';
 import { databaseUrl, s3Url } from './storage.ts';
 
@@ -37,7 +37,7 @@ export const settingsSchema = z.strictObject({
   s3Url: s3Url.optional(),
   vaultFolder: path.optional(),
   journalFolder: path.optional(),
-  backupLifetime: period(3650).prefault('30d'),
+  backupLifetime: backupLifetime.prefault('30d'),
 
   workRoot: path.optional(),
   workerWorkspace: z.enum(['memory', 'disk']).default('memory'),

@@ -1,5 +1,5 @@
 import { dropEarlierKeys } from '../backup/earlier-keys.ts';
-import { period } from '../config/amounts.ts';
+import { backupLifetime } from '../config/amounts.ts';
 import { localCaller } from '../jobs/caller.ts';
 import type { Context } from '../jobs/context.ts';
 import { Refusal } from '../lifecycle/refusal.ts';
@@ -25,7 +25,7 @@ export function backupOperations(context: Context, caller = localCaller(context)
   return {
     async create(file, options) {
       const { keep } = checked('backups.create', options);
-      const lifetime = keep === undefined ? settings.backupLifetime : parseWith(period(3650), keep, '--keep');
+      const lifetime = keep === undefined ? settings.backupLifetime : parseWith(backupLifetime, keep, '--keep');
       return createBackup(context, caller, file, lifetime);
     },
     async list(options) {

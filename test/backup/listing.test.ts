@@ -130,3 +130,19 @@ test('uploads of many frames are backed up and put back as they are', async () =
   const digestsIn = (home) => vaultFiles(home).map((id) => sha256(readFileSync(home('data', 'vault', id))));
   expect(digestsIn(copy)).toEqual(digestsIn(at));
 });
+
+test('a lifetime in "m" is minutes, as a setting and for one backup', async () => {
+  const at = place();
+  const { backups } = await openIn(at, { ...at.settings, backupLifetime: '90m' });
+  for (const [keep, minutes] of [
+    [undefined, 90],
+    ['45m', 45],
+  ]) {
+    const before = Date.now();
+    const { expiresAt } = await backups.create(at(`backup-${minutes}`), { keep });
+    const madeAt = Date.parse(expiresAt) - minutes * 60_000;
+    expect(madeAt).toBeGreaterThanOrEqual(before);
+    expect(madeAt).toBeLessThanOrEqual(Date.now());
+  }
+  await expect(openIn(at, { backupLifetime: '6M' })).rejects.toThrow('ambiguous');
+});

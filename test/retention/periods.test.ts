@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { setUp } from '../delivery/support.ts';
 import { DAY } from '../support/clock.ts';
@@ -8,11 +9,11 @@ import { pagesNamed } from '../support/packets.ts';
 
 const policyWith = (artifacts) => ({ name: 'default', inputs: '0d', artifacts, events: 'forever' });
 
-test('the library, the API and the command refuse "m" and "M" in a policy', async () => {
+test('the library, the API and the command refuse "m", "M" and "ms" in a policy', async () => {
   const { at, api } = await setUp({ plaintextWindow: '15m' });
   const { retention } = await openIn(at);
   const advice = 'write "6mo" for months, or "6min" for minutes';
-  for (const period of ['6M', '6m', ' 6 m'])
+  for (const period of ['6M', '6m', ' 6 m', '6ms', '6 MS'])
     await expect(retention.policies.add(policyWith(period))).rejects.toThrow(advice);
   const { status, body } = await api('POST /v1/retention/policies', policyWith('6M'));
   expect([status, body.detail]).toEqual([400, expect.stringContaining(advice)]);
@@ -65,9 +66,19 @@ test('a hold says what was deleted before it', async () => {
   const [erased, kept] = await seal(['a', 'b'].map((name) => at.write(`${name}.pdf`, pagesNamed(name, 1))));
   await retention.erase(erased.jobId);
   expect((await commandIn(at)('retention', 'hold', erased.jobId, '--reason', 'Dispute')).stdout).toContain(
-    'Already deleted: the inputs and the artifacts. The hold cannot bring them back.',
+    'Dispute\n  Already deleted: the inputs and the artifacts. The hold cannot bring them back.',
   );
+  expect((await commandIn(at)('retention', 'holds')).stdout).toContain('Dispute\n  Already deleted');
   expect(await retention.holds.place(kept.jobId, 'Dispute')).toMatchObject({ warning: null });
   expect((await retention.holds.place(null, 'Audit')).warning).toContain('the artifacts of 1 job');
   expect((await retention.holds.list()).map(({ warning }) => warning !== null)).toEqual([true, false, true]);
 });
+
+test.each(['policies add a --inputs 1d --artifacts 6M --events 7y', 'layers add a --classes nothing'])(
+  '"retention %s" is refused, and makes no installation',
+  async (line) => {
+    const at = scratch();
+    const { status } = await commandIn(at)('retention', ...line.split(' '));
+    expect([status, existsSync(at('data'))]).toEqual([2, false]);
+  },
+);

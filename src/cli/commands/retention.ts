@@ -6,10 +6,13 @@ import {
   type Layer,
   type LayerInput,
   type Manifest,
+  newLayer,
+  newPolicy,
   type Policy,
   type Sweep,
 } from '../../api/retention.ts';
 import { type Chancery, UsageError } from '../../index.ts';
+import { parseWith } from '../../system/json.ts';
 import { type GlobalFlags, withChancery } from '../session.ts';
 import { counted, print, printJson, STATUS } from '../terminal.ts';
 
@@ -19,18 +22,34 @@ type Flags = GlobalFlags &
 
 type Action = (retention: Chancery['retention'], flags: Flags, ...args: string[]) => Promise<void>;
 
-export const act = (action: Action, flags: Flags, args: string[]): Promise<void> =>
-  withChancery(flags, ({ retention }) => action(retention, flags, ...args));
+const policyIn = ({ inputs, artifacts, events }: Flags, name = '') => ({ name, inputs, artifacts, events });
+const layerIn = ({ url, classes }: Flags, name = '') => ({
+  name,
+  url,
+  classes: classes?.toLowerCase().match(/[^\s,;]+/g) as LayerInput['classes'],
+});
 
-function printEach<Item>({ json }: Flags, items: Item[], line: (item: Item) => string): void {
-  for (const item of items) json ? printJson(item) : print(line(item));
+export async function act(action: Action, flags: Flags, args: string[]): Promise<void> {
+  // These two may make an installation, which a mistake must not.
+  if (action === addPolicy) parseWith(newPolicy, policyIn(flags, args[0]), 'The policy');
+  if (action === addLayer) parseWith(newLayer, layerIn(flags, args[0]), 'The layer');
+  await withChancery(flags, ({ retention }) => action(retention, flags, ...args));
+}
+
+function printEach<Item>({ json }: Flags, items: Item[], lines: (item: Item) => string | string[]): void {
+  for (const item of items) {
+    if (json) printJson(item);
+    else for (const line of [lines(item)].flat()) print(line);
+  }
 }
 
 const objectLine = ({ class: name, layer, state, dueAt, deletedAt, keptUntil, error, sha256 }: Copy) =>
   `${name.padEnd(9)}  ${layer.padEnd(9)}  ${state.padEnd(8)}  ${deletedAt ?? (dueAt ? `due ${dueAt}` : 'no deadline')}  ${sha256?.slice(0, 12) ?? ''}${error ? `  (${error})` : ''}${keptUntil ? `  (a message or link needs it until ${keptUntil})` : ''}`.trimEnd();
 const copyLine = (found: Copy) => `${found.jobId}  ${objectLine(found)}`;
-const holdLine = ({ id, jobId, placedAt, reason, warning }: Hold) =>
-  `${id}  ${jobId ?? 'all jobs'}  ${placedAt}  ${reason}${warning ? `\n  ${warning}` : ''}`;
+const holdLines = ({ id, jobId, placedAt, reason, warning }: Hold) => [
+  `${id}  ${jobId ?? 'all jobs'}  ${placedAt}  ${reason}`,
+  ...(warning ? [`  ${warning}`] : []),
+];
 const layerLine = ({ name, classes, url }: Layer) =>
   `${name}  ${classes.join(',')}  ${url ?? 'acknowledged by an operator'}`;
 const policyLine = ({ name, version, inWords: { inputs, artifacts, events } }: Policy) =>
@@ -74,10 +93,10 @@ export const report: Action = async (retention, flags) => {
 
 export const hold: Action = async ({ holds }, flags, job) => {
   if (!job === !flags.all) throw new UsageError('Name one job, or give --all.');
-  printEach(flags, [await holds.place(job ?? null, flags.reason)], holdLine);
+  printEach(flags, [await holds.place(job ?? null, flags.reason)], holdLines);
 };
 
-export const holds: Action = async (retention, flags) => printEach(flags, await retention.holds.list(), holdLine);
+export const holds: Action = async (retention, flags) => printEach(flags, await retention.holds.list(), holdLines);
 
 export const release: Action = async (retention, flags, id) => {
   await retention.holds.release(id);
@@ -90,15 +109,13 @@ export const acknowledge: Action = async ({ layers }, flags, name, job) => {
 };
 
 export const addPolicy: Action = async ({ policies }, flags, name) => {
-  const { inputs, artifacts, events } = flags;
-  printEach(flags, [await policies.add({ name, inputs, artifacts, events })], policyLine);
+  printEach(flags, [await policies.add(policyIn(flags, name))], policyLine);
 };
 
 export const listPolicies: Action = async ({ policies }, flags) => printEach(flags, await policies.list(), policyLine);
 
 export const addLayer: Action = async ({ layers }, flags, name) => {
-  const classes = flags.classes?.toLowerCase().match(/[^\s,;]+/g) as LayerInput['classes'];
-  printEach(flags, [await layers.add({ name, url: flags.url, classes })], layerLine);
+  printEach(flags, [await layers.add(layerIn(flags, name))], layerLine);
 };
 
 export const listLayers: Action = async ({ layers }, flags) => printEach(flags, await layers.list(), layerLine);
