@@ -59,6 +59,7 @@ export const layer = z.object({ name: z.string(), classes: z.array(retentionClas
 
 export const hold = z.object({
   id: z.string(),
+  tenant: z.string(),
   jobId: text.describe('Null for every job'),
   reason: z.string(),
   placedAt: time,

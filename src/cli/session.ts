@@ -1,4 +1,6 @@
 import { constants } from 'node:os';
+import { loadConfig } from '../config/load.ts';
+import { entryOf } from '../config/settings.ts';
 import { type Chancery, open } from '../index.ts';
 import { NoInstallation } from '../lifecycle/errors.ts';
 import { printJson, say } from './terminal.ts';
@@ -29,10 +31,25 @@ export async function withChancery<T>(
     return made;
   });
   try {
+    if (tenant !== undefined) await warnOfUnknownTenant(chancery, tenant, { data, config });
     return await use(chancery);
   } finally {
     await chancery.close();
   }
+}
+
+/** A tenant needs no registering, so a mistyped one would look like one with nothing to do. */
+async function warnOfUnknownTenant(
+  { jobs }: Chancery,
+  tenant: string,
+  place: Pick<GlobalFlags, 'data' | 'config'>,
+): Promise<void> {
+  const { settings } = loadConfig(place);
+  if (tenant === settings.tenant || entryOf(settings.tenants, tenant)) return;
+  for await (const _ of jobs.list()) return;
+  say(
+    `Warning: the tenant "${tenant}" has no job and is not in the settings. Check --tenant: this command applies to "${tenant}" alone.`,
+  );
 }
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;

@@ -17,9 +17,10 @@ import { putNoted } from '../store/tables.ts';
 import { parseWith } from '../system/json.ts';
 
 export async function describeHold({ keyring }: Context, db: Db, row: HoldRow): Promise<Hold> {
-  const { id, jobId, reason, placedAt } = row;
+  const { id, tenant, jobId, reason, placedAt } = row;
   return {
     id,
+    tenant,
     jobId: jobId || null,
     reason: keyring.lockerFor(id).unlock(reason),
     placedAt: isoTime(placedAt),

@@ -46,8 +46,8 @@ function printEach<Item>({ json }: Flags, items: Item[], lines: (item: Item) => 
 const objectLine = ({ class: name, layer, state, dueAt, deletedAt, keptUntil, error, sha256 }: Copy) =>
   `${name.padEnd(9)}  ${layer.padEnd(9)}  ${state.padEnd(8)}  ${deletedAt ?? (dueAt ? `due ${dueAt}` : 'no deadline')}  ${sha256?.slice(0, 12) ?? ''}${error ? `  (${error})` : ''}${keptUntil ? `  (a message or link needs it until ${keptUntil})` : ''}`.trimEnd();
 const copyLine = (found: Copy) => `${found.jobId}  ${objectLine(found)}`;
-const holdLines = ({ id, jobId, placedAt, reason, warning }: Hold) => [
-  `${id}  ${jobId ?? 'all jobs'}  ${placedAt}  ${reason}`,
+const holdLines = ({ id, tenant, jobId, placedAt, reason, warning }: Hold) => [
+  `${id}  ${jobId ?? 'all jobs'} of tenant ${tenant}  ${placedAt}  ${reason}`,
   ...(warning ? [`  ${warning}`] : []),
 ];
 const layerLine = ({ name, classes, url }: Layer) =>
