@@ -44,6 +44,23 @@ export function chainAmong(certificates: X509Certificate[], isOurs: (each: X509C
   return chain;
 }
 
+/** The same for a file that is meant as one chain, where an issuer that did not sign is a mistake. */
+export function chainInFile(
+  setting: string,
+  certificates: X509Certificate[],
+  isOurs: (each: X509Certificate) => boolean,
+): Buffer[] {
+  const chain = chainAmong(certificates, isOurs);
+  const last = certificates.find(({ raw }) => chain.at(-1)?.equals(raw));
+  if (!last || issued(last, last)) return chain;
+  const named = certificates.filter((each) => each.subject === last.issuer && !each.raw.equals(last.raw));
+  if (named.length === 0 || named.some((each) => issued(each, last))) return chain;
+  const [issuer, subject] = [last.issuer, last.subject].map((name) => name?.replaceAll('\n', ', '));
+  throw new UsageError(
+    `${setting}: its certificate "${issuer}" did not sign "${subject}". It has the issuer's name, but another key. Replace it with the issuer's certificate.`,
+  );
+}
+
 function rank({ validFrom, validTo }: X509Certificate): number {
   return Date.parse(validFrom) > Date.now() ? 0 : Date.parse(validTo);
 }

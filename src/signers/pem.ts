@@ -2,7 +2,7 @@ import { createPrivateKey, type KeyObject } from 'node:crypto';
 import { UsageError } from '../lifecycle/errors.ts';
 import { readCredential } from '../secrets/credential.ts';
 import { readNamedFile } from '../system/files.ts';
-import { certifies, chainAmong, readCertificates } from './chain.ts';
+import { certifies, chainInFile, readCertificates } from './chain.ts';
 import type { SignerConfigOf } from './config.ts';
 import { heldKeySigner, wrongPassword } from './held.ts';
 import type { ReadyDocumentSigner } from './signer.ts';
@@ -10,7 +10,7 @@ import type { ReadyDocumentSigner } from './signer.ts';
 export function pemSigner(setting: string, config: SignerConfigOf<'pem'>): ReadyDocumentSigner {
   const key = readKey(setting, config);
   const certificates = readCertificates(`${setting}.certificateFile`, config.certificateFile);
-  const chain = chainAmong(certificates, (certificate) => certifies(certificate, key));
+  const chain = chainInFile(`${setting}.certificateFile`, certificates, (certificate) => certifies(certificate, key));
   if (chain.length > 0) return heldKeySigner(setting, key, chain);
   throw new UsageError(`${setting}.certificateFile: it does not match the key in keyFile. Use that key's certificate.`);
 }

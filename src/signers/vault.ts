@@ -4,7 +4,7 @@ import { checkRightToSign, type KeyVersion, transitSign, versionsOf } from '../h
 import { isOutage, messageOf, UsageError } from '../lifecycle/errors.ts';
 import { algorithmOf } from '../pki/algorithm.ts';
 import { sharedProbe } from '../system/probe.ts';
-import { certifies, chainAmong, readCertificates } from './chain.ts';
+import { certifies, chainInFile, readCertificates } from './chain.ts';
 import type { SignerConfigOf, VaultServerConfig } from './config.ts';
 import { asOutage, SignerDown } from './outage.ts';
 import { checkedDocumentSigner, type ReadyDocumentSigner } from './signer.ts';
@@ -23,7 +23,9 @@ export async function vaultSigner(
   const versions = await versionsOf(vault, config).catch(refuse);
   if (versions.length === 0) throw new UsageError(`${setting}.key: it is neither RSA nor ECDSA. Name a key that is.`);
 
-  const chain = chainAmong(certificates, (each) => versions.some(({ publicKey }) => certifies(each, publicKey)));
+  const chain = chainInFile(`${setting}.certificateFile`, certificates, (each) =>
+    versions.some(({ publicKey }) => certifies(each, publicKey)),
+  );
   const certificate = certificates.find(({ raw }) => chain[0]?.equals(raw));
   const version = certifiedVersion(setting, certificate, versions);
   await checkRightToSign(vault, config).catch(refuse);

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { afterEach, expect, vi } from 'vitest';
 import { UsageError, verifyPdf } from '../../src/index.ts';
 import { DAY } from '../support/clock.ts';
@@ -54,6 +55,19 @@ for (const [what, authority, own, words] of [
     await expect(serviceIn(at, { settings })).rejects.toThrow(words);
   });
 }
+
+test('a chain whose issuer has the right name and another key is refused, unless the right one is there too', async () => {
+  const [pki, at] = [await started(), scratch()];
+  const [own, other] = [pki.issueBelow(AS_CA, {}), pki.issueBelow(AS_CA, {})];
+  const [[leaf, right], [, wrong]] = [own, other].map(({ chainFile }) =>
+    readFileSync(chainFile, 'utf8').match(/-----BEGIN[^-]+-----[^-]+-----END[^-]+-----\n/g),
+  );
+  const withChain = (...chain) => signingWith({ ...own, chainFile: at.write('chain.pem', chain.join('')) });
+  await expect(seal(at, withChain(leaf, wrong))).rejects.toSatisfy(
+    (error) => error instanceof UsageError && error.message.includes('Middle" did not sign'),
+  );
+  expect(await seal(at, withChain(leaf, wrong, right))).toMatchObject({ state: 'delivered' });
+});
 
 test('a signer below an authority with critical constraints signs, and is trusted', async () => {
   const [pki, at] = [await started(), scratch()];

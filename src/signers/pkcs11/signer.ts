@@ -2,7 +2,7 @@ import { randomBytes, verify, type X509Certificate } from 'node:crypto';
 import { JobError, messageOf, UsageError } from '../../lifecycle/errors.ts';
 import { algorithmOf } from '../../pki/algorithm.ts';
 import { sharedProbe } from '../../system/probe.ts';
-import { chainAmong, readCertificates } from '../chain.ts';
+import { chainAmong, chainInFile, readCertificates } from '../chain.ts';
 import type { SignerConfigOf } from '../config.ts';
 import { asOutage, SignerDown } from '../outage.ts';
 import { checkedDocumentSigner, type DocumentSigner, type ReadyDocumentSigner } from '../signer.ts';
@@ -58,7 +58,9 @@ async function chainOf(
     certificateFile === undefined ? undefined : readCertificates(`${setting}.certificateFile`, certificateFile);
   const { objects, key: handle } = key.connect();
   const isOurs = objects.matcherFor(handle) ?? (await matcherByTrial(key));
-  const [certificate, ...issuers] = chainAmong(inFile ?? objects.certificates(), isOurs);
+  const [certificate, ...issuers] = inFile
+    ? chainInFile(`${setting}.certificateFile`, inFile, isOurs)
+    : chainAmong(objects.certificates(), isOurs);
   if (certificate) return [certificate, ...issuers];
   const fault = inFile ? 'it does not match the key on the token' : 'the token has no certificate for the key';
   throw new UsageError(`${setting}.certificateFile: ${fault}. Name a file with that key's certificate.`);

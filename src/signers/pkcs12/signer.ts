@@ -2,7 +2,7 @@ import { KeyObject, X509Certificate } from 'node:crypto';
 import { UsageError } from '../../lifecycle/errors.ts';
 import { readCredential } from '../../secrets/credential.ts';
 import { readNamedFile } from '../../system/files.ts';
-import { certifies, chainAmong } from '../chain.ts';
+import { certifies, chainInFile } from '../chain.ts';
 import type { SignerConfigOf } from '../config.ts';
 import { heldKeySigner, wrongPassword } from '../held.ts';
 import type { ReadyDocumentSigner } from '../signer.ts';
@@ -20,7 +20,7 @@ export function pkcs12Signer(setting: string, config: SignerConfigOf<'pkcs12'>):
   if (!key || keys.length > 1)
     throw new UsageError(`${subject} holds ${keys.length} private keys. Export it with one.`);
   const certificates = items.filter((item) => item instanceof X509Certificate);
-  const chain = chainAmong(certificates, (certificate) => certifies(certificate, key));
+  const chain = chainInFile(`${setting}.file`, certificates, (certificate) => certifies(certificate, key));
   if (chain.length > 0) return heldKeySigner(setting, key, chain);
   throw new UsageError(`${subject} holds a key that does not match any certificate in it. Export the two together.`);
 }
