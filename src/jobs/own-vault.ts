@@ -1,3 +1,5 @@
+import { join } from 'node:path';
+import { mountDepthOf } from '../backup/file.ts';
 import type { Keyring } from '../keys/keyring.ts';
 import { UsageError } from '../lifecycle/errors.ts';
 import { factOf, setFact } from '../store/facts.ts';
@@ -13,13 +15,22 @@ const SAMPLE = 16;
 export function ownBlobs(blobs: Blobs, store: Store, keyring: Keyring): MarkedBlobs {
   const location = keyring.derived('vault location', blobs.location).toString('hex');
   const wasMarked = async () => (await store.read((db) => factOf(db, 'markedVault'))) === location;
+  const marker = `chancery-vault-${keyring.derived('vault marker').toString('hex', 0, 8)}`;
+  const mountDepth = () => (blobs.isRemote ? 0 : mountDepthOf(join(blobs.location, marker)));
+  const markedDepth = async () => Number((await store.read((db) => factOf(db, 'vaultMountDepth'))) ?? 0);
   return markedBlobs(blobs, {
-    marker: `chancery-vault-${keyring.derived('vault marker').toString('hex', 0, 8)}`,
+    marker,
     sample: () => store.read(oldestStored),
     wasMarked,
     async noteMarked() {
-      if (!(await wasMarked())) await store.write(({ db }) => setFact(db, 'markedVault', location));
+      const depth = mountDepth();
+      if ((await wasMarked()) && depth === (await markedDepth())) return;
+      await store.write(async ({ db }) => {
+        await setFact(db, 'markedVault', location);
+        await setFact(db, 'vaultMountDepth', String(depth));
+      });
     },
+    isUnmounted: async () => (await wasMarked()) && mountDepth() < (await markedDepth()),
   });
 }
 

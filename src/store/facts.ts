@@ -6,7 +6,14 @@ const LASTING_FACTS = ['journalHead', 'signingOff', 'limitsLifted'] as const;
 
 /** What is known of the installation as a whole. */
 type Fact =
-  'moveId' | 'movingTo' | 'movedTo' | 'movedFrom' | 'markedVault' | 'probedAt' | (typeof LASTING_FACTS)[number];
+  | 'moveId'
+  | 'movingTo'
+  | 'movedTo'
+  | 'movedFrom'
+  | 'markedVault'
+  | 'vaultMountDepth'
+  | 'probedAt'
+  | (typeof LASTING_FACTS)[number];
 
 export async function factOf(db: Db, name: Fact): Promise<string | undefined> {
   return (await select(db, 'facts', { name }))[0]?.value;

@@ -1,4 +1,4 @@
-import { JobError } from '../lifecycle/errors.ts';
+import { JobError, UsageError } from '../lifecycle/errors.ts';
 import { unlessAborted } from '../system/abort.ts';
 import { inBatches } from '../system/batches.ts';
 import type { Blobs } from './blobs.ts';
@@ -12,13 +12,15 @@ export interface VaultRecords {
   /** Whether the marker has been seen at this location. */
   wasMarked(): Promise<boolean>;
   noteMarked(): Promise<void>;
+  /** Whether the volume on which the marker was seen is not mounted now. */
+  isUnmounted(): Promise<boolean>;
 }
 
 /** Blobs that refuse to work in a place that is not this installation's vault. */
 export interface MarkedBlobs extends Blobs {
   /** Throws a `ForeignVault` if the place is not ours. It works on a full volume. */
   verify(): Promise<void>;
-  /** Makes the place ours, whatever it lacks. */
+  /** Makes the place ours, whatever it lacks, unless it is known to be a bare mount point. */
   adopt(): Promise<void>;
 }
 
@@ -72,7 +74,13 @@ export function markedBlobs(blobs: Blobs, records: VaultRecords): MarkedBlobs {
   return {
     ...blobs,
     verify: verifyMount,
-    adopt,
+    async adopt() {
+      if (!(await blobs.has(marker)) && (await records.isUnmounted()))
+        throw new UsageError(
+          `The vault was on a volume that is not mounted now. Mount it, and run this again. If that volume is lost, mount another, or put an empty file named ${marker} in the vault.`,
+        );
+      await adopt();
+    },
     put: (id, chunks) => guarded(() => blobs.put(id, chunks)),
     remove: (id) => guarded(() => blobs.remove(id)),
     async *get(id, start, end) {

@@ -1,9 +1,9 @@
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { expect } from 'vitest';
 import { commandIn } from '../support/command.ts';
 import { filesIn } from '../support/folders.ts';
 import { volumeOn, withVolume } from '../support/volumes.ts';
-import { bareCopyOf, eventsOf, place, using } from './support.ts';
+import { bareCopyOf, eventsOf, packetIn, place, using } from './support.ts';
 
 withVolume("backups can be removed while the journal's volume is full, and the last one frees it", async () => {
   const at = place();
@@ -41,4 +41,21 @@ withVolume('an expired backup whose volume is not mounted stays a layer until it
   });
   await mounted('retention', 'run');
   expect([filesIn(volume.inside), await using(at, ({ backups }) => backups.list())]).toEqual([[], []]);
+});
+
+withVolume('a restore writes nothing to the bare mount point of the vault, and fills an emptied volume', async () => {
+  const at = place();
+  const volume = await volumeOn(at, 'vault');
+  const env = { ...at.env, CHANCERY_VAULT_FOLDER: at('vault') };
+  const mounted = commandIn(at, { env, wrapper: volume.wrapper });
+  await mounted('packet', at.write('a.json', JSON.stringify(packetIn(at, 'a'))));
+  await mounted('backup', 'monday');
+  const refused = await commandIn(at, { env })('restore', 'monday');
+  expect(refused).toMatchObject({ status: 2, stderr: expect.stringContaining('not mounted') });
+  expect(filesIn(at('vault'))).toEqual([]);
+
+  const files = filesIn(volume.inside);
+  for (const name of files) rmSync(`${volume.inside}/${name}`);
+  expect((await mounted('restore', 'monday', '--json')).lines).toMatchObject([{ objects: 1 }]);
+  expect(filesIn(volume.inside)).toEqual(files);
 });

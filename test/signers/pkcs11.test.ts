@@ -132,6 +132,21 @@ test("a token's last try is not used", async () => {
   expect(login).not.toHaveBeenCalled();
 });
 
+test('a refused PIN makes the service unready, and only the bearer of a token sees the path of its record', async () => {
+  const { token, config } = await tokenWithKey();
+  const { anyone, as } = await serviceIn(scratch(), { settings: { signers: { office: config } } });
+  const admin = await as('admin');
+  (await spyOnModule('C_Login')).mockImplementation(() => {
+    throw new Error('CKR_PIN_INCORRECT');
+  });
+  token.remove();
+  await expect.poll(async () => (await anyone('GET /readyz')).status).toBe(503);
+  token.insert();
+  await expect.poll(async () => JSON.stringify((await admin('GET /v1/health')).body)).toContain('refused-pins');
+  const { status, body } = await anyone('GET /readyz');
+  expect([status, body.detail]).toEqual([503, expect.not.stringContaining('refused-pins')]);
+});
+
 test('the service is not ready while its token is removed', async () => {
   const { token, config } = await tokenWithKey();
   const { anyone } = await serviceIn(scratch(), { settings: { signers: { office: config } } });

@@ -8,6 +8,12 @@ import type { AuditEvent } from '../../store/events.ts';
 import { type App, route, type Site } from '../app.ts';
 import { installationMetrics } from '../metrics.ts';
 
+const NAMES_A_PATH = /(^|[\s("'])(\/|[a-z]:\\)\S/i;
+
+/** Anyone may ask. The whole reason is withheld, since a path with spaces has no clear end. */
+const publicReason = (reason: string): string =>
+  NAMES_A_PATH.test(reason) ? 'A check fails. See GET /v1/health or "chancery alerts" for the cause.' : reason;
+
 export function probeRoutes(app: App, site: Site): void {
   const { settings, worker } = site.context;
   const healthy = { response: { 200: z.object({ status: z.literal('ok') }) } };
@@ -20,7 +26,8 @@ export function probeRoutes(app: App, site: Site): void {
     if (site.isDraining()) throw new JobError('unavailable', 'The service is stopping.');
     if (worker.quarantined) throw new JobError('unavailable', 'A cleanup incident is open, and no work is admitted.');
     const faults = await findFaults(site.context);
-    if (faults.length > 0) throw new JobError('unavailable', faults.map(({ reason }) => reason).join(' '));
+    if (faults.length > 0)
+      throw new JobError('unavailable', [...new Set(faults.map(({ reason }) => publicReason(reason)))].join(' '));
     return { status: 'ok' as const };
   });
 

@@ -28,8 +28,9 @@ async function takeTurnAtAlerts(context: Context, signal: AbortSignal): Promise<
       hadTurn = true;
       return raiseAlerts(context, signal);
     });
-  } catch {
-    if (!hadTurn) await raiseAlerts(context, signal);
+  } catch (error) {
+    if (hadTurn) throw error;
+    await raiseAlerts(context, signal);
   }
 }
 
