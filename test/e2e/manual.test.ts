@@ -82,8 +82,12 @@ test.each([
 
 test('the demo seals its examples, makes its packet and verifies them, twice over', () => {
   const at = scratch();
-  for (const summary of ['1 signed.', '1 signed before.']) {
-    const stderr = '3 of 3 files verified.\n'.repeat(2);
+  const made = `Made a new installation in ${at('demo-output/data')}.\n`;
+  for (const [summary, first] of [
+    ['1 signed.', made],
+    ['1 signed before.', ''],
+  ]) {
+    const stderr = first + '3 of 3 files verified.\n'.repeat(2);
     expect(runDemo(at)).toMatchObject({ status: 0, stdout: expect.stringContaining(summary), stderr });
   }
   expect(filesIn(at('demo-output/evidence'))).toHaveLength(3);
