@@ -2,8 +2,9 @@ import { malformed } from '../pdf/damage.ts';
 import { openPdf } from '../pdf/decrypt/open.ts';
 import { Document } from '../pdf/document/document.ts';
 import { writeDocument } from '../pdf/document/save.ts';
+import { checkPageContent } from '../pdf/file/page-content.ts';
 import { hasSignatures } from '../pdf/signatures/fields.ts';
-import { type Fingerprint, type Input, withInput } from '../pool/input.ts';
+import { type Fingerprint, type Input, withInput, withVaulted } from '../pool/input.ts';
 import { type Destination, outputTo } from '../pool/output.ts';
 import { builtInTypeface } from './brands.ts';
 import type { Body } from './signed.ts';
@@ -30,5 +31,6 @@ export async function prepareEmbedding({
   signing: Signing;
 }): Promise<PreparedFile> {
   const { object, offset, length } = body;
+  withVaulted(object, offset, length, (source) => checkPageContent(openPdf(source, []).reader));
   return prepareFile(object, { name: 'result.pdf', pages, offset, length }, signing, await builtInTypeface());
 }

@@ -4,6 +4,7 @@ import { lossesOf } from '../pdf/compose/losses.ts';
 import { readThrough } from '../pdf/decrypt/decrypt.ts';
 import { findingsOf, openPdf } from '../pdf/decrypt/open.ts';
 import { Document } from '../pdf/document/document.ts';
+import { checkPageContent } from '../pdf/file/page-content.ts';
 import { type Source, slice } from '../pdf/file/source.ts';
 import { checkPages } from '../pdf/file/structure.ts';
 import { mediaTypeOf, memoryFor } from '../pdf/images/image.ts';
@@ -64,6 +65,7 @@ function surveyPdf(source: Source, { id, sha256, passwords }: Opening): Surveyed
     const signed = signaturesOf(pdf, passwords);
     const pages = checkPages(reader);
     readThrough(reader);
+    checkPageContent(reader);
     const document = new Document(reader);
     const identity = { id, digest: { sha256 }, size: source.size, mediaType: 'application/pdf' };
     return {

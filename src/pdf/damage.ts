@@ -12,6 +12,10 @@ export function malformed(what: string): JobError {
   return new JobError('malformed_pdf', `The PDF is damaged: ${what}. Ask the sender for a new copy.`);
 }
 
+export function undecodable(number: number): JobError {
+  return malformed(`the data of object ${number} does not decode, so a viewer would not show it`);
+}
+
 export function truncated(): JobError {
   return new JobError(
     'malformed_pdf',

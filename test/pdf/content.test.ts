@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { deflateSync } from 'node:zlib';
+import { constants, deflateSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { parseAt, windowedSource } from '../../src/pdf/file/source.ts';
 import { parseValue } from '../../src/pdf/syntax/parser.ts';
@@ -90,6 +90,44 @@ describe('a stream that does not begin as its filter says', () => {
   });
 });
 
+describe("a page's compressed content", () => {
+  const lines = Array.from({ length: 40 }, (_, at) => drawing(`Clause ${at}`)).join('\n');
+  const whole = deflateSync(lines);
+  const flushed = deflateSync(lines, { finishFlush: constants.Z_SYNC_FLUSH });
+
+  async function signed(...contents) {
+    const at = scratch();
+    const chancery = await openIn(at);
+    const results = [];
+    for (const [index, data] of contents.entries()) {
+      const file = at.write(
+        `${index}.pdf`,
+        makePdf({ objects: { ...page(), 4: stream({ Filter: '/FlateDecode' }, data) } }),
+      );
+      results.push(...(await chancery.packet({ schemaVersion: 1, key: `${index}`, documents: [{ id: 'a', file }] })));
+      results.push(...(await chancery.seal(file, { embed: true })));
+    }
+    return results.map(({ state, errorClass }) => errorClass ?? state);
+  }
+
+  test('is not signed if it breaks off in the middle', async () => {
+    expect(await signed(Buffer.concat([flushed, Buffer.alloc(9, 0xff), whole]))).toEqual(
+      Array(2).fill('malformed_pdf'),
+    );
+  });
+
+  test('is not signed if it inflates to something else than was written', async () => {
+    const garbled = edited(deflateSync(lines, { level: 0 }), '(Clause 20) Tj', 'e 2 Tlau0 Bse)');
+    expect(await signed(garbled)).toEqual(Array(2).fill('malformed_pdf'));
+  });
+
+  test('is signed without its end, or with a wrong checksum', async () => {
+    const wrong = Buffer.alloc(4, 0xff);
+    const contents = [flushed, Buffer.concat([flushed, wrong]), Buffer.concat([whole.subarray(0, -4), wrong])];
+    expect(await signed(...contents)).toEqual(Array(6).fill('delivered'));
+  });
+});
+
 describe('a file that holds several documents', () => {
   const [first, second] = ['Contract', 'Annex'].map((words) => makePdf({ objects: page(words) }));
   const long = makePdf({ objects: page('Contract'.repeat(200)) });
@@ -122,6 +160,13 @@ with zipfile.ZipFile("mixed.zip", "w") as z: z.write("first.pdf"); z.write("seco
     ],
     ['of which the first is cut off in a stream', [long.subarray(0, 900), second]],
     ['of which the second has updates', [first, makePdf({ objects: page('Annex'), updates: [page('Annex 2')] })]],
+    ['of which the second has lost its header', [long, second.subarray(9)]],
+    [
+      'without a second header, and with offsets that agree',
+      [first, makePdf({ objects: page('Addendum') }).subarray(9)],
+    ],
+    ['that are encrypted, without a second header', [contract('Contract'), contract('Annex').subarray(9)]],
+    ['of which the second is gzipped', [contract('Contract'), gzipSync(second)]],
     ['as the parts of a mail', [text('--b\n\n'), first, text(`\n--b\n\n${second.toString('base64')}\n--b--\n`)]],
   ])('is rejected: %s', (_, parts) => {
     expect(classOf(() => decrypt(Buffer.concat(parts)))).toBe('not_pdf');

@@ -14,9 +14,19 @@ const ARCHIVES: [kind: string, offset: number, signature: string][] = [
   ['cpio', 0, '07070'],
 ];
 
-/** A PDF's header, the same in base64 as a mail has it, and a zip's member. */
-export const DOCUMENT_START = new RegExp(['%PDF-\\d', 'JVBERi0[xy]', 'PK\x03\x04'].join('|'));
-const LONGEST_START = 8;
+const PACKED = {
+  zip: 'PK\x03\x04',
+  gzip: '\x1f\x8b\x08[\0-\x1f]',
+  bzip2: 'BZh[1-9]1AY&SY',
+  xz: '\xfd7zXZ\0',
+  zstd: '\\(\xb5/\xfd',
+  '7z': '7z\xbc\xaf\x27\x1c',
+  rar: 'Rar!\x1a\x07',
+};
+
+/** A PDF's header, the same in base64 as a mail has it, and the start of a compressed file. */
+export const DOCUMENT_START = new RegExp(['%PDF-\\d', 'JVBERi0[xy]', ...Object.values(PACKED)].join('|'));
+const LONGEST_START = 10;
 
 /** `head` is what stands before a PDF's header, or the start of a file that has none. */
 export function refuseArchive(head: string): void {

@@ -1,9 +1,11 @@
-import { malformed, unlessDamaged } from '../damage.ts';
+import { undecodable, unlessDamaged } from '../damage.ts';
 import { beginsAs, beginsAsContent } from '../syntax/noise.ts';
 import { type PdfValue, Ref } from '../syntax/objects.ts';
 import { mayStartDocument } from './containers.ts';
+import { OBJECT_HEADER } from './indirect.ts';
 import type { PdfReader, PdfStream, StreamData } from './reader.ts';
 import { scanObjects } from './scan.ts';
+import { search } from './source.ts';
 import { contentsOfPages, walk } from './structure.ts';
 
 type Test = (data: Buffer) => boolean;
@@ -49,14 +51,24 @@ export class ContentCheck {
     const reader = this.#reader;
     this.#searchTo(reader.source.size);
     // The scan tells a header between objects from one in a string, or in an attachment of an earlier revision.
-    if (this.#mayHoldOthers) unlessDamaged(() => scanObjects(reader.source, reader.origin));
+    if (this.#mayHoldOthers || this.#hasObjectsPastEnd())
+      unlessDamaged(() => scanObjects(reader.source, reader.origin));
     if (this.noisy.size === 0) return;
     walk(reader, [reader.trailer], (value) => this.#refuseNoisy(value), UNSEEN);
   }
 
+  /** A second document's `startxref` may happen to lead to the first one's cross-reference. */
+  #hasObjectsPastEnd(): boolean {
+    const { source, locations } = this.#reader;
+    let last = this.#searchedTo;
+    for (const location of locations.values())
+      if (location && 'offset' in location) last = Math.max(last, location.offset);
+    const end = search(source, /%%EOF/, last)?.end;
+    return end !== undefined && search(source, OBJECT_HEADER, end) !== undefined;
+  }
+
   #refuseNoisy(value: PdfValue): void {
-    if (value instanceof Ref && this.noisy.has(value.number))
-      throw malformed(`the data of object ${value.number} does not decode, so a viewer would not show it`);
+    if (value instanceof Ref && this.noisy.has(value.number)) throw undecodable(value.number);
   }
 
   *#watch({ number }: Ref, chunks: Iterable<Buffer>, beginsWell: Test): Generator<Buffer> {

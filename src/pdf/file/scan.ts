@@ -26,6 +26,8 @@ export function scanObjects(source: Source, origin: number): Scan {
   const guesses: Dict = new Map();
   let closed = false;
   let isAfterHeader = false;
+  /** What the objects since the last trailer have done. A document that has lost its header does both. */
+  let section = { redefines: false, mayHaveCatalog: false };
 
   function noteDocumentStart(text: string): void {
     if (!text.startsWith('%PDF-')) throw severalDocuments();
@@ -34,7 +36,9 @@ export function scanObjects(source: Source, origin: number): Scan {
 
   function noteTrailer(trailer: Dict | undefined): void {
     if (!trailer) return;
-    if (isAfterHeader && !isRevisionOf(trailer, scan.trailer)) throw severalDocuments();
+    const startsAnew = isAfterHeader || (scan.trailer.has('Root') && section.redefines && section.mayHaveCatalog);
+    if (startsAnew && !isRevisionOf(trailer, scan.trailer)) throw severalDocuments();
+    section = { redefines: false, mayHaveCatalog: false };
     closed = true;
     // The last trailer of a linearized file holds nothing but /Size.
     scan.trailer = trailer.has('Root') ? inheritTrailer(trailer, scan.trailer) : inheritTrailer(scan.trailer, trailer);
@@ -43,10 +47,12 @@ export function scanObjects(source: Source, origin: number): Scan {
   function noteObject(offset: number): number {
     closed = false;
     const header = parseAt(source, offset, parseObjectHeader);
+    if (header && scan.locations.has(header.number)) section.redefines = true;
     if (header?.number) locate(scan.locations, header.number, { offset, generation: header.generation });
     const { ref, value, isStream, end } = readRawObject(source, offset);
     const entries = asDict(value);
     if (entries?.get('Type') === 'Catalog') guesses.set('Root', ref);
+    section.mayHaveCatalog ||= entries?.get('Type') === 'Catalog' || entries?.get('Type') === 'ObjStm';
     if (entries && isEncryptionDict(entries)) guesses.set('Encrypt', ref);
     if (!isStream) return end;
     const declared = asNumber(entries?.get('Length'));
