@@ -70,7 +70,8 @@ export function pathsIn(at) {
       const needsMending = !result.encryption && result.repairs.includes('cross_reference_rebuilt');
       const { size } = needsMending ? await run('mend', { input: inputOf(bytes), destination }) : result;
       const body = { object, offset: 0, length: size };
-      await signAndCheck(await run('prepareEmbedding', { body, pages: result.pages, signing: signingFor(random) }));
+      const { file } = await run('prepareEmbedding', { body, pages: result.pages, signing: signingFor(random) });
+      await signAndCheck(file);
     },
     merge(mutant, random) {
       const merge = random.pick([['0'], ['0', '0'], ['0', '1'], ['1', '0']]);

@@ -1,5 +1,7 @@
 import { afterAll, beforeAll, expect } from 'vitest';
+import { verifyPdf } from '../../../src/index.ts';
 import { dict, Ref } from '../../../src/pdf/syntax/objects.ts';
+import { scratch } from '../../support/folders.ts';
 import { makePdf, text } from '../../support/pdf.ts';
 import { startPki } from '../../support/pki.ts';
 import { isInstalled, needing } from '../../support/programs.ts';
@@ -133,6 +135,10 @@ test('a file that ends in half an update is refused as truncated', () => {
   expect(() => verify(followedBy('4 0 obj\nnull\nendobj\n'), pki)).toThrow(/truncated/);
 });
 
-test('a signed file with another PDF after it is that other PDF, which is not signed', () => {
-  expect(verify(followedBy(makePdf().toString('latin1')), pki)).toEqual([]);
+test('a signed file with another PDF after it is not verified, as it holds several documents', async () => {
+  const both = followedBy(makePdf().toString('latin1'));
+  expect(() => verify(both, pki)).toThrow(/several documents/);
+  expect(await verifyPdf(scratch().write('both.pdf', both))).toMatchObject([
+    { verified: false, reason: expect.stringContaining('several documents'), signatures: [] },
+  ]);
 });
