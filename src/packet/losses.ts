@@ -50,12 +50,14 @@ export class Losses {
   given: Pick<Set<string>, 'has'> = new Set();
   readonly #found: PacketInputFacts;
   readonly #fields = new Map<string, Set<string>>();
+  readonly #unread = new Map<string, string[]>();
 
   constructor(found: PacketInputFacts) {
     this.#found = found;
   }
 
-  readonly lose: Lose = (loss, field) => {
+  readonly lose: Lose = (loss, field, unread) => {
+    if (field !== undefined && unread) this.#unread.set(field, unread);
     if (!this.#found.losses.includes(loss)) this.#found.losses.push(loss);
     if (field !== undefined) this.#fields.set(loss, (this.#fields.get(loss) ?? new Set()).add(field));
   };
@@ -71,6 +73,13 @@ export class Losses {
     }
     const stale = new Set([...(this.#fields.get('calculation') ?? [])].filter((name) => !this.given.has(name)));
     if (stale.size > 0 && !allow.includes('calculation')) {
+      const unread = new Set([...stale].flatMap((name) => this.#unread.get(name) ?? []));
+      if (unread.size > 0) {
+        throw invalid(
+          `Document "${id}" cannot calculate ${fieldsNamed(stale)}: the text in ${fieldsNamed(unread)} is not a plain number. ` +
+            'Give a number such as 1250.5, of at most 15 digits.',
+        );
+      }
       throw invalid(
         `Document "${id}" calculates ${fieldsNamed(stale)} in a way that cannot be done or carried over. ` +
           'Give the value in "fields", or add "allow": ["calculation"] to keep the one that it has.',

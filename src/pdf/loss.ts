@@ -23,7 +23,7 @@ export type Loss =
   | 'print_production'
   | 'private_data';
 
-/** Notes a loss, and the form field that it concerns. */
-export type Lose = (loss: Loss, field?: string) => void;
+/** Notes a loss, the form field that it concerns, and the fields whose text a calculation could not take as a number. */
+export type Lose = (loss: Loss, field?: string, unread?: string[]) => void;
 
 export const ignoreLoss: Lose = () => {};

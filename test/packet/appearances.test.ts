@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { expect } from 'vitest';
 import { verifyPdf } from '../../src/index.ts';
 import { drawing, field, formPdf, packetMaker, row, SPLIT, showing, unicode } from '../support/forms.ts';
@@ -156,4 +157,34 @@ seeing('the default signature box fits a small page, and a cover has a usual siz
     [792, 612],
     [842, 596],
   ]);
+});
+
+seeing("under a request to redraw, a button shows its value, and a text's spaces count", async () => {
+  const make = await packetMaker();
+  const box = (name, V, AS) =>
+    field(name, { FT: '/Btn', V, AS, AP: { N: { Yes: showing(name).N, Off: drawing('').N } } });
+  const form = flagged(
+    box('Ticked', '/Yes', '/Off'),
+    box('Cleared', '/Off', '/Yes'),
+    field('parted', { V: text('1 2'), AP: showing('12') }),
+    field('joined', { V: text('34'), AP: showing('3 4') }),
+  );
+  const made = [await make(form), await make(form, { flatten: true }), await make.seal(form, { embed: true })];
+  for (const { pdfs } of made) {
+    const words = textIn(make.at.write('seen.pdf', pdfs[0]));
+    expect(words.replace(/\s/g, '')).toBe('Ticked1234');
+    const [page] = poppler(pdfs[0]);
+    const [meant] = poppler(
+      (await make(form, { fields: { Ticked: true, Cleared: false, parted: '1 2', joined: '34' } })).pdfs[0],
+    );
+    expect(difference(page, meant)).toBe(0);
+  }
+});
+
+seeing('a "Not Approved" stamp without an appearance stays red', async () => {
+  const made = await (await packetMaker())(formPdf([[{ Subtype: '/Stamp', Name: '/NotApproved' }]]), SPLIT);
+  const stamp = ['-r', '72', '-x', '40', '-y', '40', '-W', '200', '-H', '20'];
+  const pixels = execFileSync('pdftoppm', [...stamp, made.files[0]]).subarray(-200 * 20 * 3);
+  const [red, green] = [0, 1].map((channel) => Math.min(...pixels.filter((_, at) => at % 3 === channel)));
+  expect(red - green).toBeGreaterThan(150);
 });

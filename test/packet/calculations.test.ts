@@ -146,6 +146,7 @@ seeing('a split keeps a calculation only with all that it reads', async () => {
 const FORMATS = [
   [MONEY, '-1234.565', '-$1,234.57'],
   [MONEY, '$2,500', '$2,500.00'],
+  [MONEY, '12345678901234567.89', '$12,345,678,901,234,567.89'],
   [MONEY, 'on request', 'on request'],
   ['AFNumber_Format(2, 2, 0, 0, " \\u20ac", false)', '1234,5', '1.234,50 €'],
   ['AFNumber_Format(0, 1, 2, 0, "", true)', '-1234.5', '(1235)'],
@@ -181,4 +182,21 @@ seeing('numbers, percentages, dates, times and codes are shown in their formats'
       .slice(0, -1),
   ).toEqual(FORMATS.map(([, , shown]) => shown));
   expect(inspect(made.pdfs[0]).json.acroform.fields.find(({ fullname }) => fullname === 'f1').value).toBe('u:2500');
+});
+
+seeing('a number that can be read in two ways, or not at all, is refused by the name of its field', async () => {
+  const make = await packetMaker();
+  const euros = formPdf([[field('fee', { format: 'AFNumber_Format(2, 2, 0, 0, "", false)' })]]);
+  expect((await make(euros, { fields: { fee: '1.234' } })).reason).toMatch(/"fee".*ambiguous/);
+  for (const [fee, shown] of [
+    ['1.234,00', '1.234,00'],
+    ['1,234', '1,23'],
+    [0.125, '0,13'],
+    [1234.567, '1.234,57'],
+  ])
+    expect((await make(euros, { fields: { fee } })).text()).toBe(shown);
+  for (const fee of ['1 250', '12345678901234567.89'])
+    expect((await make(formPdf([[FEE, BUS, total()]]), { fields: { fee } })).reason).toContain(
+      '"fee" is not a plain number',
+    );
 });

@@ -47,6 +47,24 @@ const DRAWINGS = new Map<PdfValue, (subject: Subject, typesetter: Typesetter) =>
 /** These have C as their outline, and IC as their inside. */
 const OUTLINED = new Set<PdfValue>(['Square', 'Circle', 'Polygon', 'PolyLine', 'Line']);
 const STROKED = new Set<PdfValue>(['Polygon', 'PolyLine', 'Line', 'Ink']);
+/** The standard stamps (ISO 32000-2 §12.5.6.12) have no colour of their own. These are the ones that poppler gives them. */
+const RED_STAMPS = new Set<PdfValue>([
+  'NotApproved',
+  'Expired',
+  'NotForPublicRelease',
+  'Confidential',
+  'Sold',
+  'TopSecret',
+]);
+const BLUE_STAMPS = new Set<PdfValue>([
+  'Approved',
+  'Experimental',
+  'AsIs',
+  'Final',
+  'Departmental',
+  'ForComment',
+  'ForPublicRelease',
+]);
 
 /** Draws each annotation that has no appearance. Viewers would draw it each in their own way, or not at all. */
 export function completeAnnotations(document: Document, pages: Page[], typesetter: Typesetter, lose: Lose): void {
@@ -66,7 +84,7 @@ export function completeAnnotations(document: Document, pages: Page[], typesette
 
 function drawAnnotation(document: Document, annotation: Dict, type: PdfValue, typesetter: Typesetter): void {
   const [own, inside] = ['C', 'IC'].map((key) => colourOf(document, annotation.get(key)));
-  const colour = own ?? (type === 'Highlight' ? '1 1 0 rg' : '0 g');
+  const colour = own ?? usualColour(type, document.resolve(annotation.get('Name')));
   const { width, style, dashes } = borderOf(document, annotation);
   // An empty array, unlike an absent one, is transparent.
   const hasOutline = width > 0 && (own !== undefined || !annotation.has('C'));
@@ -90,6 +108,12 @@ function drawAnnotation(document: Document, annotation: Dict, type: PdfValue, ty
   const content = `/Look gs ${(OUTLINED.has(type) && inside) || colour} ${pen}\n${drawing}`;
   const entries = dict({ Type: 'XObject', Subtype: 'Form', BBox: rectOf(document, annotation), Resources });
   annotation.set('AP', dict({ N: document.add(Stream.of(content, entries)) }));
+}
+
+function usualColour(type: PdfValue, name: PdfValue): string {
+  if (type === 'Highlight') return '1 1 0 rg';
+  if (type === 'Stamp' && RED_STAMPS.has(name)) return '0.75 0 0 rg';
+  return type === 'Stamp' && BLUE_STAMPS.has(name) ? '0 0.3 0.43 rg' : '0 g';
 }
 
 function captionedLine(subject: Subject, typesetter: Typesetter): string {

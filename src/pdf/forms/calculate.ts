@@ -61,6 +61,7 @@ export function calculate(document: Document, fields: Field[], { given, changed 
   const listed = new Set(document.list(formOf(document)?.get('CO')).map((entry) => document.dict(entry)));
   const { ordered, circular } = inOrder(calculations);
   const [moved, updated, lost] = [new Set(changed), [] as Field[], new Set<Field>()];
+  const unread = new Map<Field, string[]>();
 
   for (const { field, script, operands } of ordered) {
     const isAffected = changed.has(field) || operands.some((operand) => moved.has(operand));
@@ -69,6 +70,13 @@ export function calculate(document: Document, fields: Field[], { given, changed 
     const result = Number(formulaOf(script)?.(numbersOf).toFixed(DECIMALS));
     if (!Number.isFinite(result)) {
       if (isAffected) lost.add(field);
+      const texts = formulaOf(script)
+        ? operands.filter((each) => Number.isNaN(operandOf(each, exportValueOf(each))))
+        : [];
+      unread.set(
+        field,
+        texts.map(({ name }) => name),
+      );
     } else if (holds(field, result, isAffected)) continue;
     else if (given.has(field) || hasCustomFormat(field)) lost.add(field);
     else {
@@ -81,7 +89,7 @@ export function calculate(document: Document, fields: Field[], { given, changed 
   for (const { field, isOpen } of calculations) if (isOpen && moved.size > 0) lost.add(field);
   for (const { field, operands } of circular) if ([field, ...operands].some((each) => moved.has(each))) lost.add(field);
 
-  for (const field of lost) lose('calculation', field.name);
+  for (const field of lost) lose('calculation', field.name, unread.get(field));
   removeCalculations(
     document,
     formOf(document),

@@ -4,6 +4,7 @@ import type { Document } from '../document/document.ts';
 import { boxOf } from '../document/pages.ts';
 import type { Lose } from '../loss.ts';
 import { type Dict, dict } from '../syntax/objects.ts';
+import { textOf } from '../syntax/text.ts';
 import { mayReorder } from '../text/direction.ts';
 import type { Typesetter } from '../text/typesetter.ts';
 import { addAppearance, displayIn, drawWidget } from './appearance.ts';
@@ -11,7 +12,7 @@ import { asksForRedrawing, type Field, formOf } from './fields.ts';
 import { frameOf } from './frame.ts';
 import { hasCustomFormat } from './scripts/format.ts';
 import { readAppearance, type Shown } from './shown.ts';
-import { hasArea, isVisible, normalAppearance } from './widget.ts';
+import { hasArea, isVisible, normalAppearance, OFF, onStateOf } from './widget.ts';
 
 /** `unread` is an appearance that shows some text, which may or may not be the value. */
 type Verdict = 'good' | 'unframed' | 'unread' | 'bad';
@@ -40,6 +41,7 @@ export function completeAppearances(
       lose('appearance', field.name);
     }
   }
+  alignButtons(document, fields);
   for (const field of fields) {
     for (const widget of field.widgets.filter((each) => hasArea(document, each))) {
       lendResources(document, widget);
@@ -49,6 +51,24 @@ export function completeAppearances(
     }
   }
   formOf(document)?.delete('NeedAppearances');
+}
+
+/** Under NeedAppearances, a button's state may be left from an earlier value. A value that names no state tells nothing. */
+export function alignButtons(document: Document, fields: Field[]): void {
+  if (!asksForRedrawing(document)) return;
+  for (const field of fields.filter(({ kind }) => kind === 'checkBox' || kind === 'radio')) {
+    const entry = field.entry('V');
+    const value = typeof entry === 'string' ? entry : textOf(entry);
+    const chosen = new Set(field.widgets.filter((widget) => onStateOf(field, widget) === value));
+    if (value === undefined || (value !== OFF && chosen.size === 0)) continue;
+    const stateOf = (widget: Dict) => document.resolve(widget.get('AS'));
+    // Radio buttons may share a state's name, and still be on only one at a time.
+    const isSettled = field.kind === 'radio' && [...chosen].some((widget) => stateOf(widget) === value);
+    for (const widget of field.widgets) {
+      const state = chosen.has(widget) ? value : OFF;
+      if (stateOf(widget) !== state && !(isSettled && chosen.has(widget))) widget.set('AS', state);
+    }
+  }
 }
 
 /** For an appearance without resources, some viewers take the form's and others the page's. */
@@ -79,14 +99,33 @@ function judge(field: Field, widget: Dict): Verdict {
   return shown.paints || !frameOf(document, widget).content ? 'good' : 'unframed';
 }
 
-function showsValue(field: Field, widget: Dict, { text = '' }: Shown): boolean {
+function showsValue(field: Field, widget: Dict, { text = '', runs }: Shown): boolean {
   const [value = ''] = field.textsIn(widget);
   const wanted = [displayIn(field, widget).text, ...(field.is('password') ? [] : [value])];
-  if (wanted.some((candidate) => lettersOf(candidate) === lettersOf(text))) return true;
+  if (wanted.some((candidate) => lettersOf(candidate) === lettersOf(text) && isSpacedAs(candidate, runs))) return true;
   if (!hasCustomFormat(field)) return false;
   // A script of the form's own may add words, signs and decimal zeros, but the value's digits must be the ones shown.
   const digitsOf = (some: string) => some.replace(/[.,]0{1,2}(?!\d)|(?<=[.,]\d)0(?!\d)|\D/g, '');
   return /\d/.test(value) ? digitsOf(text) === digitsOf(value) : lettersOf(text).includes(lettersOf(value));
+}
+
+/** Whether the words are parted at the same letters. A break between runs may be a space, or only a comb's next cell. */
+function isSpacedAs(value: string, runs: string[]): boolean {
+  if (mayReorder(value)) return true;
+  const { length } = lettersOf(value);
+  function breaksBetween(parts: string[]): Set<number> {
+    let letters = 0;
+    return new Set(parts.map((part) => (letters += lettersOf(part).length)).filter((at) => at > 0 && at < length));
+  }
+  const [wanted, spaces, steps] = [
+    breaksBetween(value.split(/\s/)),
+    breaksBetween(runs.join('').split(/\s/)),
+    breaksBetween(runs),
+  ];
+  return (
+    [...wanted].every((at) => spaces.has(at) || steps.has(at)) &&
+    [...spaces].every((at) => wanted.has(at) || steps.has(at))
+  );
 }
 
 /** Right-to-left text is drawn in another order than it is stored. */

@@ -7,7 +7,7 @@ import type { Typeface } from '../text/typeface.ts';
 import { Typesetter } from '../text/typesetter.ts';
 import { drawWidget } from './appearance.ts';
 import { calculate, type Filling } from './calculate.ts';
-import { completeAppearances } from './complete.ts';
+import { alignButtons, completeAppearances } from './complete.ts';
 import { type Field, type FieldKind, fieldsOf, formOf } from './fields.ts';
 import { matchNames, normalised } from './names.ts';
 import { namingField } from './refusal.ts';
@@ -35,6 +35,8 @@ export function fillForm(
   lose = ignoreLoss,
 ): Map<string, string> {
   const fields = fieldsOf(document);
+  // Calculations read the buttons' states.
+  alignButtons(document, fields);
   const fillable = fields.filter((field) => SETTERS[field.kind]);
   const names = matchNames(new Set(fillable.map(({ name }) => name)), Object.keys(values));
   const filling: Filling = { given: new Set(), changed: new Set() };

@@ -10,6 +10,8 @@ import { textOf } from '../syntax/text.ts';
 export interface Shown {
   /** Nothing if a font does not say what its codes mean. */
   text: string | undefined;
+  /** The same text, in the runs that are placed each on its own. A space may lie between two of them. */
+  runs: string[];
   /** Whether it draws anything besides text. */
   paints: boolean;
 }
@@ -18,6 +20,8 @@ const SHOWING = new Set(['Tj', 'TJ', "'", '"']);
 const PAINTING = new Set(['f', 'F', 'f*', 'S', 's', 'B', 'B*', 'b', 'b*', 'sh']);
 const DEEPEST_FORM = 8;
 const LONGEST_TEXT = 100_000;
+/** In thousandths of the font's size. A wider step may stand for a space. */
+const WIDEST_KERN = 100;
 const MOST_CODES = 2 ** 16;
 const WINDOWS = new TextDecoder('windows-1252');
 
@@ -49,29 +53,42 @@ function readContent(
   depth: number,
 ): Shown | undefined {
   const resource = (kind: string, name: PdfValue | undefined) => document.dict(resources?.get(kind))?.get(String(name));
-  const shown: Shown = { text: '', paints: false };
+  const shown: Shown = { text: '', runs: [], paints: false };
   const append = (text: string | undefined) => {
     shown.text = text === undefined || (shown.text?.length ?? 0) > LONGEST_TEXT ? undefined : shown.text?.concat(text);
+    if (text && shown.text) shown.runs.push(text);
   };
   let font: Dict | undefined;
   for (const [operator, operands] of operationsIn(content)) {
     // An inline image's data cannot be read as operators.
-    if (operator === 'BI') return { text: undefined, paints: true };
+    if (operator === 'BI') return { text: undefined, runs: [], paints: true };
     if (operator === 'Tf') font = document.dict(resource('Font', operands[0]));
     else if (SHOWING.has(operator)) {
-      const codes = Buffer.concat(asList(operands.at(-1)).filter((part) => Buffer.isBuffer(part)));
-      if (font) append(decode(document, font, codes));
-      else if (codes.length > 0) return undefined;
+      for (const codes of runsIn(asList(operands.at(-1)))) {
+        if (font) append(decode(document, font, codes));
+        else if (codes.length > 0) return undefined;
+      }
     } else if (operator === 'Do') {
       const object = document.stream(resource('XObject', operands[0]));
       const isForm = object?.dict.get('Subtype') === 'Form';
-      const inner = isForm ? readAppearance(document, object, resources, depth + 1) : { text: '', paints: true };
+      const inner = isForm
+        ? readAppearance(document, object, resources, depth + 1)
+        : { text: '', runs: [], paints: true };
       if (!inner) return undefined;
-      append(inner.text);
+      for (const run of inner.text === undefined ? [undefined] : inner.runs) append(run);
       shown.paints ||= inner.paints;
     } else shown.paints ||= PAINTING.has(operator);
   }
   return shown;
+}
+
+function runsIn(parts: PdfValue[]): Buffer[] {
+  const runs: Buffer[][] = [[]];
+  for (const part of parts) {
+    if (Buffer.isBuffer(part)) runs.at(-1)?.push(part);
+    else if ((asNumber(part) ?? 0) < -WIDEST_KERN) runs.push([]);
+  }
+  return runs.map((run) => Buffer.concat(run));
 }
 
 function* operationsIn(content: Buffer): Generator<[string, PdfValue[]]> {

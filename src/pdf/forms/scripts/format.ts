@@ -1,3 +1,4 @@
+import { JobError } from '../../../lifecycle/errors.ts';
 import type { Field } from '../fields.ts';
 import { DATE_PATTERNS, formatDate, TIME_PATTERNS } from './dates.ts';
 import { type Argument, callIn, scriptFor } from './script.ts';
@@ -19,6 +20,8 @@ interface Format {
 /** Between thousands, and before decimals, by separator style. */
 const SEPARATORS = [',.', '.', '.,', ',', "'."].map((marks) => ({ group: marks.slice(0, -1), point: marks.slice(-1) }));
 const MOST_DECIMALS = 20;
+/** A double holds any number of this many digits. */
+const SURE_DIGITS = 15;
 /** Postal codes, a telephone number and a social security number, as AFSpecial_Format numbers them. */
 const MASKS = [['99999'], ['99999-9999'], ['(999) 999-9999', '999-9999'], ['999-99-9999']];
 
@@ -46,7 +49,30 @@ export const storedValue = (field: Field, given: string): string => formatOf(fie
 
 /** What a value counts as in a calculation. Words count as zero. It is NaN where viewers would disagree. */
 export function operandOf(field: Field, value: string): number {
-  return /\d/.test(value) ? (numberIn(value, formatOf(field)?.hasDecimalComma) ?? Number.NaN) : 0;
+  if (!/\d/.test(value)) return 0;
+  const number = numberIn(value, formatOf(field)?.hasDecimalComma);
+  return number !== undefined && fitsDouble(value, number) ? number : Number.NaN;
+}
+
+function fitsDouble(value: string, number: number): boolean {
+  return value.length <= SURE_DIGITS || rounded(decimalIn(value), 6) === rounded(String(number), 6);
+}
+
+const decimalIn = (value: string) => value.trim().replace(',', '.');
+
+/** Intl takes a string as an exact decimal, so no digit is lost to a double. */
+function rounded(decimal: string, places: number): string {
+  const format = new Intl.NumberFormat('en-US', { minimumFractionDigits: places, maximumFractionDigits: places });
+  return format.format(decimal as Intl.StringNumericLiteral);
+}
+
+/** Where a comma stands before decimals, "1.250" may be a thousand times what a program means by it. */
+function refuseAmbiguous(given: string, hasDecimalComma: boolean): void {
+  if (!hasDecimalComma || !/^[+-]?[1-9]\d{0,2}\.\d{3}$/.test(given.trim())) return;
+  throw new JobError(
+    'validation_failed',
+    'It has a decimal comma, so a point before three digits is ambiguous. Leave the point out, or write a comma for decimals.',
+  );
 }
 
 /** Viewers read a comma as a decimal point, which the writer of "1,250" may not have meant. */
@@ -57,16 +83,13 @@ function numberIn(value: string, hasDecimalComma = false): number | undefined {
   return Number.isFinite(number) ? number : undefined;
 }
 
-function digitsOf(number: number, decimals: Argument, style: Argument) {
+function digitsOf(decimal: string, decimals: Argument, style: Argument) {
   const { group = ',', point = '.' } = SEPARATORS[Number(style)] ?? {};
-  const places = Math.min(Math.trunc(Number(decimals)) || 0, MOST_DECIMALS);
-  const plain = Math.abs(number).toLocaleString('en-US', {
-    minimumFractionDigits: places,
-    maximumFractionDigits: places,
-  });
+  const places = Math.min(Math.max(Math.trunc(Number(decimals)) || 0, 0), MOST_DECIMALS);
+  const plain = rounded(decimal.replace(/^[+-]/, ''), places);
   return {
     digits: plain.replace(/[,.]/g, (mark) => (mark === ',' ? group : point)),
-    isNegative: number < 0 && /[1-9]/.test(plain),
+    isNegative: decimal.startsWith('-') && /[1-9]/.test(plain),
   };
 }
 
@@ -78,16 +101,15 @@ function numberFormat([decimals = 2, style = 0, negative = 0, , currency = '', i
   return {
     hasDecimalComma,
     show(value) {
-      const number = numberIn(value, hasDecimalComma);
-      if (number === undefined) return undefined;
-      const { digits, isNegative } = digitsOf(number, decimals, style);
+      if (numberIn(value, hasDecimalComma) === undefined) return undefined;
+      const { digits, isNegative } = digitsOf(decimalIn(value), decimals, style);
       const text = isBefore ? `${currency}${digits}` : `${digits}${currency}`;
       if (!isNegative) return { text };
       const signed = [`-${text}`, text][Number(negative)] ?? `(${text})`;
       return { text: signed, isRed: Number(negative) % 2 === 1 };
     },
     store(given) {
-      // "1.250" is a plain number, also where points stand between thousands.
+      refuseAmbiguous(given, hasDecimalComma);
       if (numberIn(given, hasDecimalComma) !== undefined) return given.replace(',', '.');
       const bare = given.replace(String(currency).trim(), '').trim();
       const plain = grouped.test(bare) ? bare.replaceAll(group, '') : bare;
@@ -98,18 +120,23 @@ function numberFormat([decimals = 2, style = 0, negative = 0, , currency = '', i
 
 function percentFormat([decimals = 2, style = 0, isBefore = false]: Argument[]): Format {
   const hasDecimalComma = SEPARATORS[Number(style)]?.point === ',';
-  const shifted = (number: number, factor: number) => Number((number * factor).toPrecision(15));
+  function shifted(value: string, places: number): string {
+    const [digits, exponent = 0] = decimalIn(value).split(/e/i);
+    return `${digits}e${Number(exponent) + places}`;
+  }
   return {
     hasDecimalComma,
     show(value) {
-      const number = numberIn(value, hasDecimalComma);
-      if (number === undefined) return undefined;
-      const { digits, isNegative } = digitsOf(shifted(number, 100), decimals, style);
+      if (numberIn(value, hasDecimalComma) === undefined) return undefined;
+      const { digits, isNegative } = digitsOf(shifted(value, 2), decimals, style);
       return { text: `${isNegative ? '-' : ''}${isBefore ? `%${digits}` : `${digits}%`}` };
     },
     store(given) {
-      const number = given.endsWith('%') ? numberIn(given.slice(0, -1), hasDecimalComma) : undefined;
-      return number === undefined ? undefined : String(shifted(number, 0.01));
+      const bare = given.slice(0, -1);
+      if (!given.endsWith('%') || numberIn(bare, hasDecimalComma) === undefined) return undefined;
+      refuseAmbiguous(bare, hasDecimalComma);
+      const fraction = shifted(bare, -2);
+      return fitsDouble(fraction, Number(fraction)) ? String(Number(fraction)) : undefined;
     },
   };
 }
