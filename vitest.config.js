@@ -11,8 +11,11 @@ const embedded = { ...common, name: 'embedded', include: ['test/**/*.test.ts'], 
 const postgres = {
   ...common,
   name: 'postgres',
-  include: ['test/{client,delivery,e2e,fleet,http,jobs,ops,retention,store,vault}/**/*.test.ts'],
-  exclude: ['test/e2e/{corpus,docs,manual,packet,terminal}.test.ts'],
+  include: [
+    'test/{app,client,e2e,engine,features,fleet,http}/**/*.test.ts',
+    'test/adapters/{database,vault}/*.test.ts',
+  ],
+  exclude: ['test/features/backup/**', 'test/e2e/{corpus,docs,manual,packet,terminal}.test.ts'],
   globalSetup: 'test/support/setup.js',
 };
 // These download the dependencies from the registry.

@@ -40,8 +40,8 @@ function copyLicence(folder, to) {
   copyFileSync(`${folder}/${licence}`, `${to}/LICENSE-${folder.split('node_modules/').at(-1).replace('/', '-')}`);
 }
 
-await bundle('cli/main', ['lifecycle/errors', 'cli/program', 'cli/terminal', 'index']);
-await bundle('pool/thread', ['pool/tasks', 'packet/render']);
+await bundle('cli/main', ['core/errors', 'cli/program', 'cli/terminal', 'index']);
+await bundle('app/thread', ['adapters/decryptors/tasks', 'kinds/packet/render']);
 chmodSync('dist/cli/main.js', 0o755);
 
 await (await import('esbuild')).build({

@@ -1,7 +1,7 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
-import type { Token } from '../src/api/resources.ts';
 import { ChanceryError, connect, type Query } from '../src/client/connection.ts';
+import type { Token } from '../src/core/api/resources.ts';
 
 /** What to offer each role. The service decides what each may do. */
 const ROLES = {

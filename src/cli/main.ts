@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
-import { messageOf, UsageError } from '../lifecycle/errors.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
 import { program } from './program.ts';
 import { STATUS, say } from './terminal.ts';
 

@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
-import { STATES } from '../lifecycle/states.ts';
-import { VERSION } from '../system/version.ts';
+import { VERSION } from '../adapters/system/version.ts';
+import { STATES } from '../core/states.ts';
 import { addAlerts } from './usage/alerts.ts';
 import { addAudit } from './usage/audit.ts';
 import { addBackup } from './usage/backup.ts';

@@ -1,8 +1,8 @@
 import { constants } from 'node:os';
-import { loadConfig } from '../config/load.ts';
-import { entryOf } from '../config/settings.ts';
+import { loadConfig } from '../adapters/config.ts';
+import { NoInstallation } from '../core/errors.ts';
+import { entryOf } from '../core/settings/settings.ts';
 import { type Chancery, open } from '../index.ts';
-import { NoInstallation } from '../lifecycle/errors.ts';
 import { printJson, say } from './terminal.ts';
 
 export interface GlobalFlags {

@@ -1,5 +1,5 @@
-import type * as api from '../api/retention.ts';
-import type { LogVerification } from '../ops/audit/verdict.ts';
+import type * as api from '../core/api/retention.ts';
+import type { LogVerification } from '../features/audit/verdict.ts';
 import { type CallOptions, type Connection, path } from './connection.ts';
 
 type DryRun = CallOptions & { dryRun?: boolean };

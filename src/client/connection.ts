@@ -1,4 +1,4 @@
-import type { Problem } from '../api/resources.ts';
+import type { Problem } from '../core/api/resources.ts';
 
 export interface ClientOptions {
   /** Where the service is. It may have a path, if a proxy gives it one. */

@@ -1,4 +1,4 @@
-import type { AlertSnapshot, Health, Sample } from '../api/health.ts';
+import type { AlertSnapshot, Health, Sample } from '../core/api/health.ts';
 import type { CallOptions, Connection } from './connection.ts';
 
 export function healthCalls({ json, list }: Connection) {

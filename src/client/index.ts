@@ -1,7 +1,7 @@
-import type { Timeline, Verification } from '../api/inspection.ts';
-import type * as api from '../api/resources.ts';
-import type { Receipt } from '../evidence/receipt.ts';
-import type { PacketInput } from '../packet/schema.ts';
+import type { Timeline, Verification } from '../core/api/inspection.ts';
+import type * as api from '../core/api/resources.ts';
+import type { Receipt } from '../core/evidence/receipt.ts';
+import type { PacketInput } from '../kinds/packet/schema.ts';
 import { auditCalls, retentionCalls } from './audit.ts';
 import { type CallOptions, type ClientOptions, type Connection, connect, path } from './connection.ts';
 import { type Bytes, formOf } from './forms.ts';
@@ -9,7 +9,7 @@ import { healthCalls } from './health.ts';
 import type * as given from './types.ts';
 import { poll, type WaitOptions } from './waiting.ts';
 
-export type { Alert, AlertSnapshot, Health, Sample } from '../api/health.ts';
+export type { Alert, AlertSnapshot, Health, Sample } from '../core/api/health.ts';
 export type {
   Batch,
   BatchDocument,
@@ -23,8 +23,8 @@ export type {
   Submitted,
   Template,
   Token,
-} from '../api/resources.ts';
-export type { Copy, Hold, Layer, Manifest, Policy, Report, Sweep } from '../api/retention.ts';
+} from '../core/api/resources.ts';
+export type { Copy, Hold, Layer, Manifest, Policy, Report, Sweep } from '../core/api/retention.ts';
 export { ChanceryError } from './connection.ts';
 export type * from './types.ts';
 export type { Bytes, CallOptions, ClientOptions, PacketInput, WaitOptions };

@@ -1,5 +1,6 @@
-import type * as requests from '../api/requests.ts';
-import type { recipientSchema, sealSchema } from '../packet/schema.ts';
+import type * as requests from '../core/api/requests.ts';
+import type { recipientSchema } from '../core/api/submission.ts';
+import type { batchSchema, sealSchema } from '../kinds/seal/schema.ts';
 import type { CallOptions } from './connection.ts';
 
 // Only types come from the rest of the package, so that no schema or Node module reaches a browser.
@@ -7,7 +8,7 @@ import type { CallOptions } from './connection.ts';
 type Input<Schema extends { _zod: { input: unknown } }> = Schema['_zod']['input'];
 
 export type SealInput = Input<typeof sealSchema>;
-export type BatchInput = Input<typeof requests.batchSchema>;
+export type BatchInput = Input<typeof batchSchema>;
 export type RecipientInput = Input<typeof recipientSchema>;
 export type Resubmission = Input<typeof requests.resubmission>;
 export type NewLinks = Input<typeof requests.newLinks>;

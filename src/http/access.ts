@@ -1,6 +1,6 @@
 import type { FastifyRequest } from 'fastify';
-import { Refusal } from '../lifecycle/refusal.ts';
-import { authenticate } from '../ops/tokens.ts';
+import { Refusal } from '../core/refusal.ts';
+import { authenticate } from '../features/access/tokens.ts';
 import type { App, Site } from './app.ts';
 import { httpError } from './problems.ts';
 

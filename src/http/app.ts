@@ -2,12 +2,12 @@ import type { IncomingMessage, Server, ServerResponse } from 'node:http';
 import type { FastifyBaseLogger, FastifyInstance, FastifyRequest } from 'fastify';
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
 import * as z from 'zod';
-import { problem } from '../api/resources.ts';
-import type { Context } from '../jobs/context.ts';
-import { jobOf } from '../ops/jobs.ts';
-import type { Bearer } from '../ops/tokens.ts';
-import type { Job } from '../store/schema.ts';
-import type { Role } from '../store/service-schema.ts';
+import type { Job } from '../adapters/database/schema.ts';
+import { problem } from '../core/api/resources.ts';
+import type { Role } from '../core/model.ts';
+import type { Context } from '../engine/context.ts';
+import { jobOf } from '../engine/lookup.ts';
+import type { Bearer } from '../features/access/tokens.ts';
 
 declare module 'fastify' {
   interface FastifyContextConfig {

@@ -2,9 +2,10 @@ import { buffer } from 'node:stream/consumers';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import type { MultipartFile } from '@fastify/multipart';
 import type { FastifyRequest } from 'fastify';
-import { codeOf, UsageError } from '../lifecycle/errors.ts';
-import { Refusal } from '../lifecycle/refusal.ts';
-import { LARGEST_JSON, parseJson } from '../system/json.ts';
+import { LARGEST_JSON } from '../adapters/system/files.ts';
+import { codeOf, UsageError } from '../core/errors.ts';
+import { parseJson } from '../core/json.ts';
+import { Refusal } from '../core/refusal.ts';
 import { httpError } from './problems.ts';
 
 interface FormPlan<Value, File> {

@@ -1,4 +1,5 @@
-import { namesOf, type Only, OPEN, warnOfUnknown } from '../options.ts';
+import { OPEN } from '../app/options.ts';
+import { namesOf, type Only, warnOfUnknown } from '../core/options.ts';
 import { type ServeOptions, type Service, serve as start } from './serve.ts';
 
 export type { ServeOptions, Service };

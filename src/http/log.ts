@@ -1,7 +1,7 @@
 import { type DestinationStream, type Logger, pino } from 'pino';
-import type { Context } from '../jobs/context.ts';
-import { classify, codeOf } from '../lifecycle/errors.ts';
-import type { AuditEvent } from '../store/events.ts';
+import type { AuditEvent } from '../adapters/database/events.ts';
+import { classify, codeOf } from '../core/errors.ts';
+import type { Context } from '../engine/context.ts';
 
 /** All that is logged of an error. Its message is left out, since it may name a person or a file. */
 export function traceOf(error: unknown): object {

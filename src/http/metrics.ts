@@ -1,14 +1,14 @@
-import { ALERTS } from '../api/health.ts';
-import type { Context } from '../jobs/context.ts';
-import { BUCKETS } from '../jobs/meter.ts';
-import type { Fault } from '../jobs/worker.ts';
-import { isOutage } from '../lifecycle/errors.ts';
-import { isTerminal, STATES } from '../lifecycle/states.ts';
-import { evaluate } from '../ops/monitoring/health.ts';
-import { loadOf, watchedTenants } from '../ops/monitoring/load.ts';
-import { findFaults } from '../ops/monitoring/readiness.ts';
-import { outboxOf } from '../store/health.ts';
-import { type CounterName, type HistogramName, type MeasureRow, measuresOf } from '../store/measures.ts';
+import { type CounterName, type HistogramName, type MeasureRow, measuresOf } from '../adapters/database/measures.ts';
+import { ALERTS } from '../core/api/health.ts';
+import { isOutage } from '../core/errors.ts';
+import { isTerminal, STATES } from '../core/states.ts';
+import type { Context } from '../engine/context.ts';
+import { BUCKETS } from '../engine/meter.ts';
+import type { Fault } from '../engine/worker.ts';
+import { evaluate } from '../features/monitoring/health.ts';
+import { loadOf, watchedTenants } from '../features/monitoring/load.ts';
+import { outboxOf } from '../features/monitoring/queries.ts';
+import { findFaults } from '../features/monitoring/readiness.ts';
 import { Exposition, type Labels } from './exposition.ts';
 
 /** The figures of the whole installation. They come from the database, so every process serves the same. */

@@ -2,7 +2,7 @@ import swagger from '@fastify/swagger';
 import swaggerUi from '@fastify/swagger-ui';
 import { jsonSchemaTransform } from 'fastify-type-provider-zod';
 import * as z from 'zod';
-import { VERSION } from '../system/version.ts';
+import { VERSION } from '../adapters/system/version.ts';
 import type { App } from './app.ts';
 
 const BINARY = { type: 'string', format: 'binary' };

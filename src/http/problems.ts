@@ -2,11 +2,11 @@ import { STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import { hasZodFastifySchemaValidationErrors } from 'fastify-type-provider-zod';
-import type { Problem } from '../api/resources.ts';
-import { NotVerified } from '../evidence/verifier.ts';
-import { classify, codeOf, JobError, kindOf, UsageError } from '../lifecycle/errors.ts';
-import { type Objection, Refusal } from '../lifecycle/refusal.ts';
-import { Mistakes, mistakeOf } from '../system/json.ts';
+import type { Problem } from '../core/api/resources.ts';
+import { classify, codeOf, JobError, kindOf, UsageError } from '../core/errors.ts';
+import { NotVerified } from '../core/evidence/verifier.ts';
+import { Mistakes, mistakeOf } from '../core/json.ts';
+import { type Objection, Refusal } from '../core/refusal.ts';
 import { traceOf } from './log.ts';
 
 const STATUSES: Record<Objection, number> = {

@@ -1,17 +1,17 @@
 import type { AddressInfo, Socket } from 'node:net';
 import type { DestinationStream, Logger } from 'pino';
-import { meetsTlsRule } from '../delivery/channel.ts';
-import { transportFor } from '../delivery/email.ts';
-import type { Context } from '../jobs/context.ts';
-import { startDuties } from '../jobs/duty.ts';
-import { checkLimits } from '../jobs/limits.ts';
-import { type OpenOptions, openContext } from '../jobs/open.ts';
-import type { Parts } from '../jobs/parts.ts';
-import { enlist } from '../jobs/service/enlist.ts';
-import { work } from '../jobs/service/work.ts';
-import { checkTimestampAuthority } from '../jobs/signing/authority.ts';
-import { codeOf, UsageError } from '../lifecycle/errors.ts';
-import { findFaults } from '../ops/monitoring/readiness.ts';
+import type { OpenOptions, Parts } from '../adapters/parts.ts';
+import { openContext } from '../app/open.ts';
+import { work } from '../app/work.ts';
+import { codeOf, UsageError } from '../core/errors.ts';
+import type { Context } from '../engine/context.ts';
+import { startDuties } from '../engine/duty.ts';
+import { enlist } from '../engine/enlist.ts';
+import { checkLimits } from '../engine/limits.ts';
+import { checkTimestampAuthority } from '../engine/signing/authority.ts';
+import { meetsTlsRule } from '../features/delivery/channel.ts';
+import { transportFor } from '../features/delivery/email.ts';
+import { findFaults } from '../features/monitoring/readiness.ts';
 import { failureLog, openLog } from './log.ts';
 
 export interface ServeOptions extends OpenOptions {

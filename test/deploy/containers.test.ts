@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { cpSync, existsSync, mkdirSync, symlinkSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
-import { loadConfig } from '../../src/config/load.ts';
+import { loadConfig } from '../../src/adapters/config.ts';
 import { jsonLines } from '../support/command.ts';
 import { scratch } from '../support/folders.ts';
 import { inProject } from '../support/manual.ts';

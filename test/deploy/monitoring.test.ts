@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { parse, stringify } from 'yaml';
-import { ALERTS } from '../../src/api/health.ts';
-import { watched } from '../ops/monitoring/support.ts';
+import { ALERTS } from '../../src/core/api/health.ts';
+import { watched } from '../features/monitoring/support.ts';
 import { HOUR } from '../support/clock.ts';
 import { scratch } from '../support/folders.ts';
 import { inProject } from '../support/manual.ts';

@@ -2,7 +2,7 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { generateKeyPairSync } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { loadConfig } from '../../src/config/load.ts';
+import { loadConfig } from '../../src/adapters/config.ts';
 import { scratch } from '../support/folders.ts';
 import { inProject } from '../support/manual.ts';
 import { needing } from '../support/programs.ts';

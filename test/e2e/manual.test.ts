@@ -1,10 +1,11 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { smtpSchema, webhooksSchema } from '../../src/config/service.ts';
-import { settingsSchema } from '../../src/config/settings.ts';
-import { packetShape, recipientSchema, signatureSchema } from '../../src/packet/schema.ts';
-import { templateSchema } from '../../src/templates/schema.ts';
+import { recipientSchema, signatureSchema } from '../../src/core/api/submission.ts';
+import { smtpSchema, webhooksSchema } from '../../src/core/settings/service.ts';
+import { settingsSchema } from '../../src/core/settings/settings.ts';
+import { templateSchema } from '../../src/features/templates/schema.ts';
+import { packetShape } from '../../src/kinds/packet/schema.ts';
 import { commandIn } from '../support/command.ts';
 import { filesIn, scratch } from '../support/folders.ts';
 import { enrolmentFolder, example, inProject, runModule } from '../support/manual.ts';

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { OWN_HOOKS } from '../delivery/support.ts';
+import { OWN_HOOKS } from '../features/delivery/support.ts';
 import { backEndOf, variablesOf } from '../support/backend.ts';
 import { commandIn, MAIN } from '../support/command.ts';
 import { hookServer } from '../support/hooks.ts';

@@ -1,7 +1,8 @@
 // A process that deletes with the built library, and is killed at one moment: just before or just after a commit.
 // Each removal from a layer lies between two such moments.
+
+import { PARTS } from '../../dist/adapters/parts.js';
 import { open } from '../../dist/index.js';
-import { PARTS } from '../../dist/jobs/parts.js';
 
 const { operation, jobId, settings, dieAt } = JSON.parse(process.argv[2]);
 const { openStore } = PARTS;

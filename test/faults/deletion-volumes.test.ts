@@ -37,7 +37,7 @@ withVolume('an export on a volume that is not mounted is not called deleted', as
 });
 
 const CHECK = `
-  const { openContext } = await import(${JSON.stringify(import.meta.resolve('../../dist/jobs/open.js'))});
+  const { openContext } = await import(${JSON.stringify(import.meta.resolve('../../dist/app/open.js'))});
   const context = await openContext({ data: 'data' });
   await context.vault.blobs.check().catch((error) => console.log(error.errorClass, error.message));
   await context.close();`;

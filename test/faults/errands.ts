@@ -1,16 +1,16 @@
 // What a user does with Chancery while a fault stands and afterwards, and what they may expect.
 import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
-import { localCaller } from '../../src/jobs/caller.ts';
-import { makePackets } from '../../src/jobs/packet/local.ts';
-import { seal } from '../../src/jobs/seal/local.ts';
-import { enlist } from '../../src/jobs/service/enlist.ts';
-import { Intake } from '../../src/jobs/service/intake.ts';
-import { submit } from '../../src/jobs/service/submit.ts';
-import { work } from '../../src/jobs/service/work.ts';
-import { jobOperations } from '../../src/ops/jobs.ts';
-import { quarantineOperations } from '../../src/ops/quarantine.ts';
-import { parsePacket } from '../../src/packet/schema.ts';
+import { jobOperations } from '../../src/app/jobs.ts';
+import { quarantineOperations } from '../../src/app/quarantine.ts';
+import { work } from '../../src/app/work.ts';
+import { localCaller } from '../../src/engine/caller.ts';
+import { enlist } from '../../src/engine/enlist.ts';
+import { Intake } from '../../src/engine/upload.ts';
+import { makePackets } from '../../src/intake/packet.ts';
+import { seal } from '../../src/intake/seal.ts';
+import { submit } from '../../src/intake/uploads/submit.ts';
+import { parsePacket } from '../../src/kinds/packet/schema.ts';
 import { filesIn } from '../support/folders.ts';
 import { latch } from '../support/library.ts';
 import { check } from './checker.ts';

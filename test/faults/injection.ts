@@ -1,5 +1,5 @@
 // Wrappers that put a fault between the product and each of its parts.
-import { JobError } from '../../src/lifecycle/errors.ts';
+import { JobError } from '../../src/core/errors.ts';
 
 /** These change nothing, so failing after them is failing before them. */
 export const READS = ['read', 'take', 'get', 'lstat'];

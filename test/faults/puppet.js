@@ -1,7 +1,7 @@
 // A process that runs one job with the built library. Its signers and its passwords are in the test that started it.
 import { on, once } from 'node:events';
+import { PARTS } from '../../dist/adapters/parts.js';
 import { open } from '../../dist/index.js';
-import { PARTS } from '../../dist/jobs/parts.js';
 
 const [{ kind, input, options, settings, publicKey, chain, dieAt }] = await once(process, 'message');
 let asked = 0;

@@ -6,10 +6,10 @@ import { check } from './checker.ts';
 import { sceneIn } from './scene.ts';
 
 // The real module, but for a `purge` that removes nothing and says that all is well.
-vi.mock('../../src/workspace/workspace.ts', async () => {
+vi.mock('../../src/adapters/workspace/workspace.ts', async () => {
   const { mkdtempSync, readFileSync, rmSync, writeFileSync } = await import('node:fs');
   const [{ tmpdir }, { fileURLToPath }] = [await import('node:os'), await import('node:url')];
-  const original = new URL('../../src/workspace/workspace.ts', import.meta.url);
+  const original = new URL('../../src/adapters/workspace/workspace.ts', import.meta.url);
   const mutant = readFileSync(original, 'utf8')
     .replace(/^export async function purge\(.*\{$/m, '$& return undefined;')
     .replace(/(?<=from ')\.[^']+/g, (path) => fileURLToPath(new URL(path, original)));

@@ -1,5 +1,5 @@
 import { createPrivateKey, sign } from 'node:crypto';
-import { makeSelfSigned } from '../../src/signers/self-signed.ts';
+import { makeSelfSigned } from '../../src/adapters/signers/self-signed.ts';
 import { watchedSigner } from '../support/library.ts';
 
 const { keys } = watchedSigner();

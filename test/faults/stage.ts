@@ -1,8 +1,8 @@
 import { cpSync, existsSync, rmSync } from 'node:fs';
 import { setImmediate as turn } from 'node:timers/promises';
 import { DatabaseSync } from '@photostructure/sqlite';
-import { openContext } from '../../src/jobs/open.ts';
-import { PARTS } from '../../src/jobs/parts.ts';
+import { PARTS } from '../../src/adapters/parts.ts';
+import { openContext } from '../../src/app/open.ts';
 import { filesIn, scratch } from '../support/folders.ts';
 import { manualClock } from '../support/library.ts';
 import { contract } from '../support/pdf.ts';

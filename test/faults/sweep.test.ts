@@ -4,9 +4,9 @@ import { theatre } from './stage.ts';
 
 const injection = await vi.hoisted(() => import('./injection.ts'));
 vi.mock('node:fs/promises', async (real) => injection.faultyFiles(await real()));
-vi.mock('../../src/delivery/email.ts', async (real) => injection.faultyChannel(await real(), 'sendEmail'));
-vi.mock('../../src/delivery/webhook.ts', async (real) => injection.faultyChannel(await real(), 'sendWebhook'));
-vi.mock('../../src/pool/pool.ts', async (real) => injection.sharedPool(await real()));
+vi.mock('../../src/features/delivery/email.ts', async (real) => injection.faultyChannel(await real(), 'sendEmail'));
+vi.mock('../../src/features/delivery/webhook.ts', async (real) => injection.faultyChannel(await real(), 'sendWebhook'));
+vi.mock('../../src/adapters/threads/pool.ts', async (real) => injection.sharedPool(await real()));
 
 /** In milliseconds from the first failure: that call alone, a while, and until the deadline has passed. */
 const SPANS = [0, 3000, Infinity];

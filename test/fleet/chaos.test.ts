@@ -1,6 +1,6 @@
 import { createPublicKey, verify } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
-import { preAuthenticationEncoding } from '../../src/evidence/envelope.ts';
+import { preAuthenticationEncoding } from '../../src/core/evidence/envelope.ts';
 import { check } from '../faults/checker.ts';
 import { filesIn, scratch, sha256 } from '../support/folders.ts';
 import { statementOf } from '../support/packets.ts';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { VERSION } from '../../src/system/version.ts';
+import { VERSION } from '../../src/adapters/system/version.ts';
 import { scratch } from '../support/folders.ts';
 import { latch } from '../support/library.ts';
 import { contract } from '../support/pdf.ts';

@@ -1,8 +1,8 @@
 import { cpSync, existsSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { migrate, restore } from '../../src/index.ts';
-import { backedUp, expectWhole, packetIn, using } from '../backup/support.ts';
 import { killAtSteps, TIME_LIMIT } from '../faults/stepping.ts';
+import { backedUp, expectWhole, packetIn, using } from '../features/backup/support.ts';
 import { backEndOf } from '../support/backend.ts';
 import { filesIn, scratch } from '../support/folders.ts';
 

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { TABLES } from '../../src/adapters/database/tables.ts';
 import { migrate } from '../../src/index.ts';
-import { TABLES } from '../../src/store/tables.ts';
 import { finished, PDF, packetForm } from '../http/fixtures.ts';
 import { backEndOf, servers, vaultFiles, vaultObjects } from '../support/backend.ts';
 import { commandIn } from '../support/command.ts';

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { PARTS } from '../../src/jobs/parts.ts';
+import { PARTS } from '../../src/adapters/parts.ts';
 import { check } from '../faults/checker.ts';
 import { sceneIn } from '../faults/scene.ts';
 import { finished, packetForm } from '../http/fixtures.ts';

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { openPdf } from '../../src/pdf/decrypt/open.ts';
-import { bufferSource, parseAt } from '../../src/pdf/file/source.ts';
-import { Lexer } from '../../src/pdf/syntax/lexer.ts';
-import { parseValue } from '../../src/pdf/syntax/parser.ts';
-import { serialize } from '../../src/pdf/syntax/serialize.ts';
-import { fleetingSource } from '../pdf/signatures/support.ts';
+import { openPdf } from '../../src/core/pdf/decrypt/open.ts';
+import { bufferSource, parseAt } from '../../src/core/pdf/file/source.ts';
+import { Lexer } from '../../src/core/pdf/syntax/lexer.ts';
+import { parseValue } from '../../src/core/pdf/syntax/parser.ts';
+import { serialize } from '../../src/core/pdf/syntax/serialize.ts';
+import { fleetingSource } from '../core/pdf/signatures/support.ts';
 import { classOf } from '../support/decrypt.ts';
 import { edited, makePdf, page, text } from '../support/pdf.ts';
 import { runs } from './random.ts';

@@ -1,10 +1,10 @@
 import { createPrivateKey, randomBytes, sign } from 'node:crypto';
 import { closeSync, openSync } from 'node:fs';
 import { onTestFinished } from 'vitest';
-import { completeSignature } from '../../src/pdf/pades/complete.ts';
-import { Pool } from '../../src/pool/pool.ts';
-import { tasks } from '../../src/pool/tasks.ts';
-import { makeSelfSigned } from '../../src/signers/self-signed.ts';
+import { tasks } from '../../src/adapters/decryptors/tasks.ts';
+import { makeSelfSigned } from '../../src/adapters/signers/self-signed.ts';
+import { Pool } from '../../src/adapters/threads/pool.ts';
+import { completeSignature } from '../../src/core/pdf/pades/complete.ts';
 import { sha256 } from '../support/folders.ts';
 import { PARTNERS } from './specimens.ts';
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { partsOf } from '../../src/packet/parts.ts';
-import { parseRanges } from '../../src/packet/ranges.ts';
+import { partsOf } from '../../src/kinds/packet/parts.ts';
+import { parseRanges } from '../../src/kinds/packet/ranges.ts';
 import { classOf } from '../support/decrypt.ts';
 import { runs } from './random.ts';
 

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { inflateSync } from 'node:zlib';
-import { Stream } from '../../src/pdf/document/document.ts';
-import { Ref } from '../../src/pdf/syntax/objects.ts';
-import { serialize } from '../../src/pdf/syntax/serialize.ts';
+import { Stream } from '../../src/core/pdf/document/document.ts';
+import { Ref } from '../../src/core/pdf/syntax/objects.ts';
+import { serialize } from '../../src/core/pdf/syntax/serialize.ts';
 import { load } from '../support/document.ts';
 import { makePdf, page, stream, text } from '../support/pdf.ts';
 import { richPdf, uaPdf } from '../support/rich.ts';

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { Ref, Verbatim } from '../../src/pdf/syntax/objects.ts';
+import { Ref, Verbatim } from '../../src/core/pdf/syntax/objects.ts';
 import { randomFrom } from './random.ts';
 
 // Bytes that mean something to a lexer are as likely as all the others together.

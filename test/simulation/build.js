@@ -9,9 +9,9 @@ const here = (name) => join(import.meta.dirname, name);
 
 /** By file of the product, the imports that machine.ts answers. */
 const REPLACED = {
-  'workspace/workspace.ts': 'node:fs/promises',
-  'system/liveness.ts': 'node:fs',
-  'jobs/worker.ts': 'node:os',
+  'adapters/workspace/workspace.ts': 'node:fs/promises',
+  'adapters/system/liveness.ts': 'node:fs',
+  'engine/worker.ts': 'node:os',
 };
 const GLOBALS = {
   'Math.random': 'random',
@@ -25,22 +25,34 @@ const GLOBALS = {
 const FENCE = 'const fence = { id: job.id, state: job.state, epoch: job.epoch };';
 /** Each is a list of [file, text, replacement]. */
 export const REMOVALS = {
-  fence: [['store/jobs.ts', FENCE, 'const fence = { id: job.id };']],
-  epoch: [['store/jobs.ts', FENCE, 'const fence = { id: job.id, state: job.state };']],
+  fence: [['engine/queries/jobs.ts', FENCE, 'const fence = { id: job.id };']],
+  epoch: [['engine/queries/jobs.ts', FENCE, 'const fence = { id: job.id, state: job.state };']],
   constraints: [
-    ['store/migrations/001-jobs.ts', 'constraint "oneSignatureAKey" unique ("tenant", "keyDigest")', 'check (true)'],
-    ['store/migrations/001-jobs.ts', '"jobId" text primary key', '"jobId" text'],
-    ['store/migrations/001-jobs.ts', 'constraint "oneJobAKey" unique ("tenant", "heldKey")', 'check (true)'],
+    [
+      'adapters/database/migrations/001-jobs.ts',
+      'constraint "oneSignatureAKey" unique ("tenant", "keyDigest")',
+      'check (true)',
+    ],
+    ['adapters/database/migrations/001-jobs.ts', '"jobId" text primary key', '"jobId" text'],
+    [
+      'adapters/database/migrations/001-jobs.ts',
+      'constraint "oneJobAKey" unique ("tenant", "heldKey")',
+      'check (true)',
+    ],
   ],
   lookup: [
-    ['jobs/service/submit.ts', 'if (newest && (newest.heldKey !== null || !resubmit))', 'if (false)'],
-    ['store/jobs.ts', 'earlier?.heldKey || ', ''],
+    ['intake/uploads/submit.ts', 'if (newest && (newest.heldKey !== null || !resubmit))', 'if (false)'],
+    ['engine/queries/jobs.ts', 'earlier?.heldKey || ', ''],
   ],
-  confirmation: [['workspace/workspace.ts', 'await confirm?.();', '']],
-  purge: [['workspace/workspace.ts', 'purgeError: await purge(places)', 'purgeError: undefined']],
+  confirmation: [['adapters/workspace/workspace.ts', 'await confirm?.();', '']],
+  purge: [['adapters/workspace/workspace.ts', 'purgeError: await purge(places)', 'purgeError: undefined']],
 };
 /** A write that the fence stops leaves no trace, so it is counted where it happens. */
-const PROBE = ['store/jobs.ts', '=== 0) return undefined;', '=== 0) return void simulated.fenced(steps.at(-1)?.to);'];
+const PROBE = [
+  'engine/queries/jobs.ts',
+  '=== 0) return undefined;',
+  '=== 0) return void simulated.fenced(steps.at(-1)?.to);',
+];
 
 function edited(path, edits) {
   let text = readFileSync(path, 'utf8');

@@ -1,7 +1,7 @@
 // The doubles: the PDF threads, the signer, the vault's storage, and the way to the database.
 import { generateKeyPairSync, hash, sign } from 'node:crypto';
-import { JobError } from '../../src/lifecycle/errors.ts';
-import { tableQueue } from '../../src/store/table-queue.ts';
+import { tableQueue } from '../../src/adapters/database/table-queue.ts';
+import { JobError } from '../../src/core/errors.ts';
 import { clock, LEASE, world } from './world.ts';
 
 export const PASSWORD = 'PASS-WORD';

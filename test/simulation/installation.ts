@@ -1,8 +1,8 @@
-import { settingsSchema } from '../../src/config/settings.ts';
-import { Keyring } from '../../src/keys/keyring.ts';
-import { givenSigners, Signers } from '../../src/keys/signing.ts';
-import { migrate } from '../../src/store/migrate.ts';
-import { sqliteDatabase } from '../../src/store/sqlite.ts';
+import { migrate } from '../../src/adapters/database/migrate.ts';
+import { sqliteDatabase } from '../../src/adapters/database/sqlite.ts';
+import { Keyring } from '../../src/adapters/keys/keyring.ts';
+import { givenSigners, Signers } from '../../src/adapters/signers/signers.ts';
+import { settingsSchema } from '../../src/core/settings/settings.ts';
 import { signer } from './edges.ts';
 import { clock, LEASE } from './world.ts';
 

@@ -1,8 +1,9 @@
 // What callers and operators do, through the product's own operations.
-import { Intake } from '../../src/jobs/service/intake.ts';
-import { submit } from '../../src/jobs/service/submit.ts';
-import { endJob, jobOperations } from '../../src/ops/jobs.ts';
-import { quarantineOperations } from '../../src/ops/quarantine.ts';
+
+import { endJob, jobOperations } from '../../src/app/jobs.ts';
+import { quarantineOperations } from '../../src/app/quarantine.ts';
+import { Intake } from '../../src/engine/upload.ts';
+import { submit } from '../../src/intake/uploads/submit.ts';
 import { PASSWORD } from './edges.ts';
 import { LEASE, world } from './world.ts';
 

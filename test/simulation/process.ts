@@ -1,14 +1,14 @@
-import { chooseEngines } from '../../src/decryptors/choose.ts';
-import { enforceDeadlines } from '../../src/jobs/deadlines.ts';
-import { repeat, startDuties } from '../../src/jobs/duty.ts';
-import { Gate } from '../../src/jobs/gate.ts';
-import { reconcile } from '../../src/jobs/reconcile.ts';
-import { attemptUploaded } from '../../src/jobs/service/attempt.ts';
-import { enlist } from '../../src/jobs/service/enlist.ts';
-import { Worker } from '../../src/jobs/worker.ts';
-import { JOB_SCHEMA_VERSION } from '../../src/store/scope.ts';
-import { openStore } from '../../src/store/store.ts';
-import { Vault } from '../../src/vault/vault.ts';
+import { JOB_SCHEMA_VERSION } from '../../src/adapters/database/scope.ts';
+import { openStore } from '../../src/adapters/database/store.ts';
+import { chooseEngines } from '../../src/adapters/decryptors/choose.ts';
+import { Vault } from '../../src/adapters/vault/vault.ts';
+import { enforceDeadlines } from '../../src/engine/deadlines.ts';
+import { repeat, startDuties } from '../../src/engine/duty.ts';
+import { enlist } from '../../src/engine/enlist.ts';
+import { Gate } from '../../src/engine/gate.ts';
+import { reconcile } from '../../src/engine/reconcile.ts';
+import { Worker } from '../../src/engine/worker.ts';
+import { attemptUploaded } from '../../src/intake/uploads/attempt.ts';
 import { blobsIn, connectTo, pool } from './edges.ts';
 import { clock, LEASE, world } from './world.ts';
 

@@ -1,6 +1,6 @@
 import assert from 'node:assert';
-import { collectGarbage } from '../../src/jobs/garbage.ts';
-import { diskNeedOf } from '../../src/store/queue.ts';
+import { diskNeedOf } from '../../src/adapters/database/queue.ts';
+import { collectGarbage } from '../../src/engine/garbage.ts';
 import { check } from '../faults/checker.ts';
 import { PASSWORD, signer } from './edges.ts';
 import { install } from './installation.ts';

@@ -1,4 +1,4 @@
-import { systemClock } from '../../src/lifecycle/clock.ts';
+import { systemClock } from '../../src/core/clock.ts';
 import { manualClock } from './library.ts';
 
 export const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];

@@ -1,7 +1,7 @@
-import { writeDecrypted } from '../../src/pdf/decrypt/decrypt.ts';
-import { openPdf } from '../../src/pdf/decrypt/open.ts';
-import { bufferSource } from '../../src/pdf/file/source.ts';
-import { checkPages } from '../../src/pdf/file/structure.ts';
+import { writeDecrypted } from '../../src/core/pdf/decrypt/decrypt.ts';
+import { openPdf } from '../../src/core/pdf/decrypt/open.ts';
+import { bufferSource } from '../../src/core/pdf/file/source.ts';
+import { checkPages } from '../../src/core/pdf/file/structure.ts';
 
 /** The built-in decryptor, on this thread. */
 export function decrypt(input, passwords = ['secret'], format = '1') {

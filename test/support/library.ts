@@ -2,9 +2,9 @@ import { generateKeyPairSync, sign } from 'node:crypto';
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
+import { PARTS } from '../../src/adapters/parts.ts';
+import { openContext } from '../../src/app/open.ts';
 import { open } from '../../src/index.ts';
-import { openContext } from '../../src/jobs/open.ts';
-import { PARTS } from '../../src/jobs/parts.ts';
 import { backEndOf } from './backend.ts';
 
 const QUICK = { diskFreePercent: 0, retryDelay: '1ms', threads: 1 };

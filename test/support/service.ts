@@ -1,6 +1,6 @@
 import { expect, onTestFinished } from 'vitest';
+import { PARTS } from '../../src/adapters/parts.ts';
 import { serve } from '../../src/http/serve.ts';
-import { PARTS } from '../../src/jobs/parts.ts';
 import { backEndOf } from './backend.ts';
 import { openIn } from './library.ts';
 

@@ -1,13 +1,13 @@
 import { sign } from 'node:crypto';
 import { afterAll } from 'vitest';
-import { save } from '../../src/pdf/document/save.ts';
-import { protect } from '../../src/pdf/encrypt/protect.ts';
-import { bufferSource, followedBy } from '../../src/pdf/file/source.ts';
-import { appendValidationData, prepareTimestamp } from '../../src/pdf/pades/append.ts';
-import { completeSignature } from '../../src/pdf/pades/complete.ts';
-import { prepareSignature } from '../../src/pdf/pades/prepare.ts';
-import { algorithmOf } from '../../src/pki/algorithm.ts';
-import { httpAuthority } from '../../src/pki/authority.ts';
+import { save } from '../../src/core/pdf/document/save.ts';
+import { protect } from '../../src/core/pdf/encrypt/protect.ts';
+import { bufferSource, followedBy } from '../../src/core/pdf/file/source.ts';
+import { appendValidationData, prepareTimestamp } from '../../src/core/pdf/pades/append.ts';
+import { completeSignature } from '../../src/core/pdf/pades/complete.ts';
+import { prepareSignature } from '../../src/core/pdf/pades/prepare.ts';
+import { algorithmOf } from '../../src/core/pki/algorithm.ts';
+import { httpAuthority } from '../../src/core/pki/authority.ts';
 import { load } from './document.ts';
 import { startPki } from './pki.ts';
 

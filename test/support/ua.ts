@@ -1,10 +1,10 @@
-import { Document, Stream } from '../../src/pdf/document/document.ts';
-import { setPages } from '../../src/pdf/document/pages.ts';
-import { save } from '../../src/pdf/document/save.ts';
-import { dict } from '../../src/pdf/syntax/objects.ts';
-import { textString } from '../../src/pdf/syntax/text.ts';
-import { loadTypeface } from '../../src/pdf/text/typeface.ts';
-import { Typesetter } from '../../src/pdf/text/typesetter.ts';
+import { Document, Stream } from '../../src/core/pdf/document/document.ts';
+import { setPages } from '../../src/core/pdf/document/pages.ts';
+import { save } from '../../src/core/pdf/document/save.ts';
+import { dict } from '../../src/core/pdf/syntax/objects.ts';
+import { textString } from '../../src/core/pdf/syntax/text.ts';
+import { loadTypeface } from '../../src/core/pdf/text/typeface.ts';
+import { Typesetter } from '../../src/core/pdf/text/typesetter.ts';
 
 const xmp = (title) => `<?xpacket begin="" id="W5M0MpCehiHzreSzNTczkc9d"?>
 <x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">

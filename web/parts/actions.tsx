@@ -1,5 +1,5 @@
 import { useId, useRef, useState } from 'preact/hooks';
-import type { Job } from '../../src/api/resources.ts';
+import type { Job } from '../../src/core/api/resources.ts';
 import { useAction } from '../live.ts';
 import { useSession } from '../session.ts';
 import { Icon } from './icon.tsx';

@@ -1,4 +1,4 @@
-import type { Batch, Job } from '../../src/api/resources.ts';
+import type { Batch, Job } from '../../src/core/api/resources.ts';
 import { count, fullTime, secondsBetween, shortId, span, words } from '../format.ts';
 import { useNow } from '../live.ts';
 

@@ -1,4 +1,4 @@
-import type { Timeline } from '../../src/api/inspection.ts';
+import type { Timeline } from '../../src/core/api/inspection.ts';
 import { fullTime, plural, words } from '../format.ts';
 import { Card, Empty } from '../parts/layout.tsx';
 import { Table } from '../parts/table.tsx';

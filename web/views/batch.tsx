@@ -1,4 +1,4 @@
-import type { Batch, BatchDocument } from '../../src/api/resources.ts';
+import type { Batch, BatchDocument } from '../../src/core/api/resources.ts';
 import { fullTime, shortId, words } from '../format.ts';
 import { useLive } from '../live.ts';
 import { Download } from '../parts/actions.tsx';

@@ -1,4 +1,4 @@
-import type { Batch } from '../../src/api/resources.ts';
+import type { Batch } from '../../src/core/api/resources.ts';
 import { secondsBetween, shortId, span } from '../format.ts';
 import { useLive } from '../live.ts';
 import { Empty, Loaded, Page } from '../parts/layout.tsx';

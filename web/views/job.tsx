@@ -1,5 +1,5 @@
-import type { Timeline } from '../../src/api/inspection.ts';
 import { path } from '../../src/client/connection.ts';
+import type { Timeline } from '../../src/core/api/inspection.ts';
 import { bytes, fullTime, plural, shortId, words } from '../format.ts';
 import { useLive } from '../live.ts';
 import { Download, Remedies } from '../parts/actions.tsx';

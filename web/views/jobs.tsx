@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { Job, JobPage } from '../../src/api/resources.ts';
+import type { Job, JobPage } from '../../src/core/api/resources.ts';
 import { words } from '../format.ts';
 import { useLive } from '../live.ts';
 import { Icon } from '../parts/icon.tsx';

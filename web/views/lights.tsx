@@ -1,4 +1,4 @@
-import type { Health } from '../../src/api/health.ts';
+import type { Health } from '../../src/core/api/health.ts';
 import { count, words } from '../format.ts';
 import { Icon } from '../parts/icon.tsx';
 import { Card } from '../parts/layout.tsx';

@@ -1,5 +1,5 @@
-import type { Health, Sample } from '../../src/api/health.ts';
-import type { JobPage } from '../../src/api/resources.ts';
+import type { Health, Sample } from '../../src/core/api/health.ts';
+import type { JobPage } from '../../src/core/api/resources.ts';
 import { useLive } from '../live.ts';
 import { Card, Failure, Loaded, Page } from '../parts/layout.tsx';
 import { type BatchPage, BatchTable } from './batches.tsx';

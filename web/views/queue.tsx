@@ -1,4 +1,4 @@
-import type { Job, JobPage } from '../../src/api/resources.ts';
+import type { Job, JobPage } from '../../src/core/api/resources.ts';
 import { words } from '../format.ts';
 import { useLive } from '../live.ts';
 import { Remedies } from '../parts/actions.tsx';

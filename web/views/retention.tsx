@@ -1,4 +1,4 @@
-import type { Hold, Policy, Report } from '../../src/api/retention.ts';
+import type { Hold, Policy, Report } from '../../src/core/api/retention.ts';
 import { count, fullTime, plural, words } from '../format.ts';
 import { useLive } from '../live.ts';
 import { Download } from '../parts/actions.tsx';

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
-import type { Batch } from '../../src/api/resources.ts';
 import { formOf } from '../../src/client/forms.ts';
+import type { Batch } from '../../src/core/api/resources.ts';
 import { bytes, plural } from '../format.ts';
 import { useAction } from '../live.ts';
 import { Drop } from '../parts/drop.tsx';

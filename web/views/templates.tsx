@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks';
-import type { Template } from '../../src/api/resources.ts';
 import { path } from '../../src/client/connection.ts';
 import { formOf } from '../../src/client/forms.ts';
+import type { Template } from '../../src/core/api/resources.ts';
 import { useLive } from '../live.ts';
 import { Download } from '../parts/actions.tsx';
 import { Drop } from '../parts/drop.tsx';

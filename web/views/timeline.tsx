@@ -1,5 +1,5 @@
-import type { Timeline } from '../../src/api/inspection.ts';
-import type { Event } from '../../src/api/resources.ts';
+import type { Timeline } from '../../src/core/api/inspection.ts';
+import type { Event } from '../../src/core/api/resources.ts';
 import { bytes, fullTime, plural, secondsBetween, shortId, span, words } from '../format.ts';
 import { Card, Empty } from '../parts/layout.tsx';
 import { Table } from '../parts/table.tsx';

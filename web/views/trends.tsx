@@ -1,5 +1,5 @@
-import type { Sample } from '../../src/api/health.ts';
-import { STATES } from '../../src/lifecycle/states.ts';
+import type { Sample } from '../../src/core/api/health.ts';
+import { STATES } from '../../src/core/states.ts';
 import { bytes, count, span, words } from '../format.ts';
 import { Card, Empty } from '../parts/layout.tsx';
 import { type Line, Plot } from '../parts/plot.tsx';

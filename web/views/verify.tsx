@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import type { Verification } from '../../src/api/inspection.ts';
+import type { Verification } from '../../src/core/api/inspection.ts';
 import { fullTime, plural } from '../format.ts';
 import { Drop } from '../parts/drop.tsx';
 import { Icon } from '../parts/icon.tsx';

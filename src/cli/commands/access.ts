@@ -1,6 +1,6 @@
-import { duration } from '../../config/amounts.ts';
+import { parseWith } from '../../core/json.ts';
+import { duration } from '../../core/settings/amounts.ts';
 import type { Chancery } from '../../index.ts';
-import { parseWith } from '../../system/json.ts';
 import { type GlobalFlags, withChancery } from '../session.ts';
 import { print, printJson } from '../terminal.ts';
 

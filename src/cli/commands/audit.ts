@@ -1,5 +1,5 @@
+import { codeOf } from '../../core/errors.ts';
 import { UsageError, verifyLog } from '../../index.ts';
-import { codeOf } from '../../lifecycle/errors.ts';
 import { type GlobalFlags, withChancery } from '../session.ts';
 import { counted, print, printJson, STATUS } from '../terminal.ts';
 

@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { stringify } from 'csv-stringify/sync';
+import { codeOf } from '../../core/errors.ts';
 import { type JobRef, type JobSummary, type State, UsageError } from '../../index.ts';
-import { codeOf } from '../../lifecycle/errors.ts';
 import { type GlobalFlags, withChancery } from '../session.ts';
 import { print, printJson } from '../terminal.ts';
 import { printHistory } from './history.ts';

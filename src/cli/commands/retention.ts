@@ -10,9 +10,9 @@ import {
   newPolicy,
   type Policy,
   type Sweep,
-} from '../../api/retention.ts';
+} from '../../core/api/retention.ts';
+import { parseWith } from '../../core/json.ts';
 import { type Chancery, UsageError } from '../../index.ts';
-import { parseWith } from '../../system/json.ts';
 import { type GlobalFlags, withChancery } from '../session.ts';
 import { counted, print, printJson, STATUS } from '../terminal.ts';
 

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
+import { asOutage, SignerDown } from '../../adapters/system/outage.ts';
 import { serve as start } from '../../http/index.ts';
-import { asOutage, SignerDown } from '../../signers/outage.ts';
 import { type GlobalFlags, interruptibly } from '../session.ts';
 import { print } from '../terminal.ts';
 

@@ -1,5 +1,5 @@
+import { filesUnder, statIfThere } from '../../adapters/system/files.ts';
 import { type SignatureReport, UsageError, type VerifyOptions, verify, verifyPdf } from '../../index.ts';
-import { filesUnder, statIfThere } from '../../system/files.ts';
 import { type GlobalFlags, interruptibly, ownFlags } from '../session.ts';
 import { counted, print, printJson, STATUS, say } from '../terminal.ts';
 

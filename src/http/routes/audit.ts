@@ -1,13 +1,13 @@
 import { PassThrough } from 'node:stream';
 import * as z from 'zod';
-import { consistencySpans } from '../../evidence/merkle.ts';
-import { receiptSchema } from '../../evidence/receipt.ts';
-import { checkpointOf } from '../../jobs/checkpoints.ts';
-import { Refusal } from '../../lifecycle/refusal.ts';
-import { verifyStore } from '../../ops/audit/verify-store.ts';
-import { auditOperations } from '../../ops/audit.ts';
-import { jobOperations } from '../../ops/jobs.ts';
-import { TreeReader } from '../../store/log.ts';
+import { TreeReader } from '../../adapters/database/log.ts';
+import { jobOperations } from '../../app/jobs.ts';
+import { consistencySpans } from '../../core/evidence/merkle.ts';
+import { receiptSchema } from '../../core/evidence/receipt.ts';
+import { Refusal } from '../../core/refusal.ts';
+import { checkpointOf } from '../../engine/checkpoints.ts';
+import { auditOperations } from '../../features/audit/operations.ts';
+import { verifyStore } from '../../features/audit/verify-store.ts';
 import { type App, AUDITORS, byId, pdfResponse, READERS, route, type Site } from '../app.ts';
 
 const TYPES = { jsonl: 'application/x-ndjson', csv: 'text/csv; charset=utf-8' };

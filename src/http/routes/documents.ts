@@ -2,11 +2,9 @@ import { Readable } from 'node:stream';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import parseRange from 'range-parser';
 import * as z from 'zod';
-import { callback, newDeliveries, newGrant, newLinks } from '../../api/requests.ts';
-import { delivery, grant, link } from '../../api/resources.ts';
-import { LINK_PATH } from '../../delivery/links.ts';
-import { Refusal } from '../../lifecycle/refusal.ts';
-import { deliverAgain, recordCallback } from '../../ops/deliveries.ts';
+import { callback, newDeliveries, newGrant, newLinks } from '../../core/api/requests.ts';
+import { delivery, grant, link } from '../../core/api/resources.ts';
+import { Refusal } from '../../core/refusal.ts';
 import {
   createLinks,
   type Download,
@@ -15,7 +13,9 @@ import {
   grantAccess,
   listGrants,
   revoke,
-} from '../../ops/documents.ts';
+} from '../../features/delivery/documents.ts';
+import { LINK_PATH } from '../../features/delivery/links.ts';
+import { deliverAgain, recordCallback } from '../../features/delivery/operations.ts';
 import {
   ADMINS,
   type App,

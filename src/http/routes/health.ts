@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { alertSnapshot, health, samples } from '../../api/health.ts';
-import { alertOperations } from '../../ops/alerts.ts';
-import { MINUTES_KEPT, samplesOf } from '../../ops/monitoring/samples.ts';
+import { alertSnapshot, health, samples } from '../../core/api/health.ts';
+import { alertOperations } from '../../features/monitoring/operations.ts';
+import { MINUTES_KEPT, samplesOf } from '../../features/monitoring/samples.ts';
 import { type App, OVERSEERS, READERS, route, type Site } from '../app.ts';
 
 const TAG = 'Health';

@@ -1,9 +1,9 @@
-import { newVerification, timeline, verification } from '../../api/inspection.ts';
-import { verifyEvidenceOrReceipt } from '../../evidence/receipt.ts';
-import { NotVerified } from '../../evidence/verifier.ts';
-import { history } from '../../ops/history.ts';
-import { publicKeysOf } from '../../ops/keys.ts';
-import { LARGEST_JSON } from '../../system/json.ts';
+import { LARGEST_JSON } from '../../adapters/system/files.ts';
+import { history } from '../../app/history.ts';
+import { newVerification, timeline, verification } from '../../core/api/inspection.ts';
+import { verifyEvidenceOrReceipt } from '../../core/evidence/receipt.ts';
+import { NotVerified } from '../../core/evidence/verifier.ts';
+import { publicKeysOf } from '../../features/audit/verify-store.ts';
 import { type App, byId, jobAt, READERS, route, type Site } from '../app.ts';
 
 export function inspectionRoutes(app: App, site: Site): void {

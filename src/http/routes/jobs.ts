@@ -1,12 +1,13 @@
 import * as z from 'zod';
-import { eventFilter, jobFilter } from '../../api/requests.ts';
-import { event, eventPage, job, jobPage } from '../../api/resources.ts';
-import { envelopeSchema } from '../../evidence/envelope.ts';
-import { UsageError } from '../../lifecycle/errors.ts';
-import { resourceOf, resourcesOf } from '../../ops/history.ts';
-import { endJob, jobOperations, keyDigestsOf, searchFor } from '../../ops/jobs.ts';
-import { eventsAfter, eventsOf } from '../../store/events.ts';
-import { jobsAfter } from '../../store/jobs.ts';
+import { eventsAfter, eventsOf } from '../../adapters/database/events.ts';
+import { resourceOf, resourcesOf } from '../../app/history.ts';
+import { endJob, jobOperations } from '../../app/jobs.ts';
+import { eventFilter, jobFilter } from '../../core/api/requests.ts';
+import { event, eventPage, job, jobPage } from '../../core/api/resources.ts';
+import { UsageError } from '../../core/errors.ts';
+import { envelopeSchema } from '../../core/evidence/envelope.ts';
+import { keyDigestsOf, searchFor } from '../../engine/lookup.ts';
+import { jobsAfter } from '../../engine/queries/jobs.ts';
 import { type App, byId, jobAt, OPERATORS, paged, READERS, route, type Site } from '../app.ts';
 
 const CANCELLED = {

@@ -1,10 +1,10 @@
 import { Counter, collectDefaultMetrics, Histogram, Registry } from 'prom-client';
 import * as z from 'zod';
-import { isLoopback } from '../../config/service.ts';
-import { JobError } from '../../lifecycle/errors.ts';
-import { Refusal } from '../../lifecycle/refusal.ts';
-import { findFaults } from '../../ops/monitoring/readiness.ts';
-import type { AuditEvent } from '../../store/events.ts';
+import type { AuditEvent } from '../../adapters/database/events.ts';
+import { JobError } from '../../core/errors.ts';
+import { Refusal } from '../../core/refusal.ts';
+import { isLoopback } from '../../core/settings/service.ts';
+import { findFaults } from '../../features/monitoring/readiness.ts';
 import { type App, route, type Site } from '../app.ts';
 import { installationMetrics } from '../metrics.ts';
 

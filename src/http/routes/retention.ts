@@ -1,10 +1,20 @@
 import type { FastifyRequest } from 'fastify';
 import * as z from 'zod';
-import { hold, layer, manifest, newHold, newLayer, newPolicy, policy, report, sweep } from '../../api/retention.ts';
-import { retentionOperations } from '../../ops/retention.ts';
-import { addLayer } from '../../retention/layers.ts';
-import { addPolicy } from '../../retention/policies.ts';
-import { reportOn } from '../../retention/report.ts';
+import {
+  hold,
+  layer,
+  manifest,
+  newHold,
+  newLayer,
+  newPolicy,
+  policy,
+  report,
+  sweep,
+} from '../../core/api/retention.ts';
+import { addLayer } from '../../features/retention/layers.ts';
+import { retentionOperations } from '../../features/retention/operations.ts';
+import { addPolicy } from '../../features/retention/policies.ts';
+import { reportOn } from '../../features/retention/report.ts';
 import { ADMINS, type App, byId, OPERATORS, OVERSEERS, READERS, route, type Site } from '../app.ts';
 
 const TAG = 'Retention';

@@ -1,0 +1,21 @@
+import type { Kysely } from 'kysely';
+import type { Clock } from '../../core/clock.ts';
+import type { Queue } from './queue.ts';
+import type { Tables } from './schema.ts';
+
+export type Db = Kysely<Tables>;
+
+/** What SQLite and PostgreSQL do differently. The queries are the same on both. */
+export interface Database {
+  readonly kind: 'sqlite' | 'postgres';
+  readonly clock: Clock;
+  readonly queue: Queue;
+  read<T>(query: (db: Db) => Promise<T>): Promise<T>;
+  /** Runs `work` under the one write lock that all processes share, so that what it reads stays true until it commits. */
+  transact<T>(work: (db: Db) => Promise<T>): Promise<T>;
+  /** Lends a view that stays as it was when it was first read, and that keeps no writer waiting. */
+  snapshot<T>(use: (db: Db) => Promise<T>): Promise<T>;
+  /** Overwrites what the database's own log still has of deleted rows, as far as it can. */
+  scrub(): Promise<void>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,170 @@
+import type { ErrorClass } from '../../core/errors.ts';
+import type { RetentionClass } from '../../core/model.ts';
+import type { State, Step } from '../../core/states.ts';
+import type { EventRow, Job } from './schema.ts';
+import { scopeOf } from './scope.ts';
+import type { Db, Transaction } from './store.ts';
+
+/** What can be done with a job, besides changing its state. */
+export type Action =
+  | 'downloaded'
+  | 'granted'
+  | 'storage_attested_gone'
+  | 'link_made'
+  | 'link_revoked'
+  | 'delivery_requested'
+  | 'sent'
+  | 'send_unknown'
+  | 'send_failed'
+  | 'reported_delivered'
+  | 'reported_bounced'
+  | 'hold_placed'
+  | 'hold_released'
+  | 'erasure_requested'
+  | 'deleted'
+  | 'deletion_completed';
+
+/** What can be done with an installation, or with all of a tenant's jobs. */
+export type Operation =
+  | 'hold_placed'
+  | 'hold_released'
+  | 'policy_added'
+  | 'layer_added'
+  | 'layer_removed'
+  | 'retention_reported'
+  | 'backed_up'
+  | 'backup_removed'
+  | 'restored'
+  | 'overridden'
+  | 'quarantine_released'
+  | 'keys_rotated'
+  | 'token_created'
+  | 'token_revoked'
+  | 'endpoint_added'
+  | 'endpoint_removed'
+  | 'template_added'
+  | 'reconciled'
+  | 'capacity_measured'
+  | 'commit_timed'
+  | 'canary_run'
+  | 'drill_run';
+
+/** One transition, or one action. It holds no name, path, password or text of a document. */
+export interface AuditEvent extends Partial<Deletion> {
+  /** Only an event that is no transition has these two. Its `from` and `to` are null. */
+  action?: Action | Operation;
+  /** The id of the link, grant or delivery, or the digest of the artifact. */
+  subject?: string;
+  actor: string;
+  algorithm: 'ed25519' | null;
+  attempt: number;
+  /** The keyed digest of the business key. */
+  documentId: string | null;
+  errorClass: ErrorClass | null;
+  from: State | null;
+  inputSha256: string | null;
+  /** Null for an operation. */
+  jobId: string | null;
+  keyId: string | null;
+  outputSha256: string | null;
+  reasonCode: string | null;
+  schemaVersion: number;
+  tenant: string;
+  time: string;
+  to: State | null;
+}
+
+/** Who changes a job, and when. */
+export interface Author {
+  actor: string;
+  now: number;
+}
+
+interface Deletion {
+  retentionClass: RetentionClass;
+  policy: string;
+  layer: string;
+  /** Of the events that have expired. */
+  positions: number[];
+}
+
+export interface Deed<Name = Action> extends Partial<Deletion> {
+  action: Name;
+  subject: string | undefined;
+  reasonCode?: string | undefined;
+}
+
+export function recordDeed(tx: Transaction, job: Job, deed: Deed, author: Author): void {
+  tx.events.push(eventRow(job, null, deed, author));
+}
+
+export function recordOperation(tx: Transaction, tenant: string, deed: Deed<Operation>, author: Author): void {
+  const nobody = { id: null, attempt: 0, keyDigest: null, keyId: null, inputSha256: null, resultSha256: null };
+  tx.events.push(eventRow({ ...nobody, ...scopeOf(tenant) }, null, deed, author));
+}
+
+type About = Pick<Job, 'tenant' | 'schemaVersion' | 'attempt' | 'keyId' | 'inputSha256' | 'resultSha256'> &
+  Record<'id' | 'keyDigest', string | null> &
+  Partial<Pick<Job, 'policy'>>;
+
+/** The keys are in order and the values are ASCII, so the text is canonical under RFC 8785. */
+export function eventRow(
+  job: About,
+  from: State | null,
+  step: Step | Deed<Action | Operation>,
+  { actor, now }: Author,
+): EventRow {
+  const deed = 'action' in step ? step : undefined;
+  const transition = 'to' in step ? step : undefined;
+  const event: AuditEvent = {
+    action: deed?.action,
+    actor,
+    algorithm: job.keyId === null ? null : 'ed25519',
+    attempt: job.attempt,
+    documentId: job.keyDigest,
+    errorClass: transition?.errorClass ?? null,
+    from,
+    inputSha256: job.inputSha256,
+    jobId: job.id,
+    keyId: job.keyId,
+    layer: deed?.layer,
+    outputSha256: job.resultSha256,
+    policy: transition && from === null ? job.policy : deed?.policy,
+    positions: deed?.positions,
+    reasonCode: step.reasonCode ?? null,
+    retentionClass: deed?.retentionClass,
+    schemaVersion: job.schemaVersion,
+    subject: deed?.subject,
+    tenant: job.tenant,
+    time: new Date(transition?.at ?? now).toISOString(),
+    to: transition?.to ?? null,
+  };
+  return { tenant: job.tenant, schemaVersion: job.schemaVersion, jobId: job.id ?? '', body: JSON.stringify(event) };
+}
+
+export function eventsAfter(db: Db, tenant: string, sequence: number, limit: number) {
+  return db
+    .selectFrom('events')
+    .select(['sequence', 'position', 'jobId', 'body'])
+    .where('tenant', '=', tenant)
+    .where('sequence', '>', sequence)
+    .orderBy('sequence')
+    .limit(limit)
+    .execute();
+}
+
+export function eventRowsOf(db: Db, jobId: string) {
+  return db.selectFrom('events').select(['position', 'body']).where('jobId', '=', jobId).orderBy('position').execute();
+}
+
+export async function eventsOf(db: Db, jobId: string): Promise<AuditEvent[]> {
+  return (await eventRowsOf(db, jobId)).map(({ body }) => JSON.parse(body));
+}
+
+/** The database allows this only once the job is marked. */
+export async function removeEvents(db: Db, jobId: string, positions: number[]): Promise<void> {
+  for (let start = 0; start < positions.length; start += 1000) {
+    const some = positions.slice(start, start + 1000);
+    await db.deleteFrom('events').where('jobId', '=', jobId).where('position', 'in', some).execute();
+  }
+}

@@ -1,0 +1,166 @@
+import { CompiledQuery, sql } from 'kysely';
+import type { Job as Message, PgBoss } from 'pg-boss';
+import { inBatches } from '../../../core/coalesce.ts';
+import type { Db } from '../database.ts';
+import { type Appetite, fits, isWaiting, type Queue, rotated, type Ticket, waitingJobs } from '../queue.ts';
+import type { Job } from '../schema.ts';
+import type { Send } from './connection.ts';
+
+/** A message says only that a job was waiting at an epoch. Attempts, retries and deadlines are in our own tables. */
+type Note = Message<Pick<Job, 'id' | 'epoch'>>;
+type Line = Pick<Job, 'tenant' | 'schemaVersion' | 'memoryBytes'>;
+
+const JOBS = 'chancery-jobs';
+/** The shortest that pg-boss allows. */
+const HEARTBEAT_SECONDS = 10;
+const DAY = 86_400;
+const LEASED = { heartbeatSeconds: HEARTBEAT_SECONDS, expireInSeconds: DAY - 1, retryLimit: 2 ** 30 };
+/** A priority has 32 bits, so deadlines count in seconds from the year 2038. */
+const priorityOf = (deadline: number) => Math.max(2 ** 31 - Math.floor(deadline / 1000), 1 - 2 ** 31);
+
+/** pg-boss can leave groups out of a fetch, which gives each tenant its turn and each worker only what it can take. */
+const groupOf = ({ tenant, schemaVersion, memoryBytes }: Line) => `${tenant}/${schemaVersion}/${memoryBytes}`;
+const fenced = ({ id, retryCount }: Message<unknown>) => ({ id, retryCount });
+
+export function bossQueue(db: Db, send: Send): Queue & { close(): Promise<void> } {
+  /** By queue, the messages whose leases are being renewed. */
+  const held = new Map<string, Set<Message<unknown>>>();
+  let starting: Promise<PgBoss> | undefined;
+  let upkeep: NodeJS.Timeout | undefined;
+  let turn = 0;
+
+  async function open(name: string): Promise<PgBoss> {
+    starting ??= start(send).catch((error) => {
+      starting = undefined;
+      throw error;
+    });
+    const boss = await starting;
+    if (held.has(name)) return boss;
+    const options = name === JOBS ? { retryDelay: 1, retentionSeconds: 3650 * DAY } : { policy: 'exclusive' };
+    await boss.createQueue(name, { ...LEASED, ...options });
+    if (!held.has(name)) held.set(name, new Set());
+    return boss;
+  }
+
+  /** Renews our leases, and frees those that others have let lapse. */
+  async function keepUp(boss: PgBoss): Promise<void> {
+    for (const [name, messages] of held) if (messages.size > 0) await boss.touch(name, [...messages].map(fenced));
+    await boss.supervise();
+  }
+
+  async function fetch<Data>(name: string, options: Parameters<PgBoss['fetch']>[1]): Promise<Message<Data>[]> {
+    const boss = await open(name);
+    upkeep ??= setInterval(() => keepUp(boss).catch(() => {}), (HEARTBEAT_SECONDS * 1000) / 4).unref();
+    return boss.fetch<Data>(name, options);
+  }
+
+  /** Gives the jobs of the notes that still stand, and deletes the other notes. */
+  async function standing(notes: Note[]): Promise<{ note: Note; job: Job }[]> {
+    if (notes.length === 0) return [];
+    const ids = notes.map(({ data }) => data.id);
+    const jobs = await db.selectFrom('jobs').selectAll().where('id', 'in', ids).execute();
+    const pairs = notes.flatMap((note) => {
+      const job = jobs.find(({ id, epoch }) => id === note.data.id && epoch === note.data.epoch);
+      return job && isWaiting(job) ? { note, job } : [];
+    });
+    const spent = notes.filter((note) => !pairs.some((pair) => pair.note === note));
+    if (spent.length > 0) await (await open(JOBS)).deleteJob(JOBS, spent.map(fenced));
+    return pairs;
+  }
+
+  const giveBack = inBatches(async (notes: Note[]) => {
+    for (const note of notes) held.get(JOBS)?.delete(note);
+    const unclaimed = (await standing(notes)).map(({ note }) => fenced(note));
+    if (unclaimed.length > 0) await (await open(JOBS)).fail(JOBS, unclaimed);
+  });
+
+  async function takeFrom(ignoreGroups: string[], batchSize: number, appetite: Appetite): Promise<Ticket[]> {
+    for (;;) {
+      const notes = await fetch<Note['data']>(JOBS, { batchSize, ignoreGroups });
+      const pairs = await standing(notes);
+      const tickets = pairs.filter(({ job }) => fits(job, appetite));
+      await Promise.all(pairs.filter((pair) => !tickets.includes(pair)).map(({ note }) => giveBack(note)));
+      for (const { note } of tickets) held.get(JOBS)?.add(note);
+      if (notes.length === 0 || pairs.length > 0)
+        return tickets.map(({ job, note }) => ({ job, done: () => giveBack(note) }));
+    }
+  }
+
+  return {
+    async enqueue(tx, moved) {
+      const messages = moved.filter(isWaiting).map((job) => ({
+        data: { id: job.id, epoch: job.epoch },
+        group: { id: groupOf(job) },
+        priority: priorityOf(job.deadline),
+        startAfter: `${Math.max(job.readyAt - job.updatedAt, 0) / 1000} seconds`,
+      }));
+      if (messages.length === 0) return;
+      const executeSql = (text: string, values?: unknown[]) => tx.executeQuery(CompiledQuery.raw(text, values));
+      await (await open(JOBS)).insert(JOBS, messages, { db: { executeSql } });
+    },
+
+    async take(appetite) {
+      await open(JOBS);
+      const lines = await waitingLines(db);
+      const wanted = lines.filter(
+        (line) => line.schemaVersion <= appetite.schemaVersion && line.memoryBytes <= appetite.memoryBudget,
+      );
+      const tenants = rotated([...new Set(wanted.map(({ tenant }) => tenant))], turn++);
+      const tickets: Ticket[] = [];
+      for (const [index, tenant] of tenants.entries()) {
+        const share = Math.ceil((appetite.count - tickets.length) / (tenants.length - index));
+        const others = lines.filter((line) => line.tenant !== tenant || !wanted.includes(line));
+        try {
+          if (share > 0) tickets.push(...(await takeFrom(others.map(groupOf), share, appetite)));
+        } catch (error) {
+          // What is held must reach the worker, or its lease would be renewed for ever.
+          if (tickets.length === 0) throw error;
+        }
+      }
+      return tickets;
+    },
+
+    async alone(duty, interval, run) {
+      const name = `chancery-${duty}`;
+      const boss = await open(name);
+      await boss.send(name);
+      const [message] = await fetch(name, {});
+      if (!message) return;
+      held.get(name)?.add(message);
+      try {
+        await run();
+      } finally {
+        held.get(name)?.delete(message);
+        await boss.deleteJob(name, fenced(message));
+        await boss.send(name, null, { startAfter: `${interval / 1000} seconds` });
+      }
+    },
+
+    async close() {
+      clearInterval(upkeep);
+      await (await starting?.catch(() => {}))?.stop({ graceful: false });
+    },
+  };
+}
+
+/** PostgreSQL reads every row for a `distinct`. This steps through the index from one line to the next. */
+async function waitingLines(db: Db): Promise<Line[]> {
+  const line = sql`"tenant", "schemaVersion", "memoryBytes"`;
+  const jobs = waitingJobs(db).select(['tenant', 'schemaVersion', 'memoryBytes']).orderBy(line).limit(1);
+  const next = jobs.where(sql<boolean>`(${line}) > (last."tenant", last."schemaVersion", last."memoryBytes")`);
+  const lines = sql<Line>`with recursive lines as (${jobs} union all select next.* from lines last, lateral ${next} next)
+    select * from lines`;
+  return (await lines.execute(db)).rows;
+}
+
+async function start(executeSql: Send): Promise<PgBoss> {
+  const { PgBoss } = await import('pg-boss');
+  const boss = new PgBoss({
+    db: { executeSql },
+    supervise: false,
+    schedule: false,
+    registerInstance: false,
+    monitorIntervalSeconds: 2,
+  });
+  return boss.on('error', () => {}).start();
+}

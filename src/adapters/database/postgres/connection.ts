@@ -1,0 +1,114 @@
+import {
+  type DatabaseConnection,
+  type Driver,
+  Kysely,
+  PostgresAdapter,
+  PostgresIntrospector,
+  PostgresQueryCompiler,
+} from 'kysely';
+import pg from 'pg';
+import { codeOf, JobError, messageOf, UsageError } from '../../../core/errors.ts';
+import { isLoopback } from '../../../core/settings/service.ts';
+import type { Db } from '../database.ts';
+import type { Tables } from '../schema.ts';
+
+export type Send = (text: string, values?: unknown[]) => Promise<pg.QueryResult>;
+
+const { INT8, NUMERIC } = pg.types.builtins;
+const adapter = new PostgresAdapter();
+/** Connection, rollback, resources, a lock that was not had, an operator's action, a standby, and a plan that a migration outdated. */
+const PASSING = /^(08|40|53|55P03|57|58|25006|25P03|0A000)/;
+/** A refused login, and a database that is missing or closed. At the start they are mistakes, and later outages. */
+const REFUSED = /^(28|3D000|55000)/;
+const CAUSES: Record<string, string> = {
+  25006: 'it is read-only',
+  28000: 'it refuses the login',
+  '28P01': 'it refuses the password',
+  53100: 'its volume is full',
+};
+
+/** Off this machine the server's certificate is verified, unless the URL's own `sslmode` says otherwise. */
+export function clientConfig(url: string): pg.ClientConfig {
+  const connectionString = withSystemRoots(url);
+  const { host } = new pg.Client({ connectionString });
+  return {
+    connectionString,
+    ssl: isLoopback(host) || host.startsWith('/') ? undefined : true,
+    fallback_application_name: 'chancery',
+    connectionTimeoutMillis: 5000,
+    query_timeout: 60_000,
+    keepAlive: true,
+    types: { getTypeParser: (oid: number) => (oid === INT8 || oid === NUMERIC ? Number : pg.types.getTypeParser(oid)) },
+  } as pg.ClientConfig;
+}
+
+/** To libpq, `sslrootcert=system` means the usual authorities, and `verify-full`. The driver would take it for a file. */
+function withSystemRoots(url: string): string {
+  const [address, query] = url.split(/\?(.*)/s);
+  const parameters = new URLSearchParams(query);
+  if (parameters.get('sslrootcert') !== 'system') return url;
+  if ((parameters.get('sslmode') ?? 'verify-full') !== 'verify-full')
+    throw new UsageError('sslrootcert=system needs sslmode=verify-full');
+  parameters.delete('sslrootcert');
+  parameters.set('sslmode', 'verify-full');
+  return `${address}?${parameters}`;
+}
+
+/** The server and database, without credentials. */
+export function placeOf(url: string): string {
+  const { host, port, database } = new pg.Client(clientConfig(url));
+  return `${host}:${port}/${database}`;
+}
+
+/** Whatever the server did not itself refuse is an outage. */
+export function rethrow(error: unknown): never {
+  if (codeOf(error) === '22003') throw new UsageError('A number is out of range.');
+  const code = codeOf(error);
+  const isFinal = error instanceof pg.DatabaseError && !PASSING.test(code) && !REFUSED.test(code);
+  if (error instanceof JobError || isFinal) throw error;
+  const why = CAUSES[code] ?? (code === 'unknown error' ? messageOf(error) : code);
+  throw new JobError('unavailable', `The database is unavailable (${why}). Check it, and databaseUrl.`);
+}
+
+/** For a process's first connection, where a refusal is a mistake in the settings. */
+export function rethrowAtStart(error: unknown): never {
+  if (!REFUSED.test(codeOf(error))) rethrow(error);
+  throw error;
+}
+
+/** PostgreSQL's text cannot hold NUL, so a value with one should match nothing. */
+const storable = (value: unknown) =>
+  typeof value === 'string' && value.includes('\0') ? value.replaceAll('\0', '\uFFFD') : value;
+
+/** Kysely over `send`. Unlike Kysely's own transactions, it does not wait for one answer before it sends the next query. */
+export function queriesOver(send: Send): Db {
+  const connection: DatabaseConnection = {
+    async executeQuery({ sql, parameters }) {
+      const { rows, rowCount } = await send(sql, parameters.map(storable));
+      return { rows, numAffectedRows: BigInt(rowCount ?? 0) };
+    },
+    streamQuery: unsupported,
+  };
+  const nothing = async () => {};
+  const driver: Driver = {
+    init: nothing,
+    acquireConnection: async () => connection,
+    releaseConnection: nothing,
+    destroy: nothing,
+    beginTransaction: unsupported,
+    commitTransaction: unsupported,
+    rollbackTransaction: unsupported,
+  };
+  return new Kysely<Tables>({
+    dialect: {
+      createDriver: () => driver,
+      createAdapter: () => adapter,
+      createQueryCompiler: () => new PostgresQueryCompiler(),
+      createIntrospector: (db) => new PostgresIntrospector(db),
+    },
+  });
+}
+
+function unsupported(): never {
+  throw new Error('Transactions begin in the store, and queries are paged.');
+}

@@ -1,0 +1,36 @@
+import { hash } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { unlessAborted } from '../../core/abort.ts';
+import { changed } from '../threads/input.ts';
+import { outputTo } from '../threads/output.ts';
+import type { Pool } from '../threads/pool.ts';
+import type { Engine, Recipe } from './engine.ts';
+
+/** Your own decryptor. The same input must always give the same bytes under one `outputFormat`. */
+export interface Decryptor extends Recipe {
+  /** Gives the decrypted PDF. Chancery zeroes the returned bytes once it has used them. */
+  decrypt(request: { bytes: Buffer; passwords: readonly string[]; signal: AbortSignal }): Promise<Uint8Array>;
+}
+
+export function customEngine(pool: Pool, decryptor: Decryptor): Engine {
+  return {
+    memoryFor: (size) => 3 * size,
+    async decrypt({ input, passwords, destination, signal }) {
+      const bytes = await readFile(input.path).catch(() => undefined);
+      if (!bytes || hash('sha256', bytes) !== input.sha256) throw changed();
+      const plain = await unlessAborted(signal, () => decryptor.decrypt({ bytes, passwords, signal }));
+      const shared = new Uint8Array(new SharedArrayBuffer(plain.length));
+      try {
+        shared.set(plain);
+        const pages = await pool.run('validate', { memory: shared.buffer }, { bytes: plain.length, signal });
+        const output = outputTo(destination);
+        output.write(shared);
+        const { name, outputFormat } = decryptor;
+        return { ...output.end(), pages, encryption: null, repairs: [], decryptor: { name, outputFormat } };
+      } finally {
+        plain.fill(0);
+        shared.fill(0);
+      }
+    },
+  };
+}

@@ -1,0 +1,33 @@
+import type { SupplierSignature } from '../../core/evidence/statement.ts';
+import type { Fingerprint, Input } from '../threads/input.ts';
+import type { Destination } from '../threads/output.ts';
+
+/** What decides a result's bytes, and so what it takes to reproduce them. */
+export interface Recipe {
+  name: string;
+  /** The version of the decryptor's output format. */
+  outputFormat: string;
+}
+
+export interface DecryptRequest {
+  input: Input;
+  passwords: readonly string[];
+  destination: Destination;
+  signal: AbortSignal;
+}
+
+export interface Decrypted extends Fingerprint {
+  decryptor: Recipe;
+  pages: number;
+  encryption: { cipher: string; revision: number } | null;
+  repairs: string[];
+  /** The input's own, as they were before decryption. */
+  signatures?: SupplierSignature[];
+}
+
+/** The boundary that every decryptor is adapted to. Once `decrypt` has settled, it writes nothing more. */
+export interface Engine {
+  /** The memory that it needs for an input of `size` bytes. */
+  memoryFor(size: number): number;
+  decrypt(request: DecryptRequest): Promise<Decrypted>;
+}

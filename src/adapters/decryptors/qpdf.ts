@@ -1,0 +1,87 @@
+import { type ErrorClass, JobError, UsageError } from '../../core/errors.ts';
+import type { Subtlety } from '../../core/pdf/decrypt/decryption.ts';
+import { runProgram } from '../system/process.ts';
+import { changed } from '../threads/input.ts';
+import { outputTo } from '../threads/output.ts';
+import { outOfTime, type Pool } from '../threads/pool.ts';
+import { streamingMemory } from './builtin.ts';
+import type { DecryptRequest, Engine } from './engine.ts';
+
+const ARGUMENTS = [
+  '--decrypt',
+  '--password-file=-',
+  '--password-mode=hex-bytes',
+  '--deterministic-id',
+  '--stream-data=preserve',
+];
+const [SUCCESS, WARNINGS] = [0, 3];
+const GARBLED: Record<Subtlety, string> = {
+  attachment_filter: 'attachments that have a crypt filter of their own',
+  untyped_signature: 'a signature that has no /Type /Sig',
+};
+
+/** The system's qpdf. Password and result travel by pipes. `builtin` copies files that are not encrypted. */
+export async function qpdfEngine(pool: Pool, builtin: Engine): Promise<Engine> {
+  const outputFormat = await qpdfVersion();
+  return {
+    memoryFor: (size) => streamingMemory(size) + 32 * 2 ** 20,
+    async decrypt(request) {
+      const { input, passwords, signal } = request;
+      const load = { bytes: input.size, signal };
+      const { passwordHex, subtleties, ...findings } = await pool.run('inspect', { input, passwords }, load);
+      if (passwordHex === undefined) return builtin.decrypt(request);
+      const [subtlety] = subtleties;
+      if (subtlety) throw beyondQpdf(`garbles ${GARBLED[subtlety]}`);
+
+      const { code, result } = await runQpdf(request, passwordHex, pool.timeLimit);
+      const after = await pool.run('fingerprint', { path: input.path, maxSize: Number.POSITIVE_INFINITY }, load);
+      if (after.sha256 !== input.sha256) throw changed();
+      if (code === null) throw new Error('qpdf was killed.');
+      if (code !== SUCCESS && code !== WARNINGS) throw beyondQpdf('cannot read it', 'malformed_pdf');
+      if (code === WARNINGS && findings.repairs.includes('cross_reference_rebuilt')) {
+        throw beyondQpdf('may lose content as it repairs it', 'malformed_pdf');
+      }
+      const repairs = code === WARNINGS ? [...findings.repairs, 'qpdf_warned'] : findings.repairs;
+      return { ...result, ...findings, repairs, decryptor: { name: 'qpdf', outputFormat } };
+    },
+  };
+}
+
+async function runQpdf({ input, destination, signal }: DecryptRequest, passwordHex: string, timeLimit: number) {
+  const output = outputTo(destination);
+  const limit = new AbortController();
+  const timer = setTimeout(() => limit.abort(outOfTime(timeLimit)), timeLimit);
+  try {
+    const { code } = await runProgram({
+      command: ['qpdf', ...ARGUMENTS, input.path, '-'],
+      env: { PATH: process.env.PATH },
+      signal: AbortSignal.any([signal, limit.signal]),
+      input: `${passwordHex}\n`,
+      output: output.write,
+    });
+    return { code, result: output.end() };
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+async function qpdfVersion(): Promise<string> {
+  let text = '';
+  await runProgram({
+    command: ['qpdf', '--version'],
+    env: { PATH: process.env.PATH },
+    signal: AbortSignal.timeout(30_000),
+    output: (chunk) => {
+      text += chunk;
+    },
+  });
+  const version = /version (\d+)[.\d]*/.exec(text);
+  if (!version || Number(version[1]) < 11) {
+    throw new UsageError('The qpdf decryptor needs qpdf 11 or later on the PATH. Install it, or use the builtin one.');
+  }
+  return version[0].slice('version '.length);
+}
+
+function beyondQpdf(what: string, errorClass: ErrorClass = 'unsupported_encryption'): JobError {
+  return new JobError(errorClass, `qpdf is unfit for this PDF: it ${what}. Use --decryptor builtin.`);
+}

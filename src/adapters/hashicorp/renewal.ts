@@ -1,0 +1,54 @@
+import * as z from 'zod';
+import { sleep, systemClock } from '../../core/clock.ts';
+import type { VaultServerConfig } from '../../core/settings/signers.ts';
+import { currentToken, VaultRefusal, vaultClient } from './client.ts';
+
+/** How soon a replaced token is noticed, and a renewal that met an outage is tried again. */
+const POLL_MS = 1000;
+/** A root or batch token cannot be renewed, nor one whose policy forbids it. A policy can change, though. */
+const AFTER_REFUSAL_MS = 60_000;
+const TIME_LIMIT_MS = 10_000;
+
+const leaseSchema = z.object({ lease_duration: z.number() });
+
+/**
+ * Renews the token at once, and then after each third of its lease, until the returned function is called. An idle
+ * process needs that most. A failure is left for the token's users to meet and report.
+ */
+export function renewToken(server: VaultServerConfig | undefined): () => void {
+  const stop = new AbortController();
+  if (server) void keepRenewing(server, stop.signal);
+  return () => stop.abort();
+}
+
+async function keepRenewing(server: VaultServerConfig, signal: AbortSignal): Promise<void> {
+  // Vault counts a lease in real time. The timer must not keep a finished command alive.
+  const clock = {
+    ...systemClock,
+    after: (delay: number, wake: () => void) => systemClock.after(delay, wake, { background: true }),
+  };
+  let next = { token: '', at: 0 };
+  while (!signal.aborted) {
+    try {
+      const token = currentToken(server);
+      if (token !== next.token || clock.now() >= next.at)
+        next = { token, at: clock.now() + (await renew(server, signal)) };
+    } catch {
+      next.at = 0;
+    }
+    const remaining = next.at - clock.now();
+    await sleep(clock, remaining > 0 ? Math.min(remaining, POLL_MS) : POLL_MS, signal);
+  }
+}
+
+/** Gives the milliseconds until it is due again. */
+async function renew(server: VaultServerConfig, signal: AbortSignal): Promise<number> {
+  const request = { path: 'auth/token/renew-self', body: {}, part: 'auth' as const, timeLimit: TIME_LIMIT_MS, signal };
+  try {
+    const { lease_duration } = await vaultClient('vaultServer', server).ask({ ...request, expect: leaseSchema });
+    return (lease_duration * 1000) / 3;
+  } catch (error) {
+    if (error instanceof VaultRefusal && [400, 403].includes(error.status)) return AFTER_REFUSAL_MS;
+    throw error;
+  }
+}

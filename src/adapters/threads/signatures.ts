@@ -1,0 +1,27 @@
+import type { SupplierSignature } from '../../core/evidence/statement.ts';
+import type { OpenPdf } from '../../core/pdf/decrypt/open.ts';
+import type { SignatureReport } from '../../core/pdf/signatures/report.ts';
+import { verifyOpened } from '../../core/pdf/signatures/verify.ts';
+import { trust } from './trust.ts';
+
+export function reportsOn(pdf: OpenPdf, passwords: readonly string[]): SignatureReport[] {
+  return verifyOpened(pdf, { passwords, trust, now: new Date() });
+}
+
+export const stands = ({ intact, laterChanges }: SignatureReport) => intact && laterChanges !== 'forbidden';
+
+/** What the evidence records of an input's own signatures: each verdict and certificate's digest, but no name. */
+export function signaturesOf(pdf: OpenPdf, passwords: readonly string[]): { signatures?: SupplierSignature[] } {
+  const signatures = reportsOn(pdf, passwords).map(
+    ({ kind, certificateSha256, intact, coversWholeFile, laterChanges, trusted, valid }) => ({
+      kind,
+      certificateSha256,
+      intact,
+      coversWholeFile,
+      laterChanges,
+      trusted,
+      valid,
+    }),
+  );
+  return signatures.length > 0 ? { signatures } : {};
+}

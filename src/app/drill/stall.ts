@@ -1,0 +1,85 @@
+import type { Job } from '../../adapters/database/schema.ts';
+import { chooseEngines } from '../../adapters/decryptors/choose.ts';
+import { heldSecrets } from '../../adapters/secrets/sources.ts';
+import type { Workspace } from '../../adapters/workspace/workspace.ts';
+import { unlessAborted } from '../../core/abort.ts';
+import type { Attempt, AttemptEnd } from '../../engine/attempt.ts';
+import { draftJob } from '../../engine/draft.ts';
+import type { Means } from '../../engine/means.ts';
+import { updateAttempt } from '../../engine/queries/attempts.ts';
+import { acceptJobs } from '../../engine/queries/jobs.ts';
+import { choosePolicy } from '../../features/retention/policies.ts';
+import { attemptSeal, type SealSetup } from '../../kinds/seal/attempt.ts';
+import type { Specimen, Stage } from './stage.ts';
+
+/** A real attempt, halted with its plaintext in place. */
+interface Stalled {
+  jobId: string;
+  /** The plaintext, in the disk workspace. */
+  file: string | undefined;
+  /** Makes it look as it would after its process had died: its lease is out, and nobody renews it. */
+  abandon(): Promise<void>;
+  /** Lets it go on, as a worker that was only frozen would. */
+  wake(): Promise<AttemptEnd>;
+}
+
+export async function stall(stage: Stage, specimen: Specimen, at: 'decrypted' | 'committed'): Promise<Stalled> {
+  const { context, signal, onDisk } = stage;
+  const { pool, settings, store, worker, clock } = context;
+  const job = await accept(stage, specimen);
+  const [reached, woken] = [latch<{ attempt: Attempt; workspace: Workspace }>(), latch<void>()];
+  const halt = (held: { attempt: Attempt; workspace: Workspace }) => {
+    reached.open(held);
+    return unlessAborted(signal, () => woken.opened);
+  };
+  const { input, id, password } = specimen;
+  const means: Means = {
+    signal,
+    draft: null,
+    withInputs: (_, use) => use([{ input, id, secrets: [heldSecrets([password])] }]),
+    onCommit: at === 'committed' ? halt : undefined,
+  };
+  const engines = await chooseEngines(pool, 'builtin', settings.outputFormat);
+  const setup: SealSetup = { engines, onDisk, program: at === 'decrypted' ? halt : undefined };
+  const ended = attemptSeal(context, job, means, setup);
+  stage.pending.push(ended);
+
+  const first = await Promise.race([reached.opened, ended]);
+  if ('ran' in first)
+    throw new Error(`A synthetic job was never ${at}: ${first.failure?.reason ?? 'it was not admitted.'}`);
+  const attemptId = first.attempt.id;
+  return {
+    jobId: job.id,
+    file: first.workspace.file,
+    abandon() {
+      worker.leases.delete(attemptId);
+      return store.write((tx) => updateAttempt(tx, attemptId, { leaseUntil: clock.now() - settings.lease }));
+    },
+    wake() {
+      woken.open();
+      return ended;
+    },
+  };
+}
+
+async function accept({ context, caller: { tenant } }: Stage, { file, id, input }: Specimen): Promise<Job> {
+  const policy = await choosePolicy(context, tenant);
+  const job = draftJob(context, {
+    tenant,
+    kind: 'seal',
+    key: [id],
+    inputs: [input],
+    details: { path: file, id },
+    policy,
+  });
+  await context.store.write((tx) => acceptJobs(tx, [job], context.worker.author()));
+  return job;
+}
+
+function latch<T>() {
+  let open: (value: T) => void = () => {};
+  const opened = new Promise<T>((resolve) => {
+    open = resolve;
+  });
+  return { open, opened };
+}

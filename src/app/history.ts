@@ -1,0 +1,147 @@
+import { type AuditEvent, eventsOf } from '../adapters/database/events.ts';
+import type { DocumentSignerCall, Job, SignerCall } from '../adapters/database/schema.ts';
+import type { Delivery, Job as JobResource } from '../core/api/resources.ts';
+import type { Manifest } from '../core/api/retention.ts';
+import { isoOrNull, isoTime } from '../core/clock.ts';
+import type { ErrorClass } from '../core/errors.ts';
+import type { State } from '../core/states.ts';
+import type { Context } from '../engine/context.ts';
+import { type Details, detailsOf, reasonOf } from '../engine/details.ts';
+import { attemptsOf } from '../engine/queries/attempts.ts';
+import { isDeleted } from '../engine/queries/jobs.ts';
+import { outputDescriptions } from '../engine/queries/outputs.ts';
+import { documentSignerCallsOf, isSigned, signerCallsOf } from '../engine/queries/signatures.ts';
+import { type Artifact, type DocumentLoss, describeOutputs } from '../engine/signing/outputs.ts';
+import { deliveriesOf } from '../features/delivery/queries.ts';
+import { describeDelivery } from '../features/delivery/recipients.ts';
+import { manifestOf } from '../features/retention/manifest.ts';
+
+export interface JobSummary {
+  id: string;
+  kind: 'seal' | 'packet';
+  state: State;
+  /** Where the input was when the job was accepted. */
+  file: string;
+  /** A packet's key; or the id that a sealed document was given, or else its SHA-256. */
+  key: string | string[] | null;
+  reference: string | null;
+  errorClass: ErrorClass | null;
+  reason: string | null;
+  inputSha256: string | null;
+  resultSha256: string | null;
+  /** The key of the committed signature. Null if there is none. */
+  keyId: string | null;
+  /** The rejected job that this one was resubmitted after. */
+  previousJobId: string | null;
+  /** The job of the packet that this one corrects. */
+  supersedes: string | null;
+  acceptedAt: string;
+  updatedAt: string;
+  deadline: string;
+}
+
+export interface JobHistory extends JobSummary {
+  attempts: {
+    /** Null where a recorded result was only reproduced. */
+    number: number | null;
+    workerId: string;
+    startedAt: string;
+    leaseUntil: string;
+    /** What admission reserved. */
+    memoryBytes: number;
+    endedAt: string | null;
+    errorClass: ErrorClass | null;
+    reason: string | null;
+    purgeError: string | null;
+    purgedAt: string | null;
+  }[];
+  signerCalls: { attempt: number; keyId: string; idempotencyKey: string; calledAt: string }[];
+  /** One for each PDF that went to the signer. */
+  documentSignerCalls: JobHistory['signerCalls'];
+  /** A packet's inputs. */
+  manifest: NonNullable<Details['manifest']>;
+  artifacts: Artifact[];
+  losses: DocumentLoss[];
+  warnings: string[];
+  deliveries: Delivery[];
+  events: AuditEvent[];
+  lastEvent: AuditEvent | null;
+  signaturePresent: boolean;
+  retention: Manifest;
+}
+
+export function summarise({ keyring }: Context, job: Job): JobSummary {
+  const { id, kind, state, errorClass, inputSha256, resultSha256, keyId, previousJobId, supersedes } = job;
+  const details = detailsOf(keyring, job);
+  return {
+    id,
+    kind,
+    state,
+    file: details.path,
+    key: isDeleted(job, 'artifacts') ? null : (details.key ?? details.id ?? inputSha256),
+    reference: details.reference ?? null,
+    errorClass,
+    reason: reasonOf(keyring, job),
+    inputSha256,
+    resultSha256,
+    keyId,
+    previousJobId,
+    supersedes,
+    acceptedAt: isoTime(job.acceptedAt),
+    updatedAt: isoTime(job.updatedAt),
+    deadline: isoTime(job.deadline),
+  };
+}
+
+export function history(context: Context, job: Job): Promise<JobHistory> {
+  const read = context.store.read(async (db) => ({
+    ...summarise(context, job),
+    attempts: (await attemptsOf(db, job.id)).map((attempt) => ({
+      number: attempt.number,
+      workerId: attempt.workerId,
+      startedAt: isoTime(attempt.startedAt),
+      leaseUntil: isoTime(attempt.leaseUntil),
+      memoryBytes: attempt.memoryBytes,
+      endedAt: isoOrNull(attempt.endedAt),
+      errorClass: attempt.errorClass,
+      reason: reasonOf(context.keyring, job, attempt.reason),
+      purgeError: attempt.purgeError,
+      purgedAt: isoOrNull(attempt.purgedAt),
+    })),
+    signerCalls: (await signerCallsOf(db, job.id)).map(callOf),
+    documentSignerCalls: (await documentSignerCallsOf(db, job.id)).map(callOf),
+    manifest: detailsOf(context.keyring, job).manifest ?? [],
+    ...describeOutputs(context, job, (await outputDescriptions(db, [job.id]))[0]?.description),
+    deliveries: (await deliveriesOf(db, [job.id])).map((row) => describeDelivery(context, job, row)),
+    events: await eventsOf(db, job.id),
+    signaturePresent: isSigned(job),
+    retention: await manifestOf(db, job),
+  }));
+  return read.then((found) => ({ ...found, lastEvent: found.events.at(-1) ?? null }));
+}
+
+function callOf({ attempt, keyId, idempotencyKey, calledAt }: SignerCall | DocumentSignerCall) {
+  return { attempt, keyId, idempotencyKey, calledAt: isoTime(calledAt) };
+}
+
+/** Jobs as the API shows them: without paths, and with their artifacts and deliveries. */
+export async function resourcesOf(context: Context, jobs: Job[]): Promise<JobResource[]> {
+  const ids = jobs.filter(({ resultSha256, finishedAt }) => resultSha256 ?? finishedAt).map(({ id }) => id);
+  const [outputs, deliveries] =
+    ids.length === 0
+      ? [[], []]
+      : await context.store.read((db) => Promise.all([outputDescriptions(db, ids), deliveriesOf(db, ids)]));
+  return jobs.map((job) => {
+    const { file: _, ...summary } = summarise(context, job);
+    return {
+      ...summary,
+      documents: detailsOf(context.keyring, job).manifest ?? [],
+      ...describeOutputs(context, job, outputs.find(({ jobId }) => jobId === job.id)?.description),
+      deliveries: deliveries.filter(({ jobId }) => jobId === job.id).map((row) => describeDelivery(context, job, row)),
+    };
+  });
+}
+
+export async function resourceOf(context: Context, job: Job): Promise<JobResource> {
+  return (await resourcesOf(context, [job]))[0] as JobResource;
+}

@@ -1,0 +1,92 @@
+import type { Job } from '../adapters/database/schema.ts';
+import type { Failure } from '../core/errors.ts';
+import { type Envelope, envelopeOf } from '../core/evidence/envelope.ts';
+import type { Receipt } from '../core/evidence/receipt.ts';
+import { Refusal } from '../core/refusal.ts';
+import { type State, TRANSITIONS } from '../core/states.ts';
+import { signedOf } from '../engine/attest.ts';
+import { authorOf, type Caller, localCaller } from '../engine/caller.ts';
+import type { Context } from '../engine/context.ts';
+import { type JobRef, jobOf } from '../engine/lookup.ts';
+import { rejectJob } from '../engine/outcomes.ts';
+import { advance, getJob, jobsAfter } from '../engine/queries/jobs.ts';
+import { certificateOf, receiptOf } from '../features/audit/receipt.ts';
+import { history, type JobHistory, type JobSummary, summarise } from './history.ts';
+import { checked } from './options.ts';
+
+export interface Jobs {
+  /** Oldest first. */
+  list(filter?: { state?: State | undefined }): AsyncIterable<JobSummary>;
+  /** Of several jobs under one key or for one file, the one that holds the key, or else the newest. */
+  show(ref: JobRef): Promise<JobHistory>;
+  /** Queues a parked job again. */
+  redrive(ref: JobRef): Promise<JobSummary>;
+  /** Ends a job that has no signature. Its worker, if it has one, stops and purges. */
+  reject(ref: JobRef, reason?: string): Promise<JobSummary>;
+  evidence(ref: JobRef): Promise<Envelope>;
+  /** Its evidence and events, with the proof that they are in the log. */
+  receipt(ref: JobRef): Promise<Receipt>;
+  /** The receipt as a PDF of one page. */
+  certificate(ref: JobRef): Promise<Buffer>;
+}
+
+const PAGE = 500;
+
+export function jobOperations(context: Context, caller = localCaller(context)): Jobs {
+  const { store } = context;
+  const lookUp = (ref: JobRef) => jobOf(context, caller, ref);
+  return {
+    async *list(filter = {}) {
+      const { state } = checked('jobs.list', filter);
+      for (let after: string | undefined = ''; after !== undefined; ) {
+        const from: string = after;
+        const page = await store.read((db) => jobsAfter(db, { tenant: caller.tenant, state }, from, PAGE));
+        for (const job of page) yield summarise(context, job);
+        after = page.at(-1)?.id;
+      }
+    },
+
+    show: async (ref) => history(context, await lookUp(ref)),
+
+    async redrive(ref) {
+      const { id } = await lookUp(ref);
+      const job = await store.write(async (tx) => {
+        const current = await getJob(tx.db, id);
+        if (current.state !== 'parked') return current;
+        const author = authorOf(context, caller);
+        const patch = { unknownFailures: 0, readyAt: author.now, epoch: current.epoch + 1 };
+        return (await advance(tx, current, [{ to: 'accepted', reasonCode: 'redrive' }], author, patch)) ?? current;
+      });
+      if (job.state === 'rejected') throw new Refusal(`Job ${id} is rejected, which is final. Submit it again.`);
+      return summarise(context, job);
+    },
+
+    async reject(ref, reason = 'An operator rejected the job. Submit it again if that was a mistake.') {
+      return summarise(
+        context,
+        await endJob(context, caller, await lookUp(ref), { errorClass: 'operator_rejected', reason }),
+      );
+    },
+
+    async evidence(ref) {
+      const job = await lookUp(ref);
+      const signed = await signedOf(context, job);
+      if (!signed && job.keyId) throw new Refusal(`The evidence of job ${job.id} has expired.`, 'gone');
+      if (!signed) throw new Refusal(`Job ${job.id} is ${job.state} and has no signature, so there is no evidence.`);
+      return envelopeOf(signed);
+    },
+
+    receipt: async (ref) => receiptOf(context, await lookUp(ref)),
+    certificate: async (ref) => certificateOf(context, await lookUp(ref)),
+  };
+}
+
+export async function endJob(context: Context, caller: Caller, { id }: Job, failure: Failure): Promise<Job> {
+  const job = await context.store.write(async (tx) => {
+    const current = await getJob(tx.db, id);
+    if (current.resultSha256 !== null || !TRANSITIONS[current.state].includes('rejected')) return current;
+    return (await rejectJob(tx, context.keyring, current, failure, authorOf(context, caller))) ?? current;
+  });
+  if (job.state !== 'rejected') throw new Refusal(`Job ${id} is signed, and can no longer be rejected.`);
+  return job;
+}

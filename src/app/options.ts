@@ -1,0 +1,53 @@
+import type { OpenOptions } from '../adapters/parts.ts';
+import { namesOf, warnOfUnknown } from '../core/options.ts';
+import type { Audit } from '../features/audit/operations.ts';
+import type { verifyLog } from '../features/audit/verify-export.ts';
+import type { Backups } from '../features/backup/operations.ts';
+import type { RestoreOptions } from '../features/backup/restore.ts';
+import type { Retention } from '../features/retention/operations.ts';
+import type { RunOptions } from '../intake/run/options.ts';
+import type { SealOptions } from '../intake/seal-options.ts';
+import type { CanaryOptions } from './canary.ts';
+import type { CapacityOptions } from './capacity/capacity.ts';
+import type { Jobs } from './jobs.ts';
+import type { MoveOptions } from './move.ts';
+import type { VerifyOptions } from './verify/evidence.ts';
+import type { verifyPdf } from './verify/pdf.ts';
+
+type OptionsOf<Call extends (...given: never[]) => unknown, At extends number = 0> = NonNullable<Parameters<Call>[At]>;
+
+export type VerifyPdfOptions = OptionsOf<typeof verifyPdf, 1>;
+export type VerifyLogOptions = Parameters<typeof verifyLog>[1];
+
+const CONFIG = ['data', 'config', 'settings'] as const;
+export const OPEN = [...CONFIG, 'create', 'signer', 'documentSigner'] as const;
+const READING = ['passwords', 'passwordFile', 'passwordEnv', 'secrets', 'signal'] as const;
+const RUN = [...READING, 'askPassword', 'evidence', 'out', 'onStart', 'onResult', 'onNotice'] as const;
+const SEAL = [...RUN, 'exec', 'onPlaintext', 'rerunExec', 'workspace', 'decryptor', 'embed', 'retention'] as const;
+const SAMPLE = ['percentile', 'documentSize', 'documentMemory', 'documentTime'] as const;
+const MACHINE = ['disk', 'freePercent', 'memory', 'cores', 'signerQuota', 'auditLatency'] as const;
+
+const KNOWN = {
+  open: namesOf<OpenOptions>()(...OPEN),
+  migrate: namesOf<MoveOptions>()(...CONFIG, 'to', 's3'),
+  restore: namesOf<RestoreOptions>()(...OPEN, 'journal'),
+  seal: namesOf<SealOptions>()(...SEAL),
+  packet: namesOf<RunOptions>()(...RUN),
+  capacity: namesOf<CapacityOptions>()(...READING, ...SAMPLE, ...MACHINE, 'decryptor'),
+  canary: namesOf<CanaryOptions>()(...READING, 'decryptors'),
+  verify: namesOf<VerifyOptions>()(...READING, 'key', 'file', 'input', 'decryptor'),
+  verifyPdf: namesOf<VerifyPdfOptions>()(...READING, 'trust'),
+  verifyLog: namesOf<VerifyLogOptions>()('key', 'since'),
+  'jobs.list': namesOf<OptionsOf<Jobs['list']>>()('state'),
+  'audit.verify': namesOf<OptionsOf<Audit['verify']>>()('since'),
+  'retention.run': namesOf<OptionsOf<Retention['run']>>()('dryRun'),
+  'retention.erase': namesOf<OptionsOf<Retention['erase'], 1>>()('dryRun'),
+  'backups.create': namesOf<OptionsOf<Backups['create'], 1>>()('keep'),
+  'backups.list': namesOf<OptionsOf<Backups['list']>>()('verify'),
+};
+
+/** Gives `options`, once it has warned of those that `call` does not know. */
+export function checked<Options extends object>(call: keyof typeof KNOWN, options = {} as Options): Options {
+  warnOfUnknown(call, options, KNOWN[call]);
+  return options;
+}

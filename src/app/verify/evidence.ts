@@ -1,0 +1,193 @@
+import type { KeyObject } from 'node:crypto';
+import { basename, join, resolve } from 'node:path';
+import pMap from 'p-map';
+import { environmentSettings } from '../../adapters/config.ts';
+import { chooseEngines, type Engines } from '../../adapters/decryptors/choose.ts';
+import type { Decryptor } from '../../adapters/decryptors/custom.ts';
+import { withPasswords } from '../../adapters/secrets/borrow.ts';
+import { type PasswordOptions, type SecretSource, secretSources } from '../../adapters/secrets/sources.ts';
+import { statIfThere } from '../../adapters/system/files.ts';
+import { Pool } from '../../adapters/threads/pool.ts';
+import { messageOf } from '../../core/errors.ts';
+import { verifyEvidenceOrReceipt } from '../../core/evidence/receipt.ts';
+import type { PacketStatement, SealStatement, Statement } from '../../core/evidence/statement.ts';
+import { NotVerified } from '../../core/evidence/verifier.ts';
+import { companion, evidenceIn, publicKeys, readEvidence } from '../../features/audit/files.ts';
+import { type Document, findDocuments } from '../../intake/files/documents.ts';
+import { findPackets } from '../../intake/files/packets.ts';
+import { type Candidate, pdfsToCover } from './coverage.ts';
+
+export interface VerifyOptions extends PasswordOptions {
+  /** One or more public keys as PEM, or the path of a file that holds them. */
+  key: string;
+  /** The result to check against the evidence, or a folder laid out as `--out` is. */
+  file?: string;
+  /** The encrypted original to derive the result from again, or a folder or CSV list of them. */
+  input?: string;
+  /** Needed with `input` if the evidence names your own decryptor. */
+  decryptor?: Decryptor;
+  signal?: AbortSignal;
+}
+
+export interface Verification {
+  /** The evidence file, or a PDF that no evidence covers. */
+  evidence: string;
+  verified: boolean;
+  reason: string | null;
+  /** What was signed. Null unless the signature is good, and for a receipt without evidence. */
+  statement: Statement | null;
+}
+
+interface Checker {
+  options: VerifyOptions;
+  keys: KeyObject[];
+  pool: Pool;
+  engines: Engines;
+  secrets: SecretSource[];
+  /** The documents of a list given as `input`, by name. */
+  listed: Map<string, Document> | undefined;
+  /** The files that have been held against their evidence, by absolute path. */
+  compared: Set<string>;
+  signal: AbortSignal;
+}
+
+type Original = Pick<Document, 'file' | 'secrets'>;
+
+/**
+ * Verifies evidence files, and those in folders, and then names each PDF in the folders that none of them covers. It
+ * needs no data directory, and writes nothing.
+ */
+export async function verify(paths: string | readonly string[], options: VerifyOptions): Promise<Verification[]> {
+  const keys = publicKeys(options.key);
+  const secrets = secretSources(options);
+  const files = [paths].flat().flatMap(evidenceIn);
+  const list = /\.csv$/i.test(options.input ?? '') ? options.input : undefined;
+  const listed =
+    list === undefined ? list : new Map(findDocuments([list], { named: true }).map((found) => [found.name, found]));
+  const settings = environmentSettings();
+  const pool = new Pool(settings);
+  try {
+    const engines = await chooseEngines(pool, options.decryptor ?? 'builtin', settings.outputFormat);
+    const checker = {
+      options,
+      keys,
+      pool,
+      engines,
+      secrets,
+      listed,
+      compared: new Set<string>(),
+      signal: options.signal ?? new AbortController().signal,
+    };
+    const limit = { concurrency: Math.min(2 * settings.threads, 8) };
+    const results = await pMap(files, (file) => check(checker, file), limit);
+    const candidates = pdfsToCover([paths].flat(), options, results).filter(
+      ({ path }) => !checker.compared.has(resolve(path)),
+    );
+    const uncovered = await pMap(candidates, (pdf) => checkCovered(checker, pdf), limit);
+    return [...results, ...uncovered.flat()];
+  } finally {
+    await pool.close();
+  }
+}
+
+async function check(checker: Checker, { evidence, name }: { evidence: string; name: string }): Promise<Verification> {
+  const { file, input } = checker.options;
+  let statement: Statement | null = null;
+  try {
+    statement = verifyEvidenceOrReceipt(readEvidence(evidence), checker.keys);
+    if (statement === null) {
+      if ((file ?? input) !== undefined)
+        throw new NotVerified('The receipt is good, but has no evidence to hold a file against.');
+    } else if (statement.predicateType === 'urn:chancery:packet:v1') {
+      if (file !== undefined)
+        for (const path of outputsIn(file, name, statement)) await checkResult(checker, statement, path);
+      if (input !== undefined) await checkDocuments(checker, statement, input, name);
+    } else {
+      if (file !== undefined) await checkResult(checker, statement, companion(file, name));
+      if (input !== undefined) await checkOriginal(checker, statement, original(checker, input, name));
+    }
+    return { evidence, verified: true, reason: null, statement };
+  } catch (error) {
+    checker.signal.throwIfAborted();
+    return { evidence, verified: false, reason: messageOf(error), statement };
+  }
+}
+
+async function checkCovered(checker: Checker, { path, isCovered }: Candidate): Promise<Verification[]> {
+  try {
+    if (isCovered((await fingerprint(checker, path)).sha256)) return [];
+    throw new NotVerified('No evidence covers this PDF.');
+  } catch (error) {
+    checker.signal.throwIfAborted();
+    return [{ evidence: path, verified: false, reason: messageOf(error), statement: null }];
+  }
+}
+
+async function checkResult(checker: Checker, { subject }: Statement, path: string): Promise<void> {
+  const { sha256 } = await fingerprint(checker, path);
+  // A file may have been renamed, but it cannot stand under the name of another.
+  const named = subject.filter(({ name }) => name === basename(path));
+  if (!(named.length > 0 ? named : subject).some(({ digest }) => digest.sha256 === sha256))
+    throw new NotVerified(`${path} is not the result that was signed.`);
+}
+
+/** One of a packet's files, or all of them if `given` is their folder or the one above. */
+function outputsIn(given: string, name: string, { subject }: PacketStatement): string[] {
+  if (!statIfThere(given)?.isDirectory()) return [given];
+  const folder = statIfThere(join(given, name))?.isDirectory() ? join(given, name) : given;
+  return subject.map((file) => join(folder, basename(file.name)));
+}
+
+/** `given` is the packet's JSON, a folder with NAME.json, or one of its documents. */
+async function checkDocuments(
+  checker: Checker,
+  { predicate }: PacketStatement,
+  given: string,
+  name: string,
+): Promise<void> {
+  const path = statIfThere(given)?.isDirectory() ? join(given, `${name}.json`) : given;
+  const recorded = predicate.inputs.map(({ digest }) => digest.sha256);
+  if (!/\.json$/i.test(path)) {
+    if (recorded.includes((await fingerprint(checker, path)).sha256)) return;
+    throw new NotVerified(`${path} is not one of the packet's documents.`);
+  }
+  const paths = findPackets([path], { out: undefined, named: false }).flatMap(({ paths }) => paths);
+  const found = await Promise.all(paths.map(async (document) => (await fingerprint(checker, document)).sha256));
+  if (found.join() !== recorded.join())
+    throw new NotVerified(`The documents of ${path} are not those that the packet was made of.`);
+}
+
+function original({ listed }: Checker, input: string, name: string): Original {
+  if (!listed) return { file: companion(input, name), secrets: [] };
+  const document = listed.get(name);
+  if (!document) throw new NotVerified(`${input} does not list ${name}.pdf.`);
+  return document;
+}
+
+async function checkOriginal(
+  checker: Checker,
+  { subject, predicate }: SealStatement,
+  { file, secrets }: Original,
+): Promise<void> {
+  const { engines, signal } = checker;
+  const input = { path: resolve(file), ...(await fingerprint(checker, file)) };
+  if (input.sha256 !== predicate.inputs[0].digest.sha256)
+    throw new NotVerified(`${file} is not the original that was sealed.`);
+  const engine = await engines.reproducing(predicate.decryptor);
+  const result = await withPasswords([...secrets, ...checker.secrets], { file: input.path, signal }, (passwords) =>
+    engine.decrypt({ input, passwords, destination: { descriptors: [] }, signal }),
+  );
+  if (result.sha256 !== (predicate.embedded?.unsigned ?? subject[0].digest).sha256) {
+    const { name, outputFormat } = predicate.decryptor;
+    throw new NotVerified(
+      `Decrypting ${file} gives another result than was signed. It was made by ${name} ${outputFormat}.`,
+    );
+  }
+}
+
+function fingerprint({ pool, signal, compared }: Checker, path: string) {
+  compared.add(resolve(path));
+  return pool.run('fingerprint', { path, maxSize: Number.POSITIVE_INFINITY }, { signal }).catch((error) => {
+    throw new NotVerified(`${path}: ${messageOf(error)}`);
+  });
+}

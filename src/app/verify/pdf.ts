@@ -1,0 +1,56 @@
+import { resolve } from 'node:path';
+import pMap from 'p-map';
+import { environmentSettings } from '../../adapters/config.ts';
+import { withPasswords } from '../../adapters/secrets/borrow.ts';
+import { type PasswordOptions, secretSources } from '../../adapters/secrets/sources.ts';
+import { trustedIn } from '../../adapters/signers/trust.ts';
+import { Pool } from '../../adapters/threads/pool.ts';
+import { messageOf } from '../../core/errors.ts';
+import type { SignatureReport } from '../../core/pdf/signatures/report.ts';
+
+interface VerifyPdfOptions extends PasswordOptions {
+  /** A file of the certificates to trust, as PEM or DER. Default: `CHANCERY_TRUST_FILE`. */
+  trust?: string;
+  signal?: AbortSignal;
+}
+
+export interface PdfVerification {
+  file: string;
+  /** It has a signature, and every one that it has is valid. */
+  verified: boolean;
+  reason: string | null;
+  /** Oldest first. */
+  signatures: SignatureReport[];
+}
+
+/** Verifies the signatures inside PDFs. It needs no data directory, fetches nothing and writes nothing. */
+export async function verifyPdf(
+  paths: string | readonly string[],
+  options: VerifyPdfOptions = {},
+): Promise<PdfVerification[]> {
+  const settings = environmentSettings();
+  const secrets = secretSources(options);
+  const { signal = new AbortController().signal } = options;
+  const pool = new Pool({ ...settings, trust: trustedIn('--trust', options.trust ?? settings.trustFile) });
+
+  async function check(file: string): Promise<PdfVerification> {
+    try {
+      const path = resolve(file);
+      const input = { path, ...(await pool.run('fingerprint', { path, maxSize: settings.maxFileSize }, { signal })) };
+      const signatures = await withPasswords(secrets, { file: path, signal }, (passwords) =>
+        pool.run('verifySignatures', { input, passwords }, { bytes: input.size, signal }),
+      );
+      const problems = new Set(signatures.flatMap((signature) => signature.problems));
+      if (!signatures.some(({ kind }) => kind === 'signature')) problems.add('The PDF has no signature.');
+      return { file, verified: problems.size === 0, reason: [...problems].join(' ') || null, signatures };
+    } catch (error) {
+      signal.throwIfAborted();
+      return { file, verified: false, reason: messageOf(error), signatures: [] };
+    }
+  }
+  try {
+    return await pMap([paths].flat(), check, { concurrency: 2 * settings.threads });
+  } finally {
+    await pool.close();
+  }
+}

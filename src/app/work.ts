@@ -1,0 +1,88 @@
+import { setMaxListeners } from 'node:events';
+import type { Ticket } from '../adapters/database/queue.ts';
+import { JOB_SCHEMA_VERSION } from '../adapters/database/scope.ts';
+import { chooseEngines } from '../adapters/decryptors/choose.ts';
+import { sleep } from '../core/clock.ts';
+import { UsageError } from '../core/errors.ts';
+import type { Context } from '../engine/context.ts';
+import { BEATS_A_LEASE, startDuties } from '../engine/duty.ts';
+import { Loop } from '../engine/loop.ts';
+import { rejectOversized } from '../engine/oversized.ts';
+import { SIGNING_OFF } from '../engine/worker.ts';
+import { Outbox, sweepOutbox } from '../features/delivery/outbox.ts';
+import { startMonitoring } from '../features/monitoring/duties.ts';
+import { startRetention } from '../features/retention/duties.ts';
+import { attemptUploaded } from '../intake/uploads/attempt.ts';
+
+interface WorkOptions {
+  ownUrl?: string | undefined;
+  /** Ends the taking of work. What is under way gets `drainTime` to finish. */
+  stop: Promise<void>;
+  onError(during: string, error: unknown): void;
+}
+
+/** How soon work from another process, or a retry, is noticed. */
+const POLL = 200;
+
+/** Works on uploaded jobs and sends their messages, until it is stopped and has drained. */
+export async function work(context: Context, { ownUrl, stop, onError }: WorkOptions): Promise<void> {
+  const { store, clock, settings, worker, pool } = context;
+  const capacity = {
+    schemaVersion: JOB_SCHEMA_VERSION,
+    memoryBudget: settings.memoryBudget,
+    diskBudget: worker.post.diskBudget,
+  };
+  const engines = await chooseEngines(pool, 'builtin', settings.outputFormat);
+  const interrupter = new AbortController();
+  const { signal } = interrupter;
+  setMaxListeners(0, signal);
+  const running = new Set<Promise<void>>();
+  const outbox = new Outbox(context, signal, ownUrl);
+
+  async function run({ job, done }: Ticket): Promise<void> {
+    try {
+      await attemptUploaded(context, job, engines, signal);
+    } catch (error) {
+      if (!signal.aborted) onError('attempt', error);
+      // The job is as it was, and would be handed straight back.
+      await sleep(clock, settings.lease / BEATS_A_LEASE, signal);
+    }
+    await done().catch((error) => onError('queue', error));
+  }
+  async function takeJobs(): Promise<void> {
+    const count = settings.workerConcurrency - running.size;
+    if (count <= 0 || worker.quarantined) return;
+    if (worker.isSigningOff) return onError('signing is off', new UsageError(SIGNING_OFF));
+    if (context.keyring.fault) return onError('master key', context.keyring.fault);
+    for (const ticket of await store.queue.take({ ...capacity, count, now: clock.now() })) {
+      const attempt = run(ticket).finally(() => {
+        running.delete(attempt);
+        jobs.wake();
+      });
+      running.add(attempt);
+    }
+  }
+  const afterSend = (error?: unknown) => (error ? onError('delivery', error) : messages.wake());
+
+  const jobs: Loop = new Loop(clock, POLL, takeJobs, (error) => onError('queue', error));
+  const messages: Loop = new Loop(
+    clock,
+    POLL,
+    () => outbox.pump(afterSend),
+    (error) => onError('outbox', error),
+  );
+  const stopSweeping = startDuties(context, { shared: { outbox: sweepOutbox, oversized: rejectOversized } });
+  const stopRetention = startRetention(context);
+  const stopMonitoring = startMonitoring(context);
+  const unwatch = store.watch(({ moved }) => {
+    if (moved.some(({ state }) => state === 'accepted')) jobs.wake();
+    if (moved.some(({ state }) => ['purged', 'delivered', 'rejected'].includes(state))) messages.wake();
+  });
+
+  await stop;
+  unwatch();
+  await Promise.all([jobs.stop(), messages.stop(), stopSweeping(), stopRetention(), stopMonitoring()]);
+  const cancel = clock.after(settings.drainTime, () => interrupter.abort());
+  await Promise.all([...running, outbox.idle()]);
+  cancel();
+}

@@ -1,0 +1,146 @@
+import * as z from 'zod';
+import { DELIVERY_STATES, ROLES } from '../model.ts';
+import { STATES } from '../states.ts';
+
+// What the HTTP API gives back. The OpenAPI description and the client's types both come from here.
+
+const time = z.string().meta({ format: 'date-time' });
+const text = z.string().nullable();
+const state = z.enum(STATES);
+
+const artifact = z.object({ name: z.string(), pages: z.number(), sha256: z.string(), size: z.number() });
+
+export const delivery = z.object({
+  id: z.string().describe('The webhook-id, or the local part of the Message-ID'),
+  channel: z.enum(['email', 'webhook']),
+  address: text,
+  outputs: z.array(z.string()).nullable(),
+  endpointId: text.describe("Set if this tells an endpoint of the job's outcome"),
+  required: z.boolean(),
+  state: z.enum(DELIVERY_STATES),
+  attempts: z.number(),
+  unknownSends: z.number().describe('Sends that may or may not have arrived'),
+  error: text,
+  finalStatus: z.enum(['delivered', 'bounced']).nullable().describe('What the provider reported'),
+  createdAt: time,
+  nextAttemptAt: time.nullable(),
+  finishedAt: time.nullable(),
+});
+
+export const job = z.object({
+  id: z.string(),
+  kind: z.enum(['seal', 'packet']),
+  state,
+  errorClass: text,
+  reason: text,
+  key: z.union([z.string(), z.array(z.string())]).nullable(),
+  reference: text,
+  inputSha256: text,
+  resultSha256: text,
+  keyId: text.describe('The key of the committed signature, if there is one'),
+  previousJobId: text,
+  supersedes: text,
+  acceptedAt: time,
+  updatedAt: time,
+  deadline: time,
+  documents: z.array(z.object({ id: z.string(), sha256: text, size: z.number().nullable() })),
+  artifacts: z.array(artifact),
+  losses: z
+    .array(z.object({ document: z.string(), loss: z.string() }))
+    .describe('What the artifacts lack of each document'),
+  warnings: z.array(z.string()).describe('Each loss in words, and whatever else the sender should know'),
+  deliveries: z.array(delivery),
+});
+
+const next = text.describe('The `after` of the next page, if there is one');
+
+export const submitted = job.extend({
+  warnings: job.shape.warnings.describe("The job's, and those about the submission"),
+});
+export const jobPage = z.object({ jobs: z.array(job), next });
+
+export const batch = z.object({
+  id: z.string(),
+  createdAt: time,
+  finishedAt: time.nullable(),
+  total: z.number(),
+  delivered: z.number(),
+  rejected: z.number(),
+  open: z.number(),
+});
+
+export const batchDocument = z.object({
+  name: z.string(),
+  jobId: z.string().describe('For a key_conflict, the job that holds the key'),
+  state,
+  errorClass: text,
+  reason: text,
+  resultSha256: text,
+  replayed: z.boolean(),
+});
+
+export const batchPage = z.object({ batches: z.array(batch), next });
+export const batchDocumentPage = z.object({ documents: z.array(batchDocument), next });
+
+export const event = z.looseObject({
+  jobId: text.describe('Null for what concerns no one job'),
+  from: state.nullable(),
+  to: state.nullable(),
+  time,
+  actor: z.string(),
+});
+export const eventPage = z.object({ events: z.array(event), next });
+
+export const link = z.object({ id: z.string(), name: z.string(), url: z.string(), expiresAt: time });
+export const grant = z.object({
+  id: z.string(),
+  tokenId: z.string(),
+  reason: z.string(),
+  createdAt: time,
+  expiresAt: time,
+});
+export const endpoint = z.object({ id: z.string(), url: z.string(), createdAt: time });
+
+export const token = z.object({
+  id: z.string(),
+  tenant: z.string(),
+  role: z.enum(ROLES),
+  label: text,
+  createdAt: time,
+  expiresAt: time.nullable(),
+  revokedAt: time.nullable(),
+});
+
+export const template = z.object({
+  name: z.string(),
+  version: z.string(),
+  digest: z.string(),
+  owner: z.string(),
+  reviewBy: z.string(),
+  overdue: z.boolean(),
+  addedAt: time,
+});
+
+/** RFC 9457. */
+export const problem = z.object({
+  type: z.string(),
+  title: z.string(),
+  status: z.number(),
+  detail: z.string(),
+  jobId: z.string().optional().describe('The job that stands in the way'),
+  errors: z.array(z.object({ path: z.string(), message: z.string() })).optional(),
+});
+
+export type Job = z.output<typeof job>;
+export type Submitted = z.output<typeof submitted>;
+export type JobPage = z.output<typeof jobPage>;
+export type Delivery = z.output<typeof delivery>;
+export type Batch = z.output<typeof batch>;
+export type BatchDocument = z.output<typeof batchDocument>;
+export type Event = z.output<typeof event>;
+export type Link = z.output<typeof link>;
+export type Grant = z.output<typeof grant>;
+export type Endpoint = z.output<typeof endpoint>;
+export type Token = z.output<typeof token>;
+export type Template = z.output<typeof template>;
+export type Problem = z.output<typeof problem>;

@@ -1,0 +1,28 @@
+import leven from 'leven';
+import { settingsSchema } from './settings/settings.ts';
+
+/** `Given`, unless it has an option that `Known` lacks. TypeScript itself checks that only in a literal. */
+export type Only<Given, Known> = Given & Record<Exclude<keyof Given, keyof Known>, never>;
+
+/** The compiler refuses a list that has a name too many, or one too few. */
+export const namesOf =
+  <Options>() =>
+  <Names extends (keyof Options)[]>(...names: Names & (keyof Options extends Names[number] ? unknown : never)) =>
+    names as string[];
+
+/** It is no error, since programs that pass one must go on working. */
+export function warnOfUnknown(call: string, options: object, known: string[]): void {
+  for (const [name, value] of Object.entries(options)) {
+    if (known.includes(name) || value === undefined) continue;
+    process.emitWarning(`${call}() has no option "${name}", and ignores it.${adviceOn(name, known)}`, {
+      code: 'CHANCERY_UNKNOWN_OPTION',
+    });
+  }
+}
+
+function adviceOn(name: string, known: string[]): string {
+  if (Object.hasOwn(settingsSchema.shape, name))
+    return ` It is a setting: pass { settings: { ${name} } }${known.includes('settings') ? '' : ' to open()'}.`;
+  const meant = known.find((option) => leven(option.toLowerCase(), name.toLowerCase()) <= 2);
+  return meant ? ` Did you mean ${meant}?` : '';
+}

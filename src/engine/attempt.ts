@@ -1,0 +1,212 @@
+import { v7 as uuid } from 'uuid';
+import type { AttemptRow, Job } from '../adapters/database/schema.ts';
+import type { Transaction } from '../adapters/database/store.ts';
+import { type Places, type Workspace, withWorkspace } from '../adapters/workspace/workspace.ts';
+import { unlessAborted } from '../core/abort.ts';
+import { random } from '../core/encryption.ts';
+import { classify, type Failure, JobError } from '../core/errors.ts';
+import type { State, Step } from '../core/states.ts';
+import { claimWithDisk, type Need, neverFits } from './admission.ts';
+import type { Context } from './context.ts';
+import { MISSED_DEADLINE } from './deadlines.ts';
+import { closeAttempt, rejectJob } from './outcomes.ts';
+import { getAttempt, insertAttempt } from './queries/attempts.ts';
+import { advance, getJob, type JobPatch } from './queries/jobs.ts';
+import { declareObjects } from './queries/objects.ts';
+import { fencedOut } from './worker.ts';
+
+export interface AttemptPlan extends Need {
+  places: Places;
+  /** The size of the plaintext's copy in memory, if the work needs one. */
+  copyBytes: number;
+  /** Whether it writes a vault object. That has the attempt's id. */
+  makesObject: boolean;
+  signal: AbortSignal;
+  onWait?(): void;
+}
+
+export interface AttemptEnd {
+  job: Job;
+  /** False if the job was not this worker's to take. */
+  ran: boolean;
+  failure?: Failure | undefined;
+  purgeError?: string | undefined;
+}
+
+/** One worker's hold on a job, from the claim to the purge. */
+export class Attempt {
+  readonly id: string;
+  job: Job;
+  /** Aborts on cancellation, at the end of the plaintext window or the deadline, and when fenced out. */
+  readonly signal: AbortSignal;
+  /** Transitions that have happened, and travel with the next write. */
+  unwritten: Step[] = [];
+  readonly #context: Context;
+
+  constructor(context: Context, id: string, job: Job, signal: AbortSignal) {
+    this.id = id;
+    this.#context = context;
+    this.job = job;
+    this.signal = signal;
+  }
+
+  reach(to: State): void {
+    this.unwritten.push({ to, at: this.#context.clock.now() });
+  }
+
+  /** Makes the transitions so far durable, together with `more`. Throws if the job is no longer ours. */
+  save(more?: (tx: Transaction) => Promise<void>, patch?: JobPatch): Promise<void> {
+    return this.write(async (tx, job) => {
+      const advanced = await advance(tx, job, this.unwritten, this.#context.worker.author(), patch);
+      if (advanced) await more?.(tx);
+      return advanced;
+    });
+  }
+
+  /** An abort does not wait for the store, so that nothing delays the purge. The write may still take effect. */
+  async write(change: (tx: Transaction, job: Job) => Promise<Job | undefined>): Promise<void> {
+    const changed = await unlessAborted(this.signal, () =>
+      this.#context.store.write((tx) => change(tx, this.job), this.job.id),
+    );
+    if (!changed) throw fencedOut();
+    this.job = changed;
+    this.unwritten = [];
+  }
+}
+
+/**
+ * Reserves, claims, runs `work` in a workspace, purges, records the end, and releases. For a job that is
+ * `delivered` already, the attempt only reproduces its result, and leaves the job as it is.
+ */
+export async function runAttempt(
+  context: Context,
+  job: Job,
+  plan: AttemptPlan,
+  work: (attempt: Attempt, workspace: Workspace) => Promise<void>,
+): Promise<AttemptEnd> {
+  const { store, worker } = context;
+  const tooLarge = neverFits(context, plan);
+  if (tooLarge) return refuse(context, job, tooLarge);
+
+  const releaseMemory = await context.memory.acquire(plan.memoryBytes, plan.signal);
+  const id = uuid({ random: random(16) });
+  const lease = { controller: new AbortController(), granted: false };
+  worker.leases.set(id, lease);
+  try {
+    const claim = (tx: Transaction) => claimJob(context, tx, { id, job, plan });
+    const claimed = await (plan.diskBytes > 0
+      ? claimWithDisk(context, { job, ...plan }, claim)
+      : store.write(claim, job.id));
+    if (!claimed) return { job: await store.read((db) => getJob(db, job.id)), ran: false };
+    lease.granted = true;
+
+    const attempt = new Attempt(context, id, claimed.job, lease.controller.signal);
+    const disarm = arm(context, claimed.row, job.deadline, plan.signal, lease.controller);
+    const { failed, purgeError } = await withWorkspace(
+      plan.places,
+      plan.copyBytes,
+      async (space) => {
+        // A thread writes the object as a plain file, which no later check could take back.
+        if (plan.makesObject) await unlessAborted(attempt.signal, async () => context.vault.blobs.verify?.());
+        await work(attempt, space);
+      },
+      () => confirmLease(context, claimed.row, attempt.signal),
+    );
+    disarm();
+    if (plan.makesObject) await context.vault.blobs.files.release(id);
+
+    const failure = failed && classify(failed.error);
+    const end = { row: claimed.row, job: attempt.job, unwritten: attempt.unwritten, failure, purgeError };
+    worker.quarantined ||= purgeError !== undefined;
+    return { job: await store.write((tx) => closeAttempt(context, tx, end), job.id), ran: true, failure, purgeError };
+  } finally {
+    worker.leases.delete(id);
+    releaseMemory();
+  }
+}
+
+/**
+ * A worker that stalls after its claim may make a file when its places have been purged, and are on record as gone.
+ * Reconciliation fences before it purges, so a file that exists while the lease stands will be found.
+ */
+async function confirmLease({ store, clock }: Context, { id, leaseUntil }: AttemptRow, signal: AbortSignal) {
+  if (clock.now() < leaseUntil) return;
+  const { endedAt } = await unlessAborted(signal, () => store.read((db) => getAttempt(db, id)));
+  if (endedAt !== null) throw fencedOut();
+}
+
+async function refuse({ store, keyring, worker }: Context, job: Job, failure: Failure): Promise<AttemptEnd> {
+  if (job.state === 'delivered') return { job, ran: true, failure };
+  const rejected = await store.write((tx) => rejectJob(tx, keyring, job, failure, worker.author()));
+  return { job: rejected ?? (await store.read((db) => getJob(db, job.id))), ran: rejected !== undefined, failure };
+}
+
+/** Takes the lease and the reservation, and puts the places on record, in one transaction. */
+async function claimJob(
+  { worker, keyring, settings }: Context,
+  tx: Transaction,
+  { id, job, plan }: { id: string; job: Job; plan: AttemptPlan },
+): Promise<{ job: Job; row: AttemptRow } | undefined> {
+  if (worker.quarantined || (worker.isSigningOff && job.state !== 'delivered')) return undefined;
+  const author = worker.author();
+  const reproducing = job.state === 'delivered';
+  const patch = { epoch: job.epoch + 1, attempt: job.attempt + 1, workerId: worker.id };
+  const claimed = reproducing ? job : await advance(tx, job, [{ to: 'admitted' }], author, patch);
+  if (!claimed) return undefined;
+  const { directory, draft } = plan.places;
+  const row: AttemptRow = {
+    id,
+    tenant: job.tenant,
+    schemaVersion: job.schemaVersion,
+    jobId: job.id,
+    number: reproducing ? null : claimed.attempt,
+    epoch: claimed.epoch,
+    workerId: worker.id,
+    hostId: worker.hostId,
+    startedAt: author.now,
+    leaseUntil: author.now + settings.lease,
+    memoryBytes: plan.memoryBytes,
+    diskBytes: plan.diskBytes,
+    directory,
+    draft: draft === null ? null : keyring.jobKey(job).lock(draft),
+    endedAt: null,
+    errorClass: null,
+    reason: null,
+    purgeError: null,
+    purgedAt: null,
+    attestedBy: null,
+  };
+  await insertAttempt(tx, row);
+  if (plan.makesObject) await declareObjects(tx, claimed, 'artifact', [id], author.now);
+  return { job: claimed, row };
+}
+
+/** Aborts the attempt when the caller does, or when its time is up. Gives the function that stops watching. */
+function arm(
+  { clock, settings }: Context,
+  row: AttemptRow,
+  deadline: number,
+  caller: AbortSignal,
+  controller: AbortController,
+): () => void {
+  const windowEnd = row.startedAt + settings.plaintextWindow;
+  const deadlineFirst = row.number !== null && deadline < windowEnd;
+  const expire = () => {
+    const outlasted = `The job held plaintext for more than ${settings.plaintextWindow / 1000} s. Raise plaintextWindow.`;
+    controller.abort(
+      deadlineFirst
+        ? new JobError(MISSED_DEADLINE.errorClass, MISSED_DEADLINE.reason)
+        : new JobError('timed_out', outlasted),
+    );
+  };
+  const interrupt = () => controller.abort(new JobError('interrupted', 'The run was stopped. Run it again.'));
+  const left = (deadlineFirst ? deadline : windowEnd) - clock.now();
+  const cancelTimer = clock.after(Math.max(left, 0), expire);
+  if (left <= 0) expire();
+  if (caller.aborted) interrupt();
+  caller.addEventListener('abort', interrupt);
+  return () => {
+    cancelTimer();
+    caller.removeEventListener('abort', interrupt);
+  };
+}

@@ -1,0 +1,70 @@
+import { hash } from 'node:crypto';
+import type { Job } from '../adapters/database/schema.ts';
+import type { Transaction } from '../adapters/database/store.ts';
+import type { Keyring } from '../adapters/keys/keyring.ts';
+import { JobError } from '../core/errors.ts';
+import { preAuthenticationEncoding } from '../core/evidence/envelope.ts';
+import { jointDigest, type Statement } from '../core/evidence/statement.ts';
+import { faultInStatement } from '../core/evidence/verifier.ts';
+import type { Attempt } from './attempt.ts';
+import type { Context } from './context.ts';
+import { commitSignature, recordSignerCall, type Signed, signatureOf, signerCallsOf } from './queries/signatures.ts';
+
+interface Attestation {
+  describe(common: { jobId: string; tenant: string; time: string; keyId: string }): Statement;
+  /** What went to the signer in an earlier attempt. */
+  earlier: Statement | undefined;
+  /** Stores whatever the statement's digests are of. */
+  store?: ((tx: Transaction) => Promise<void>) | undefined;
+}
+
+/** Makes the bytes to sign durable, signs them, and commits. The signature is seen by nobody before that. */
+export async function signOnce(
+  context: Context,
+  attempt: Attempt,
+  { describe, earlier, store }: Attestation,
+): Promise<Signed> {
+  const { worker, clock, keyring } = context;
+  const { signal, job } = attempt;
+  const signer = context.signers.evidence;
+  const { keyId } = signer;
+  const fresh = describe({ jobId: job.id, tenant: job.tenant, time: new Date(clock.now()).toISOString(), keyId });
+  const resultSha256 = resultOf(fresh);
+  // An earlier attempt's statement is signed again, unless the key or the result has been replaced since.
+  const statement = JSON.stringify(
+    earlier?.predicate.keyId === keyId && resultOf(earlier) === resultSha256 ? earlier : fresh,
+  );
+  const fault = faultInStatement(statement);
+  if (fault) throw new JobError('validation_failed', `The evidence would not verify (${fault}), so it was not signed.`);
+  const idempotencyKey = hash('sha256', statement);
+  const call = { jobId: job.id, tenant: job.tenant, schemaVersion: job.schemaVersion, attempt: job.attempt };
+  const stored = job.kind === 'packet' ? keyring.jobKey(job).lock(statement) : statement;
+
+  await attempt.save(async (tx) => {
+    await store?.(tx);
+    await recordSignerCall(tx, { ...call, keyId, idempotencyKey, statement: stored, calledAt: clock.now() });
+  });
+  const bytes = await signer.sign(preAuthenticationEncoding(Buffer.from(statement)), { idempotencyKey, signal });
+  const signature = Buffer.from(bytes).toString('base64');
+  await attempt.write((tx, current) =>
+    commitSignature(tx, current, { keyId, signature, resultSha256 }, worker.author()),
+  );
+  return { statement, keyId, signature };
+}
+
+const resultOf = ({ subject }: Statement) => jointDigest(subject.map(({ digest }) => digest.sha256));
+
+export function statementText(keyring: Keyring, job: Pick<Job, 'id' | 'kind' | 'wrappedKey'>, stored: string): string {
+  return job.kind === 'packet' ? keyring.jobKey(job).unlock(stored) : stored;
+}
+
+export async function lastStatementOf({ store, keyring }: Context, job: Job): Promise<Statement | undefined> {
+  const call = job.attempt > 0 ? (await store.read((db) => signerCallsOf(db, job.id))).at(-1) : undefined;
+  return call && JSON.parse(statementText(keyring, job, call.statement));
+}
+
+/** The job's committed evidence. */
+export async function signedOf({ store, keyring }: Context, job: Job): Promise<Signed | undefined> {
+  const signed = await store.read((db) => signatureOf(db, job.id));
+  return signed && { ...signed, statement: statementText(keyring, job, signed.statement) };
+}

@@ -1,0 +1,62 @@
+import type { BatchRow } from '../adapters/database/service-schema.ts';
+import type { Batch, BatchDocument } from '../core/api/resources.ts';
+import { isoTime } from '../core/clock.ts';
+import { Refusal } from '../core/refusal.ts';
+import type { Context } from './context.ts';
+import { reasonOf } from './details.ts';
+import { batchItemsFrom, batchTally, findBatch } from './queries/batches.ts';
+
+export async function batchOf({ store }: Context, tenant: string, id: string): Promise<BatchRow> {
+  const batch = await store.read((db) => findBatch(db, tenant, id));
+  if (!batch) throw new Refusal('No batch has that id.', 'not_found');
+  return batch;
+}
+
+export async function progressOf({ store }: Context, { id, size, createdAt }: BatchRow): Promise<Batch> {
+  const tally = await store.read((db) => batchTally(db, id));
+  const countOf = (wanted: string) =>
+    tally
+      .filter(({ outcome, state }) => (outcome === 'conflict' ? 'rejected' : state) === wanted)
+      .reduce((sum, { count }) => sum + Number(count), 0);
+  const [delivered, rejected] = [countOf('delivered'), countOf('rejected')];
+  const open = size - delivered - rejected;
+  const last = Math.max(createdAt, ...tally.map(({ finishedAt }) => Number(finishedAt)));
+  return {
+    id,
+    createdAt: isoTime(createdAt),
+    finishedAt: open === 0 ? isoTime(last) : null,
+    total: size,
+    delivered,
+    rejected,
+    open,
+  };
+}
+
+const REMEMBERED = 1000;
+
+/** Like `progressOf`, for a caller that asks again and again. A tally reads every job, and a finished one is final. */
+export function progressTracker(context: Context): (row: BatchRow) => Promise<Batch> {
+  const finished = new Map<string, Batch>();
+  return async (row) => {
+    const batch = finished.get(row.id) ?? (await progressOf(context, row));
+    if (finished.size >= REMEMBERED) finished.clear();
+    if (batch.open === 0) finished.set(row.id, batch);
+    return batch;
+  };
+}
+
+export async function documentsOf(
+  { store, keyring }: Context,
+  batch: BatchRow,
+  from: number,
+  limit: number,
+): Promise<BatchDocument[]> {
+  const items = await store.read((db) => batchItemsFrom(db, batch.id, from, limit));
+  return items.map(({ outcome, name: locked, ...job }) => {
+    const named = { name: keyring.jobKey(job).unlock(locked), jobId: job.id, replayed: outcome === 'replayed' };
+    const { state, errorClass, resultSha256 } = job;
+    if (outcome !== 'conflict') return { ...named, state, errorClass, reason: reasonOf(keyring, job), resultSha256 };
+    const reason = `Its key belongs to job ${job.id}, which has other content or signing options.`;
+    return { ...named, state: 'rejected', errorClass: 'key_conflict', reason, resultSha256: null };
+  });
+}

@@ -1,0 +1,23 @@
+import type { Failure } from '../core/errors.ts';
+import type { Context } from './context.ts';
+import { rejectJob } from './outcomes.ts';
+import { overdueJobs } from './queries/jobs.ts';
+
+export const MISSED_DEADLINE: Failure = {
+  errorClass: 'deadline_exceeded',
+  reason: 'The job did not finish by its deadline. See its attempts with "chancery jobs show", then submit it again.',
+};
+
+const PAGE = 500;
+
+/** Rejects every job, parked ones too, that has reached its deadline without a commit. */
+export async function enforceDeadlines({ store, keyring, worker, clock }: Context): Promise<void> {
+  for (;;) {
+    const overdue = await store.read((db) => overdueJobs(db, clock.now(), PAGE));
+    for (const job of overdue) worker.repairs.note(job);
+    await Promise.all(
+      overdue.map((job) => store.write((tx) => rejectJob(tx, keyring, job, MISSED_DEADLINE, worker.author()))),
+    );
+    if (overdue.length < PAGE) return;
+  }
+}

@@ -1,0 +1,55 @@
+import type { Job } from '../adapters/database/schema.ts';
+import type { JobKey, Keyring } from '../adapters/keys/keyring.ts';
+import { JobError } from '../core/errors.ts';
+
+/** What a job records about itself that may be personal. It is stored only under the job's key. */
+export interface Details {
+  /** The absolute path of the input, or of the packet's JSON. Empty if there was no file. */
+  path: string;
+  /** Stands in for a `path` that has been deleted, so that the file is still known to be an original. */
+  pathDigest?: string;
+  /** A seal's business key, if it was given one. */
+  id?: string | undefined;
+  /** A packet's. */
+  key?: string[];
+  reference?: string | undefined;
+  /** The title of a packet's mail, kept here once the fields that it was made from are deleted. */
+  title?: string;
+  /** A packet's inputs, in order. One that could not be read has no digest. */
+  manifest?: { id: string; sha256: string | null; size: number | null }[];
+}
+
+export function detailsOf(keyring: Keyring, job: Job): Details {
+  return JSON.parse(keyring.jobKey(job).unlock(job.details));
+}
+
+export const pathDigest = (keyring: Keyring, path: string): string =>
+  keyring.derived('path', path).toString('hex', 0, 16);
+
+export function sourceDigestOf(keyring: Keyring, job: Job): string {
+  const details = detailsOf(keyring, job);
+  return details.pathDigest ?? pathDigest(keyring, details.path);
+}
+
+export function reasonOf(keyring: Keyring, job: Job, locked = job.reason): string | null {
+  return locked === null ? null : keyring.jobKey(job).unlock(locked);
+}
+
+export const deletedError = ({ id }: Job): JobError =>
+  new JobError(
+    'export_failed',
+    `The documents of job ${id} have been deleted. To make them again, give them a new key.`,
+  );
+
+export function classKeyOf(keyring: Keyring, job: Job, column: 'workingKey' | 'artifactKey'): JobKey {
+  const wrapped = job[column];
+  if (wrapped === null) throw deletedError(job);
+  return keyring.jobKey(job, wrapped);
+}
+
+export function orderOf<Order>(keyring: Keyring, job: Job): Order | undefined {
+  return job.order === null ? undefined : JSON.parse(classKeyOf(keyring, job, 'workingKey').unlock(job.order));
+}
+
+/** The business key of a file that has no digest because it cannot be read. */
+export const unreadableKey = (path: string): string[] => ['unreadable', path];

@@ -1,0 +1,28 @@
+import pMap from 'p-map';
+import type { Context } from './context.ts';
+import { garbage, markDeleted } from './queries/objects.ts';
+
+const PAGE = 200;
+const AT_ONCE = 8;
+
+/** Removes from the vault what no job needs: the leavings of failed attempts and of rejected jobs. */
+export async function collectGarbage(context: Context): Promise<void> {
+  const { store, vault, clock, settings } = context;
+  for (;;) {
+    const ids = await store.read((db) => garbage(db, clock.now() - 2 * settings.uploadTimeLimit, PAGE));
+    if (ids.length === 0) return;
+    // One object that will not go must not keep the others.
+    const gone: string[] = [];
+    const faults: unknown[] = [];
+    async function remove(id: string): Promise<void> {
+      if (faults.length >= AT_ONCE) return;
+      await vault.blobs.remove(id).then(
+        () => gone.push(id),
+        (error) => faults.push(error),
+      );
+    }
+    await pMap(ids, remove, { concurrency: AT_ONCE });
+    if (gone.length > 0) await store.write((tx) => markDeleted(tx, gone, clock.now()));
+    if (faults.length > 0) throw faults[0];
+  }
+}

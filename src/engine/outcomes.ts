@@ -1,0 +1,92 @@
+import type { Author } from '../adapters/database/events.ts';
+import type { AttemptRow, Job } from '../adapters/database/schema.ts';
+import type { Transaction } from '../adapters/database/store.ts';
+import type { Keyring } from '../adapters/keys/keyring.ts';
+import type { Failure } from '../core/errors.ts';
+import { afterFailure } from '../core/retry.ts';
+import { isInAttempt, type Step } from '../core/states.ts';
+import { addDeliveries } from '../features/delivery/queries.ts';
+import { firstDeliveries } from '../features/delivery/recipients.ts';
+import type { Context } from './context.ts';
+import { attemptsOf, getAttempt, updateAttempt } from './queries/attempts.ts';
+import { advance, getJob } from './queries/jobs.ts';
+import { collectAgain } from './queries/objects.ts';
+import { quarantine } from './queries/quarantines.ts';
+
+interface End {
+  row: AttemptRow;
+  job: Job;
+  unwritten: Step[];
+  failure: Failure | undefined;
+  purgeError: string | undefined;
+}
+
+/** Records how an attempt and its purge ended, and moves the job on. */
+export async function closeAttempt(context: Context, tx: Transaction, end: End): Promise<Job> {
+  const { row, failure, purgeError } = end;
+  const job = failure ? await failAttempt(context, tx, end, failure) : end.job;
+  if (failure && job.artifactKey !== null) await collectAgain(tx, [row.id]);
+  return recordPurge(context, tx, { row, job, purgeError });
+}
+
+/** Applies the retry policy, unless the job has committed or has been taken from this attempt. */
+export async function failAttempt(
+  { keyring, settings, worker }: Context,
+  tx: Transaction,
+  { row, job: known, unwritten }: Pick<End, 'row' | 'unwritten'> & { job?: Job },
+  { errorClass, reason }: Failure,
+): Promise<Job> {
+  const author = worker.author();
+  const job = await getJob(tx.db, row.jobId);
+  const failure = { errorClass, reason: keyring.jobKey(job).lock(reason) };
+  await updateAttempt(tx, row.id, { ...failure, endedAt: author.now });
+  if (job.epoch !== row.epoch || !isInAttempt(job.state)) return job;
+
+  const { step, delay, unknownFailures } = afterFailure(job, errorClass, settings, Math.random());
+  const last: Step = errorClass === 'lease_lost' ? { ...step, reasonCode: 'takeover' } : step;
+  const steps = [...(known?.state === job.state ? unwritten : []), last];
+  const patch = { ...failure, unknownFailures, epoch: job.epoch + 1, readyAt: author.now + delay };
+  return (await advance(tx, job, steps, author, patch)) ?? job;
+}
+
+/** Releases the reservation, and once no attempt of a committed job can have left plaintext, fills its outbox. */
+export async function recordPurge(
+  context: Context,
+  tx: Transaction,
+  { row, job, purgeError }: Pick<End, 'row' | 'job' | 'purgeError'>,
+): Promise<Job> {
+  const author = context.worker.author();
+  const endedAt = row.endedAt ?? author.now;
+  if (purgeError !== undefined) {
+    // News of a failure can come after another process has purged, and since then only an export can have been written.
+    const { purgedAt, attestedBy, draft } = await getAttempt(tx.db, row.id);
+    const mayRemain = attestedBy !== null || draft !== null;
+    await updateAttempt(tx, row.id, { endedAt, purgeError, purgedAt: mayRemain ? null : purgedAt });
+    await quarantine(tx, row.id, author.now);
+    tx.counted.push([row.tenant, 'cleanup_failures', 'purge_failed']);
+    return job;
+  }
+  await updateAttempt(tx, row.id, { endedAt, purgedAt: author.now });
+  if (job.state !== 'committed') return job;
+  const attempts = job.attempt > 1 ? await attemptsOf(tx.db, job.id) : [];
+  if (attempts.some(({ purgedAt }) => purgedAt === null)) return job;
+  const deliveries = firstDeliveries(context, job);
+  const steps: Step[] = deliveries.some(({ required }) => required)
+    ? [{ to: 'purged' }]
+    : [{ to: 'purged' }, { to: 'delivered' }];
+  const purged = await advance(tx, job, steps, author);
+  if (purged) await addDeliveries(tx, deliveries);
+  return purged ?? getJob(tx.db, job.id);
+}
+
+/** Ends a job from outside its attempt. The raised epoch fences out whoever is working on it. */
+export function rejectJob(
+  tx: Transaction,
+  keyring: Keyring,
+  job: Job,
+  { errorClass, reason }: Failure,
+  author: Author,
+): Promise<Job | undefined> {
+  const patch = { errorClass, reason: keyring.jobKey(job).lock(reason), epoch: job.epoch + 1 };
+  return advance(tx, job, [{ to: 'rejected', errorClass }], author, patch);
+}

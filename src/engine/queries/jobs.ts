@@ -1,0 +1,152 @@
+import { sql } from 'kysely';
+import { type Author, eventRow } from '../../adapters/database/events.ts';
+import type { Job } from '../../adapters/database/schema.ts';
+import { insert, select, update } from '../../adapters/database/statements.ts';
+import type { Db, Transaction } from '../../adapters/database/store.ts';
+import type { ErrorClass } from '../../core/errors.ts';
+import { CLASSES, type RetentionClass } from '../../core/model.ts';
+import { assertTransition, isTerminal, type State, type Step } from '../../core/states.ts';
+import { idsMatching, openIds, type Search } from './search.ts';
+
+export type JobPatch = Partial<Omit<Job, 'id' | 'state'>>;
+
+/**
+ * The only way that a job changes state. It takes `steps` in order, appends an event for each, and gives
+ * the changed job. If `job` is out of date it changes nothing, and gives nothing.
+ */
+export async function advance(
+  tx: Transaction,
+  job: Job,
+  steps: Step[],
+  author: Author,
+  patch: JobPatch = {},
+): Promise<Job | undefined> {
+  let state = job.state;
+  for (const { to } of steps) {
+    assertTransition(state, to);
+    state = to;
+  }
+  const changes: Partial<Job> = { ...patch, state, updatedAt: author.now };
+  if (isTerminal(state)) changes.finishedAt = author.now;
+  if (state === 'rejected' && job.resultSha256 === null) changes.heldKey = null;
+  if (job.secrets !== null && (state === 'committed' || state === 'rejected')) changes.secrets = null;
+
+  const fence = { id: job.id, state: job.state, epoch: job.epoch };
+  if ((await update(tx.db, 'jobs', changes, fence)) === 0) return undefined;
+
+  const changed = { ...job, ...changes };
+  if (state !== job.state) tx.moved.push(changed);
+  for (const [index, step] of steps.entries()) {
+    tx.events.push(eventRow(changed, steps[index - 1]?.to ?? job.state, step, author));
+  }
+  return changed;
+}
+
+/** Accepts, and so enqueues, each new draft whose key is free. Gives the job that holds each draft's key. */
+export async function acceptJobs(tx: Transaction, drafts: Job[], author: Author): Promise<Map<string, Job>> {
+  const keys = drafts.map(({ keyDigest }) => keyDigest);
+  const known = await jobsWithKeys(tx.db, keys);
+  const newest = new Map(known.map((job) => [job.keyDigest, job]));
+  const recorded = new Set(known.map(({ id }) => id));
+  const fresh: Job[] = [];
+  for (const draft of drafts) {
+    const earlier = newest.get(draft.keyDigest);
+    if (earlier?.heldKey || recorded.has(draft.id)) continue;
+    const job = { ...draft, previousJobId: earlier?.id ?? null };
+    newest.set(job.keyDigest, job);
+    fresh.push(job);
+    tx.moved.push(job);
+    tx.events.push(eventRow(job, null, { to: 'accepted', reasonCode: earlier ? 'resubmitted' : 'submitted' }, author));
+  }
+  await insert(tx.db, 'jobs', fresh);
+  return newest;
+}
+
+/** Oldest first, and the holder of a key last whatever the clocks said. */
+export async function jobsWithKeys(db: Db, keyDigests: string[]): Promise<Job[]> {
+  const [keyDigest] = keyDigests;
+  const jobs = await (keyDigests.length === 1
+    ? select(db, 'jobs', { keyDigest })
+    : db.selectFrom('jobs').selectAll().where('keyDigest', 'in', keyDigests).execute());
+  return jobs.sort((a, b) => Number(a.heldKey !== null) - Number(b.heldKey !== null) || (a.id < b.id ? -1 : 1));
+}
+
+export function jobsWithInput(db: Db, tenant: string, sha256: string): Promise<Job[]> {
+  return db
+    .selectFrom('jobs')
+    .selectAll()
+    .where('inputSha256', '=', sha256)
+    .where('tenant', '=', tenant)
+    .orderBy('id')
+    .execute();
+}
+
+export async function findJob(db: Db, id: string): Promise<Job | undefined> {
+  return (await select(db, 'jobs', { id }))[0];
+}
+
+export async function getJob(db: Db, id: string): Promise<Job> {
+  const job = await findJob(db, id);
+  if (!job) throw new Error(`Job ${id} is not on record.`);
+  return job;
+}
+
+interface JobFilter {
+  tenant: string;
+  state?: State | undefined;
+  kind?: Job['kind'] | undefined;
+  errorClass?: string | undefined;
+  keyDigests?: string[] | undefined;
+  search?: Search | undefined;
+  open?: boolean | undefined;
+  since?: number | undefined;
+  until?: number | undefined;
+  newestFirst?: boolean;
+}
+
+/** Ids rise with time, so the last of one page leads to the next. */
+export function jobsAfter(db: Db, filter: JobFilter, id: string | undefined, limit: number): Promise<Job[]> {
+  const { tenant, state, kind, errorClass, keyDigests, search, open, since, until, newestFirst } = filter;
+  let query = db.selectFrom('jobs').selectAll().where('tenant', '=', tenant);
+  if (id) query = query.where('id', newestFirst ? '<' : '>', id);
+  if (search) query = query.where('id', 'in', idsMatching(db, tenant, search));
+  if (open || (state && state !== 'parked' && !isTerminal(state))) query = query.where('id', 'in', openIds(db, state));
+  if (open === false) query = query.where('finishedAt', 'is not', null);
+  // As a literal, so that the index of failed jobs can be chosen.
+  if (state) query = query.where('state', '=', sql.lit(state));
+  if (kind) query = query.where('kind', '=', kind);
+  if (errorClass) query = query.where('errorClass', '=', errorClass as ErrorClass);
+  if (keyDigests) query = query.where('keyDigest', 'in', keyDigests);
+  if (since !== undefined) query = query.where('acceptedAt', '>=', since);
+  if (until !== undefined) query = query.where('acceptedAt', '<', until);
+  return query
+    .orderBy('id', newestFirst ? 'desc' : 'asc')
+    .limit(limit)
+    .execute();
+}
+
+/** The tenant is compared as an expression, so that the index of open jobs is used and not the tenant's whole history. */
+export async function backlogOf(db: Db, tenant: string): Promise<number> {
+  const open = db
+    .selectFrom('jobs')
+    .where('finishedAt', 'is', null)
+    .where('deadline', '>', 0)
+    .where(sql`"tenant" || ''`, '=', tenant);
+  return Number((await open.select(({ fn }) => fn.countAll().as('count')).executeTakeFirstOrThrow()).count);
+}
+
+/** A committed job is not among them: only its purge can end it. */
+export function overdueJobs(db: Db, now: number, limit: number): Promise<Job[]> {
+  return db
+    .selectFrom('jobs')
+    .selectAll()
+    .where('finishedAt', 'is', null)
+    .where('deadline', '<=', now)
+    .where('state', '!=', sql.lit('committed'))
+    .limit(sql.lit(limit))
+    .execute();
+}
+
+export const bitOf = (name: RetentionClass): number => 1 << CLASSES.indexOf(name);
+
+export const isDeleted = ({ deleted }: Job, name: RetentionClass): boolean => (deleted & bitOf(name)) !== 0;

@@ -1,0 +1,146 @@
+import { hostname } from 'node:os';
+import { v7 as uuid } from 'uuid';
+import type { SnapshotRow } from '../adapters/database/audit-schema.ts';
+import type { Author } from '../adapters/database/events.ts';
+import type { WorkerRow } from '../adapters/database/schema.ts';
+import { JOB_SCHEMA_VERSION } from '../adapters/database/scope.ts';
+import type { Db, Store, Transaction } from '../adapters/database/store.ts';
+import { isProvablyDead, processSpace } from '../adapters/system/liveness.ts';
+import { VERSION } from '../adapters/system/version.ts';
+import type { Clock } from '../core/clock.ts';
+import { isOutage, JobError } from '../core/errors.ts';
+import type { Settings } from '../core/settings/settings.ts';
+import { BEATS_A_LEASE, repeat } from './duty.ts';
+import { renewLeases } from './queries/attempts.ts';
+import { announceWorker, findWorker, liveWorkers } from './queries/workers.ts';
+import { Repairs } from './repairs.ts';
+
+export function fencedOut(): JobError {
+  return new JobError('lease_lost', 'The job was taken over or ended elsewhere while this worker held it.');
+}
+
+export const SIGNING_OFF =
+  'Signing is off: this installation was restored without its journal, and may have forgotten signatures. See "chancery override signing".';
+
+/** Something that keeps a process from working. The reason names no person and no path. */
+export interface Fault {
+  reason: string;
+  since: number;
+}
+
+interface Lease {
+  controller: AbortController;
+  /** False until the claim has been committed. */
+  granted: boolean;
+}
+
+/** This process as the store knows it, and the leases that it holds. */
+export class Worker {
+  readonly id = uuid();
+  readonly processSpace = processSpace();
+  readonly hostId: string;
+  readonly leases = new Map<string, Lease>();
+  /** The deliveries that it is sending. */
+  readonly sends = new Set<string>();
+  readonly repairs = new Repairs();
+  /** While true, nothing is admitted. */
+  quarantined = false;
+  /** The same, after a restore that may have forgotten signatures. It is true until the store has said otherwise. */
+  isSigningOff = true;
+  /** As its last check found them. Its heartbeat tells the others. */
+  faults: Fault[] = [];
+  readonly unsavedSnapshots = new Map<string, SnapshotRow>();
+  /** Hears of a background duty that failed. The service logs it. */
+  onError: (during: string, error: unknown) => void = () => {};
+  post: Pick<WorkerRow, 'role' | 'diskBudget' | 'setup'> = { role: 'command', diskBudget: null, setup: null };
+  readonly #store: Store;
+  readonly #clock: Clock;
+  readonly #settings: Settings;
+  #aliveUntil = 0;
+
+  constructor(store: Store, clock: Clock, settings: Settings, hostId: string) {
+    this.#store = store;
+    this.#clock = clock;
+    this.#settings = settings;
+    this.hostId = hostId;
+  }
+
+  author(): Author {
+    return { actor: `worker:${this.id}`, now: this.#clock.now() };
+  }
+
+  /** Keeps the heartbeat going for as long as `work` runs. */
+  async whileBeating<T>(work: () => Promise<T>): Promise<T> {
+    await this.#beat().catch((error) => {
+      // A process of the service is on record since it enlisted, and waits an outage out.
+      if (this.post.role === 'command' || !isOutage(error)) throw error;
+    });
+    const stop = repeat(this.#clock, this.#settings.lease / BEATS_A_LEASE, () => this.#beat());
+    try {
+      return await work();
+    } finally {
+      await stop();
+    }
+  }
+
+  async sees(otherId: string): Promise<boolean> {
+    const other = await this.#store.read((db) => findWorker(db, otherId));
+    return other !== undefined && this.believesAlive(other);
+  }
+
+  believesAlive(other: WorkerRow): boolean {
+    return other.aliveUntil > this.#clock.now() && !isProvablyDead(other, this.processSpace);
+  }
+
+  /** The live processes, this one among them once it has beaten. */
+  async fellows(db: Db): Promise<WorkerRow[]> {
+    return (await liveWorkers(db, this.#clock.now())).filter((other) => this.believesAlive(other));
+  }
+
+  /** Puts this process on record as alive for `lease`. With none, it has stopped. */
+  async announce(tx: Transaction, lease = this.#settings.lease): Promise<number> {
+    const now = this.#clock.now();
+    await announceWorker(tx, {
+      id: this.id,
+      pid: process.pid,
+      processSpace: this.processSpace,
+      hostId: this.hostId,
+      hostname: hostname(),
+      version: VERSION,
+      schemaVersion: JOB_SCHEMA_VERSION,
+      memoryBudget: this.#settings.memoryBudget,
+      ...this.post,
+      quarantined: this.quarantined ? 1 : 0,
+      faults: this.faults.length > 0 ? JSON.stringify(this.faults) : null,
+      startedAt: now,
+      beatAt: now,
+      aliveUntil: now + lease,
+      wantedDiskBytes: 0,
+      wantedSince: null,
+    });
+    return now + lease;
+  }
+
+  async #beat(): Promise<void> {
+    const held = [...this.leases].filter(([, { granted }]) => granted).map(([id]) => id);
+    const abort = (id: string, why: unknown) => this.leases.get(id)?.controller.abort(why);
+    // Plaintext is not held under a lease that has run out, whether the store refuses or is silent.
+    const letGo = () => {
+      for (const [id, { granted }] of this.leases) if (granted) abort(id, fencedOut());
+    };
+    const cancel = this.#clock.after(this.#settings.lease, letGo, { background: true });
+    try {
+      const { aliveUntil, standing } = await this.#store.write(async (tx) => {
+        const aliveUntil = await this.announce(tx);
+        return { aliveUntil, standing: new Set(await renewLeases(tx, held, aliveUntil)) };
+      });
+      this.#aliveUntil = aliveUntil;
+      for (const id of held) if (!standing.has(id)) abort(id, fencedOut());
+    } catch (error) {
+      if (this.#aliveUntil <= this.#clock.now()) letGo();
+      throw error;
+    } finally {
+      cancel();
+    }
+  }
+}

@@ -1,0 +1,26 @@
+import type { GrantRow, TokenRow } from '../../adapters/database/service-schema.ts';
+import { select } from '../../adapters/database/statements.ts';
+import type { Db, Transaction } from '../../adapters/database/store.ts';
+
+export async function findToken(db: Db, hash: string): Promise<TokenRow | undefined> {
+  return (await select(db, 'tokens', { hash }))[0];
+}
+
+export function tokensOf(db: Db, tenant: string): Promise<TokenRow[]> {
+  return db.selectFrom('tokens').selectAll().where('tenant', '=', tenant).orderBy('id').execute();
+}
+
+/** Gives false if it was revoked before. */
+export async function revokeToken({ db, noted }: Transaction, id: string, now: number): Promise<boolean> {
+  noted.push(['tokens', { id }]);
+  const revocation = db
+    .updateTable('tokens')
+    .set({ revokedAt: now })
+    .where('id', '=', id)
+    .where('revokedAt', 'is', null);
+  return (await revocation.executeTakeFirst()).numUpdatedRows > 0;
+}
+
+export function grantsOf(db: Db, jobId: string): Promise<GrantRow[]> {
+  return db.selectFrom('grants').selectAll().where('jobId', '=', jobId).orderBy('id').execute();
+}

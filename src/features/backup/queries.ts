@@ -1,0 +1,73 @@
+import type { BackupRow } from '../../adapters/database/audit-schema.ts';
+import type { AuditEvent } from '../../adapters/database/events.ts';
+import { select } from '../../adapters/database/statements.ts';
+import type { Db } from '../../adapters/database/store.ts';
+
+/** What is known of a backup besides its row. It is kept among the facts, and is in neither backups nor the journal. */
+export interface BackupNote {
+  /** The worker that writes the file. */
+  maker?: string;
+  /** Of the file's volume, when it was written. */
+  mountDepth?: number;
+  /** The event of a removal that is not in the log yet. */
+  removal?: { tenant: string; actor: string; reasonCode: string };
+}
+
+const NOTE = 'backup:';
+const RETIRED = 'retiredKey:';
+
+async function factsUnder(db: Db, prefix: string): Promise<[string, string][]> {
+  const facts = await db.selectFrom('facts').selectAll().where('name', 'like', `${prefix}%`).execute();
+  return facts.map(({ name, value }) => [name.slice(prefix.length), value]);
+}
+
+/** By the backup's id. */
+export async function readBackupNotes(db: Db): Promise<Map<string, BackupNote>> {
+  return new Map((await factsUnder(db, NOTE)).map(([id, note]) => [id, JSON.parse(note)]));
+}
+
+export async function setBackupNote(db: Db, id: string, note: BackupNote | undefined): Promise<void> {
+  const name = NOTE + id;
+  await db.deleteFrom('facts').where('name', '=', name).execute();
+  if (note)
+    await db
+      .insertInto('facts')
+      .values({ name, value: JSON.stringify(note) })
+      .execute();
+}
+
+export async function isLiveBackup(db: Db, id: string): Promise<boolean> {
+  return (await select(db, 'backups', { id }))[0]?.deletedAt === null;
+}
+
+/** The event that shows that a backup was written to its end: its own, or that of a restore which forgot its own. */
+export async function findCompletion(db: Db, id: string): Promise<AuditEvent | undefined> {
+  const operations = db.selectFrom('events').select('body').where('jobId', '=', '');
+  const about = await operations.where('body', 'like', `%"subject":"${id}"%`).orderBy('sequence').execute();
+  const events: AuditEvent[] = about.map(({ body }) => JSON.parse(body));
+  return events.find(({ action }) => action === 'backed_up' || action === 'restored');
+}
+
+/** By an earlier master key's digest, a time from which nothing has been wrapped under it. */
+export async function readRetirements(db: Db): Promise<Map<string, number>> {
+  return new Map((await factsUnder(db, RETIRED)).map(([digest, time]) => [digest, Number(time)]));
+}
+
+export async function noteRetirement(db: Db, digest: string, time: number): Promise<void> {
+  await db
+    .insertInto('facts')
+    .values({ name: RETIRED + digest, value: String(time) })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+}
+
+/** An embedded installation's host has no id. Its files must stay some host's, or nobody would delete them. */
+export async function assignEmbeddedFiles(db: Db, hostId: string): Promise<void> {
+  await db.updateTable('backups').set({ hostId }).where('hostId', '=', '').execute();
+  await db.updateTable('copies').set({ hostId }).where('hostId', '=', '').where('layer', '=', 'export').execute();
+}
+
+/** Oldest first. */
+export function liveBackups(db: Db): Promise<BackupRow[]> {
+  return db.selectFrom('backups').selectAll().where('deletedAt', 'is', null).orderBy('createdAt').execute();
+}

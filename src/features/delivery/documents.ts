@@ -1,0 +1,183 @@
+import { hash } from 'node:crypto';
+import { Readable } from 'node:stream';
+import { v7 as uuid } from 'uuid';
+import { recordDeed } from '../../adapters/database/events.ts';
+import type { Job } from '../../adapters/database/schema.ts';
+import { scopeOf } from '../../adapters/database/scope.ts';
+import type { GrantRow } from '../../adapters/database/service-schema.ts';
+import { insert } from '../../adapters/database/statements.ts';
+import type { Grant } from '../../core/api/resources.ts';
+import { isoTime } from '../../core/clock.ts';
+import { Refusal } from '../../core/refusal.ts';
+import { authorOf, type Caller } from '../../engine/caller.ts';
+import type { Context } from '../../engine/context.ts';
+import { getJob, isDeleted } from '../../engine/queries/jobs.ts';
+import { type Artifact, type OutputFile, type Outputs, outputsOf, readArtifact } from '../../engine/signing/outputs.ts';
+import { grantsOf, tokensOf } from '../access/queries.ts';
+import { type Bearer, isLive } from '../access/tokens.ts';
+import { findLink, revokeLinks } from './link-queries.ts';
+import { isInVault, type Link, makeLinks } from './links.ts';
+import { filesFor } from './recipients.ts';
+
+// Every way in which a signed PDF is read over HTTP.
+
+export interface Download extends Artifact {
+  /** Finds that the vault answers, records the download, and only then gives its bytes. */
+  open(start: number, end: number): Promise<Readable>;
+}
+
+/** A job's PDFs, once they may leave. */
+async function releasedOutputs(context: Context, job: Job): Promise<Outputs> {
+  if (job.resultSha256 === null || job.state === 'committed') {
+    throw new Refusal(
+      `Job ${job.id} is ${job.state}, and has no signed documents${job.finishedAt === null ? ' yet' : ''}.`,
+    );
+  }
+  const outputs = await outputsOf(context, job);
+  if (outputs) return outputs;
+  if (job.kind === 'seal' && job.contentDigest === null)
+    throw new Refusal('A seal without "embed" keeps no document, only its evidence.');
+  throw new Refusal(`The documents of job ${job.id} have been deleted.`, 'gone');
+}
+
+/** The same, for a promise of them: they must be in the vault. */
+export async function storedOutputs(context: Context, job: Job): Promise<Outputs> {
+  const outputs = await releasedOutputs(context, job);
+  if (await isInVault(context, job, outputs)) return outputs;
+  throw new Refusal(`The vault lacks the documents of job ${job.id}. Restore them from a backup.`);
+}
+
+function downloadOf(
+  context: Context,
+  caller: Caller,
+  job: Job,
+  outputs: Outputs,
+  file: OutputFile | undefined,
+  reasonCode?: string,
+): Download {
+  if (!file?.signed) throw new Refusal('The job has no artifact of that name.', 'not_found');
+  const { name, pages, signed } = file;
+  async function open(start: number, end: number) {
+    const deed = { action: 'downloaded', subject: signed.sha256, reasonCode } as const;
+    const chunks = readArtifact(context, job, outputs, file as OutputFile, start, end);
+    const first = await chunks.next();
+    try {
+      await context.store.write(async (tx) => recordDeed(tx, job, deed, authorOf(context, caller)));
+    } catch (error) {
+      await chunks.return(undefined);
+      throw error;
+    }
+    // Unlike a generator around it, a stream closes `chunks` even if it is never read.
+    const stream = Readable.from(chunks, { objectMode: false });
+    if (!first.done) stream.unshift(first.value);
+    return stream;
+  }
+  return { name, pages, ...signed, open };
+}
+
+export async function downloadByToken(context: Context, bearer: Bearer, job: Job, name: string): Promise<Download> {
+  const mayRead = bearer.role === 'submitter' || bearer.role === 'admin';
+  const grants = mayRead ? [] : await context.store.read((db) => grantsOf(db, job.id));
+  const grant = grants.find(({ tokenId, expiresAt }) => tokenId === bearer.id && expiresAt > context.clock.now());
+  if (!mayRead && !grant)
+    throw new Refusal('This role reads no documents. An admin can grant it one job for a time.', 'forbidden');
+  const outputs = await releasedOutputs(context, job);
+  return downloadOf(
+    context,
+    bearer,
+    job,
+    outputs,
+    outputs.files.find((file) => file.name === name),
+    grant && `grant:${grant.id}`,
+  );
+}
+
+export async function downloadByLink(context: Context, secret: string): Promise<Download> {
+  const { store, clock } = context;
+  const link = await store.read((db) => findLink(db, hash('sha256', secret)));
+  if (!link) throw new Refusal('There is no such link.', 'not_found');
+  if (link.revokedAt !== null || link.expiresAt <= clock.now()) throw new Refusal('The link has expired.', 'gone');
+  const job = await store.read((db) => getJob(db, link.jobId));
+  const outputs = await releasedOutputs(context, job);
+  return downloadOf(
+    context,
+    { tenant: job.tenant, actor: `link:${link.id}` },
+    job,
+    outputs,
+    outputs.files[link.position],
+  );
+}
+
+export async function createLinks(
+  context: Context,
+  caller: Caller,
+  job: Job,
+  baseUrl: string,
+  wanted: { expiresIn?: number; outputs?: string[] },
+): Promise<Link[]> {
+  const { linkLifetime, maxLinkLifetime } = context.settings;
+  const lifetime = wanted.expiresIn === undefined ? Math.min(linkLifetime, maxLinkLifetime) : 1000 * wanted.expiresIn;
+  if (lifetime > maxLinkLifetime)
+    throw new Refusal(`A link may last ${maxLinkLifetime / 1000} seconds at most.`, 'invalid');
+  const chosen = filesFor(
+    { outputs: wanted.outputs?.map((name) => name.replace(/\.pdf$/i, '')) },
+    (await storedOutputs(context, job)).files,
+  );
+  const files = chosen.map(([position, { name }]) => ({ id: uuid(), position, name }));
+  return makeLinks(context, job, { baseUrl, lifetime, files }, authorOf(context, caller));
+}
+
+/** Revokes one link, or all that the job has. Gives how many still stood. */
+export function revoke(context: Context, caller: Caller, job: Job, linkId?: string): Promise<number> {
+  return context.store.write(async (tx) => {
+    const author = authorOf(context, caller);
+    const ids = await revokeLinks(tx, job.id, linkId, author.now);
+    for (const subject of ids) recordDeed(tx, job, { action: 'link_revoked', subject }, author);
+    return ids.length;
+  });
+}
+
+export async function grantAccess(
+  context: Context,
+  caller: Caller,
+  job: Job,
+  wanted: { tokenId: string; reason: string; expiresIn: number },
+): Promise<Grant> {
+  const { store, keyring } = context;
+  const { tokenId, reason, expiresIn } = wanted;
+  const author = authorOf(context, caller);
+  const token = (await store.read((db) => tokensOf(db, job.tenant))).find(({ id }) => id === tokenId);
+  if (!token) throw new Refusal('This tenant has no token with that id.', 'invalid');
+  if (!isLive(token, author.now)) throw new Refusal('That token has expired or was revoked. Name another.', 'invalid');
+  // The other roles read every job or none, so their grant would record a limit that does not hold.
+  if (token.role !== 'operator' && token.role !== 'auditor')
+    throw new Refusal(`A grant is for an operator or an auditor, and that token's role is ${token.role}.`, 'invalid');
+  const times = { createdAt: author.now, expiresAt: author.now + 1000 * expiresIn };
+  const row = {
+    id: uuid(),
+    ...scopeOf(job.tenant),
+    jobId: job.id,
+    tokenId,
+    reason: keyring.jobKey(job).lock(isDeleted(job, 'artifacts') ? '' : reason),
+    ...times,
+  };
+  await store.write(async (tx) => {
+    await insert(tx.db, 'grants', [row]);
+    recordDeed(tx, job, { action: 'granted', subject: row.id, reasonCode: `token:${tokenId}` }, author);
+  });
+  return describeGrant(context, job, row);
+}
+
+export async function listGrants(context: Context, job: Job): Promise<Grant[]> {
+  return (await context.store.read((db) => grantsOf(db, job.id))).map((row) => describeGrant(context, job, row));
+}
+
+function describeGrant({ keyring }: Context, job: Job, { id, tokenId, reason, createdAt, expiresAt }: GrantRow): Grant {
+  return {
+    id,
+    tokenId,
+    reason: keyring.jobKey(job).unlock(reason),
+    createdAt: isoTime(createdAt),
+    expiresAt: isoTime(expiresAt),
+  };
+}

@@ -1,0 +1,63 @@
+import { v7 as uuid } from 'uuid';
+import { scopeOf } from '../../adapters/database/scope.ts';
+import { putNoted } from '../../adapters/database/tables.ts';
+import { newEndpoint } from '../../core/api/requests.ts';
+import type { Endpoint } from '../../core/api/resources.ts';
+import { isoTime } from '../../core/clock.ts';
+import { random } from '../../core/encryption.ts';
+import { parseWith } from '../../core/json.ts';
+import { Refusal } from '../../core/refusal.ts';
+import { localCaller, recordAs } from '../../engine/caller.ts';
+import type { Context } from '../../engine/context.ts';
+import { orThrow } from '../../engine/idempotency.ts';
+import { asWebhookSecret, targetsIn, targetsOf, tenantSecret } from './endpoints.ts';
+import { endpointsOf, removeEndpoint } from './queries.ts';
+import { checkWebhookUrl } from './recipients.ts';
+
+export interface Webhooks {
+  /** The endpoint is told of every job's outcome. Adding its URL again gives the same one. */
+  add(url: string): Promise<Endpoint & { secret: string }>;
+  list(): Promise<Endpoint[]>;
+  remove(id: string): Promise<void>;
+  /** What signs the messages to a recipient whose URL is no endpoint. */
+  secret(): string;
+}
+
+const MOST_ENDPOINTS = 20;
+
+export function webhookOperations(context: Context, caller = localCaller(context)): Webhooks {
+  const { tenant } = caller;
+  const { store, keyring, clock, settings } = context;
+  return {
+    async add(given) {
+      const { url } = parseWith(newEndpoint, { url: given }, 'The endpoint');
+      checkWebhookUrl(settings.webhooks, url);
+      const added = orThrow(
+        await store.write(async (tx) => {
+          const targets = await targetsIn(tx.db, context, tenant);
+          const known = targets.find((target) => target.url === url);
+          if (known) return known;
+          if (targets.length >= MOST_ENDPOINTS)
+            return new Refusal(`A tenant may have ${MOST_ENDPOINTS} endpoints. Remove one.`);
+          const [id, createdAt, secret] = [uuid(), clock.now(), asWebhookSecret(random(32))];
+          const target = keyring.lockerFor(id).lock(JSON.stringify({ url, secret }));
+          await putNoted(tx, 'endpoints', { id, ...scopeOf(tenant), target, createdAt, removedAt: null });
+          recordAs(context, tx, caller, { action: 'endpoint_added', subject: id });
+          return { id, url, secret, createdAt };
+        }),
+      );
+      return { ...added, createdAt: isoTime(added.createdAt) };
+    },
+    list: async () =>
+      (await targetsOf(context, tenant)).map(({ id, url, createdAt }) => ({ id, url, createdAt: isoTime(createdAt) })),
+    async remove(id) {
+      const found = await store.write(async (tx) => {
+        if ((await endpointsOf(tx.db, tenant)).some((endpoint) => endpoint.id === id))
+          recordAs(context, tx, caller, { action: 'endpoint_removed', subject: id });
+        return removeEndpoint(tx, tenant, id, clock.now());
+      });
+      if (!found) throw new Refusal('This tenant has no such endpoint.', 'not_found');
+    },
+    secret: () => tenantSecret(context, tenant),
+  };
+}

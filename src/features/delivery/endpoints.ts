@@ -1,0 +1,28 @@
+import type { Db } from '../../adapters/database/store.ts';
+import type { Context } from '../../engine/context.ts';
+import { endpointsOf } from './queries.ts';
+
+interface Target {
+  id: string;
+  url: string;
+  secret: string;
+  createdAt: number;
+}
+
+export const asWebhookSecret = (bytes: Buffer): string => `whsec_${bytes.toString('base64')}`;
+
+export function targetsOf(context: Context, tenant: string): Promise<Target[]> {
+  return context.store.read((db) => targetsIn(db, context, tenant));
+}
+
+export async function targetsIn(db: Db, { keyring }: Context, tenant: string): Promise<Target[]> {
+  return (await endpointsOf(db, tenant)).map(({ id, target, createdAt }) => ({
+    id,
+    createdAt,
+    ...JSON.parse(keyring.lockerFor(id).unlock(target)),
+  }));
+}
+
+/** Signs what goes to a recipient's URL that is no registered endpoint. */
+export const tenantSecret = ({ keyring }: Context, tenant: string): string =>
+  asWebhookSecret(keyring.derived('webhooks', tenant));

@@ -1,0 +1,80 @@
+import { hash } from 'node:crypto';
+import { buffer } from 'node:stream/consumers';
+import { type Author, recordDeed } from '../../adapters/database/events.ts';
+import type { Job } from '../../adapters/database/schema.ts';
+import { scopeOf } from '../../adapters/database/scope.ts';
+import type { Db } from '../../adapters/database/store.ts';
+import { JobError } from '../../core/errors.ts';
+import { Refusal } from '../../core/refusal.ts';
+import type { Context } from '../../engine/context.ts';
+import { classKeyOf } from '../../engine/details.ts';
+import { getJob, isDeleted } from '../../engine/queries/jobs.ts';
+import type { Outputs } from '../../engine/signing/outputs.ts';
+import { allPolicies, dueAtOf } from '../retention/policies.ts';
+import { putLink } from './link-queries.ts';
+
+export interface Link {
+  id: string;
+  name: string;
+  url: string;
+  expiresAt: string;
+}
+
+export const LINK_PATH = '/d/';
+const SHORTEST_LINK = 3_600_000;
+
+interface Wanted {
+  baseUrl: string;
+  lifetime: number;
+  /** A link's id decides its URL, so a message that is sent again has the same links. */
+  files: { id: string; position: number; name: string }[];
+}
+
+/** Whether a link would find the job's PDFs. The last byte shows that the object is there, ours, and not cut short. */
+export function isInVault({ vault, keyring }: Context, job: Job, { object }: Outputs): Promise<boolean> {
+  return buffer(vault.read(classKeyOf(keyring, job, 'artifactKey').bytes, object, object.size - 1)).then(
+    () => true,
+    (error) => (error instanceof JobError && error.errorClass === 'internal' ? false : Promise.reject(error)),
+  );
+}
+
+/** A link ends with its documents' period, but not so soon that nobody could use it. The deletion then waits for it. */
+async function chooseExpiry(db: Db, job: Job, lifetime: number, now: number): Promise<number> {
+  const ended = { ...job, finishedAt: job.finishedAt ?? now };
+  const dueAt = dueAtOf(await allPolicies(db, job.tenant), ended, 'artifacts') ?? Infinity;
+  return Math.min(now + lifetime, Math.max(dueAt, now + SHORTEST_LINK));
+}
+
+export async function makeLinks(
+  { store, keyring }: Context,
+  job: Job,
+  { baseUrl, lifetime, files }: Wanted,
+  author: Author,
+): Promise<Link[]> {
+  const secretOf = (id: string) => keyring.derived('link', id).toString('base64url');
+  const expiresAt = await store.write(async (tx) => {
+    const current = await getJob(tx.db, job.id);
+    if (isDeleted(current, 'artifacts')) return undefined;
+    const expiresAt = await chooseExpiry(tx.db, current, lifetime, author.now);
+    for (const { id, position } of files) {
+      const times = { createdAt: author.now, expiresAt, revokedAt: null };
+      await putLink(tx, {
+        id,
+        ...scopeOf(job.tenant),
+        jobId: job.id,
+        position,
+        hash: hash('sha256', secretOf(id)),
+        ...times,
+      });
+      recordDeed(tx, job, { action: 'link_made', subject: id }, author);
+    }
+    return expiresAt;
+  });
+  if (expiresAt === undefined) throw new Refusal(`The documents of job ${job.id} have been deleted.`, 'gone');
+  return files.map(({ id, name }) => ({
+    id,
+    name,
+    url: baseUrl + LINK_PATH + secretOf(id),
+    expiresAt: new Date(expiresAt).toISOString(),
+  }));
+}

@@ -1,0 +1,68 @@
+import type { SnapshotRow } from '../../adapters/database/audit-schema.ts';
+import type { AlertSnapshot } from '../../core/api/health.ts';
+import type { Report } from '../../core/api/retention.ts';
+import { isoTime } from '../../core/clock.ts';
+import type { Context } from '../../engine/context.ts';
+import { tenantSecret } from '../delivery/endpoints.ts';
+import { holdSnapshot, newestSnapshot } from './snapshots.ts';
+
+const OBJECTS_SENT = 100;
+
+/** `text` is the field that chat systems show. */
+const MESSAGES = {
+  alerts: (found: AlertSnapshot) => ({
+    type: found.firing > 0 ? 'alerts.firing' : 'alerts.resolved',
+    text: headlineOf(found),
+    found,
+  }),
+  retention: (report: Report) => ({
+    type: 'retention.reported',
+    text: `Weekly retention report. Objects past their deadline: ${report.total}.`,
+    found: { ...report, overdue: report.overdue.slice(0, OBJECTS_SENT) },
+  }),
+};
+
+/** It tells what has changed, so that an alert that has stood for hours does not hide the one that woke its reader. */
+function headlineOf({ firing, raised: [first], resolved }: AlertSnapshot): string {
+  if (firing === 0) return 'No alert fires any more.';
+  if (first)
+    return `${first.name}: ${first.summary} See ${first.runbook}.${firing > 1 ? ` ${firing - 1} more firing.` : ''}`;
+  return `Nothing new: ${resolved.length} resolved, ${firing} still firing.`;
+}
+
+type Kind = keyof typeof MESSAGES;
+
+/** Sends the newest snapshot of a kind to `alertUrl`, unless it has been. Gives the code of a failure. */
+export async function sendNews(
+  context: Context,
+  tenant: string,
+  kind: Kind,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const { settings, clock } = context;
+  if (!settings.alertUrl) return undefined;
+  const snapshot = await newestSnapshot(context, tenant, kind);
+  if (snapshot?.sentAt !== null) return undefined;
+  const { id } = snapshot;
+  const { sendWebhook } = await import('../delivery/webhook.ts');
+  // The operator chose this address. To make it need `allowPrivate` would open that network to every submitter.
+  const sent = await sendWebhook(
+    { ...settings.webhooks, allowPrivate: true },
+    {
+      id,
+      url: settings.alertUrl,
+      secret: tenantSecret(context, settings.tenant),
+      payload: payloadOf(kind, snapshot),
+      now: clock.now(),
+      signal,
+    },
+  );
+  if (sent.outcome !== 'accepted') return sent.error;
+  holdSnapshot(context, { ...snapshot, sentAt: clock.now() });
+  return undefined;
+}
+
+function payloadOf(kind: Kind, { id, tenant, body, createdAt }: SnapshotRow): object {
+  const { type, text, found } = MESSAGES[kind](JSON.parse(body));
+  return { type, timestamp: isoTime(createdAt), text: `[${tenant}] ${text}`, data: { id, tenant, ...found } };
+}

@@ -1,0 +1,63 @@
+import { forgetIdle, lastSample, putMeasures, samplesAfter } from '../../adapters/database/measures.ts';
+import { insert, update } from '../../adapters/database/statements.ts';
+import type { Sample } from '../../core/api/health.ts';
+import { isoTime } from '../../core/clock.ts';
+import { progressOf } from '../../engine/batches.ts';
+import type { Context } from '../../engine/context.ts';
+import { observation } from '../../engine/meter.ts';
+import { loadOf, watchedTenants } from './load.ts';
+import { untimedBatches } from './queries.ts';
+
+export const MINUTES_KEPT = 24 * 60;
+const BATCHES_A_PASS = 100;
+
+export async function samplesOf({ store, clock }: Context, tenant: string, minutes: number): Promise<Sample[]> {
+  const rows = await store.read((db) => samplesAfter(db, tenant, clock.now() - 60_000 * minutes));
+  return rows.map(({ body }) => JSON.parse(body));
+}
+
+/** Adds a point to each tenant's plots. */
+export async function takeSamples(context: Context): Promise<void> {
+  await context.meter.flush();
+  const tenants = await watchedTenants(context);
+  await Promise.all(tenants.map((tenant) => takeSample(context, tenant)));
+  await context.store.write(({ db }) => forgetIdle(db));
+}
+
+async function takeSample(context: Context, tenant: string): Promise<void> {
+  const { store, clock, settings } = context;
+  const time = Math.round(clock.now());
+  const { measures, states, reserved, used } = await loadOf(context, tenant);
+  const [deliveredInAll = 0, rejectedInAll = 0] = ['delivered', 'rejected'].map(
+    (outcome) => measures.find(({ name, label }) => name === 'outcomes' && label === outcome)?.value,
+  );
+  await store.write(async ({ db }) => {
+    const last = await lastSample(db, tenant);
+    // With SQLite, every worker does every duty.
+    if (last && time - last.time < settings.checkInterval / 2) return;
+    const sample: Sample = {
+      time: isoTime(time),
+      delivered: Math.max(deliveredInAll - (last?.deliveredInAll ?? 0), 0),
+      rejected: Math.max(rejectedInAll - (last?.rejectedInAll ?? 0), 0),
+      ageByState: Object.fromEntries(states.map(({ state, age }) => [state, age])),
+      bytesReserved: reserved.memory + reserved.disk,
+      bytesUsed: used.memory + used.disk,
+    };
+    await insert(db, 'samples', [{ tenant, time, deliveredInAll, rejectedInAll, body: JSON.stringify(sample) }]);
+    const own = db.deleteFrom('samples').where('tenant', '=', tenant);
+    await own.where('time', '<', time - 60_000 * MINUTES_KEPT).execute();
+  });
+}
+
+/** Counts each uploaded batch once it has ended. No one job knows that it is its batch's last. */
+export async function timeBatches(context: Context): Promise<void> {
+  const { store } = context;
+  for (const batch of await store.read((db) => untimedBatches(db, BATCHES_A_PASS))) {
+    const { finishedAt } = await progressOf(context, batch);
+    if (finishedAt === null) continue;
+    await store.write(async ({ db }) => {
+      if ((await update(db, 'batches', { timed: 1 }, { id: batch.id, timed: 0 })) === 0) return;
+      await putMeasures(db, 'add', observation(batch.tenant, 'batch_time', Date.parse(finishedAt) - batch.createdAt));
+    });
+  }
+}

@@ -1,0 +1,69 @@
+import { recordDeed } from '../../adapters/database/events.ts';
+import type { Job } from '../../adapters/database/schema.ts';
+import type { Db, Transaction } from '../../adapters/database/store.ts';
+import type { Sweep } from '../../core/api/retention.ts';
+import { Refusal } from '../../core/refusal.ts';
+import { authorOf, type Caller } from '../../engine/caller.ts';
+import type { Context } from '../../engine/context.ts';
+import { orThrow } from '../../engine/idempotency.ts';
+import { getJob, isDeleted, jobsWithKeys } from '../../engine/queries/jobs.ts';
+import { listDebtors } from './ask.ts';
+import { startDeletion } from './deletion.ts';
+import { copiesOf, describeCopy, holdingsOf, holdsOn } from './manifest.ts';
+import { sumOf } from './sweep.ts';
+
+const ERASED = ['inputs', 'artifacts'] as const;
+
+/** Deletes a job's documents now, and those of the other jobs under its key. Their events stay for their period. */
+export async function erase(context: Context, caller: Caller, job: Job, dryRun: boolean): Promise<Sweep> {
+  const { store } = context;
+  const before = await store.read((db) => holdingsUnder(db, job));
+  orThrow(objectionTo(before));
+  if (dryRun) return { dryRun, deleted: remainingIn(before).length, remaining: remainingIn(before) };
+  const atOnce = orThrow(await store.write((tx) => startErasure(context, tx, caller, job)));
+  const pass = { ...caller, isEager: true, jobIds: before.jobs.map(({ id }) => id) };
+  const later = await sumOf((await listDebtors(context, job.tenant)).map(({ ask }) => ask(pass)));
+  await store.scrub();
+  return { dryRun, deleted: atOnce + later, remaining: remainingIn(await store.read((db) => holdingsUnder(db, job))) };
+}
+
+type Found = Awaited<ReturnType<typeof holdingsUnder>>;
+
+async function holdingsUnder(db: Db, { tenant, keyDigest }: Job) {
+  const jobs = await jobsWithKeys(db, [keyDigest]);
+  const ids = jobs.map(({ id }) => id);
+  return { jobs, holdings: await holdingsOf(db, tenant, ids) };
+}
+
+function objectionTo({ jobs, holdings }: Found): Refusal | undefined {
+  const open = jobs.find(({ finishedAt }) => finishedAt === null);
+  const [hold] = jobs.flatMap((job) => holdsOn(job, holdings));
+  if (open) return new Refusal(`Job ${open.id} is ${open.state}. Let it end, or reject it, then erase it.`);
+  return hold === undefined ? hold : new Refusal(`The legal hold ${hold} forbids deleting this job.`);
+}
+
+const remainingIn = ({ jobs, holdings }: Found) =>
+  jobs.flatMap((job) =>
+    copiesOf(job, holdings)
+      .filter((copy) => copy.class !== 'events' && copy.deletedAt === null)
+      .map((copy) => describeCopy(job, holdings, copy)),
+  );
+
+async function startErasure(context: Context, tx: Transaction, caller: Caller, job: Job): Promise<number | Refusal> {
+  const found = await holdingsUnder(tx.db, job);
+  const objection = objectionTo(found);
+  if (objection) return objection;
+  const author = authorOf(context, caller);
+  let count = 0;
+  for (const each of found.jobs.filter((each) => !ERASED.every((name) => isDeleted(each, name)))) {
+    recordDeed(tx, each, { action: 'erasure_requested', subject: undefined }, author);
+    for (const name of ERASED)
+      count += await startDeletion(context, tx, {
+        job: await getJob(tx.db, each.id),
+        name,
+        holdings: found.holdings,
+        author,
+      });
+  }
+  return count;
+}

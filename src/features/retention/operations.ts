@@ -1,0 +1,98 @@
+import { snapshotsOf } from '../../adapters/database/snapshots.ts';
+import { checked } from '../../app/options.ts';
+import type {
+  Copy,
+  Hold,
+  Layer,
+  LayerInput,
+  Manifest,
+  Policy,
+  PolicyInput,
+  Report,
+  Sweep,
+} from '../../core/api/retention.ts';
+import { newPolicy } from '../../core/api/retention.ts';
+import { parseWith } from '../../core/json.ts';
+import { localCaller } from '../../engine/caller.ts';
+import type { Context } from '../../engine/context.ts';
+import { type JobRef, jobOf } from '../../engine/lookup.ts';
+import { expireBackups } from '../backup/expiry.ts';
+import { reportWeekly } from './duties.ts';
+import { erase } from './erase.ts';
+import { describeHold, placeHold, releaseHold } from './holds.ts';
+import { acknowledgeFor, addLayer, describeLayer, removeLayer } from './layers.ts';
+import { manifestOf } from './manifest.ts';
+import { addPolicy, allPolicies, describePolicy } from './policies.ts';
+import { holdsOf, layersOf } from './queries.ts';
+import { overdueCopies, reportOn } from './report.ts';
+import { sweep } from './sweep.ts';
+
+export interface Retention {
+  policies: { add(policy: PolicyInput): Promise<Policy>; list(): Promise<Policy[]> };
+  /** Other systems that keep copies. A deletion is complete only once each has acknowledged it. */
+  layers: {
+    add(layer: LayerInput): Promise<Layer>;
+    list(): Promise<Layer[]>;
+    remove(name: string): Promise<void>;
+    /** Gives the number of objects that the layer owed for the job. */
+    acknowledge(name: string, job: JobRef): Promise<number>;
+  };
+  holds: {
+    /** A `job` of null holds all of the tenant's. */
+    place(job: JobRef | null, reason: string): Promise<Hold>;
+    list(): Promise<Hold[]>;
+    release(id: string): Promise<void>;
+  };
+  manifest(job: JobRef): Promise<Manifest>;
+  /** Deletes what is due. Workers do this by themselves. */
+  run(options?: { dryRun?: boolean | undefined }): Promise<Sweep>;
+  /** Deletes a job's inputs and artifacts before their time. */
+  erase(job: JobRef, options?: { dryRun?: boolean | undefined }): Promise<Sweep>;
+  /** Every object that is past its deadline, and the layer that still holds it. */
+  report(): AsyncIterable<Copy>;
+  /** The reports of the last year, newest first. */
+  weeklyReports(): Promise<Report[]>;
+}
+
+const LISTED = 1000;
+
+export function retentionOperations(context: Context, caller = localCaller(context)): Retention {
+  const { store, clock } = context;
+  const { tenant } = caller;
+  const lookUp = (ref: JobRef) => jobOf(context, caller, ref);
+  return {
+    policies: {
+      add: async (policy) => addPolicy(context, caller, parseWith(newPolicy, policy, 'The policy')),
+      list: async () => (await store.read((db) => allPolicies(db, tenant))).map(describePolicy),
+    },
+    layers: {
+      add: (layer) => addLayer(context, caller, layer),
+      list: async () => (await store.read((db) => layersOf(db, tenant))).map((row) => describeLayer(context, row)),
+      remove: (name) => removeLayer(context, caller, name.toLowerCase()),
+      acknowledge: async (name, ref) => acknowledgeFor(context, caller, await lookUp(ref), name.toLowerCase()),
+    },
+    holds: {
+      place: async (ref, reason) => placeHold(context, caller, ref === null ? undefined : await lookUp(ref), reason),
+      list: () =>
+        store.read(async (db) => Promise.all((await holdsOf(db, tenant)).map((row) => describeHold(context, db, row)))),
+      release: (id) => releaseHold(context, caller, id),
+    },
+    manifest: (ref) => store.read(async (db) => manifestOf(db, await lookUp(ref))),
+    async run(options) {
+      const { dryRun = false } = checked('retention.run', options);
+      const pass = { ...caller, isEager: true };
+      if (!dryRun) await expireBackups(context, caller.actor);
+      let deleted = dryRun ? 0 : await sweep(context, pass);
+      if (dryRun) for await (const _ of overdueCopies(context, tenant, clock.now(), true)) deleted++;
+      else await reportWeekly(context, pass);
+      return { dryRun, deleted, remaining: (await reportOn(context, tenant, LISTED)).overdue };
+    },
+    async erase(ref, options) {
+      const { dryRun = false } = checked('retention.erase', options);
+      return erase(context, caller, await lookUp(ref), dryRun);
+    },
+    report: () => overdueCopies(context, tenant, clock.now()),
+    weeklyReports: async () =>
+      (await store.read((db) => snapshotsOf(db, tenant, 'retention', 53))).map(({ body }) => JSON.parse(body)),
+  };
+}

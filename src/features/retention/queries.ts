@@ -1,0 +1,106 @@
+import { type Expression, sql } from 'kysely';
+import type { CopyRow, HoldRow, LayerRow, PolicyRow } from '../../adapters/database/audit-schema.ts';
+import type { Db } from '../../adapters/database/store.ts';
+import { CLASSES, type RetentionClass } from '../../core/model.ts';
+import { bitOf } from '../../engine/queries/jobs.ts';
+
+/** By name, and oldest first. */
+export function policiesOf(db: Db, tenant: string): Promise<PolicyRow[]> {
+  return db
+    .selectFrom('policies')
+    .selectAll()
+    .where('tenant', '=', tenant)
+    .orderBy('name')
+    .orderBy('version')
+    .execute();
+}
+
+export function layersOf(db: Db, tenant: string): Promise<LayerRow[]> {
+  const layers = db.selectFrom('layers').selectAll().where('tenant', '=', tenant);
+  return layers.where('removedAt', 'is', null).orderBy('name').execute();
+}
+
+export function holdsOf(db: Db, tenant: string, jobIds?: string[]): Promise<HoldRow[]> {
+  const holds = db.selectFrom('holds').selectAll().where('tenant', '=', tenant).where('releasedAt', 'is', null);
+  return (jobIds ? holds.where('jobId', 'in', ['', ...jobIds]) : holds).orderBy('id').execute();
+}
+
+export function isHeld(table: 'jobs' | 'copies'): Expression<boolean> {
+  const jobId = sql.id(table, table === 'jobs' ? 'id' : 'jobId');
+  return sql`exists (select 1 from "holds" where "holds"."tenant" = ${sql.id(table, 'tenant')}
+    and "releasedAt" is null and "holds"."jobId" in ('', ${jobId}))`;
+}
+
+/** How many of a tenant's jobs, or whether one job, has each set of classes deleted. */
+export function countDeleted(db: Db, tenant: string, jobId?: string) {
+  const jobs = db.selectFrom('jobs').where('tenant', '=', tenant).where('deleted', '>', 0);
+  return (jobId ? jobs.where('id', '=', jobId) : jobs)
+    .select(({ fn }) => ['deleted', fn.countAll().as('jobs')])
+    .groupBy('deleted')
+    .execute();
+}
+
+/** Of a job: whether, after `time`, a message could still be sent or a link still stood. Its artifacts wait for both. */
+export function isAwaited(time: number): Expression<boolean> {
+  return sql`(exists (select 1 from "deliveries" where "jobId" = "jobs"."id"
+      and coalesce("deliveries"."finishedAt", "giveUpAt") > ${time})
+    or exists (select 1 from "links" where "jobId" = "jobs"."id" and "expiresAt" > ${time}
+      and coalesce("revokedAt", "expiresAt") > ${time}))`;
+}
+
+/** The times until which unfinished messages and standing links may need these jobs' artifacts. */
+export function needsOf(db: Db, jobIds: string[]): Promise<{ jobId: string; until: number }[]> {
+  const messages = db.selectFrom('deliveries').select(['jobId', 'giveUpAt as until']).where('finishedAt', 'is', null);
+  const links = db.selectFrom('links').select(['jobId', 'expiresAt as until']).where('revokedAt', 'is', null);
+  return messages
+    .where('jobId', 'in', jobIds)
+    .unionAll(links.where('jobId', 'in', jobIds))
+    .execute();
+}
+
+/** The jobs of one policy that ended by `time`, and still have a class. */
+export function jobsThatHave(db: Db, tenant: string, policy: string, name: RetentionClass, time: number) {
+  const without = [...Array(2 ** CLASSES.length).keys()].filter((bits) => (bits & bitOf(name)) === 0);
+  return db
+    .selectFrom('jobs')
+    .where('tenant', '=', tenant)
+    .where('policy', '=', policy)
+    .where('deleted', 'in', without)
+    .where('finishedAt', '<=', time);
+}
+
+/** The copies whose deletion has begun, and whose layers have not acknowledged it. */
+export const owedCopies = (db: Db) =>
+  db.selectFrom('copies').where('startedAt', 'is not', null).where('deletedAt', 'is', null);
+
+/** The files that were written to `--out` on a host with one of these digests, for any tenant. */
+export const exportsWith = (db: Db, hostId: string, digests: string[]) =>
+  db
+    .selectFrom('copies')
+    .where('layer', '=', sql.lit('export'))
+    .where('sha256', 'in', digests)
+    .where('hostId', '=', hostId)
+    .where('deletedAt', 'is', null);
+
+/** Of a job. */
+export const NOTHING_OWED = sql<boolean>`not exists (select 1 from "copies"
+  where "jobId" = "jobs"."id" and "startedAt" is not null and "deletedAt" is null)`;
+
+/** Goes through the rows of a query in the order of their ids. They may change meanwhile. */
+export async function* inPages<Row extends Pick<CopyRow, 'id'>>(
+  query: {
+    where(
+      column: 'id',
+      is: '>',
+      id: string,
+    ): { orderBy(column: 'id'): { limit(most: number): { execute(): Promise<Row[]> } } };
+  },
+  size: number,
+): AsyncGenerator<Row[]> {
+  for (let after = ''; ; ) {
+    const page = await query.where('id', '>', after).orderBy('id').limit(size).execute();
+    if (page.length > 0) yield page;
+    if (page.length < size) return;
+    after = page.at(-1)?.id ?? '';
+  }
+}

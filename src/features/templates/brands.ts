@@ -1,0 +1,31 @@
+import { type Brand, prepareBrand } from '../../core/pdf/brand/brand.ts';
+import type { Design } from '../../core/pdf/brand/design.ts';
+import { loadTypeface, type Typeface } from '../../core/pdf/text/typeface.ts';
+
+/** A template as it is sent to a thread. Its files are in shared memory, so sending it copies none. */
+export interface Look {
+  digest: string;
+  design: Design;
+  logo: Uint8Array | undefined;
+  font: Uint8Array | undefined;
+}
+
+const KEPT = 8;
+const brands = new Map<string, Brand>();
+let builtIn: Promise<Typeface> | undefined;
+
+/** Decoding a logo and loading a font are done once a thread. */
+export async function brandOf({ digest, design, logo, font }: Look): Promise<Brand> {
+  const brand =
+    brands.get(digest) ??
+    (await prepareBrand(design, { logo: logo && Buffer.from(logo), font: font && Buffer.from(font) }));
+  brands.delete(digest);
+  for (const oldest of [...brands.keys()].slice(0, 1 - KEPT)) brands.delete(oldest);
+  brands.set(digest, brand);
+  return brand;
+}
+
+export function builtInTypeface(): Promise<Typeface> {
+  builtIn ??= loadTypeface();
+  return builtIn;
+}

@@ -1,0 +1,88 @@
+import { dirname, resolve } from 'node:path';
+import { namedSecret } from '../adapters/secrets/named.ts';
+import { heldSecrets, type SecretSource } from '../adapters/secrets/sources.ts';
+import type { Input } from '../adapters/threads/input.ts';
+import type { SecretRef } from '../core/api/submission.ts';
+import type { Failure } from '../core/errors.ts';
+import { invalid } from '../core/errors.ts';
+import type { Context } from '../engine/context.ts';
+import { attemptPacket } from '../kinds/packet/attempt.ts';
+import { draftPacket } from '../kinds/packet/draft.ts';
+import { findPackets, type LocalPacket, type PacketSource } from './files/packets.ts';
+import { runBatch } from './run/batch.ts';
+import { exportArtifacts, meansOf, reexport } from './run/export.ts';
+import type { JobResult, RunOptions } from './run/options.ts';
+import type { Run, Task } from './run/run.ts';
+
+/** Enough to keep the threads busy while others wait for the disk. */
+const PACKETS_AT_ONCE = 128;
+
+/** Makes every packet, and gives their results in order. It settles only after every purge. */
+export function makePackets(
+  context: Context,
+  sources: readonly PacketSource[],
+  options: RunOptions,
+): Promise<JobResult[]> {
+  return runBatch(context, options, async (run) => {
+    const threads = Math.min(sources.length, context.settings.threads);
+    for (let thread = 0; thread < threads; thread++) context.pool.run('warmUp', null).catch(() => {});
+    const packets = findPackets(sources, { out: run.out, named: (run.out ?? run.evidence) !== undefined });
+    await context.signers.openAll();
+    const tasks = packets.map((packet) => taskFor(run, packet, packets.length > 1 ? packet.name : ''));
+    return { tasks, concurrency: PACKETS_AT_ONCE, hasProgram: false, usesVault: true };
+  });
+}
+
+function taskFor(run: Run, { file, path, name, packet, paths }: LocalPacket, folder: string): Task {
+  const { context, signal } = run;
+  const { pool, settings } = context;
+  const secretAt = (place: string, ref: SecretRef | undefined) =>
+    ref === undefined ? ref : secretOf(context, `${file}: ${place}`, ref, path ? dirname(path) : '.');
+  const secrets = packet.documents.map(({ password }, index) => secretAt(`documents[${index}].password`, password));
+  const protection = secretAt('protect', packet.protect);
+  const place = (output: string) => resolve(run.out ?? '', folder, output);
+  let found: (Input | Failure)[] = [];
+
+  const inputs = () =>
+    packet.documents.map(({ id }, index) => ({
+      input: found[index] as Input,
+      id,
+      secrets: [secrets[index] ?? [], run.secrets].flat(),
+    }));
+
+  return {
+    file,
+    path,
+    name,
+    async examine() {
+      found = await pool.run('fingerprints', { paths, maxSize: settings.maxFileSize }, { signal });
+      const drafted = await draftPacket(context, packet, { tenant: settings.tenant, path, found });
+      return { ...drafted, inputs: found.filter((input) => 'sha256' in input) };
+    },
+    attempt: (item) =>
+      attemptPacket(context, item.job, {
+        ...meansOf(run, item, inputs(), ({ attempt, workspace }) =>
+          exportArtifacts(run, item, attempt.job, workspace, place),
+        ),
+        protection,
+      }),
+    reproduce: (item) => reexport(run, item, place),
+  };
+}
+
+function secretOf({ secrets, settings }: Context, place: string, ref: SecretRef, base: string): SecretSource {
+  if (typeof ref === 'string') {
+    return (
+      secrets(ref) ?? {
+        fetch() {
+          // The name is left out, in case it is the password itself.
+          throw invalid(
+            `${place} names no secret in the secrets setting. To give a password itself, write { "password": … }.`,
+          );
+        },
+      }
+    );
+  }
+  if ('password' in ref) return heldSecrets([ref.password]);
+  return namedSecret(place, 'file' in ref ? { file: resolve(base, ref.file) } : ref, settings.vaultServer);
+}

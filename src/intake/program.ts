@@ -1,0 +1,90 @@
+import { hash } from 'node:crypto';
+import type { Decrypted } from '../adapters/decryptors/engine.ts';
+import { runProgram } from '../adapters/system/process.ts';
+import { unlessAborted } from '../core/abort.ts';
+import { JobError, messageOf } from '../core/errors.ts';
+import { variablesNamedBy } from '../core/settings/signers.ts';
+import type { Context } from '../engine/context.ts';
+import type { Loan } from '../kinds/seal/attempt.ts';
+import type { Document } from './files/documents.ts';
+import type { Plaintext, SealOptions } from './seal-options.ts';
+
+/** EX_TEMPFAIL of sysexits.h. */
+const ASKS_FOR_RETRY = 75;
+
+/** Lends the plaintext to the user's callback and command, and checks that it comes back unchanged. */
+export async function handOver(
+  context: Context,
+  { onPlaintext, exec, passwordEnv }: SealOptions,
+  document: Document,
+  { result, attempt: { job, signal }, workspace: { file, destination } }: Loan,
+): Promise<void> {
+  const plaintext: Plaintext = {
+    source: document.path,
+    id: document.id ?? job.inputSha256 ?? '',
+    jobId: job.id,
+    signal,
+  };
+  if (file) plaintext.path = file;
+  if (destination.memory) {
+    if (result.size > destination.memory.byteLength) {
+      throw new JobError(
+        'limit_exceeded',
+        'The result is more than twice the size of its input. Use the disk workspace.',
+      );
+    }
+    plaintext.bytes = Buffer.from(destination.memory, 0, result.size);
+  }
+  if (onPlaintext) await callBack(() => onPlaintext({ ...plaintext }), signal);
+  if (exec !== undefined) {
+    const { signers, secrets, vaultServer, smtp } = context.settings;
+    const hidden = variablesNamedBy(...Object.values(signers), ...Object.values(secrets), vaultServer, smtp);
+    await execute(exec, plaintext, [...hidden, 'CHANCERY_DATABASE_URL', 'CHANCERY_S3_URL', passwordEnv ?? []].flat());
+  }
+
+  const digest = plaintext.bytes
+    ? hash('sha256', plaintext.bytes)
+    : await digestOnDisk(context, file ?? '', result, signal);
+  signal.throwIfAborted();
+  if (digest !== result.sha256) {
+    throw new JobError(
+      'exec_failed',
+      'Your program changed, moved or removed the decrypted document. Let it work on a copy.',
+    );
+  }
+}
+
+async function callBack(callback: () => void | Promise<void>, signal: AbortSignal): Promise<void> {
+  try {
+    await unlessAborted(signal, callback);
+  } catch (error) {
+    throw error instanceof JobError ? error : new JobError('exec_failed', `Your callback failed: ${messageOf(error)}`);
+  }
+}
+
+async function execute(command: string, { path, source, id, jobId, signal }: Plaintext, hidden: string[]) {
+  const env: NodeJS.ProcessEnv = { ...process.env };
+  for (const variable of hidden) delete env[variable];
+  Object.assign(env, { CHANCERY_FILE: path, CHANCERY_SOURCE: source, CHANCERY_ID: id, CHANCERY_JOB: jobId });
+  const exit = await runProgram({ command: ['/bin/sh', '-c', command], env, signal });
+  if (exit.code === ASKS_FOR_RETRY)
+    throw new JobError('retry_requested', 'Your program asked for a retry (status 75).');
+  if (exit.code === 0) return;
+  const how = exit.code === null ? `was ended by ${exit.signal}` : `exited with status ${exit.code}`;
+  throw new JobError('exec_failed', `Your program ${how}. See its output, then run the command again.`);
+}
+
+function digestOnDisk(
+  context: Context,
+  path: string,
+  { size }: Decrypted,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  return context.pool.run('fingerprint', { path, maxSize: size }, { bytes: size, signal }).then(
+    ({ sha256 }) => sha256,
+    (error) => {
+      if (error instanceof JobError && ['unreadable', 'limit_exceeded'].includes(error.errorClass)) return undefined;
+      throw error;
+    },
+  );
+}

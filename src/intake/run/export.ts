@@ -1,0 +1,117 @@
+import { randomUUID } from 'node:crypto';
+import { readdir } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { Job } from '../../adapters/database/schema.ts';
+import { statIfThere } from '../../adapters/system/files.ts';
+import type { Workspace } from '../../adapters/workspace/workspace.ts';
+import { codeOf, isOutage, JobError, messageOf } from '../../core/errors.ts';
+import { type AttemptEnd, runAttempt } from '../../engine/attempt.ts';
+import type { Context } from '../../engine/context.ts';
+import { deletedError, detailsOf } from '../../engine/details.ts';
+import type { Means, Reachable } from '../../engine/means.ts';
+import { jobsWithInput } from '../../engine/queries/jobs.ts';
+import { type OutputFile, outputsOf, readArtifact } from '../../engine/signing/outputs.ts';
+import { type Export, recordExport } from '../../features/retention/exports.ts';
+import type { Item, Run } from './run.ts';
+
+/** What reading from the vault holds at a time. */
+const EXPORT_MEMORY = 2 ** 20;
+
+export const draftIn = ({ out }: Run): string | null =>
+  out === undefined ? null : join(out, `.chancery-${randomUUID()}.tmp`);
+
+/** The means of a job whose files are here. `publish` is called only if there is an `--out`. */
+export function meansOf(run: Run, item: Item, inputs: Reachable[], publish: NonNullable<Means['onCommit']>): Means {
+  return {
+    signal: run.signal,
+    draft: draftIn(run),
+    withInputs: (_, use) => use(inputs),
+    async onCommit(committed) {
+      run.signedHere.add(item.job.id);
+      Object.assign(item, { signed: committed.signed, outputs: committed.outputs, programRan: true });
+      if (run.out !== undefined) await publish(committed);
+    },
+  };
+}
+
+/** Copies a committed job's PDFs from the vault to the paths that `place` gives their names. */
+export async function exportArtifacts(
+  run: Run,
+  item: Item,
+  job: Job,
+  workspace: Workspace,
+  place: (name: string) => string,
+): Promise<void> {
+  const { context } = run;
+  item.outputs ??= await outputsOf(context, job);
+  const { outputs } = item;
+  if (!outputs) throw deletedError(job);
+  if (job.kind === 'packet') await warnOfOthers(run, dirname(place('.pdf')), outputs.files);
+  for (const file of outputs.files) {
+    await exportFile(context, job, { path: place(file.name), sha256: file.signed?.sha256 ?? null }, (path) =>
+      workspace.publish(path, readArtifact(context, job, outputs, file)),
+    );
+  }
+  item.exported = true;
+}
+
+/** A packet's folder is apt to be sent whole, so another person's papers in it are worth a word. */
+async function warnOfOthers({ context, notice }: Run, folder: string, files: OutputFile[]): Promise<void> {
+  for (const name of (await readdir(folder).catch(() => [])).filter((entry) => /\.pdf$/i.test(entry))) {
+    const own = files.find((file) => file.name === name)?.signed;
+    const found =
+      own && (await context.pool.run('fingerprint', { path: join(folder, name), maxSize: own.size }).catch(() => {}));
+    if (found && found.sha256 === own.sha256) continue;
+    return notice(
+      `${folder} holds PDFs that are not this packet's. Those with its names are replaced, and the others stay.`,
+    );
+  }
+}
+
+/** The same for a job that was delivered earlier, in an attempt of its own so that the draft is on record. */
+export function reexport(run: Run, item: Item, place: (name: string) => string): Promise<AttemptEnd> | undefined {
+  if (run.out === undefined || item.exported) return undefined;
+  const places = { directory: null, draft: draftIn(run) };
+  const plan = {
+    places,
+    memoryBytes: EXPORT_MEMORY,
+    diskBytes: 0,
+    copyBytes: 0,
+    makesObject: false,
+    signal: run.signal,
+  };
+  return runAttempt(run.context, item.job, plan, ({ job }, workspace) =>
+    exportArtifacts(run, item, job, workspace, place),
+  );
+}
+
+/** Puts a signed result at `path` by calling `publish`. It replaces an earlier file, unless that is a sealed original. */
+export async function exportFile(
+  context: Context,
+  job: Job,
+  { path, sha256 }: Export,
+  publish: (path: string) => Promise<void>,
+) {
+  const failed = (why: string) => new JobError('export_failed', `The result is signed, but ${why}.`);
+  const sealed = await jobsOfFile(context, path);
+  if (sealed.some(({ resultSha256, inputSha256 }) => resultSha256 !== null && resultSha256 !== inputSha256)) {
+    throw failed('a sealed original has its name in --out, and is never replaced. Name another folder');
+  }
+  // An original that needed no decrypting can be replaced by its own bytes, and is still the user's own.
+  const isOriginal = sealed.some((other) => detailsOf(context.keyring, other).path === path);
+  if (!isOriginal) await recordExport(context, job, { path, sha256 });
+  await publish(path).catch((error) => {
+    if (isOutage(error)) throw error;
+    throw failed(
+      error instanceof JobError
+        ? `cannot be read: ${messageOf(error).replace(/\.$/, '')}`
+        : `could not be written to --out (${codeOf(error)})`,
+    );
+  });
+}
+
+async function jobsOfFile({ pool, store, settings }: Context, path: string): Promise<Job[]> {
+  const found =
+    statIfThere(path) && (await pool.run('fingerprint', { path, maxSize: settings.maxFileSize }).catch(() => {}));
+  return found ? store.read((db) => jobsWithInput(db, settings.tenant, found.sha256)) : [];
+}

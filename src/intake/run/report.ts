@@ -1,0 +1,71 @@
+import { hash } from 'node:crypto';
+import { closeSync, constants, mkdirSync, openSync, renameSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { codeOf, type Failure } from '../../core/errors.ts';
+import { envelopeOf, envelopeText } from '../../core/evidence/envelope.ts';
+import { signedOf } from '../../engine/attest.ts';
+import { reasonOf } from '../../engine/details.ts';
+import { artifactsIn, outputsOf, remarksOn } from '../../engine/signing/outputs.ts';
+import type { JobResult } from './options.ts';
+import type { Item, Run } from './run.ts';
+
+const { O_WRONLY, O_CREAT, O_NOFOLLOW } = constants;
+
+/** Writes a finished task's evidence, and says what became of it. */
+export async function report(run: Run, item: Item): Promise<JobResult> {
+  const { task, job, conflict } = item;
+  const unwritten =
+    job.resultSha256 !== null && job.state !== 'committed' && !conflict ? await exportEvidence(run, item) : undefined;
+  const failure = item.failure ?? unwritten;
+  const advice = job.state === 'parked' ? ` Once that is mended, run "chancery jobs redrive ${job.id}".` : '';
+  const recorded = job.reason === null ? null : reasonOf(run.context.keyring, job) + advice;
+  const outputs =
+    job.resultSha256 === null || conflict ? undefined : (item.outputs ?? (await outputsOf(run.context, job)));
+  const { losses, warnings } = remarksOn(outputs ?? { facts: null });
+  for (const warning of warnings) run.notice(`${task.file}: ${warning}`);
+  return {
+    file: task.file,
+    jobId: conflict ? null : job.id,
+    state: conflict ? 'rejected' : job.state,
+    errorClass: failure?.errorClass ?? job.errorClass,
+    reason: failure?.reason ?? recorded,
+    inputSha256: (conflict ?? job).inputSha256,
+    resultSha256: conflict ? null : job.resultSha256,
+    replayed: !conflict && job.resultSha256 !== null && !run.signedHere.has(job.id),
+    ...(outputs && { outputs: artifactsIn(outputs.files) }),
+    ...(losses.length > 0 && { losses }),
+    ...(warnings.length > 0 && { warnings }),
+  };
+}
+
+async function exportEvidence({ evidence, context }: Run, { task, job, signed }: Item): Promise<Failure | undefined> {
+  if (evidence === undefined) return undefined;
+  const recorded = signed ?? (await signedOf(context, job));
+  if (!recorded)
+    return { errorClass: 'export_failed', reason: 'The job was signed, and its evidence has since expired.' };
+  try {
+    replaceFile(join(evidence, `${task.name}.evidence.json`), envelopeText(envelopeOf(recorded)), job.id);
+    return undefined;
+  } catch (error) {
+    const reason = `The job is signed, but its evidence could not be written to --evidence (${codeOf(error)}).`;
+    return { errorClass: 'export_failed', reason };
+  }
+}
+
+/** The draft's name is the same on every run, so the next one takes up what a crash left. */
+function replaceFile(path: string, text: string, jobId: string): void {
+  const draft = join(dirname(path), `.${jobId}-${hash('sha256', basename(path)).slice(0, 8)}.tmp`);
+  mkdirSync(dirname(path), { recursive: true });
+  const fd = openSync(draft, O_WRONLY | O_CREAT | O_NOFOLLOW);
+  try {
+    writeFileSync(fd, text);
+  } finally {
+    closeSync(fd);
+  }
+  try {
+    renameSync(draft, path);
+  } catch (error) {
+    // Another run has just renamed the same draft, with the same text.
+    if (codeOf(error) !== 'ENOENT') throw error;
+  }
+}

@@ -1,0 +1,137 @@
+import { JOB_SCHEMA_VERSION } from '../../adapters/database/scope.ts';
+import { classify, type ErrorClass, type Failure, JobError } from '../../core/errors.ts';
+import { afterFailure } from '../../core/retry.ts';
+import { orderOf, reasonOf } from '../../engine/details.ts';
+import { strandedAttempts } from '../../engine/queries/attempts.ts';
+import { getJob } from '../../engine/queries/jobs.ts';
+import { SIGNING_OFF } from '../../engine/worker.ts';
+import { accept } from './accept.ts';
+import type { Errand, Item, Run } from './run.ts';
+
+export type Progress = 'finished' | 'waiting';
+
+const POLL = 100;
+
+/** Rejections that another copy of the document, with its own path and passwords, need not share. */
+const PARTICULAR: (ErrorClass | null)[] = ['wrong_password', 'unreadable', 'input_changed'];
+
+const QUARANTINED: Failure = {
+  errorClass: 'cleanup_failed',
+  reason:
+    'Decrypted files could not be removed, so no more work is admitted. See "chancery quarantine list", mend the cause, then run "chancery quarantine release".',
+};
+
+const STRANDED: Failure = {
+  errorClass: 'cleanup_failed',
+  reason: 'The job is signed, but another host may still hold its plaintext. See "chancery quarantine list".',
+};
+
+const NEEDS_PROGRAM: Failure = {
+  errorClass: 'key_conflict',
+  reason:
+    'The unfinished job was submitted with --exec. Run it with --exec again, or end it with "chancery jobs reject".',
+};
+
+const TOO_NEW: Failure = {
+  errorClass: 'key_conflict',
+  reason: 'The unfinished job was submitted by a newer version of Chancery. Finish it with that version.',
+};
+
+/** Takes a task as far as it can go without waiting. */
+export async function step(run: Run, item: Item, errand: Errand): Promise<Progress> {
+  const { store, worker } = run.context;
+  if (item.conflict) return 'finished';
+  if (item.wakeAt > 0) item.job = await store.read((db) => getJob(db, item.job.id));
+  const obstacle = item.job.state === 'accepted' && !worker.quarantined && (await tryJob(run, item, errand));
+  if (obstacle) return fail(item, obstacle);
+
+  if (item.job.state === 'purged' || (item.job.state === 'delivered' && item.job.order !== null))
+    await sendFor(run, item);
+
+  const { state, errorClass } = item.job;
+  if (state === 'delivered') return deliver(run, item);
+  if (state === 'rejected' && !item.tried && PARTICULAR.includes(errorClass)) return resubmit(run, item, errand);
+  if (state === 'rejected' || state === 'parked') return 'finished';
+  if (worker.quarantined && (state === 'accepted' || state === 'committed')) return fail(item, QUARANTINED);
+  if (state === 'committed' && (await isStranded(run, item))) return fail(item, STRANDED);
+  return waitForJob(run, item);
+}
+
+/** Makes an attempt if it is due and this run may. Gives what keeps this run from ever finishing the job. */
+async function tryJob({ context: { worker, clock } }: Run, item: Item, errand: Errand): Promise<Failure | undefined> {
+  const { schemaVersion, needsProgram, workerId, readyAt } = item.job;
+  if (worker.isSigningOff) return { errorClass: 'unavailable', reason: SIGNING_OFF };
+  if (schemaVersion > JOB_SCHEMA_VERSION) return TOO_NEW;
+  if (needsProgram && !errand.hasProgram) {
+    return workerId !== worker.id && (await worker.sees(workerId)) ? undefined : NEEDS_PROGRAM;
+  }
+  if (readyAt > clock.now()) return undefined;
+  const { job, ran, purgeError } = await item.task.attempt(item);
+  item.job = job;
+  item.tried ||= ran;
+  return purgeError ? QUARANTINED : undefined;
+}
+
+/** A command has no outbox worker beside it, so it sends its own job's messages. */
+async function sendFor({ context, signal, notice }: Run, item: Item): Promise<void> {
+  if (
+    item.job.workingKey === null ||
+    !orderOf<{ recipients?: unknown[] }>(context.keyring, item.job)?.recipients?.length
+  )
+    return;
+  const { sendDueOf } = await import('../../features/delivery/outbox.ts');
+  await sendDueOf(context, item.job.id, signal);
+  item.job = await context.store.read((db) => getJob(db, item.job.id));
+  if (item.job.state === 'purged') notice('A recipient has not accepted its message yet. Retrying.');
+}
+
+async function isStranded({ context: { store, worker } }: Run, { job }: Item): Promise<boolean> {
+  return (await store.read(strandedAttempts)).some(({ jobId, hostId }) => jobId === job.id && hostId !== worker.hostId);
+}
+
+/** The job is backing off, or another process is working on it. */
+function waitForJob({ context: { clock, keyring }, notice }: Run, item: Item): Progress {
+  const { state, errorClass, readyAt, deadline } = item.job;
+  if (state !== 'accepted') return wait(item, clock.now() + POLL);
+  if (errorClass === 'retry_requested') notice('Your program asked for a retry. Waiting.');
+  if (errorClass === 'unavailable') notice(`${reasonOf(keyring, item.job) ?? 'A resource is unavailable.'} Retrying.`);
+  return wait(item, readyAt > clock.now() ? Math.min(readyAt, deadline, clock.now() + 10 * POLL) : clock.now() + POLL);
+}
+
+async function deliver(run: Run, item: Item): Promise<Progress> {
+  const { settings, clock, worker } = run.context;
+  const end = await item.task.reproduce(item)?.catch((error) => {
+    if (!(error instanceof JobError)) throw error;
+    return { ran: true, failure: classify(error), purgeError: undefined };
+  });
+  if (!end) return 'finished';
+  if (end.purgeError || (!end.ran && worker.quarantined)) return fail(item, QUARANTINED);
+  if (!end.failure) return 'finished';
+
+  // The job is over, so the retry policy is applied here and not on its record.
+  const { attempt, unknownFailures, since } = item.reproductions ?? {
+    attempt: 1,
+    unknownFailures: 0,
+    since: clock.now(),
+  };
+  const verdict = afterFailure({ attempt, unknownFailures }, end.failure.errorClass, settings, Math.random());
+  if (verdict.step.to !== 'accepted' || clock.now() - since > settings.deadline) return fail(item, end.failure);
+  item.reproductions = { attempt: attempt + 1, unknownFailures: verdict.unknownFailures, since };
+  return wait(item, clock.now() + verdict.delay);
+}
+
+export async function resubmit(run: Run, item: Item, errand: Errand): Promise<Progress> {
+  const [fresh] = await accept(run, [item.task]);
+  Object.assign(item, { failure: undefined, tried: false }, fresh);
+  return step(run, item, errand);
+}
+
+function fail(item: Item, failure: Failure): Progress {
+  item.failure = failure;
+  return 'finished';
+}
+
+function wait(item: Item, until: number): Progress {
+  item.wakeAt = until;
+  return 'waiting';
+}

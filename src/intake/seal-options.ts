@@ -1,0 +1,34 @@
+import type { DecryptorChoice } from '../adapters/decryptors/choose.ts';
+import type { SignatureInput } from '../core/api/submission.ts';
+import type { RunOptions } from './run/options.ts';
+
+/** A decrypted document, on loan until the callback settles. */
+export interface Plaintext {
+  /** In the `memory` workspace. Zeroed afterwards. */
+  bytes?: Buffer;
+  /** In the `disk` workspace. Removed afterwards, and not to be changed. */
+  path?: string;
+  /** The encrypted original's absolute path. */
+  source: string;
+  /** The business key: the id from the CSV, or else the original's SHA-256. */
+  id: string;
+  jobId: string;
+  signal: AbortSignal;
+}
+
+export interface SealOptions extends RunOptions {
+  /** A shell command, run for each document before it is signed. */
+  exec?: string;
+  /** Called like `exec`, and perhaps more than once. If it throws, the job is rejected, or retried as a `JobError` says. */
+  onPlaintext?(plaintext: Plaintext): void | Promise<void>;
+  /** Runs `exec` and `onPlaintext` for documents that are sealed already, too. */
+  rerunExec?: boolean;
+  /** Default: `disk` with `exec`, otherwise `memory`. */
+  workspace?: 'memory' | 'disk';
+  /** Default: `builtin`. */
+  decryptor?: DecryptorChoice;
+  /** Also puts a PAdES signature in the result, which is then kept in the vault. */
+  embed?: boolean | SignatureInput;
+  /** The name of a retention policy, for new jobs. Default: `default`. */
+  retention?: string;
+}

@@ -1,0 +1,201 @@
+import { type Input, withInputs } from '../../adapters/threads/input.ts';
+import { type Destination, writerFor } from '../../adapters/threads/output.ts';
+import type { VaultFile } from '../../adapters/vault/file.ts';
+import type { PacketInputFacts } from '../../core/evidence/statement.ts';
+import type { Brand } from '../../core/pdf/brand/brand.ts';
+import { fieldsUsedBy } from '../../core/pdf/brand/design.ts';
+import { noteLostStandards } from '../../core/pdf/compose/losses.ts';
+import type { Part } from '../../core/pdf/compose/part.ts';
+import { composePart } from '../../core/pdf/compose/part.ts';
+import { writeDocument } from '../../core/pdf/document/save.ts';
+import { protect } from '../../core/pdf/encrypt/protect.ts';
+import { chunksOf } from '../../core/pdf/file/source.ts';
+import type { Sink } from '../../core/pdf/file/writer.ts';
+import { normalised } from '../../core/pdf/forms/names.ts';
+import { quoted } from '../../core/pdf/loss.ts';
+import type { Typeface } from '../../core/pdf/text/typeface.ts';
+import { type Placed, prepareFile, type Signing, type Unsigned } from '../../engine/signing/unsigned.ts';
+import { brandOf, builtInTypeface, type Look } from '../../features/templates/brands.ts';
+import { Losses } from './losses.ts';
+import { memoryOfPacket } from './memory.ts';
+import { outputsOf, partsOf } from './parts.ts';
+import { prepareSource } from './prepare.ts';
+import { type Packet, placeholdersIn } from './schema.ts';
+import { naming, type Opened, surveySource } from './sources.ts';
+import { type Ceilings, checkCeilings, checkDocument } from './validate.ts';
+
+export interface RenderRequest {
+  packet: Pick<Packet, 'documents' | 'expect' | 'outputs' | 'fields' | 'flatten' | 'allow'> & {
+    /** `fields` under their names as they were written, if normalising changed any. */
+    formFields?: Packet['fields'] | undefined;
+  };
+  /** One a document, in order. */
+  inputs: (Input & { passwords: readonly string[] })[];
+  look: Look | undefined;
+  signing: Signing;
+  ceilings: Ceilings;
+  /** What admission reserved. */
+  memoryBytes: number;
+  /** Where the files' bodies are written, end to end, and where they are read back. */
+  destination: Destination;
+  object: VaultFile;
+}
+
+export interface Written {
+  inputs: PacketInputFacts[];
+  warnings: string[];
+  size: number;
+  bodies: Placed[];
+}
+
+type Rendered = (Omit<Written, 'bodies'> & { files: Unsigned[] }) | { needs: number };
+
+/** Makes a packet's files, checked and ready for the signer. If the memory that was reserved is too little, it says what is needed. */
+export async function render(request: RenderRequest): Promise<Rendered> {
+  const written = await writeBodies(request);
+  if ('needs' in written) return written;
+  const { inputs, size, bodies, typeface } = written;
+  const prepared = bodies.map((body) => prepareFile(request.object, body, request.signing, typeface));
+  const warnings = [written, ...prepared].flatMap((each) => each.warnings);
+  return { inputs, size, warnings, files: prepared.map(({ file }) => file) };
+}
+
+type Request = Omit<RenderRequest, 'object' | 'signing'> & { signing: Pick<Signing, 'time' | 'password'> };
+
+/** Writes the bodies alone. Gives nothing if they would need more memory than a preview may have. */
+export async function previewPacket(request: Request): Promise<Placed[] | undefined> {
+  const written = await writeBodies(request);
+  return 'needs' in written ? undefined : written.bodies;
+}
+
+async function writeBodies(request: Request): Promise<(Written & { typeface: Typeface }) | { needs: number }> {
+  const { packet, inputs } = request;
+  const brand = request.look && (await brandOf(request.look));
+  const typeface = brand?.typeface ?? (await builtInTypeface());
+
+  return withInputs(inputs, (sources) => {
+    const surveyed = sources.map((source, index) => {
+      const { id = '', alt } = packet.documents[index] ?? {};
+      return surveySource(source, { ...(inputs[index] as Request['inputs'][number]), id, alt });
+    });
+    const needs = memoryOfPacket(
+      inputs.map(({ size }) => size),
+      surveyed.reduce((sum, { memoryBytes }) => sum + memoryBytes, 0),
+    );
+    if (needs > request.memoryBytes) return { needs };
+    const opened = surveyed.map(({ open }) => open());
+    return { ...new Assembly(request, opened, brand, typeface).write(), typeface };
+  });
+}
+
+class Assembly {
+  readonly #request: Request;
+  readonly #opened: Map<string, Opened & { losses: Losses }>;
+  readonly #brand: Brand | undefined;
+  readonly #typeface: Typeface;
+
+  constructor(request: Request, opened: Opened[], brand: Brand | undefined, typeface: Typeface) {
+    this.#request = request;
+    this.#opened = new Map(opened.map((source) => [source.found.id, { ...source, losses: new Losses(source.found) }]));
+    this.#brand = brand;
+    this.#typeface = typeface;
+  }
+
+  write(): Written {
+    const { packet, ceilings, destination } = this.#request;
+    for (const claimed of packet.documents) checkDocument(claimed, this.#named(claimed.id));
+    const parts = partsOf(outputsOf(packet), (id) => this.#named(id).found.pages);
+    const total = { pages: parts.reduce((sum, part) => sum + this.#pagesIn(part), 0), size: 0 };
+    checkCeilings(total, ceilings);
+    const unused = this.#prepareSources(parts);
+
+    const output = writerFor(destination);
+    const sink: Sink = (chunk) => {
+      total.size += chunk.length;
+      checkCeilings(total, ceilings);
+      output.write(chunk);
+    };
+    const bodies = parts.map((part) => {
+      const offset = total.size;
+      const added = this.#writePart(part, sink);
+      total.pages += added;
+      return { name: part.name, pages: this.#pagesIn(part) + added, offset, length: total.size - offset };
+    });
+    checkCeilings(total, ceilings);
+    const sources = [...this.#opened.values()];
+    const warnings = sources.flatMap(({ losses }) => losses.warnings);
+    if (unused.length > 0)
+      warnings.push(`Nothing uses ${quoted(unused)} in "fields": no form field or placeholder has such a name.`);
+    return { inputs: sources.map(({ found }) => found), warnings, size: output.end(), bodies };
+  }
+
+  /** Gives the names in `fields` that nothing uses. */
+  #prepareSources(parts: Part[]): string[] {
+    const { packet, look } = this.#request;
+    const { flatten, allow, formFields: fields = packet.fields } = packet;
+    const rewritten = new Set(parts.filter((part) => !this.#isUntouched(part)).flatMap(({ ids }) => ids));
+    const unused = new Set(Object.keys(fields));
+    for (const [id, source] of this.#opened) {
+      const { found, losses } = source;
+      if (!rewritten.has(id)) {
+        found.losses = [];
+        continue;
+      }
+      losses.check(allow);
+      const filled = naming(id, () => prepareSource(source, { fields, flatten }, this.#typeface, losses.lose));
+      for (const name of filled.values()) unused.delete(name);
+      losses.given = filled;
+      losses.check(allow);
+    }
+    const placeholders = new Set(look && fieldsUsedBy(look.design));
+    return [...unused].filter((name) => !placeholders.has(normalised(name)));
+  }
+
+  /** Gives the number of pages that branding added. */
+  #writePart(part: Part, sink: Sink): number {
+    const { packet, signing } = this.#request;
+    if (this.#isUntouched(part)) {
+      const { source } = this.#named(part.ids[0]);
+      for (const chunk of chunksOf(source, { start: 0, end: source.size })) sink(chunk);
+      return 0;
+    }
+    const fields = Object.fromEntries(
+      Object.entries(placeholdersIn(packet)).map(([name, value]) => [name, String(value)]),
+    );
+    const sources = part.ids.map((id) => this.#named(id));
+    const { document, added } = composePart(
+      sources.map((source) => source.document),
+      part,
+      { brand: this.#brand, fields, time: new Date(signing.time) },
+      sources.map(({ losses }) => losses.lose),
+    );
+    const encryptor = signing.password === undefined ? undefined : protect(document, signing.password);
+    for (const source of new Set(sources)) {
+      noteLostStandards(source.document, document, source.losses.lose);
+      source.losses.check(packet.allow);
+    }
+    writeDocument(document, sink, encryptor);
+    return added;
+  }
+
+  /** A signed PDF that needs no change is signed as it is, so that its own signature stays valid. */
+  #isUntouched({ ids, pages }: Part): boolean {
+    const { packet, look, signing } = this.#request;
+    const { signatures, encryption, repairs } = this.#named(ids[0]).found;
+    const changes = look || pages || ids.length > 1 || packet.flatten || Object.keys(packet.fields).length > 0;
+    const isAppendable = encryption === null && !repairs.includes('cross_reference_rebuilt');
+    return signatures !== undefined && isAppendable && !changes && signing.password === undefined;
+  }
+
+  #pagesIn({ pages, ids }: Part): number {
+    return pages?.length ?? ids.reduce((sum, id) => sum + this.#named(id).found.pages, 0);
+  }
+
+  #named(id = '') {
+    return this.#opened.get(id) as Opened & { losses: Losses };
+  }
+}
+
+export async function warmUp(_: null): Promise<void> {
+  await Promise.all([builtInTypeface(), import('../../engine/signing/signed.ts')]);
+}

@@ -1,0 +1,78 @@
+import { signaturesOf } from '../../adapters/threads/signatures.ts';
+import { about, JobError } from '../../core/errors.ts';
+import type { PacketInputFacts } from '../../core/evidence/statement.ts';
+import { lossesOf } from '../../core/pdf/compose/losses.ts';
+import { readThrough } from '../../core/pdf/decrypt/decrypt.ts';
+import { findingsOf, openPdf } from '../../core/pdf/decrypt/open.ts';
+import { Document } from '../../core/pdf/document/document.ts';
+import { checkPageContent } from '../../core/pdf/file/page-content.ts';
+import { type Source, slice } from '../../core/pdf/file/source.ts';
+import { checkPages } from '../../core/pdf/file/structure.ts';
+import { mediaTypeOf, memoryFor } from '../../core/pdf/images/image.ts';
+import { imageDocument } from '../../core/pdf/images/page.ts';
+import { memoryOfPdf } from './memory.ts';
+
+export interface Opened {
+  document: Document;
+  source: Source;
+  /** What the evidence says of it. */
+  found: PacketInputFacts;
+}
+
+/** A document of which only so much has been read as tells what memory it needs. */
+interface Surveyed {
+  memoryBytes: number;
+  open(): Opened;
+}
+
+interface Opening {
+  id: string;
+  alt: string | undefined;
+  sha256: string;
+  passwords: readonly string[];
+}
+
+const LARGEST_IMAGE = 256 * 2 ** 20;
+
+/** Takes a source as a PDF or an image, as its content says. A failure names the document. */
+export function surveySource(source: Source, opening: Opening): Surveyed {
+  const { memoryBytes, open } = naming(opening.id, () => {
+    const imageType = mediaTypeOf(slice(source, 0, 16));
+    return imageType ? surveyImage(source, imageType, opening) : surveyPdf(source, opening);
+  });
+  return { memoryBytes, open: () => naming(opening.id, open) };
+}
+
+export function naming<T>(id: string, work: () => T): T {
+  return about(`Document "${id}":`, work);
+}
+
+function surveyImage(source: Source, mediaType: string, { id, alt, sha256 }: Opening): Surveyed {
+  const { size } = source;
+  if (size > LARGEST_IMAGE) throw new JobError('limit_exceeded', 'The image is larger than 256 MiB. Save it smaller.');
+  const bytes = slice(source, 0, size);
+  const found = { id, digest: { sha256 }, size, mediaType, pages: 1, encryption: null, repairs: [], losses: [] };
+  return {
+    memoryBytes: 2 * size + memoryFor(bytes),
+    open: () => ({ document: imageDocument(bytes, alt ?? id), source, found }),
+  };
+}
+
+function surveyPdf(source: Source, { id, sha256, passwords }: Opening): Surveyed {
+  const pdf = openPdf(source, passwords);
+  const { reader } = pdf;
+  function open(): Opened {
+    const signed = signaturesOf(pdf, passwords);
+    const pages = checkPages(reader);
+    readThrough(reader);
+    checkPageContent(reader);
+    const document = new Document(reader);
+    const identity = { id, digest: { sha256 }, size: source.size, mediaType: 'application/pdf' };
+    return {
+      document,
+      source,
+      found: { ...identity, ...findingsOf(pdf, pages), ...signed, losses: lossesOf(document) },
+    };
+  }
+  return { memoryBytes: memoryOfPdf(reader.locations.size, reader.inflatedBytes), open };
+}

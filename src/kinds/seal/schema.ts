@@ -1,0 +1,19 @@
+import * as z from 'zod';
+import { handling, key, secret, signatureSchema } from '../../core/api/submission.ts';
+
+/** A seal over HTTP. */
+export const sealSchema = z.strictObject({
+  key: key.optional(),
+  password: secret.optional(),
+  embed: z.union([z.boolean(), signatureSchema]).optional(),
+  ...handling,
+});
+
+export type Seal = z.output<typeof sealSchema>;
+
+export const batchSchema = sealSchema.omit({ key: true, recipients: true }).extend({
+  documents: z
+    .record(z.string(), sealSchema.pick({ key: true, password: true, reference: true }))
+    .optional()
+    .describe('By file name'),
+});

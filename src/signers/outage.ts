@@ -1,9 +1,0 @@
-import { JobError, messageOf, UsageError } from '../lifecycle/errors.ts';
-
-/** A signer that was sound at the start and fails later can be mended, so its jobs wait for that. */
-export function asOutage(error: unknown): never {
-  throw new JobError('unavailable', messageOf(error));
-}
-
-/** Stops a start as any unfit signer does, but may pass with no change to the settings, so a service tries again. */
-export class SignerDown extends UsageError {}

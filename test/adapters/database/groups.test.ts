@@ -1,0 +1,23 @@
+import { expect, test } from 'vitest';
+import { factOf, setFact } from '../../../src/adapters/database/facts.ts';
+import { keepInput } from '../../../src/engine/queries/objects.ts';
+import { scratch } from '../../support/folders.ts';
+import { contextIn } from '../../support/library.ts';
+
+test('an expired upload fails alone, not with the writes that share its commit', async () => {
+  const { store } = await contextIn(scratch());
+  const outcomes = await Promise.allSettled([
+    store.write(({ db }) => setFact(db, 'moveId', 'before')),
+    store.write((tx) => keepInput(tx, 'collected as abandoned', 1, 'digest')),
+    store.write(({ db }) => setFact(db, 'limitsLifted', 'after')),
+  ]);
+  expect(outcomes).toMatchObject([
+    { status: 'fulfilled' },
+    { reason: { errorClass: 'unavailable' } },
+    { status: 'fulfilled' },
+  ]);
+  expect(await store.read((db) => Promise.all([factOf(db, 'moveId'), factOf(db, 'limitsLifted')]))).toEqual([
+    'before',
+    'after',
+  ]);
+});

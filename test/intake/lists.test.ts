@@ -1,0 +1,76 @@
+import { symlinkSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { secretSources } from '../../src/adapters/secrets/sources.ts';
+import { findDocuments } from '../../src/intake/files/documents.ts';
+import { readList } from '../../src/intake/files/list.ts';
+import { scratch } from '../support/folders.ts';
+
+const CLEAN = 'file,password,id\na.pdf,sé1,007\nb c.pdf,"x,;""y",\n';
+const read = (content) => readList(scratch().write('list.csv', content)).map(({ line, ...row }) => row);
+
+test.each([
+  ['clean', CLEAN],
+  ['with a BOM and CRLF', `\ufeff${CLEAN.replaceAll('\n', '\r\n')}`],
+  ['as UTF-16 with tabs', Buffer.from('\ufefffile\tpassword\tid\r\na.pdf\tsé1\t007\r\nb c.pdf\t"x,;""y"', 'utf16le')],
+  ['with semicolons and a sep line', 'sep=;\nfile;password;id\na.pdf;sé1;007\nb c.pdf;"x,;""y";'],
+  ['with a title and blank rows', `Contracts, 2026,\n,,\n${CLEAN.replace('007\n', '007\n\n,,\n')},,\n`],
+  ['with other headers, in another order', 'ID, Note, PASSWORD, File Name\n007,,sé1,a.pdf\n,,"x,;""y",b c.pdf'],
+])('a list %s gives the same rows', (_, content) => {
+  expect(read(content)).toEqual([
+    { file: 'a.pdf', passwords: ['sé1'], id: '007' },
+    { file: 'b c.pdf', passwords: ['x,;"y'], id: undefined },
+  ]);
+});
+
+test.each([
+  ['a.pdf,HIDDEN\n', 'no header row'],
+  ['file,PDF password\na.pdf,HIDDEN', 'name column 2 "password"'],
+  ['file,passwrod\na.pdf,HIDDEN', 'name column 2 "password"'],
+  ['file,password\na.pdf,HIDDEN,too', 'line 2 has more cells'],
+  ['file,password\na.pdf,"HIDDEN\nb.pdf,x', 'never closed'],
+  ['file,password\n,HIDDEN', 'line 2 names no file'],
+  [Buffer.from('file,password\na.pdf,HIDDEN\xe9', 'latin1'), 'Line 2 of the list'],
+])('the list %j is refused with its cause, and without its password', (content, cause) => {
+  expect(() => read(content)).toThrow(cause);
+  expect(() => read(content)).not.toThrow('HIDDEN');
+});
+
+test('a password file is tried as written, without its BOM and line ends, and then trimmed', () => {
+  const [source] = secretSources({ passwordFile: scratch().write('p.txt', '\ufeffone\r\n\r\n two \n"3"') });
+  expect(source.fetch().passwords).toEqual(['one', ' two ', '"3"', 'two']);
+});
+
+function folder() {
+  const at = scratch();
+  const files = [
+    'acme/a.pdf',
+    'acme/deep/B.PDF',
+    'acme/notes.txt',
+    'acme/._a.pdf',
+    'other/a.pdf',
+    'x [1].pdf',
+    'out/z.pdf',
+  ];
+  for (const name of files) at.write(`in/${name}`, '');
+  const find = (...inputs) => findDocuments(inputs, { out: at('in/out'), workRoot: at('work'), named: true });
+  return { at, find, names: (...inputs) => find(...inputs).map(({ name }) => name) };
+}
+
+test('a folder gives its PDFs in any case and at any depth, once each, but none from --out', () => {
+  const { at, names } = folder();
+  symlinkSync(at('in'), at('in/other/loop'));
+  expect(names(at('in'))).toEqual(['acme/a', 'acme/deep/B', 'other/a', 'x [1]']);
+  expect(() => names(at('in/out/z.pdf'))).toThrow('never read as input');
+});
+
+test("one row's glob gives its password to each match, with Windows separators too", () => {
+  const { at, find } = folder();
+  const documents = find(at.write('in/list.csv', 'file,password\nacme\\**\\*.pdf,one\nx [1].pdf,two'));
+  const found = documents.map(({ name, secrets }) => `${name} ${secrets[0].fetch().passwords}`);
+  expect(found).toEqual(['acme/a one', 'acme/deep/B one', 'x [1] two']);
+});
+
+test('inputs whose output names would collide are refused', () => {
+  const { at, names } = folder();
+  expect(() => names(at('in/acme'), at('in/other'))).toThrow('would collide');
+});
