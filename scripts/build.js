@@ -41,7 +41,7 @@ function copyLicence(folder, to) {
 }
 
 await bundle('cli/main', ['core/errors', 'cli/program', 'cli/terminal', 'index']);
-await bundle('app/thread', ['adapters/decryptors/tasks', 'kinds/packet/render']);
+await bundle('app/thread', ['app/tasks', 'kinds/packet/render']);
 chmodSync('dist/cli/main.js', 0o755);
 
 await (await import('esbuild')).build({

@@ -162,5 +162,7 @@ export async function restore<Options extends RestoreOptions>(
   file: string,
   options?: Only<Options, RestoreOptions>,
 ): Promise<Restored> {
-  return (await import('../features/backup/restore.ts')).restoreBackup(file, checked('restore', options));
+  const { restoreBackup } = await import('../features/backup/restore.ts');
+  const given = checked('restore', options);
+  return restoreBackup(file, given, (config) => openContext(given, undefined, { config }));
 }

@@ -35,7 +35,9 @@ import { reconcile } from '../engine/reconcile.ts';
 import { usageRecorder } from '../engine/usage.ts';
 import { Worker } from '../engine/worker.ts';
 import { Journal } from '../features/backup/journal.ts';
+import { announceOutcomes } from '../features/delivery/queries.ts';
 import { TemplateStore } from '../features/templates/store.ts';
+import { HOOKS, KINDS } from './registry.ts';
 
 /** Wires the parts together, repairs what a crash left, and starts the background duties. */
 export async function openContext(
@@ -69,6 +71,8 @@ export async function openContext(
       templates: new TemplateStore(store),
       vault: new Vault(ownBlobs(await parts.openBlobs(config), store, keyring)),
       journal: new Journal(() => openJournal(parts, config), keyring.derived('journal')),
+      kinds: KINDS,
+      hooks: HOOKS,
       pool,
       root: openWorkRoot(settings.workRoot ?? join(data, 'work'), keyring.digest('', ['work root']).slice(0, 8)),
       worker: new Worker(store, clock, settings, hostIdOf(config)),
@@ -76,7 +80,10 @@ export async function openContext(
       memory: new Gate(settings.memoryBudget),
       diskLine: new Gate(1),
     };
-    store.beforeCommit((tx) => context.journal.record(tx, context.worker.id, clock.now()));
+    store.beforeCommit(async (tx) => {
+      await announceOutcomes(tx);
+      await context.journal.record(tx, context.worker.id, clock.now());
+    });
     await learnOfRestore(context);
     // What only reads must work while nothing can be written. The periodic runs make these repairs up.
     for (const repair of [reconcile, enforceDeadlines])

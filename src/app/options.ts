@@ -1,10 +1,7 @@
 import type { OpenOptions } from '../adapters/parts.ts';
 import { namesOf, warnOfUnknown } from '../core/options.ts';
-import type { Audit } from '../features/audit/operations.ts';
 import type { verifyLog } from '../features/audit/verify-export.ts';
-import type { Backups } from '../features/backup/operations.ts';
 import type { RestoreOptions } from '../features/backup/restore.ts';
-import type { Retention } from '../features/retention/operations.ts';
 import type { RunOptions } from '../intake/run/options.ts';
 import type { SealOptions } from '../intake/seal-options.ts';
 import type { CanaryOptions } from './canary.ts';
@@ -39,15 +36,9 @@ const KNOWN = {
   verifyPdf: namesOf<VerifyPdfOptions>()(...READING, 'trust'),
   verifyLog: namesOf<VerifyLogOptions>()('key', 'since'),
   'jobs.list': namesOf<OptionsOf<Jobs['list']>>()('state'),
-  'audit.verify': namesOf<OptionsOf<Audit['verify']>>()('since'),
-  'retention.run': namesOf<OptionsOf<Retention['run']>>()('dryRun'),
-  'retention.erase': namesOf<OptionsOf<Retention['erase'], 1>>()('dryRun'),
-  'backups.create': namesOf<OptionsOf<Backups['create'], 1>>()('keep'),
-  'backups.list': namesOf<OptionsOf<Backups['list']>>()('verify'),
 };
 
 /** Gives `options`, once it has warned of those that `call` does not know. */
 export function checked<Options extends object>(call: keyof typeof KNOWN, options = {} as Options): Options {
-  warnOfUnknown(call, options, KNOWN[call]);
-  return options;
+  return warnOfUnknown(call, options, KNOWN[call]);
 }

@@ -1,8 +1,8 @@
 import { getPriority, setPriority } from 'node:os';
 import { parentPort, workerData } from 'node:worker_threads';
-import { tasks } from '../adapters/decryptors/tasks.ts';
 import type { Reply, Request, ThreadData } from '../adapters/threads/pool.ts';
 import { classify } from '../core/errors.ts';
+import { tasks } from './tasks.ts';
 
 // The main thread answers requests and feeds these, so it goes first. Only Linux keeps a priority for each thread.
 if (process.platform === 'linux') setPriority(Math.min(getPriority() + 5, 19));

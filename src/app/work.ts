@@ -1,18 +1,17 @@
 import { setMaxListeners } from 'node:events';
 import type { Ticket } from '../adapters/database/queue.ts';
 import { JOB_SCHEMA_VERSION } from '../adapters/database/scope.ts';
-import { chooseEngines } from '../adapters/decryptors/choose.ts';
 import { sleep } from '../core/clock.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Context } from '../engine/context.ts';
 import { BEATS_A_LEASE, startDuties } from '../engine/duty.ts';
 import { Loop } from '../engine/loop.ts';
-import { rejectOversized } from '../engine/oversized.ts';
+import { diskKindsOf, rejectOversized } from '../engine/oversized.ts';
+import { attemptUploaded } from '../engine/run.ts';
 import { SIGNING_OFF } from '../engine/worker.ts';
 import { Outbox, sweepOutbox } from '../features/delivery/outbox.ts';
 import { startMonitoring } from '../features/monitoring/duties.ts';
 import { startRetention } from '../features/retention/duties.ts';
-import { attemptUploaded } from '../intake/uploads/attempt.ts';
 
 interface WorkOptions {
   ownUrl?: string | undefined;
@@ -26,13 +25,13 @@ const POLL = 200;
 
 /** Works on uploaded jobs and sends their messages, until it is stopped and has drained. */
 export async function work(context: Context, { ownUrl, stop, onError }: WorkOptions): Promise<void> {
-  const { store, clock, settings, worker, pool } = context;
+  const { store, clock, settings, worker } = context;
   const capacity = {
     schemaVersion: JOB_SCHEMA_VERSION,
     memoryBudget: settings.memoryBudget,
     diskBudget: worker.post.diskBudget,
+    diskKinds: diskKindsOf(context),
   };
-  const engines = await chooseEngines(pool, 'builtin', settings.outputFormat);
   const interrupter = new AbortController();
   const { signal } = interrupter;
   setMaxListeners(0, signal);
@@ -41,7 +40,7 @@ export async function work(context: Context, { ownUrl, stop, onError }: WorkOpti
 
   async function run({ job, done }: Ticket): Promise<void> {
     try {
-      await attemptUploaded(context, job, engines, signal);
+      await attemptUploaded(context, job, signal);
     } catch (error) {
       if (!signal.aborted) onError('attempt', error);
       // The job is as it was, and would be handed straight back.

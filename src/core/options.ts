@@ -10,14 +10,15 @@ export const namesOf =
   <Names extends (keyof Options)[]>(...names: Names & (keyof Options extends Names[number] ? unknown : never)) =>
     names as string[];
 
-/** It is no error, since programs that pass one must go on working. */
-export function warnOfUnknown(call: string, options: object, known: string[]): void {
+/** Gives `options`. An unknown one is no error, since programs that pass one must go on working. */
+export function warnOfUnknown<Options extends object>(call: string, options = {} as Options, known: string[]): Options {
   for (const [name, value] of Object.entries(options)) {
     if (known.includes(name) || value === undefined) continue;
     process.emitWarning(`${call}() has no option "${name}", and ignores it.${adviceOn(name, known)}`, {
       code: 'CHANCERY_UNKNOWN_OPTION',
     });
   }
+  return options;
 }
 
 function adviceOn(name: string, known: string[]): string {

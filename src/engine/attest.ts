@@ -1,6 +1,5 @@
 import { hash } from 'node:crypto';
 import type { Job } from '../adapters/database/schema.ts';
-import type { Transaction } from '../adapters/database/store.ts';
 import type { Keyring } from '../adapters/keys/keyring.ts';
 import { JobError } from '../core/errors.ts';
 import { preAuthenticationEncoding } from '../core/evidence/envelope.ts';
@@ -8,21 +7,15 @@ import { jointDigest, type Statement } from '../core/evidence/statement.ts';
 import { faultInStatement } from '../core/evidence/verifier.ts';
 import type { Attempt } from './attempt.ts';
 import type { Context } from './context.ts';
+import type { Product } from './kind.ts';
 import { commitSignature, recordSignerCall, type Signed, signatureOf, signerCallsOf } from './queries/signatures.ts';
-
-interface Attestation {
-  describe(common: { jobId: string; tenant: string; time: string; keyId: string }): Statement;
-  /** What went to the signer in an earlier attempt. */
-  earlier: Statement | undefined;
-  /** Stores whatever the statement's digests are of. */
-  store?: ((tx: Transaction) => Promise<void>) | undefined;
-}
 
 /** Makes the bytes to sign durable, signs them, and commits. The signature is seen by nobody before that. */
 export async function signOnce(
   context: Context,
   attempt: Attempt,
-  { describe, earlier, store }: Attestation,
+  { describe, store }: Product,
+  earlier: Statement | undefined,
 ): Promise<Signed> {
   const { worker, clock, keyring } = context;
   const { signal, job } = attempt;
@@ -38,7 +31,7 @@ export async function signOnce(
   if (fault) throw new JobError('validation_failed', `The evidence would not verify (${fault}), so it was not signed.`);
   const idempotencyKey = hash('sha256', statement);
   const call = { jobId: job.id, tenant: job.tenant, schemaVersion: job.schemaVersion, attempt: job.attempt };
-  const stored = job.kind === 'packet' ? keyring.jobKey(job).lock(statement) : statement;
+  const stored = context.kinds[job.kind].hasPrivateStatement ? keyring.jobKey(job).lock(statement) : statement;
 
   await attempt.save(async (tx) => {
     await store?.(tx);
@@ -54,8 +47,9 @@ export async function signOnce(
 
 const resultOf = ({ subject }: Statement) => jointDigest(subject.map(({ digest }) => digest.sha256));
 
-export function statementText(keyring: Keyring, job: Pick<Job, 'id' | 'kind' | 'wrappedKey'>, stored: string): string {
-  return job.kind === 'packet' ? keyring.jobKey(job).unlock(stored) : stored;
+/** A private statement is stored encrypted, as base64, and any other as its JSON. */
+export function statementText(keyring: Keyring, job: Pick<Job, 'id' | 'wrappedKey'>, stored: string): string {
+  return /^[\w+/-]/.test(stored) ? keyring.jobKey(job).unlock(stored) : stored;
 }
 
 export async function lastStatementOf({ store, keyring }: Context, job: Job): Promise<Statement | undefined> {

@@ -1,10 +1,46 @@
+import { type Scoped, scopeOf } from '../adapters/database/scope.ts';
 import type { BatchRow } from '../adapters/database/service-schema.ts';
+import { insert } from '../adapters/database/statements.ts';
+import type { Transaction } from '../adapters/database/store.ts';
+import { putNoted } from '../adapters/database/tables.ts';
 import type { Batch, BatchDocument } from '../core/api/resources.ts';
 import { isoTime } from '../core/clock.ts';
 import { Refusal } from '../core/refusal.ts';
 import type { Context } from './context.ts';
 import { reasonOf } from './details.ts';
 import { batchItemsFrom, batchTally, findBatch } from './queries/batches.ts';
+import { isDeleted } from './queries/jobs.ts';
+import type { Submitted } from './submit.ts';
+
+/** A submission's place in its batch, and what became of it. */
+export type BatchItem = Submitted & { position: number; name: string };
+
+/** With `mayExist`, each replaces the item at its position. */
+export async function addToBatch(
+  { keyring }: Context,
+  tx: Transaction,
+  batchId: string,
+  items: BatchItem[],
+  mayExist = false,
+) {
+  const rows = items.map(({ job, position, name, outcome }) => ({
+    batchId,
+    ...scopeOf(job.tenant),
+    position,
+    jobId: job.id,
+    name: keyring.jobKey(job).lock(isDeleted(job, 'artifacts') ? '' : name),
+    outcome,
+  }));
+  if (!mayExist) return insert(tx.db, 'batchItems', rows);
+  for (const row of rows) await putNoted(tx, 'batchItems', row);
+}
+
+/** The batch itself comes to exist after its items, so one that is cut off is simply sent again. */
+export async function createBatch(tx: Transaction, tenant: string, batch: Omit<BatchRow, keyof Scoped>): Promise<void> {
+  await putNoted(tx, 'batches', { ...batch, ...scopeOf(tenant) });
+  // An item that was only replayed has left no event to bring it into the journal.
+  for (const outcome of ['replayed', 'conflict']) tx.noted.push(['batchItems', { batchId: batch.id, outcome }]);
+}
 
 export async function batchOf({ store }: Context, tenant: string, id: string): Promise<BatchRow> {
   const batch = await store.read((db) => findBatch(db, tenant, id));

@@ -1,4 +1,5 @@
-import type { Store } from '../adapters/database/store.ts';
+import type { Job } from '../adapters/database/schema.ts';
+import type { Db, Store, Transaction } from '../adapters/database/store.ts';
 import type { Keyring } from '../adapters/keys/keyring.ts';
 import type { NamedSecrets } from '../adapters/secrets/named.ts';
 import type { Signers } from '../adapters/signers/signers.ts';
@@ -7,13 +8,22 @@ import type { Vault } from '../adapters/vault/vault.ts';
 import type { WorkRoot } from '../adapters/workspace/root.ts';
 import type { Clock } from '../core/clock.ts';
 import type { Settings } from '../core/settings/settings.ts';
-import type { Journal } from '../features/backup/journal.ts';
-import type { TemplateStore } from '../features/templates/store.ts';
 import type { Gate } from './gate.ts';
+import type { JobKind } from './kind.ts';
 import type { Meter } from './meter.ts';
 import type { Worker } from './worker.ts';
 
-/** The parts of one open installation. */
+/** What the engine asks of the features. `app/open.ts` supplies them. */
+export interface Hooks {
+  /** Gives a retention policy as `name@version`. Throws a `JobError` if there is none of that name. */
+  choosePolicy(context: Context, tenant: string, name?: string): Promise<string>;
+  /** When a finished job's signed PDFs are to be deleted, if ever. */
+  findArtifactsDue(db: Db, job: Job): Promise<number | null>;
+  /** What is sent once a job is purged, and whether its outcome waits for that. */
+  planDeliveries(context: Context, job: Job): { isAwaited: boolean; save(tx: Transaction): Promise<void> };
+}
+
+/** The parts of one open installation. A feature that has a part of its own adds it to this interface. */
 export interface Context {
   data: string;
   settings: Settings;
@@ -24,9 +34,9 @@ export interface Context {
   /** The certificates of `trustFile`, in DER. */
   trust: Buffer[];
   secrets: NamedSecrets;
-  templates: TemplateStore;
   vault: Vault;
-  journal: Journal;
+  kinds: Record<Job['kind'], JobKind>;
+  hooks: Hooks;
   pool: Pool;
   root: WorkRoot;
   worker: Worker;

@@ -51,5 +51,8 @@ export function orderOf<Order>(keyring: Keyring, job: Job): Order | undefined {
   return job.order === null ? undefined : JSON.parse(classKeyOf(keyring, job, 'workingKey').unlock(job.order));
 }
 
+/** Whether it makes PDFs with a signature in them. Unlike its spec, this outlasts every deletion. */
+export const signsPdfs = ({ contentDigest }: Job): boolean => contentDigest !== null;
+
 /** The business key of a file that has no digest because it cannot be read. */
 export const unreadableKey = (path: string): string[] => ['unreadable', path];

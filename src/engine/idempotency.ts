@@ -5,6 +5,14 @@ import { Refusal } from '../core/refusal.ts';
 import type { Context } from './context.ts';
 import { findRequestKey } from './queries/batches.ts';
 
+/** What an HTTP request says besides its body. */
+export interface Terms {
+  /** Whether a job that was rejected without a signature gives up its key. */
+  resubmit?: boolean | undefined;
+  idempotencyKey?: string | undefined;
+  ownUrl?: string | undefined;
+}
+
 /** One request's `Idempotency-Key`. Without one, it recalls and remembers nothing. */
 export function requestKey({ keyring, clock }: Context, tenant: string, key: string | undefined, request: unknown) {
   const digest = key === undefined ? undefined : keyring.derived('request key', tenant, key).toString('hex');

@@ -1,8 +1,10 @@
 import { resolve } from 'node:path';
+import * as z from 'zod';
 import type { Job } from '../adapters/database/schema.ts';
 import { readJson, statIfThere } from '../adapters/system/files.ts';
+import { key } from '../core/api/submission.ts';
+import { parseWith } from '../core/json.ts';
 import { Refusal } from '../core/refusal.ts';
-import { parsePacket } from '../kinds/packet/schema.ts';
 import type { Caller } from './caller.ts';
 import type { Context } from './context.ts';
 import { detailsOf, unreadableKey } from './details.ts';
@@ -27,7 +29,7 @@ async function find(context: Context, tenant: string, ref: Exclude<JobRef, strin
   if ('key' in ref) return (await store.read((db) => jobsWithKeys(db, keyDigestsOf(context, tenant, ref.key)))).at(-1);
   const path = resolve(ref.file);
   if (/\.json$/i.test(path) && statIfThere(path))
-    return find(context, tenant, parsePacket(readJson(path, 'the packet'), ref.file));
+    return find(context, tenant, parseWith(z.object({ key }), readJson(path, 'the packet'), ref.file));
   const found =
     statIfThere(path) && (await pool.run('fingerprint', { path, maxSize: settings.maxFileSize }).catch(() => {}));
   if (!found) return find(context, tenant, { key: unreadableKey(path) });

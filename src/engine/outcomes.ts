@@ -2,16 +2,17 @@ import type { Author } from '../adapters/database/events.ts';
 import type { AttemptRow, Job } from '../adapters/database/schema.ts';
 import type { Transaction } from '../adapters/database/store.ts';
 import type { Keyring } from '../adapters/keys/keyring.ts';
-import type { Failure } from '../core/errors.ts';
+import type { ErrorClass, Failure } from '../core/errors.ts';
 import { afterFailure } from '../core/retry.ts';
 import { isInAttempt, type Step } from '../core/states.ts';
-import { addDeliveries } from '../features/delivery/queries.ts';
-import { firstDeliveries } from '../features/delivery/recipients.ts';
 import type { Context } from './context.ts';
 import { attemptsOf, getAttempt, updateAttempt } from './queries/attempts.ts';
 import { advance, getJob } from './queries/jobs.ts';
 import { collectAgain } from './queries/objects.ts';
 import { quarantine } from './queries/quarantines.ts';
+
+/** Failures that another copy of the document, with its own path and passwords, need not share. */
+export const OF_ONE_COPY: (ErrorClass | null)[] = ['wrong_password', 'unreadable', 'input_changed'];
 
 interface End {
   row: AttemptRow;
@@ -42,7 +43,14 @@ export async function failAttempt(
   await updateAttempt(tx, row.id, { ...failure, endedAt: author.now });
   if (job.epoch !== row.epoch || !isInAttempt(job.state)) return job;
 
-  const { step, delay, unknownFailures } = afterFailure(job, errorClass, settings, Math.random());
+  // A repeated upload may have brought the right password, or a sound copy, while this attempt was under way.
+  const hasNews = known && OF_ONE_COPY.includes(errorClass) && known.request !== job.request;
+  const { step, delay, unknownFailures } = afterFailure(
+    job,
+    hasNews ? 'interrupted' : errorClass,
+    settings,
+    Math.random(),
+  );
   const last: Step = errorClass === 'lease_lost' ? { ...step, reasonCode: 'takeover' } : step;
   const steps = [...(known?.state === job.state ? unwritten : []), last];
   const patch = { ...failure, unknownFailures, epoch: job.epoch + 1, readyAt: author.now + delay };
@@ -70,12 +78,10 @@ export async function recordPurge(
   if (job.state !== 'committed') return job;
   const attempts = job.attempt > 1 ? await attemptsOf(tx.db, job.id) : [];
   if (attempts.some(({ purgedAt }) => purgedAt === null)) return job;
-  const deliveries = firstDeliveries(context, job);
-  const steps: Step[] = deliveries.some(({ required }) => required)
-    ? [{ to: 'purged' }]
-    : [{ to: 'purged' }, { to: 'delivered' }];
+  const deliveries = context.hooks.planDeliveries(context, job);
+  const steps: Step[] = deliveries.isAwaited ? [{ to: 'purged' }] : [{ to: 'purged' }, { to: 'delivered' }];
   const purged = await advance(tx, job, steps, author);
-  if (purged) await addDeliveries(tx, deliveries);
+  if (purged) await deliveries.save(tx);
   return purged ?? getJob(tx.db, job.id);
 }
 

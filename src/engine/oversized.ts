@@ -8,9 +8,13 @@ import { liveWorkers } from './queries/workers.ts';
 /** Among many machines, a larger worker may be restarting, or about to join. */
 const GRACE = 15 * 60_000;
 
+export const diskKindsOf = ({ kinds }: Context) =>
+  Object.values(kinds).flatMap(({ name, usesDisk }) => (usesDisk ? name : []));
+
 /** Rejects the jobs that no worker has room for. */
 export async function rejectOversized(context: Context): Promise<void> {
   const { store, clock, keyring, worker } = context;
+  const diskKinds = diskKindsOf(context);
   const since = clock.now() - (store.kind === 'postgres' ? GRACE : 0);
   const jobs = await store.read(async (db) => {
     const workers = (await liveWorkers(db, since)).filter(({ role }) => role === 'worker');
@@ -20,12 +24,12 @@ export async function rejectOversized(context: Context): Promise<void> {
       .where('updatedAt', '<=', since)
       .where('schemaVersion', '<=', JOB_SCHEMA_VERSION);
     return waiting
-      .where(({ and }) => and(workers.map(exceeding)))
+      .where(({ and }) => and(workers.map((row) => exceeding({ ...row, diskKinds }))))
       .limit(500)
       .execute();
   });
   for (const job of jobs) {
-    const diskBytes = job.kind === 'seal' && worker.post.diskBudget !== null ? diskNeedOf(job.inputSize) : 0;
+    const diskBytes = diskKinds.includes(job.kind) && worker.post.diskBudget !== null ? diskNeedOf(job.inputSize) : 0;
     const failure = neverFits(context, { memoryBytes: job.memoryBytes, diskBytes });
     if (failure) await store.write((tx) => rejectJob(tx, keyring, job, failure, worker.author()));
   }

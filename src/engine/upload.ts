@@ -1,18 +1,14 @@
 import { v7 as uuid } from 'uuid';
 import { scopeOf } from '../adapters/database/scope.ts';
 import type { Transaction } from '../adapters/database/store.ts';
-import type { Fingerprint } from '../adapters/threads/input.ts';
 import type { Chunks } from '../adapters/vault/blobs.ts';
 import { random } from '../core/encryption.ts';
 import type { Context } from './context.ts';
+import type { Uploaded } from './queries/objects.ts';
 import { declareObjects, discardObject } from './queries/objects.ts';
 
-export interface Uploaded extends Fingerprint {
-  objectId: string;
-}
-
 /** The uploads of a job that does not exist yet. Each is on record before its first byte is written. */
-export class Intake {
+export class Upload {
   readonly jobId = uuid();
   readonly key = random(32);
   readonly #context: Context;

@@ -1,13 +1,11 @@
 import { dirname, resolve } from 'node:path';
-import { namedSecret } from '../adapters/secrets/named.ts';
-import { heldSecrets, type SecretSource } from '../adapters/secrets/sources.ts';
 import type { Input } from '../adapters/threads/input.ts';
 import type { SecretRef } from '../core/api/submission.ts';
 import type { Failure } from '../core/errors.ts';
-import { invalid } from '../core/errors.ts';
 import type { Context } from '../engine/context.ts';
-import { attemptPacket } from '../kinds/packet/attempt.ts';
-import { draftPacket } from '../kinds/packet/draft.ts';
+import { resolveSecret } from '../engine/request.ts';
+import { attemptJob } from '../engine/run.ts';
+import { packetKind } from '../kinds/packet/kind.ts';
 import { findPackets, type LocalPacket, type PacketSource } from './files/packets.ts';
 import { runBatch } from './run/batch.ts';
 import { exportArtifacts, meansOf, reexport } from './run/export.ts';
@@ -37,10 +35,10 @@ function taskFor(run: Run, { file, path, name, packet, paths }: LocalPacket, fol
   const { context, signal } = run;
   const { pool, settings } = context;
   const secretAt = (place: string, ref: SecretRef | undefined) =>
-    ref === undefined ? ref : secretOf(context, `${file}: ${place}`, ref, path ? dirname(path) : '.');
+    ref === undefined ? ref : resolveSecret(context, ref, `${file}: ${place}`, path ? dirname(path) : '.');
   const secrets = packet.documents.map(({ password }, index) => secretAt(`documents[${index}].password`, password));
   const protection = secretAt('protect', packet.protect);
-  const place = (output: string) => resolve(run.out ?? '', folder, output);
+  const place = { folder: resolve(run.out ?? '', folder) };
   let found: (Input | Failure)[] = [];
 
   const inputs = () =>
@@ -56,11 +54,10 @@ function taskFor(run: Run, { file, path, name, packet, paths }: LocalPacket, fol
     name,
     async examine() {
       found = await pool.run('fingerprints', { paths, maxSize: settings.maxFileSize }, { signal });
-      const drafted = await draftPacket(context, packet, { tenant: settings.tenant, path, found });
-      return { ...drafted, inputs: found.filter((input) => 'sha256' in input) };
+      return { kind: packetKind, request: packet, path, inputs: found };
     },
     attempt: (item) =>
-      attemptPacket(context, item.job, {
+      attemptJob(context, item.job, {
         ...meansOf(run, item, inputs(), ({ attempt, workspace }) =>
           exportArtifacts(run, item, attempt.job, workspace, place),
         ),
@@ -68,21 +65,4 @@ function taskFor(run: Run, { file, path, name, packet, paths }: LocalPacket, fol
       }),
     reproduce: (item) => reexport(run, item, place),
   };
-}
-
-function secretOf({ secrets, settings }: Context, place: string, ref: SecretRef, base: string): SecretSource {
-  if (typeof ref === 'string') {
-    return (
-      secrets(ref) ?? {
-        fetch() {
-          // The name is left out, in case it is the password itself.
-          throw invalid(
-            `${place} names no secret in the secrets setting. To give a password itself, write { "password": … }.`,
-          );
-        },
-      }
-    );
-  }
-  if ('password' in ref) return heldSecrets([ref.password]);
-  return namedSecret(place, 'file' in ref ? { file: resolve(base, ref.file) } : ref, settings.vaultServer);
 }

@@ -5,13 +5,14 @@ import { signatureSchema } from '../core/api/submission.ts';
 import { classify, isOutage, JobError, UsageError } from '../core/errors.ts';
 import { parseWith } from '../core/json.ts';
 import type { Context } from '../engine/context.ts';
-import { deletedError, unreadableKey } from '../engine/details.ts';
-import { draftJob } from '../engine/draft.ts';
+import { deletedError, signsPdfs } from '../engine/details.ts';
 import type { Reachable } from '../engine/means.ts';
 import { isDeleted } from '../engine/queries/jobs.ts';
-import { orderSignature, type SignatureOrder } from '../engine/signing/choice.ts';
-import { choosePolicy } from '../features/retention/policies.ts';
-import { attemptSeal, reproduceSeal, type SealOrder, type SealSetup } from '../kinds/seal/attempt.ts';
+import { attemptJob } from '../engine/run.ts';
+import { orderSignature } from '../engine/signing/choice.ts';
+import { planSeal, reproduceSeal, type SealSetup } from '../kinds/seal/attempt.ts';
+import { sealKind } from '../kinds/seal/kind.ts';
+import type { Seal } from '../kinds/seal/schema.ts';
 import { type Document, findDocuments, type SealInput } from './files/documents.ts';
 import { handOver } from './program.ts';
 import { runBatch } from './run/batch.ts';
@@ -31,10 +32,7 @@ export function seal(context: Context, inputs: readonly SealInput[], options: Se
     if (options.rerunExec && !hasProgram) throw new UsageError('--rerun-exec needs --exec.');
     const onDisk = needsDisk(context, options);
     const engines = await chooseEngines(pool, decryptor, settings.outputFormat);
-    const signature = await embeddedSignature(context, options);
-    const policy = await patiently(run, () => choosePolicy(context, settings.tenant, options.retention)).catch(
-      asMistake('--retention'),
-    );
+    const request = await checkRequest(run, options);
     const { out, evidence, notice } = run;
     const documents = findDocuments(inputs, {
       out,
@@ -45,13 +43,13 @@ export function seal(context: Context, inputs: readonly SealInput[], options: Se
     if (onDisk) root.prepare();
 
     const onWait = () => notice(`Waiting for space in ${root.path}: free some, or lower diskFreePercent.`);
-    const shared = { run, options, hasProgram, signature, policy, setup: { engines, onDisk, onWait } };
+    const shared = { run, options, hasProgram, request, setup: { engines, onDisk, onWait } };
     const unhurried = decryptor === 'builtin' ? settings.concurrency : 2 * settings.threads;
     return {
       tasks: documents.map((document) => new SealTask(shared, document)),
       concurrency: hasProgram ? settings.execConcurrency : unhurried,
       hasProgram,
-      usesVault: signature !== undefined,
+      usesVault: Boolean(request.embed),
     };
   });
 }
@@ -68,18 +66,18 @@ function needsDisk({ settings }: Context, { workspace, exec }: SealOptions): boo
   return onDisk;
 }
 
-async function embeddedSignature(context: Context, { embed }: SealOptions): Promise<SignatureOrder | undefined> {
-  if (!embed) return undefined;
-  await context.signers.openAll();
-  try {
-    return orderSignature(
-      context,
-      context.settings.tenant,
-      parseWith(signatureSchema, embed === true ? {} : embed, '--embed'),
-    );
-  } catch (error) {
-    return asMistake('--embed')(error);
-  }
+/** What is wrong with these would be wrong for every document, so it is a mistake in the call. */
+async function checkRequest(run: Run, { embed, retention }: SealOptions): Promise<Seal> {
+  const { context } = run;
+  const { tenant } = context.settings;
+  const choice = embed && parseWith(signatureSchema, embed === true ? {} : embed, '--embed');
+  if (choice)
+    await context.signers
+      .openAll()
+      .then(() => orderSignature(context, tenant, choice))
+      .catch(asMistake('--embed'));
+  await patiently(run, () => context.hooks.choosePolicy(context, tenant, retention)).catch(asMistake('--retention'));
+  return { embed: choice, retention };
 }
 
 const asMistake =
@@ -92,8 +90,7 @@ interface Shared {
   run: Run;
   options: SealOptions;
   hasProgram: boolean;
-  signature: SignatureOrder | undefined;
-  policy: string;
+  request: Seal;
   setup: SealSetup;
 }
 
@@ -112,27 +109,15 @@ class SealTask implements Task {
   }
 
   async examine() {
-    const { run, signature, hasProgram, policy } = this.#shared;
+    const { run, request, hasProgram } = this.#shared;
     const { pool, settings } = run.context;
     const { path, id } = this.#document;
-    const found = await pool
+    const input = await pool
       .run('fingerprint', { path, maxSize: settings.maxFileSize }, { signal: run.signal })
-      .catch(classify);
-    const [input, failure] = 'sha256' in found ? [found] : [undefined, found];
-    this.#stamp = input?.stamp;
-    const order: SealOrder | undefined = signature && { signature };
-    const draft = draftJob(run.context, {
-      tenant: settings.tenant,
-      kind: 'seal',
-      key: input ? [id ?? input.sha256] : unreadableKey(path),
-      inputs: input ? [input] : [],
-      details: { path, id },
-      content: order,
-      order,
-      needsProgram: hasProgram,
-      policy,
-    });
-    return { draft, failure, inputs: input ? [{ ...input, path }] : [] };
+      .then((found) => ({ ...found, path }), classify);
+    this.#stamp = 'stamp' in input ? input.stamp : undefined;
+    const seal: Seal = { ...request, key: id === undefined ? id : [id] };
+    return { kind: sealKind, request: seal, path, inputs: [input], needsProgram: hasProgram };
   }
 
   attempt(item: Item) {
@@ -140,13 +125,13 @@ class SealTask implements Task {
     const means = meansOf(run, item, this.#inputs(item), ({ attempt, workspace }) =>
       this.#publish(item, attempt.job, workspace),
     );
-    return attemptSeal(run.context, item.job, means, this.#setup(hasProgram));
+    return attemptJob(run.context, item.job, means, planSeal(this.#setup(hasProgram)));
   }
 
   reproduce(item: Item) {
     const { run, options, hasProgram } = this.#shared;
     const withProgram = hasProgram && options.rerunExec === true && !item.programRan;
-    if (!withProgram && item.job.contentDigest !== null) return reexport(run, item, () => this.#place());
+    if (!withProgram && signsPdfs(item.job)) return reexport(run, item, { file: this.#place() });
     if (!withProgram && (run.out === undefined || item.exported)) return undefined;
     if (isDeleted(item.job, 'artifacts')) return Promise.reject(deletedError(item.job));
     const inputs = this.#inputs(item);
@@ -178,7 +163,7 @@ class SealTask implements Task {
 
   async #publish(item: Item, job: Item['job'], workspace: Workspace): Promise<void> {
     const { run } = this.#shared;
-    if (job.contentDigest !== null) return exportArtifacts(run, item, job, workspace, () => this.#place());
+    if (signsPdfs(job)) return exportArtifacts(run, item, job, workspace, { file: this.#place() });
     await exportFile(run.context, job, { path: this.#place(), sha256: job.resultSha256 }, workspace.publish);
     item.exported = true;
   }

@@ -3,13 +3,14 @@ import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { jobOperations } from '../../src/app/jobs.ts';
 import { quarantineOperations } from '../../src/app/quarantine.ts';
+import { KINDS } from '../../src/app/registry.ts';
 import { work } from '../../src/app/work.ts';
 import { localCaller } from '../../src/engine/caller.ts';
 import { enlist } from '../../src/engine/enlist.ts';
-import { Intake } from '../../src/engine/upload.ts';
+import { Upload } from '../../src/engine/upload.ts';
 import { makePackets } from '../../src/intake/packet.ts';
 import { seal } from '../../src/intake/seal.ts';
-import { submit } from '../../src/intake/uploads/submit.ts';
+import { submitUpload } from '../../src/intake/uploads/submit.ts';
 import { parsePacket } from '../../src/kinds/packet/schema.ts';
 import { filesIn } from '../support/folders.ts';
 import { latch } from '../support/library.ts';
@@ -32,10 +33,10 @@ export const ERRANDS = {
   'a packet': asCommand(({ context, at, ...stage }) =>
     makePackets(context, [packetOf(stage, (id) => at(`in/${id}.pdf`))], { passwords, ...foldersOf(at) }),
   ),
-  'an uploaded seal': asUpload(['a'], () => ({ kind: 'seal', seal: {} })),
+  'an uploaded seal': asUpload(['a'], () => ({ kind: KINDS.seal, request: {} })),
   'an uploaded packet': asUpload(['a', 'b'], (stage) => ({
-    kind: 'packet',
-    packet: parsePacket(
+    kind: KINDS.packet,
+    request: parsePacket(
       packetOf(stage, () => undefined),
       'The packet',
     ),
@@ -64,14 +65,14 @@ function asCommand(run) {
 }
 
 function asUpload(names, requestOf) {
-  async function upload({ context, at }, request) {
-    const intake = new Intake(context, 'default');
+  async function send({ context, at }, request) {
+    const upload = new Upload(context, 'default');
     try {
       const inputs = [];
-      for (const name of names) inputs.push(await intake.take([readFileSync(at(`in/${name}.pdf`))]));
-      await submit(context, localCaller(context), { request, intake, inputs, passwords }, {});
+      for (const name of names) inputs.push(await upload.take([readFileSync(at(`in/${name}.pdf`))]));
+      await submitUpload(context, localCaller(context), { ...request, upload, inputs, passwords }, {});
     } catch (error) {
-      await intake.discard();
+      await upload.discard();
       throw error;
     }
   }
@@ -83,14 +84,14 @@ function asUpload(names, requestOf) {
     try {
       await pass(0);
       Object.assign(injector, { calls: {}, fault });
-      const { error } = await ended(upload(stage, requestOf(stage)));
+      const { error } = await ended(send(stage, requestOf(stage)));
       const calls = structuredClone(injector.calls);
       await check(await scene({ unsettled: true }));
       if (fault?.part !== 'workspace') expect(filesIn(stage.at('data/work'))).toEqual([]);
 
       await recover(stage, fault);
       const isInTime = fault?.lasts !== Infinity;
-      if (error && isInTime) expect(await ended(upload(stage, requestOf(stage)))).toEqual({ value: undefined });
+      if (error && isInTime) expect(await ended(send(stage, requestOf(stage)))).toEqual({ value: undefined });
       await pass(2 * LEASE, () => isAtRest(stage));
       const { jobs } = await check(await scene({ states: isInTime ? { delivered: 1 } : undefined }));
       if (!error) expect(jobs).toHaveLength(1);

@@ -1,9 +1,9 @@
 import { createPrivateKey, randomBytes, sign } from 'node:crypto';
 import { closeSync, openSync } from 'node:fs';
 import { onTestFinished } from 'vitest';
-import { tasks } from '../../src/adapters/decryptors/tasks.ts';
 import { makeSelfSigned } from '../../src/adapters/signers/self-signed.ts';
 import { Pool } from '../../src/adapters/threads/pool.ts';
+import { tasks } from '../../src/app/tasks.ts';
 import { completeSignature } from '../../src/core/pdf/pades/complete.ts';
 import { sha256 } from '../support/folders.ts';
 import { PARTNERS } from './specimens.ts';

@@ -40,10 +40,7 @@ export const REMOVALS = {
       'check (true)',
     ],
   ],
-  lookup: [
-    ['intake/uploads/submit.ts', 'if (newest && (newest.heldKey !== null || !resubmit))', 'if (false)'],
-    ['engine/queries/jobs.ts', 'earlier?.heldKey || ', ''],
-  ],
+  lookup: [['engine/queries/jobs.ts', '(earlier && (earlier.heldKey || !resubmit)) || ', '']],
   confirmation: [['adapters/workspace/workspace.ts', 'await confirm?.();', '']],
   purge: [['adapters/workspace/workspace.ts', 'purgeError: await purge(places)', 'purgeError: undefined']],
 };

@@ -2,8 +2,8 @@
 
 import { endJob, jobOperations } from '../../src/app/jobs.ts';
 import { quarantineOperations } from '../../src/app/quarantine.ts';
-import { Intake } from '../../src/engine/upload.ts';
-import { submit } from '../../src/intake/uploads/submit.ts';
+import { Upload } from '../../src/engine/upload.ts';
+import { submitUpload } from '../../src/intake/uploads/submit.ts';
 import { PASSWORD } from './edges.ts';
 import { LEASE, world } from './world.ts';
 
@@ -14,19 +14,19 @@ const CANCELLED = { errorClass: 'cancelled', reason: 'The caller cancelled it.' 
 export function order(fleet, key: string): void {
   const seal = { key: [key], deadline: world.chance(0.25) ? world.between(20, 3 * LEASE) : undefined };
   async function send({ context }) {
-    const intake = new Intake(context, CALLER.tenant);
+    const upload = new Upload(context, CALLER.tenant);
     try {
-      const inputs = [{ ...(await intake.take([])), size: 1000 }];
+      const inputs = [{ ...(await upload.take([])), size: 1000 }];
       const passwords = [world.chance(0.05) ? 'wrong' : PASSWORD];
-      const offer = { request: { kind: 'seal', seal }, intake, inputs, passwords };
-      const { job, outcome } = await submit(context, CALLER, offer, { resubmit: world.chance(0.7) });
+      const offer = { kind: context.kinds.seal, request: seal, upload, inputs, passwords };
+      const { job, outcome } = await submitUpload(context, CALLER, offer, { resubmit: world.chance(0.7) });
       fleet.acknowledged.add(job.id);
       if (outcome === 'replayed') world.count('duplicate submission');
       if (world.chance(0.15))
         fleet.later(world.pick([40, 120, LEASE]), 'cancel', (other) => endJob(other.context, CALLER, job, CANCELLED));
     } catch (error) {
       fleet.later(LEASE / 5, `send ${key} again`, send);
-      await intake.discard();
+      await upload.discard();
       throw error;
     }
   }

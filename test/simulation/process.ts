@@ -1,18 +1,18 @@
 import { JOB_SCHEMA_VERSION } from '../../src/adapters/database/scope.ts';
 import { openStore } from '../../src/adapters/database/store.ts';
-import { chooseEngines } from '../../src/adapters/decryptors/choose.ts';
 import { Vault } from '../../src/adapters/vault/vault.ts';
+import { HOOKS, KINDS } from '../../src/app/registry.ts';
 import { enforceDeadlines } from '../../src/engine/deadlines.ts';
 import { repeat, startDuties } from '../../src/engine/duty.ts';
 import { enlist } from '../../src/engine/enlist.ts';
 import { Gate } from '../../src/engine/gate.ts';
 import { reconcile } from '../../src/engine/reconcile.ts';
+import { attemptUploaded } from '../../src/engine/run.ts';
 import { Worker } from '../../src/engine/worker.ts';
-import { attemptUploaded } from '../../src/intake/uploads/attempt.ts';
 import { blobsIn, connectTo, pool } from './edges.ts';
 import { clock, LEASE, world } from './world.ts';
 
-/** One `chancery serve`. It is wired as jobs/open.ts wires it, and a supervisor replaces it when it dies. */
+/** One `chancery serve`. It is wired as app/open.ts wires it, and a supervisor replaces it when it dies. */
 export class Process {
   readonly pid = world.processes.push(this) - 1;
   readonly name: string;
@@ -24,7 +24,6 @@ export class Process {
   context;
   readonly #fleet;
   readonly #signal = new AbortController().signal;
-  #engines;
   #calls = 0;
 
   constructor(fleet, host, delay = 0) {
@@ -73,6 +72,9 @@ export class Process {
       clock,
       store,
       worker,
+      pool,
+      kinds: KINDS,
+      hooks: HOOKS,
       vault: new Vault(blobsIn(objects)),
       root: this.host.disk.root,
       memory: new Gate(settings.memoryBudget),
@@ -82,11 +84,10 @@ export class Process {
     await reconcile(context);
     await enforceDeadlines(context);
     await enlist(context, 'worker');
-    this.#engines = await chooseEngines(pool, 'builtin', settings.outputFormat);
     await worker.whileBeating(() => this.#serve(context));
   }
 
-  /** Stands in for jobs/service/work.ts, whose polling would take most of a schedule's time. */
+  /** Stands in for app/work.ts, whose polling would take most of a schedule's time. */
   #serve(context): Promise<never> {
     this.context = context;
     startDuties(context, {
@@ -113,7 +114,7 @@ export class Process {
   }
 
   async #attempt(job): Promise<void> {
-    const { ran, failure, job: after } = await attemptUploaded(this.context, job, this.#engines, this.#signal);
+    const { ran, failure, job: after } = await attemptUploaded(this.context, job, this.#signal);
     if (!ran) world.count('claim refused');
     if (failure?.errorClass === 'lease_lost') world.count('attempt fenced out');
     if (failure && after.resultSha256 !== null && after.attempt === job.attempt + 1) world.count('failed after commit');

@@ -9,7 +9,10 @@ export interface Ticket {
   done(): Promise<void>;
 }
 
-type Capacity = Pick<WorkerRow, 'schemaVersion' | 'memoryBudget' | 'diskBudget'>;
+interface Capacity extends Pick<WorkerRow, 'schemaVersion' | 'memoryBudget' | 'diskBudget'> {
+  /** The kinds that `diskBudget` applies to. */
+  diskKinds: Job['kind'][];
+}
 
 export interface Appetite extends Capacity {
   count: number;
@@ -28,16 +31,16 @@ export interface Queue {
 /** A seal's result is about as large as its input; it grows only where binary strings are written in hexadecimal. */
 export const diskNeedOf = (inputSize: number): number => Math.ceil(1.25 * inputSize) + 64 * 1024;
 
-export function fits(job: Job, { schemaVersion, memoryBudget, diskBudget }: Capacity): boolean {
-  const fitsDisk = diskBudget === null || job.kind === 'packet' || diskNeedOf(job.inputSize) <= diskBudget;
+export function fits(job: Job, { schemaVersion, memoryBudget, diskBudget, diskKinds }: Capacity): boolean {
+  const fitsDisk = diskBudget === null || !diskKinds.includes(job.kind) || diskNeedOf(job.inputSize) <= diskBudget;
   return job.schemaVersion <= schemaVersion && job.memoryBytes <= memoryBudget && fitsDisk;
 }
 
 /** The opposite of `fits`, for a query. */
-export function exceeding({ memoryBudget, diskBudget }: Capacity) {
+export function exceeding({ memoryBudget, diskBudget, diskKinds }: Capacity) {
   const memory = sql<boolean>`"memoryBytes" > ${memoryBudget}`;
   if (diskBudget === null) return memory;
-  return sql<boolean>`(${memory} or ("kind" = 'seal' and "inputSize" > ${Math.floor((diskBudget - diskNeedOf(0)) / 1.25)}))`;
+  return sql<boolean>`(${memory} or ("kind" in (${sql.join(diskKinds)}) and "inputSize" > ${Math.floor((diskBudget - diskNeedOf(0)) / 1.25)}))`;
 }
 
 /** The condition is spelt as its indexes spell it. */

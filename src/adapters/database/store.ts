@@ -1,5 +1,4 @@
 import { isOutage } from '../../core/errors.ts';
-import { announceOutcomes } from '../../features/delivery/queries.ts';
 import type { Database, Db } from './database.ts';
 import { appendEvents } from './log.ts';
 import type { Occurrence } from './measures.ts';
@@ -90,7 +89,6 @@ export async function openStore(database: Database, pacing: Pacing = {}): Promis
         isChanging = true;
         const values = await (kind === 'sqlite' ? runInTurn(tx, group) : runInWaves(tx, group));
         isChanging = false;
-        await announceOutcomes(tx);
         await queue.enqueue(db, tx.moved);
         await appendEvents(db, tx.events);
         await lastStep?.(tx);

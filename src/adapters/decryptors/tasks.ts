@@ -8,27 +8,18 @@ import { fingerprint, type Input, withInput } from '../threads/input.ts';
 import { type Destination, outputTo } from '../threads/output.ts';
 import { reportsOn, signaturesOf } from '../threads/signatures.ts';
 
-interface Locked {
+export interface Locked {
   input: Input;
   passwords: readonly string[];
 }
 
-interface Decrypting extends Locked {
+export interface Decrypting extends Locked {
   format: string;
   destination: Destination;
   wasSealed?: boolean;
 }
 
-/** A task whose code is loaded when it is first used, since sealing needs none of it. */
-function lazy<Input, Result>(load: () => Promise<(input: Input) => Result>) {
-  let loading: ReturnType<typeof load> | undefined;
-  return async (input: Input): Promise<Awaited<Result>> => {
-    loading ??= load();
-    return await (await loading)(input);
-  };
-}
-
-/** All that runs in the pool's threads. */
+/** What every command may need of a thread. `app/tasks.ts` has the rest. */
 export const tasks = {
   fingerprint,
 
@@ -77,29 +68,4 @@ export const tasks = {
 
   verifySignatures: ({ input, passwords }: Locked) =>
     withInput(input, (source) => reportsOn(openPdf(source, passwords), passwords)),
-
-  origin: lazy(async () => {
-    const { originOf } = await import('../../core/pdf/canary/origin.ts');
-    return ({ input, passwords }: Locked) => withInput(input, (source) => originOf(source, passwords));
-  }),
-  meaning: lazy(async () => {
-    const { meaningOf } = await import('../../core/pdf/canary/meaning.ts');
-    return ({ memory, size }: { memory: SharedArrayBuffer; size: number }) =>
-      meaningOf(bufferSource(Buffer.from(memory, 0, size)));
-  }),
-  specimen: lazy(async () => (await import('../../core/pdf/specimen.ts')).makeSpecimen),
-
-  /** Loads what packets need, while the caller is still reading them. */
-  warmUp: lazy(async () => (await import('../../kinds/packet/render.ts')).warmUp),
-  render: lazy(async () => (await import('../../kinds/packet/render.ts')).render),
-  previewPacket: lazy(async () => (await import('../../kinds/packet/render.ts')).previewPacket),
-  previewTemplate: lazy(async () => (await import('../../features/templates/preview.ts')).previewTemplate),
-  certificate: lazy(async () => (await import('../../core/pdf/certificate.ts')).drawCertificate),
-  mend: lazy(async () => (await import('../../kinds/seal/prepare.ts')).mend),
-  prepareEmbedding: lazy(async () => (await import('../../kinds/seal/prepare.ts')).prepareEmbedding),
-  addValidationData: lazy(async () => (await import('../../engine/signing/signed.ts')).addValidationData),
-  addTimestamp: lazy(async () => (await import('../../engine/signing/signed.ts')).addTimestamp),
-  checkSigned: lazy(async () => (await import('../../engine/signing/signed.ts')).checkSigned),
 };
-
-export type Tasks = typeof tasks;

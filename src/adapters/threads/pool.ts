@@ -1,7 +1,10 @@
 import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import { codeOf, type Failure, JobError } from '../../core/errors.ts';
-import type { Tasks } from '../decryptors/tasks.ts';
+
+/** The functions that a thread can run, by name. The thread's entry declares them. */
+// biome-ignore lint/suspicious/noEmptyInterface: it is merged with that declaration.
+export interface Tasks {}
 
 export interface Request {
   name: keyof Tasks;

@@ -4,12 +4,14 @@ import { heldSecrets } from '../../adapters/secrets/sources.ts';
 import type { Workspace } from '../../adapters/workspace/workspace.ts';
 import { unlessAborted } from '../../core/abort.ts';
 import type { Attempt, AttemptEnd } from '../../engine/attempt.ts';
-import { draftJob } from '../../engine/draft.ts';
+import { prepareJobs } from '../../engine/draft.ts';
 import type { Means } from '../../engine/means.ts';
 import { updateAttempt } from '../../engine/queries/attempts.ts';
-import { acceptJobs } from '../../engine/queries/jobs.ts';
-import { choosePolicy } from '../../features/retention/policies.ts';
-import { attemptSeal, type SealSetup } from '../../kinds/seal/attempt.ts';
+import { attemptJob } from '../../engine/run.ts';
+import { type Submitted, submit } from '../../engine/submit.ts';
+import { planSeal, type SealSetup } from '../../kinds/seal/attempt.ts';
+import { sealKind } from '../../kinds/seal/kind.ts';
+import type { Seal } from '../../kinds/seal/schema.ts';
 import type { Specimen, Stage } from './stage.ts';
 
 /** A real attempt, halted with its plaintext in place. */
@@ -41,7 +43,7 @@ export async function stall(stage: Stage, specimen: Specimen, at: 'decrypted' | 
   };
   const engines = await chooseEngines(pool, 'builtin', settings.outputFormat);
   const setup: SealSetup = { engines, onDisk, program: at === 'decrypted' ? halt : undefined };
-  const ended = attemptSeal(context, job, means, setup);
+  const ended = attemptJob(context, job, means, planSeal(setup));
   stage.pending.push(ended);
 
   const first = await Promise.race([reached.opened, ended]);
@@ -63,17 +65,10 @@ export async function stall(stage: Stage, specimen: Specimen, at: 'decrypted' | 
 }
 
 async function accept({ context, caller: { tenant } }: Stage, { file, id, input }: Specimen): Promise<Job> {
-  const policy = await choosePolicy(context, tenant);
-  const job = draftJob(context, {
-    tenant,
-    kind: 'seal',
-    key: [id],
-    inputs: [input],
-    details: { path: file, id },
-    policy,
-  });
-  await context.store.write((tx) => acceptJobs(tx, [job], context.worker.author()));
-  return job;
+  const request: Seal = { key: [id] };
+  const candidates = await prepareJobs(context, tenant, [{ kind: sealKind, request, path: file, inputs: [input] }]);
+  const [submitted] = await context.store.write((tx) => submit(context, tx, candidates, context.worker.author()));
+  return (submitted as Submitted).job;
 }
 
 function latch<T>() {

@@ -29,7 +29,7 @@ export async function advance(
   const changes: Partial<Job> = { ...patch, state, updatedAt: author.now };
   if (isTerminal(state)) changes.finishedAt = author.now;
   if (state === 'rejected' && job.resultSha256 === null) changes.heldKey = null;
-  if (job.secrets !== null && (state === 'committed' || state === 'rejected')) changes.secrets = null;
+  if (state === 'committed' || state === 'rejected') changes.secrets = null;
 
   const fence = { id: job.id, state: job.state, epoch: job.epoch };
   if ((await update(tx.db, 'jobs', changes, fence)) === 0) return undefined;
@@ -42,8 +42,8 @@ export async function advance(
   return changed;
 }
 
-/** Accepts, and so enqueues, each new draft whose key is free. Gives the job that holds each draft's key. */
-export async function acceptJobs(tx: Transaction, drafts: Job[], author: Author): Promise<Map<string, Job>> {
+/** Accepts, and so enqueues, each new draft whose key is free. Gives the newest job of each key. */
+export async function acceptJobs(tx: Transaction, drafts: Job[], author: Author, resubmit = true) {
   const keys = drafts.map(({ keyDigest }) => keyDigest);
   const known = await jobsWithKeys(tx.db, keys);
   const newest = new Map(known.map((job) => [job.keyDigest, job]));
@@ -51,7 +51,7 @@ export async function acceptJobs(tx: Transaction, drafts: Job[], author: Author)
   const fresh: Job[] = [];
   for (const draft of drafts) {
     const earlier = newest.get(draft.keyDigest);
-    if (earlier?.heldKey || recorded.has(draft.id)) continue;
+    if ((earlier && (earlier.heldKey || !resubmit)) || recorded.has(draft.id)) continue;
     const job = { ...draft, previousJobId: earlier?.id ?? null };
     newest.set(job.keyDigest, job);
     fresh.push(job);

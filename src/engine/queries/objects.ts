@@ -2,7 +2,12 @@ import { sql } from 'kysely';
 import type { Job, ObjectRow } from '../../adapters/database/schema.ts';
 import { insert, update } from '../../adapters/database/statements.ts';
 import type { Db, Transaction } from '../../adapters/database/store.ts';
+import type { Fingerprint } from '../../adapters/threads/input.ts';
 import { JobError } from '../../core/errors.ts';
+
+export interface Uploaded extends Fingerprint {
+  objectId: string;
+}
 
 /** As the index spells it. */
 const UNSETTLED = sql<boolean>`"objects"."state" in ('pending', 'staged', 'discarded')`;
@@ -27,9 +32,11 @@ export async function stageObject({ db }: Transaction, id: string, size: number)
   await update(db, 'objects', { state: 'staged', size }, { id });
 }
 
-export async function keepInput({ db }: Transaction, id: string, size: number, sha256: string): Promise<void> {
-  if ((await update(db, 'objects', { state: 'kept', sha256, size }, { id, state: 'pending' })) === 1) return;
-  throw new JobError('unavailable', 'The upload took longer than uploadTimeLimit. Send it again.');
+export async function keepInputs({ db }: Transaction, jobId: string, inputs: Uploaded[]): Promise<void> {
+  for (const { objectId: id, size, sha256 } of inputs) {
+    if ((await update(db, 'objects', { state: 'kept', jobId, sha256, size }, { id, state: 'pending' })) === 0)
+      throw new JobError('unavailable', 'The upload took longer than uploadTimeLimit. Send it again.');
+  }
 }
 
 export async function keepStaged({ db }: Transaction, jobId: string): Promise<void> {

@@ -1,6 +1,6 @@
 import type { Writable } from 'node:stream';
 import type { AuditEvent } from '../../adapters/database/events.ts';
-import { checked } from '../../app/options.ts';
+import { warnOfUnknown } from '../../core/options.ts';
 import { checkpointOf } from '../../engine/checkpoints.ts';
 import type { Context } from '../../engine/context.ts';
 import { storedEvents } from './entries.ts';
@@ -27,6 +27,7 @@ export function auditOperations(context: Context, tenant = context.settings.tena
     },
     write: async (to, format = 'jsonl') => (await import('./export.ts')).exportLog(context, tenant, to, format),
     checkpoint: async () => (await store.read((db) => checkpointOf(context, db, tenant))).note,
-    verify: async (options) => verifyStore(context, tenant, textOfSince(checked('audit.verify', options).since)),
+    verify: async (options) =>
+      verifyStore(context, tenant, textOfSince(warnOfUnknown('audit.verify', options, ['since']).since)),
   };
 }

@@ -1,5 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import { sql } from 'kysely';
 import type { BackupRow } from '../../adapters/database/audit-schema.ts';
 import { recordOperation } from '../../adapters/database/events.ts';
 import { setFact } from '../../adapters/database/facts.ts';
@@ -10,7 +11,6 @@ import { sync } from '../../adapters/vault/folder.ts';
 import { isOutage } from '../../core/errors.ts';
 import { authorOf, type Caller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
-import { isHeld, owedCopies } from '../retention/queries.ts';
 import { dropEarlierKeys } from './earlier-keys.ts';
 import { draftOf, holdsBackup, mountDepthOf } from './file.ts';
 import { findCompletion, isLiveBackup, liveBackups, readBackupNotes, setBackupNote } from './queries.ts';
@@ -22,8 +22,10 @@ export const pathOf = ({ keyring }: Context, { id, path }: BackupRow): string =>
 
 /** Whether a backup may have the last copy of something that is under a legal hold. */
 export async function keepsHeld(db: Db, { createdAt }: BackupRow): Promise<boolean> {
-  const held = owedCopies(db).select('id').where('layer', '=', 'backup').where('startedAt', '>=', createdAt);
-  return (await held.where(isHeld('copies')).limit(1).execute()).length > 0;
+  const holds = db.selectFrom('holds').where('releasedAt', 'is', null);
+  const copies = holds.innerJoin('copies', 'copies.tenant', 'holds.tenant').select('copies.id');
+  const held = copies.where(sql<boolean>`"holds"."jobId" in ('', "copies"."jobId")`).where('layer', '=', 'backup');
+  return (await held.where('startedAt', '>=', createdAt).where('deletedAt', 'is', null).limit(1).execute()).length > 0;
 }
 
 /**

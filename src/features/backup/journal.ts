@@ -26,6 +26,12 @@ export interface Replay {
   isWhole: boolean;
 }
 
+declare module '../../engine/context.ts' {
+  interface Context {
+    journal: Journal;
+  }
+}
+
 /**
  * What has happened since the oldest backup, kept outside the database. An entry is durable before its transaction
  * commits, so nothing that was acknowledged is missing. It is named TIME.ID.PREVIOUS-ID, so one whose transaction

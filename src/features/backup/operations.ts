@@ -1,6 +1,6 @@
 import { select } from '../../adapters/database/statements.ts';
-import { checked } from '../../app/options.ts';
 import { parseWith } from '../../core/json.ts';
+import { warnOfUnknown } from '../../core/options.ts';
 import { Refusal } from '../../core/refusal.ts';
 import { backupLifetime } from '../../core/settings/amounts.ts';
 import { localCaller } from '../../engine/caller.ts';
@@ -24,12 +24,12 @@ export function backupOperations(context: Context, caller = localCaller(context)
   const { store, settings } = context;
   return {
     async create(file, options) {
-      const { keep } = checked('backups.create', options);
+      const { keep } = warnOfUnknown('backups.create', options, ['keep']);
       const lifetime = keep === undefined ? settings.backupLifetime : parseWith(backupLifetime, keep, '--keep');
       return createBackup(context, caller, file, lifetime);
     },
     async list(options) {
-      const { verify = false } = checked('backups.list', options);
+      const { verify = false } = warnOfUnknown('backups.list', options, ['verify']);
       await repairBackups(context, caller);
       return inspectBackups(context, verify);
     },

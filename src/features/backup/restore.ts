@@ -8,13 +8,13 @@ import { insert } from '../../adapters/database/statements.ts';
 import type { Db } from '../../adapters/database/store.ts';
 import { pagesOf, resumeSequence } from '../../adapters/database/tables.ts';
 import type { OpenOptions } from '../../adapters/parts.ts';
-import { hostIdOf, openJournal, openMaster, PARTS, type Parts, prepareDataDirectory } from '../../adapters/parts.ts';
+import { hostIdOf, openJournal, openMaster, PARTS, prepareDataDirectory } from '../../adapters/parts.ts';
 import { statIfThere } from '../../adapters/system/files.ts';
-import { openContext } from '../../app/open.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { Refusal } from '../../core/refusal.ts';
 import { localCaller, record } from '../../engine/caller.ts';
 import { installationIdOf } from '../../engine/checkpoints.ts';
+import type { Context } from '../../engine/context.ts';
 import { headerOf, type Part, partsOf } from './archive.ts';
 import { applyChanges } from './changes.ts';
 import { Journal } from './journal.ts';
@@ -53,7 +53,11 @@ interface Source {
 }
 
 /** Restores the records into an empty database, and to any copy of the installation, the objects that its vault lacks. */
-export async function restoreBackup(file: string, options: RestoreOptions, parts = PARTS): Promise<Restored> {
+export async function restoreBackup(
+  file: string,
+  options: RestoreOptions,
+  open: (config: Config) => Promise<Context & { close(): Promise<void> }>,
+): Promise<Restored> {
   const config = loadConfig(options);
   const { id, key: wrapped, length } = await headerOf(file);
   if (options.journal !== undefined && !statIfThere(options.journal)?.isDirectory())
@@ -65,9 +69,9 @@ export async function restoreBackup(file: string, options: RestoreOptions, parts
     throw new Refusal('A later version of Chancery made this backup. Restore it with that one.');
 
   const journalFolder = options.journal === undefined ? undefined : resolve(options.journal);
-  const replayed = await restoreRecords(config, parts, { id, start, read, journalFolder });
+  const replayed = await restoreRecords(config, { id, start, read, journalFolder });
 
-  const context = await openContext(options, parts, { config });
+  const context = await open(config);
   try {
     if (installationIdOf(context) !== start.installation)
       throw new Refusal('The database holds another installation. Restore into an empty data directory or database.');
@@ -104,17 +108,17 @@ async function startOf(parts: AsyncIterable<Part>): Promise<Start> {
  * One transaction, so that no process ever sees the backup without its journal, and a restore that is killed begins
  * anew. Gives the number of entries replayed, or nothing if the database is in use.
  */
-async function restoreRecords(config: Config, parts: Parts, source: Source): Promise<number | undefined> {
+async function restoreRecords(config: Config, source: Source): Promise<number | undefined> {
   const { settings } = config;
   const journalIn = (journalFolder = settings.journalFolder) =>
     new Journal(
-      () => openJournal(parts, { ...config, settings: { ...settings, journalFolder } }),
+      () => openJournal(PARTS, { ...config, settings: { ...settings, journalFolder } }),
       Buffer.from(source.start.journalKey, 'hex'),
     );
   const [given, own] = [journalIn(source.journalFolder), journalIn()];
   prepareDataDirectory(config.data);
-  const store = await parts.openStore({ ...config, settings: { ...settings, lease: 86_400_000 } });
-  const clock = parts.clock ?? store.clock;
+  const store = await PARTS.openStore({ ...config, settings: { ...settings, lease: 86_400_000 } });
+  const { clock } = store;
   try {
     if ((await store.read(listKeys)).length > 0) return undefined;
     store.beforeCommit((tx) => own.record(tx, '', clock.now()));

@@ -5,11 +5,11 @@ import { expand, namesIn } from '../../core/pdf/brand/placeholders.ts';
 import { signedOf } from '../../engine/attest.ts';
 import type { Context } from '../../engine/context.ts';
 import { detailsOf, orderOf } from '../../engine/details.ts';
-import type { PacketOrder } from '../../kinds/packet/draft.ts';
 import type { Look } from '../templates/brands.ts';
 import { designOf } from '../templates/queries.ts';
 
-type Order = Partial<PacketOrder> | undefined;
+/** What mail takes from a job's spec, where it has that. */
+type Order = { template?: { digest: string }; packet?: { fields: Record<string, unknown> } } | undefined;
 
 /** How a job's mail looks. Once the inputs are deleted, the evidence names the template, and the details have the title. */
 export async function loadBrand(context: Context, job: Job) {

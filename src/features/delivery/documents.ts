@@ -11,6 +11,7 @@ import { isoTime } from '../../core/clock.ts';
 import { Refusal } from '../../core/refusal.ts';
 import { authorOf, type Caller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
+import { signsPdfs } from '../../engine/details.ts';
 import { getJob, isDeleted } from '../../engine/queries/jobs.ts';
 import { type Artifact, type OutputFile, type Outputs, outputsOf, readArtifact } from '../../engine/signing/outputs.ts';
 import { grantsOf, tokensOf } from '../access/queries.ts';
@@ -35,8 +36,7 @@ async function releasedOutputs(context: Context, job: Job): Promise<Outputs> {
   }
   const outputs = await outputsOf(context, job);
   if (outputs) return outputs;
-  if (job.kind === 'seal' && job.contentDigest === null)
-    throw new Refusal('A seal without "embed" keeps no document, only its evidence.');
+  if (!signsPdfs(job)) throw new Refusal('A seal without "embed" keeps no document, only its evidence.');
   throw new Refusal(`The documents of job ${job.id} have been deleted.`, 'gone');
 }
 

@@ -6,11 +6,10 @@ import { scopeOf } from '../../adapters/database/scope.ts';
 import type { Db } from '../../adapters/database/store.ts';
 import { JobError } from '../../core/errors.ts';
 import { Refusal } from '../../core/refusal.ts';
-import type { Context } from '../../engine/context.ts';
+import type { Context, Hooks } from '../../engine/context.ts';
 import { classKeyOf } from '../../engine/details.ts';
 import { getJob, isDeleted } from '../../engine/queries/jobs.ts';
 import type { Outputs } from '../../engine/signing/outputs.ts';
-import { allPolicies, dueAtOf } from '../retention/policies.ts';
 import { putLink } from './link-queries.ts';
 
 export interface Link {
@@ -39,14 +38,14 @@ export function isInVault({ vault, keyring }: Context, job: Job, { object }: Out
 }
 
 /** A link ends with its documents' period, but not so soon that nobody could use it. The deletion then waits for it. */
-async function chooseExpiry(db: Db, job: Job, lifetime: number, now: number): Promise<number> {
+async function chooseExpiry(hooks: Hooks, db: Db, job: Job, lifetime: number, now: number): Promise<number> {
   const ended = { ...job, finishedAt: job.finishedAt ?? now };
-  const dueAt = dueAtOf(await allPolicies(db, job.tenant), ended, 'artifacts') ?? Infinity;
+  const dueAt = (await hooks.findArtifactsDue(db, ended)) ?? Infinity;
   return Math.min(now + lifetime, Math.max(dueAt, now + SHORTEST_LINK));
 }
 
 export async function makeLinks(
-  { store, keyring }: Context,
+  { store, keyring, hooks }: Context,
   job: Job,
   { baseUrl, lifetime, files }: Wanted,
   author: Author,
@@ -55,7 +54,7 @@ export async function makeLinks(
   const expiresAt = await store.write(async (tx) => {
     const current = await getJob(tx.db, job.id);
     if (isDeleted(current, 'artifacts')) return undefined;
-    const expiresAt = await chooseExpiry(tx.db, current, lifetime, author.now);
+    const expiresAt = await chooseExpiry(hooks, tx.db, current, lifetime, author.now);
     for (const { id, position } of files) {
       const times = { createdAt: author.now, expiresAt, revokedAt: null };
       await putLink(tx, {

@@ -1,5 +1,6 @@
 import type { Job } from '../../adapters/database/schema.ts';
 import type { DeliveryRow } from '../../adapters/database/service-schema.ts';
+import type { Transaction } from '../../adapters/database/store.ts';
 import type { Delivery } from '../../core/api/resources.ts';
 import type { Recipient } from '../../core/api/submission.ts';
 import { isoOrNull, isoTime } from '../../core/clock.ts';
@@ -8,7 +9,7 @@ import type { WebhookSettings } from '../../core/settings/service.ts';
 import type { Context } from '../../engine/context.ts';
 import { orderOf } from '../../engine/details.ts';
 import { meetsTlsRule } from './channel.ts';
-import { newDelivery } from './queries.ts';
+import { addDeliveries, newDelivery } from './queries.ts';
 
 export type Addressee = Recipient & {
   /** What its links start with, unless the sender knows better. */
@@ -69,9 +70,10 @@ export function deliveryTo(
 }
 
 /** The deliveries that a job was submitted with. */
-export function firstDeliveries(context: Context, job: Job): DeliveryRow[] {
+export function planDeliveries(context: Context, job: Job) {
   const recipients = orderOf<{ recipients?: Addressee[] }>(context.keyring, job)?.recipients ?? [];
-  return recipients.map((addressee) => deliveryTo(context, job, addressee, addressee.required !== false));
+  const rows = recipients.map((addressee) => deliveryTo(context, job, addressee, addressee.required !== false));
+  return { isAwaited: rows.some(({ required }) => required), save: (tx: Transaction) => addDeliveries(tx, rows) };
 }
 
 export function addresseeOf({ keyring }: Context, job: Job, { recipient }: DeliveryRow): Addressee | undefined {

@@ -42,7 +42,9 @@ export async function evaluate(context: Context, tenant: string, faults?: Fault[
     const found = await findingsOf(context, tenant, name, now);
     counts.set(name, found.length);
     const listed = found.slice(0, LISTED);
-    alerts.push(...(await context.store.read((db) => Promise.all(listed.map((one) => alertOn(db, name, one))))));
+    alerts.push(
+      ...(await context.store.read((db) => Promise.all(listed.map((one) => alertOn(context, db, name, one))))),
+    );
   }
   const colourOf = (light: string) => (alerts.some(({ name }) => LIGHTS[name] === light) ? 'red' : 'green');
   const health: Health = {
@@ -79,9 +81,9 @@ function alertsOn(faults: Fault[]): Alert[] {
   }));
 }
 
-async function alertOn(db: Db, name: AlertName, { jobId, since, problem }: Finding): Promise<Alert> {
+async function alertOn(context: Context, db: Db, name: AlertName, { jobId, since, problem }: Finding): Promise<Alert> {
   const job = jobId === null ? undefined : await getJob(db, jobId);
-  const stalledTransition = job ? await stalledTransitionOf(db, name, job) : null;
+  const stalledTransition = job ? await stalledTransitionOf(context, db, name, job) : null;
   const signaturePresent = job !== undefined && isSigned(job);
   const signature = signaturePresent ? 'A signature exists.' : 'No signature exists.';
   return {
@@ -96,12 +98,12 @@ async function alertOn(db: Db, name: AlertName, { jobId, since, problem }: Findi
   };
 }
 
-async function stalledTransitionOf(db: Db, name: AlertName, job: Job): Promise<string> {
+async function stalledTransitionOf({ kinds }: Context, db: Db, name: AlertName, job: Job): Promise<string> {
   const { state, kind } = job;
   if (name === 'deletion_overdue') return `${state} → deleted`;
   if (LIGHTS[name] === 'plaintext' && !isInAttempt(state)) return `${state} → purged`;
   const from = state === 'rejected' ? await stateBeforeRejection(db, job) : state;
-  return `${from} → ${from === 'decrypted' && kind === 'seal' ? 'validated' : (TRANSITIONS[from][0] ?? 'delivered')}`;
+  return `${from} → ${from === 'decrypted' ? kinds[kind].afterDecryption : (TRANSITIONS[from][0] ?? 'delivered')}`;
 }
 
 async function stateBeforeRejection(db: Db, { id }: Job): Promise<State> {

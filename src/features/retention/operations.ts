@@ -1,5 +1,4 @@
 import { snapshotsOf } from '../../adapters/database/snapshots.ts';
-import { checked } from '../../app/options.ts';
 import type {
   Copy,
   Hold,
@@ -13,6 +12,7 @@ import type {
 } from '../../core/api/retention.ts';
 import { newPolicy } from '../../core/api/retention.ts';
 import { parseWith } from '../../core/json.ts';
+import { warnOfUnknown } from '../../core/options.ts';
 import { localCaller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
 import { type JobRef, jobOf } from '../../engine/lookup.ts';
@@ -79,7 +79,7 @@ export function retentionOperations(context: Context, caller = localCaller(conte
     },
     manifest: (ref) => store.read(async (db) => manifestOf(db, await lookUp(ref))),
     async run(options) {
-      const { dryRun = false } = checked('retention.run', options);
+      const { dryRun = false } = warnOfUnknown('retention.run', options, ['dryRun']);
       const pass = { ...caller, isEager: true };
       if (!dryRun) await expireBackups(context, caller.actor);
       let deleted = dryRun ? 0 : await sweep(context, pass);
@@ -88,7 +88,7 @@ export function retentionOperations(context: Context, caller = localCaller(conte
       return { dryRun, deleted, remaining: (await reportOn(context, tenant, LISTED)).overdue };
     },
     async erase(ref, options) {
-      const { dryRun = false } = checked('retention.erase', options);
+      const { dryRun = false } = warnOfUnknown('retention.erase', options, ['dryRun']);
       return erase(context, caller, await lookUp(ref), dryRun);
     },
     report: () => overdueCopies(context, tenant, clock.now()),

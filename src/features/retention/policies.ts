@@ -48,6 +48,9 @@ export function dueAtOf(policies: Periods[], job: Job, name: RetentionClass): nu
   return period === null || job.finishedAt === null ? null : job.finishedAt + period;
 }
 
+export const findArtifactsDue = async (db: Db, job: Job): Promise<number | null> =>
+  dueAtOf(await allPolicies(db, job.tenant), job, 'artifacts');
+
 /** Adds the next version, unless the newest has these periods. Earlier jobs keep theirs. */
 export async function addPolicy(
   context: Context,

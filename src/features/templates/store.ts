@@ -5,6 +5,12 @@ import { type TemplateSummary, templateContent, templatesOf } from './queries.ts
 
 const KEPT = 16;
 
+declare module '../../engine/context.ts' {
+  interface Context {
+    templates: TemplateStore;
+  }
+}
+
 /** Finds templates, and keeps the last few ready for the threads. A version never changes, so none goes stale. */
 export class TemplateStore {
   readonly #store: Store;

@@ -6,9 +6,10 @@ import { parseWith } from '../../core/json.ts';
 import { checkBacklog } from '../../engine/admission.ts';
 import { batchOf, documentsOf, progressTracker } from '../../engine/batches.ts';
 import { batchesBefore } from '../../engine/queries/batches.ts';
-import { Intake } from '../../engine/upload.ts';
-import { submitBatch } from '../../intake/uploads/batch.ts';
-import { checkEntitlements } from '../../intake/uploads/request.ts';
+import { checkEntitlements } from '../../engine/request.ts';
+import { Upload } from '../../engine/upload.ts';
+import { submitUploads } from '../../intake/uploads/submit.ts';
+import { sealKind } from '../../kinds/seal/kind.ts';
 import { batchSchema } from '../../kinds/seal/schema.ts';
 import { type App, byId, paged, READERS, route, type Site, SUBMITTERS } from '../app.ts';
 import { partName, readForm } from '../form.ts';
@@ -31,15 +32,15 @@ export function batchRoutes(app: App, site: Site): void {
   app.post('/v1/batches', route(SUBMITTERS, 'Batches', 'Seal many PDFs', making), async (request, reply) => {
     const { bearer } = request;
     await checkBacklog(context, bearer.tenant);
-    const intakes: Intake[] = [];
+    const uploads: Upload[] = [];
     let used = 0;
     async function take(chunks: AsyncIterable<Buffer>) {
-      if (used === intakes.length)
-        intakes.push(...Array.from({ length: PREPARED }, () => new Intake(context, bearer.tenant).prepare()));
-      const intake = intakes[used++] as Intake;
-      return { intake, inputs: [await intake.take(chunks)] };
+      if (used === uploads.length)
+        uploads.push(...Array.from({ length: PREPARED }, () => new Upload(context, bearer.tenant).prepare()));
+      const upload = uploads[used++] as Upload;
+      return { upload, inputs: [await upload.take(chunks)] };
     }
-    let unused = intakes;
+    let unused = uploads;
     try {
       const limits = { files: maxBatchSize, fileBytes: maxFileSize, totalBytes: maxUploadSize };
       const { value, files, passwords } = await readForm(request, {
@@ -54,20 +55,26 @@ export function batchRoutes(app: App, site: Site): void {
         name,
         ...file,
         passwords,
-        request: { kind: 'seal' as const, seal: { ...shared, ...own.get(name) } },
+        kind: sealKind,
+        request: { ...shared, ...own.get(name) },
       }));
-      for (const offer of offers) checkEntitlements(context, bearer.tenant, offer.request);
+      for (const offer of offers) checkEntitlements(context, bearer.tenant, sealKind.references(offer.request));
       checkNames(
         [...own.keys()],
         offers.map(({ name }) => name),
       );
 
-      const { id, isNew } = await submitBatch(context, bearer, offers, termsOf(site, request));
-      if (isNew) unused = intakes.slice(used);
+      const contents = offers.map(({ name, inputs, request: { key, embed } }) => [
+        name,
+        inputs[0]?.sha256,
+        [key, embed],
+      ]);
+      const { id, isNew } = await submitUploads(context, bearer, offers, { ...termsOf(site, request), contents });
+      if (isNew) unused = uploads.slice(used);
       reply.code(isNew ? 202 : 200).header('location', `/v1/batches/${id}`);
       return await progressOf(await batchOf(context, bearer.tenant, id));
     } finally {
-      for (const intake of unused) void intake.discard();
+      for (const upload of unused) void upload.discard();
     }
   });
 

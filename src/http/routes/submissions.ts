@@ -7,12 +7,17 @@ import { submitted } from '../../core/api/resources.ts';
 import { UsageError } from '../../core/errors.ts';
 import { parseWith } from '../../core/json.ts';
 import { checkBacklog } from '../../engine/admission.ts';
-import { Intake, type Uploaded } from '../../engine/upload.ts';
+import type { UploadedSubmission } from '../../engine/draft.ts';
+import type { Uploaded } from '../../engine/queries/objects.ts';
+import { checkEntitlements } from '../../engine/request.ts';
+import type { Submitted } from '../../engine/submit.ts';
+import { Upload } from '../../engine/upload.ts';
 import { preview } from '../../intake/uploads/preview.ts';
-import { checkEntitlements } from '../../intake/uploads/request.ts';
 import { resubmit } from '../../intake/uploads/resubmit.ts';
-import { type Admitted, type Offer, submit } from '../../intake/uploads/submit.ts';
+import { submitUpload } from '../../intake/uploads/submit.ts';
+import { packetKind } from '../../kinds/packet/kind.ts';
 import { type Packet, packetShape, parsePacket } from '../../kinds/packet/schema.ts';
+import { sealKind } from '../../kinds/seal/kind.ts';
 import { sealSchema } from '../../kinds/seal/schema.ts';
 import { type App, byId, idempotent, jobAt, pdfResponse, route, type Site, SUBMITTERS } from '../app.ts';
 import { dispositionOf } from '../disposition.ts';
@@ -44,7 +49,7 @@ export function submissionRoutes(app: App, site: Site): void {
   const { context } = site;
   const { maxFileSize, maxUploadSize, maxPacketSize, maxPreviewSize } = context.settings;
 
-  async function answer(reply: FastifyReply, { job, outcome, warnings }: Admitted) {
+  async function answer(reply: FastifyReply, { job, outcome, warnings }: Submitted & { warnings: string[] }) {
     reply.code(outcome === 'accepted' ? 202 : 200).header('location', `/v1/jobs/${job.id}`);
     const resource = await resourceOf(context, job);
     return { ...resource, warnings: [...warnings, ...resource.warnings] };
@@ -52,24 +57,24 @@ export function submissionRoutes(app: App, site: Site): void {
   async function receive(
     request: Submission,
     reply: FastifyReply,
-    read: (intake: Intake) => Promise<Omit<Offer, 'intake'>>,
+    read: (upload: Upload) => Promise<Omit<UploadedSubmission, 'upload'>>,
   ) {
     const { bearer } = request;
     await checkBacklog(context, bearer.tenant);
-    const intake = new Intake(context, bearer.tenant);
+    const upload = new Upload(context, bearer.tenant);
     try {
       return await answer(
         reply,
-        await submit(context, bearer, { ...(await read(intake)), intake }, termsOf(site, request)),
+        await submitUpload(context, bearer, { ...(await read(upload)), upload }, termsOf(site, request)),
       );
     } catch (error) {
-      void intake.discard();
+      void upload.discard();
       throw error;
     }
   }
   const packetFor = (tenant: string) => (json: unknown) => {
     const packet = parsePacket(json, 'The packet');
-    checkEntitlements(context, tenant, { kind: 'packet', packet });
+    checkEntitlements(context, tenant, packetKind.references(packet));
     return packet;
   };
 
@@ -77,17 +82,17 @@ export function submissionRoutes(app: App, site: Site): void {
     '/v1/packets',
     route(SUBMITTERS, 'Submit', 'Make a packet', { ...terms, ...packetForm, response }),
     (request, reply) =>
-      receive(request, reply, async (intake) => {
+      receive(request, reply, async (upload) => {
         const totalBytes = Math.min(maxPacketSize, maxUploadSize);
         const limits = { files: MOST_DOCUMENTS, fileBytes: maxFileSize, totalBytes };
         const form = await readForm(request, {
           field: 'packet',
           parse: packetFor(request.bearer.tenant),
-          take: (chunks) => intake.take(chunks),
+          take: (chunks) => upload.take(chunks),
           limits,
         });
         const { packet, files } = matched(form);
-        return { request: { kind: 'packet', packet }, inputs: files, passwords: form.passwords };
+        return { kind: packetKind, request: packet, inputs: files, passwords: form.passwords };
       }),
   );
 
@@ -96,16 +101,16 @@ export function submissionRoutes(app: App, site: Site): void {
     '/v1/seals',
     route(SUBMITTERS, 'Submit', 'Seal one PDF', { ...terms, ...sealForm, response }),
     (request, reply) =>
-      receive(request, reply, async (intake) => {
+      receive(request, reply, async (upload) => {
         const limits = { files: 1, fileBytes: maxFileSize, totalBytes: Math.min(maxFileSize, maxUploadSize) };
         const parse = (json: unknown) => parseWith(sealSchema, json, 'The seal');
         const {
           value: seal = {},
           files,
           passwords,
-        } = await readForm(request, { field: 'seal', parse, take: (chunks) => intake.take(chunks), limits });
+        } = await readForm(request, { field: 'seal', parse, take: (chunks) => upload.take(chunks), limits });
         if (files.length === 0) throw new UsageError('The form has no file. Send the PDF as a file part.');
-        return { request: { kind: 'seal', seal }, inputs: files.map(({ file }): Uploaded => file), passwords };
+        return { kind: sealKind, request: seal, inputs: files.map(({ file }): Uploaded => file), passwords };
       }),
   );
 

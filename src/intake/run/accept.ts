@@ -1,12 +1,7 @@
 import pMap from 'p-map';
-import type { Job } from '../../adapters/database/schema.ts';
-import type { Transaction } from '../../adapters/database/store.ts';
-import type { Failure } from '../../core/errors.ts';
-import type { Context } from '../../engine/context.ts';
-import { detailsOf } from '../../engine/details.ts';
-import { type Drafted, differenceFrom } from '../../engine/draft.ts';
-import { rejectJob } from '../../engine/outcomes.ts';
-import { acceptJobs } from '../../engine/queries/jobs.ts';
+import { addToBatch } from '../../engine/batches.ts';
+import { type Candidate, prepareJobs } from '../../engine/draft.ts';
+import { type Submitted, submit } from '../../engine/submit.ts';
 import { spareInputs } from '../../features/retention/exports.ts';
 import { type Item, patiently, type Run, type Task } from './run.ts';
 
@@ -14,78 +9,45 @@ const A_TRANSACTION = 100;
 /** Enough to keep the threads busy while one group waits for a large file. */
 const GROUPS_AT_ONCE = 10;
 
-const OUTDATED: Failure = {
-  errorClass: 'input_changed',
-  reason: 'The file or its options changed after it was accepted, and a new job has taken its place.',
-};
-
-/** Gives each task a durable job: the one that holds its key already, or a new one. */
-export async function accept(run: Run, tasks: Task[]): Promise<Item[]> {
-  const groups = Array.from({ length: Math.ceil(tasks.length / A_TRANSACTION) }, (_, index) =>
-    tasks.slice(index * A_TRANSACTION, (index + 1) * A_TRANSACTION),
-  );
-  return (await pMap(groups, (group) => acceptGroup(run, group), { concurrency: GROUPS_AT_ONCE })).flat();
+/** Gives each task a durable job, and a place in the run's batch, from `first` on. */
+export async function accept(run: Run, tasks: Task[], first: number): Promise<Item[]> {
+  const starts = Array.from({ length: Math.ceil(tasks.length / A_TRANSACTION) }, (_, index) => index * A_TRANSACTION);
+  const acceptFrom = (start: number) => acceptGroup(run, tasks.slice(start, start + A_TRANSACTION), first + start);
+  return (await pMap(starts, acceptFrom, { concurrency: GROUPS_AT_ONCE })).flat();
 }
 
-/** The drafts outlast an outage, so that a commit whose reply was lost is known by their ids. */
-async function acceptGroup(run: Run, tasks: Task[]): Promise<Item[]> {
-  const { context, signal, notice } = run;
-  const candidates = await patiently(run, () =>
-    Promise.all(tasks.map(async (task) => ({ task, ...(await task.examine()) }))),
-  );
-  for (const warning of candidates.flatMap(({ warnings = [] }) => warnings)) notice(warning);
+/** The candidates outlast an outage, so that a commit whose reply was lost is known by their ids. */
+export async function acceptGroup(run: Run, tasks: Task[], first: number, isRepeat = false): Promise<Item[]> {
+  const { context, signal, notice, batchId } = run;
+  const submissions = await patiently(run, () => Promise.all(tasks.map((task) => task.examine())));
+  const candidates = await patiently(run, () => prepareJobs(context, context.settings.tenant, submissions));
+  for (const warning of candidates.flatMap(({ warnings }) => warnings)) notice(warning);
   signal.throwIfAborted();
-  const change = async (tx: Transaction) => {
-    const holders = await acceptJobs(
-      tx,
-      candidates.map(({ draft }) => draft),
-      context.worker.author(),
-    );
-    await spareInputs(
-      context,
-      tx,
-      candidates.flatMap(({ inputs }) => inputs),
-    );
-    const items: Item[] = [];
-    for (const candidate of candidates) {
-      const holder = holders.get(candidate.draft.keyDigest) ?? candidate.draft;
-      items.push({ task: candidate.task, wakeAt: 0, ...(await settle(context, tx, candidate, holder)) });
-    }
-    return items;
-  };
-  return patiently(run, () => context.store.write(change));
+  const files = submissions.flatMap(({ inputs }) => inputs.filter((input) => 'sha256' in input));
+  const results = await patiently(run, (isAgain) =>
+    context.store.write(async (tx) => {
+      const results = await submit(context, tx, candidates, context.worker.author(), true);
+      await spareInputs(context, tx, files);
+      const items = results.map((result, index) => ({
+        ...result,
+        position: first + index,
+        name: tasks[index]?.file ?? '',
+      }));
+      await addToBatch(context, tx, batchId, items, isAgain || isRepeat);
+      return results;
+    }),
+  );
+  return tasks.map((task, index) => ({
+    task,
+    position: first + index,
+    wakeAt: 0,
+    ...standingOf(candidates[index] as Candidate, results[index] as Submitted),
+  }));
 }
 
-async function settle(
-  context: Context,
-  tx: Transaction,
-  candidate: Drafted & { task: Task },
-  job: Job,
-): Promise<Omit<Item, 'task' | 'wakeAt'>> {
-  const { keyring, worker } = context;
-  const { task, draft, failure } = candidate;
-  if (job.id === draft.id) {
-    if (job.state === 'rejected') return { job, tried: true };
-    return failure
-      ? { job: (await rejectJob(tx, keyring, job, failure, worker.author())) ?? job, tried: true }
-      : { job };
-  }
-  const reason = differenceFrom(job, draft);
-  if (!reason && job.inputSha256 !== null) {
-    tx.counted.push([job.tenant, 'duplicates', 'business_key']);
-    return { job };
-  }
-
-  // An unsigned job for this very file is no conflict, only out of date.
-  const isOutdated = job.resultSha256 === null && task.path !== '' && detailsOf(keyring, job).path === task.path;
-  if (isOutdated && (await rejectJob(tx, keyring, job, OUTDATED, worker.author()))) {
-    const holders = await acceptJobs(tx, [draft], worker.author());
-    return settle(context, tx, candidate, holders.get(draft.keyDigest) ?? draft);
-  }
-  const conflict = { errorClass: 'key_conflict', reason: reason ?? '' } as const;
-  return {
-    job,
-    conflict: { inputSha256: draft.inputSha256 },
-    failure: draft.inputSha256 === null ? failure : conflict,
-  };
+function standingOf({ job: { inputSha256 }, failure }: Candidate, result: Submitted) {
+  const { job } = result;
+  if (result.outcome !== 'conflict') return { job, tried: result.outcome === 'accepted' && job.state === 'rejected' };
+  const conflict = { errorClass: 'key_conflict', reason: result.reason } as const;
+  return { job, conflict: { inputSha256 }, failure: inputSha256 === null ? failure : conflict };
 }

@@ -1,8 +1,10 @@
 import { setMaxListeners } from 'node:events';
 import pMap from 'p-map';
+import type { Transaction } from '../../adapters/database/store.ts';
 import { heldSecrets } from '../../adapters/secrets/sources.ts';
 import { unlessAborted } from '../../core/abort.ts';
 import { sleep } from '../../core/clock.ts';
+import { createBatch } from '../../engine/batches.ts';
 import { signCheckpoints } from '../../engine/checkpoints.ts';
 import type { Context } from '../../engine/context.ts';
 import { collectGarbage } from '../../engine/garbage.ts';
@@ -36,7 +38,7 @@ export async function runBatch(
     const errand = await plan(run);
     if (errand.usesVault) await patiently(run, () => checkVault(context));
     prepareFolders(run);
-    options.onStart?.(errand.tasks.length);
+    options.onStart?.(errand.tasks.length, run.batchId);
     return await context.worker.whileBeating(() => new Batch(run, errand, stopper).complete());
   } finally {
     options.signal?.removeEventListener('abort', stop);
@@ -58,12 +60,16 @@ class Batch {
   }
 
   async complete(): Promise<JobResult[]> {
-    const { clock, meter, settings } = this.#run.context;
+    const { clock, meter, settings, store } = this.#run.context;
     const start = clock.now();
     const { tasks } = this.#errand;
+    // The run times itself, since no worker may be there to do that.
+    const batch = { id: this.#run.batchId, size: tasks.length, createdAt: start, timed: 1 } as const;
+    const create = (tx: Transaction) => createBatch(tx, settings.tenant, batch);
     let waiting: Item[] = [];
     for (let first = 0; first < tasks.length; first += AT_ONCE) {
-      const items = await accept(this.#run, tasks.slice(first, first + AT_ONCE));
+      const items = await accept(this.#run, tasks.slice(first, first + AT_ONCE), first);
+      if (first + AT_ONCE >= tasks.length) await patiently(this.#run, () => store.write(create));
       waiting = waiting.concat(await this.#round(items, step));
     }
     await this.#drive(waiting);
@@ -123,8 +129,7 @@ class Batch {
 
   async #askForPasswords(): Promise<void> {
     const { options, signal } = this.#run;
-    const inOrder = new Map(this.#errand.tasks.map((task, index) => [task, index]));
-    const next = () => this.#locked.sort((a, b) => (inOrder.get(a.task) ?? 0) - (inOrder.get(b.task) ?? 0))[0];
+    const next = () => this.#locked.sort((a, b) => a.position - b.position)[0];
     const secrets = this.#run.secrets;
     for (let item = next(); item; item = next()) {
       const { file } = item.task;

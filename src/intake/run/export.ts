@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { readdir } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import type { Job } from '../../adapters/database/schema.ts';
 import { statIfThere } from '../../adapters/system/files.ts';
 import type { Workspace } from '../../adapters/workspace/workspace.ts';
@@ -34,21 +34,25 @@ export function meansOf(run: Run, item: Item, inputs: Reachable[], publish: NonN
   };
 }
 
-/** Copies a committed job's PDFs from the vault to the paths that `place` gives their names. */
+/** Where a job's PDFs go: into a folder under their own names, or, if it has only one, to a file. */
+type Place = { folder: string } | { file: string };
+
+/** Copies a committed job's PDFs out of the vault. */
 export async function exportArtifacts(
   run: Run,
   item: Item,
   job: Job,
   workspace: Workspace,
-  place: (name: string) => string,
+  place: Place,
 ): Promise<void> {
   const { context } = run;
   item.outputs ??= await outputsOf(context, job);
   const { outputs } = item;
   if (!outputs) throw deletedError(job);
-  if (job.kind === 'packet') await warnOfOthers(run, dirname(place('.pdf')), outputs.files);
+  if ('folder' in place) await warnOfOthers(run, place.folder, outputs.files);
   for (const file of outputs.files) {
-    await exportFile(context, job, { path: place(file.name), sha256: file.signed?.sha256 ?? null }, (path) =>
+    const path = 'folder' in place ? join(place.folder, file.name) : place.file;
+    await exportFile(context, job, { path, sha256: file.signed?.sha256 ?? null }, () =>
       workspace.publish(path, readArtifact(context, job, outputs, file)),
     );
   }
@@ -69,7 +73,7 @@ async function warnOfOthers({ context, notice }: Run, folder: string, files: Out
 }
 
 /** The same for a job that was delivered earlier, in an attempt of its own so that the draft is on record. */
-export function reexport(run: Run, item: Item, place: (name: string) => string): Promise<AttemptEnd> | undefined {
+export function reexport(run: Run, item: Item, place: Place): Promise<AttemptEnd> | undefined {
   if (run.out === undefined || item.exported) return undefined;
   const places = { directory: null, draft: draftIn(run) };
   const plan = {

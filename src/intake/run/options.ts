@@ -12,7 +12,8 @@ export interface RunOptions extends PasswordOptions {
   out?: string;
   /** Stops the run. Plaintext is purged first, and unfinished jobs wait for the next run. */
   signal?: AbortSignal;
-  onStart?(jobs: number): void;
+  /** The run becomes the batch of this id, once all its jobs are accepted. */
+  onStart?(jobs: number, batchId: string): void;
   onResult?(result: JobResult): void;
   /** A warning, or a sentence on why the run is waiting. */
   onNotice?(notice: string): void;

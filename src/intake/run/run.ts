@@ -1,13 +1,13 @@
 import { accessSync, constants, mkdirSync } from 'node:fs';
+import { v7 as uuid } from 'uuid';
 import type { Job } from '../../adapters/database/schema.ts';
 import { type SecretSource, secretSources } from '../../adapters/secrets/sources.ts';
 import { canonicalPath, isWithin } from '../../adapters/system/files.ts';
-import type { Input } from '../../adapters/threads/input.ts';
 import { sleep } from '../../core/clock.ts';
 import { codeOf, type Failure, isOutage, messageOf, UsageError } from '../../core/errors.ts';
 import type { AttemptEnd } from '../../engine/attempt.ts';
 import type { Context } from '../../engine/context.ts';
-import type { Drafted } from '../../engine/draft.ts';
+import type { LocalSubmission } from '../../engine/draft.ts';
 import type { Signed } from '../../engine/queries/signatures.ts';
 import type { Outputs } from '../../engine/signing/outputs.ts';
 import type { RunOptions } from './options.ts';
@@ -21,6 +21,7 @@ export interface Run {
   out: string | undefined;
   evidence: string | undefined;
   signal: AbortSignal;
+  batchId: string;
   /** The jobs whose signature this run committed. */
   signedHere: Set<string>;
   /** Tells the caller, once. */
@@ -43,8 +44,8 @@ export interface Task {
   path: string;
   /** Its name in `--evidence`. */
   name: string;
-  /** Reads the files, and drafts the job. */
-  examine(): Promise<Drafted & { inputs: Input[] }>;
+  /** Reads the files. */
+  examine(): Promise<LocalSubmission>;
   attempt(item: Item): Promise<AttemptEnd>;
   /** Starts on whatever this run was asked for and the delivered job's own attempt did not give it, if anything. */
   reproduce(item: Item): Promise<AttemptEnd> | undefined;
@@ -53,6 +54,8 @@ export interface Task {
 /** A task on its way through a run. */
 export interface Item {
   task: Task;
+  /** In the run's batch. */
+  position: number;
   job: Job;
   /** Set if the job holds this task's key but other content. */
   conflict?: { inputSha256: string | null };
@@ -83,7 +86,7 @@ export function startRun(context: Context, options: RunOptions, signal: AbortSig
     if (!noticed.has(text)) options.onNotice?.(text);
     noticed.add(text);
   };
-  return { context, options, secrets, out, evidence, signal, signedHere: new Set(), notice };
+  return { context, options, secrets, out, evidence, signal, batchId: uuid(), signedHere: new Set(), notice };
 }
 
 export function prepareFolders({ out, evidence }: Run): void {

@@ -1,19 +1,18 @@
 import { JOB_SCHEMA_VERSION } from '../../adapters/database/scope.ts';
-import { classify, type ErrorClass, type Failure, JobError } from '../../core/errors.ts';
+import { classify, type Failure, JobError } from '../../core/errors.ts';
 import { afterFailure } from '../../core/retry.ts';
 import { orderOf, reasonOf } from '../../engine/details.ts';
+import { OF_ONE_COPY } from '../../engine/outcomes.ts';
 import { strandedAttempts } from '../../engine/queries/attempts.ts';
 import { getJob } from '../../engine/queries/jobs.ts';
+import { NEEDS_PROGRAM } from '../../engine/submit.ts';
 import { SIGNING_OFF } from '../../engine/worker.ts';
-import { accept } from './accept.ts';
+import { acceptGroup } from './accept.ts';
 import type { Errand, Item, Run } from './run.ts';
 
 export type Progress = 'finished' | 'waiting';
 
 const POLL = 100;
-
-/** Rejections that another copy of the document, with its own path and passwords, need not share. */
-const PARTICULAR: (ErrorClass | null)[] = ['wrong_password', 'unreadable', 'input_changed'];
 
 const QUARANTINED: Failure = {
   errorClass: 'cleanup_failed',
@@ -24,12 +23,6 @@ const QUARANTINED: Failure = {
 const STRANDED: Failure = {
   errorClass: 'cleanup_failed',
   reason: 'The job is signed, but another host may still hold its plaintext. See "chancery quarantine list".',
-};
-
-const NEEDS_PROGRAM: Failure = {
-  errorClass: 'key_conflict',
-  reason:
-    'The unfinished job was submitted with --exec. Run it with --exec again, or end it with "chancery jobs reject".',
 };
 
 const TOO_NEW: Failure = {
@@ -50,7 +43,7 @@ export async function step(run: Run, item: Item, errand: Errand): Promise<Progre
 
   const { state, errorClass } = item.job;
   if (state === 'delivered') return deliver(run, item);
-  if (state === 'rejected' && !item.tried && PARTICULAR.includes(errorClass)) return resubmit(run, item, errand);
+  if (state === 'rejected' && !item.tried && OF_ONE_COPY.includes(errorClass)) return resubmit(run, item, errand);
   if (state === 'rejected' || state === 'parked') return 'finished';
   if (worker.quarantined && (state === 'accepted' || state === 'committed')) return fail(item, QUARANTINED);
   if (state === 'committed' && (await isStranded(run, item))) return fail(item, STRANDED);
@@ -63,7 +56,9 @@ async function tryJob({ context: { worker, clock } }: Run, item: Item, errand: E
   if (worker.isSigningOff) return { errorClass: 'unavailable', reason: SIGNING_OFF };
   if (schemaVersion > JOB_SCHEMA_VERSION) return TOO_NEW;
   if (needsProgram && !errand.hasProgram) {
-    return workerId !== worker.id && (await worker.sees(workerId)) ? undefined : NEEDS_PROGRAM;
+    return workerId !== worker.id && (await worker.sees(workerId))
+      ? undefined
+      : { errorClass: 'key_conflict', reason: NEEDS_PROGRAM };
   }
   if (readyAt > clock.now()) return undefined;
   const { job, ran, purgeError } = await item.task.attempt(item);
@@ -121,7 +116,7 @@ async function deliver(run: Run, item: Item): Promise<Progress> {
 }
 
 export async function resubmit(run: Run, item: Item, errand: Errand): Promise<Progress> {
-  const [fresh] = await accept(run, [item.task]);
+  const [fresh] = await acceptGroup(run, [item.task], item.position, true);
   Object.assign(item, { failure: undefined, tried: false }, fresh);
   return step(run, item, errand);
 }

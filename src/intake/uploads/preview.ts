@@ -2,13 +2,13 @@ import { hash } from 'node:crypto';
 import { withWorkspace } from '../../adapters/workspace/workspace.ts';
 import { Refusal } from '../../core/refusal.ts';
 import type { Context } from '../../engine/context.ts';
+import { checkEntitlements, secretSourcesOf } from '../../engine/request.ts';
 import { filesFor } from '../../features/delivery/recipients.ts';
 import type { Look } from '../../features/templates/brands.ts';
 import { unlocking } from '../../kinds/packet/attempt.ts';
+import { packetKind } from '../../kinds/packet/kind.ts';
 import type { Packet } from '../../kinds/packet/schema.ts';
 import { checkExpectation } from '../../kinds/packet/validate.ts';
-import { sourceOf } from './attempt.ts';
-import { checkEntitlements, secretsIn } from './request.ts';
 
 const MOST_PAGES = 100;
 const MEMORY = 128 * 2 ** 20;
@@ -27,14 +27,14 @@ interface Preview {
 /** One of a small packet's files, unsigned and watermarked. It is made in memory, and nothing of it is recorded. */
 export async function preview(context: Context, tenant: string, { packet, files, passwords, output, signal }: Preview) {
   const { settings, templates, pool, memory, clock } = context;
-  const request = { kind: 'packet' as const, packet };
-  checkEntitlements(context, tenant, request);
+  const references = packetKind.references(packet);
+  checkEntitlements(context, tenant, references);
   checkExpectation(packet);
-  const own = secretsIn(request, [])?.own;
+  const { documents } = secretSourcesOf(context, references, { shared: passwords });
   const inputs = files.map((bytes, index) => ({
     input: { path: '', sha256: hash('sha256', bytes), size: bytes.length, bytes },
     id: undefined,
-    secrets: [sourceOf(context, packet.documents[index]?.password, own?.[index], passwords)],
+    secrets: documents[index] ?? [],
   }));
   const base =
     packet.template === undefined

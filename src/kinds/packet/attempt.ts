@@ -1,28 +1,25 @@
-import type { Job } from '../../adapters/database/schema.ts';
 import { withPasswords } from '../../adapters/secrets/borrow.ts';
 import type { Workspace } from '../../adapters/workspace/workspace.ts';
 import { JobError } from '../../core/errors.ts';
 import { type PacketInputFacts, packetStatement } from '../../core/evidence/statement.ts';
-import { type Attempt, type AttemptEnd, runAttempt } from '../../engine/attempt.ts';
-import { lastStatementOf, signOnce } from '../../engine/attest.ts';
+import type { Attempt } from '../../engine/attempt.ts';
 import type { Context } from '../../engine/context.ts';
 import { detailsOf, orderOf } from '../../engine/details.ts';
-import type { Means, Reachable } from '../../engine/means.ts';
+import type { Planner, Product } from '../../engine/kind.ts';
+import type { Reachable } from '../../engine/means.ts';
 import { artifactsIn } from '../../engine/signing/outputs.ts';
 import { objectOf, signOutputs } from '../../engine/signing/sign.ts';
 import type { Signing } from '../../engine/signing/unsigned.ts';
 import { filesFor } from '../../features/delivery/recipients.ts';
-import type { PacketOrder } from './draft.ts';
 import { firstReservation } from './memory.ts';
 import type { RenderRequest } from './render.ts';
+import type { PacketOrder } from './resolve.ts';
 
-/** One attempt at a packet that is `accepted`. */
-export async function attemptPacket(context: Context, job: Job, means: Means): Promise<AttemptEnd> {
+export const planPacket: Planner = async (context, job, means) => {
   const { keyring, settings } = context;
   const order = orderOf<PacketOrder>(keyring, job) as PacketOrder;
   const sizes = detailsOf(keyring, job).manifest?.map(({ size }) => size ?? 0) ?? [];
   const memoryBytes = Math.max(firstReservation(sizes), job.memoryBytes);
-  const earlier = await lastStatementOf(context, job);
   const plan = {
     places: { directory: null, draft: means.draft },
     memoryBytes,
@@ -32,7 +29,7 @@ export async function attemptPacket(context: Context, job: Job, means: Means): P
     signal: means.signal,
   };
 
-  return runAttempt(context, job, plan, async (attempt, workspace) => {
+  async function produce(attempt: Attempt, workspace: Workspace): Promise<Product> {
     const request = { file: '', signal: attempt.signal };
     const password =
       means.protection && (await withPasswords([means.protection], request, async ([first]) => first ?? ''));
@@ -56,14 +53,14 @@ export async function attemptPacket(context: Context, job: Job, means: Means): P
       supersedes: job.supersedes,
       ...(outputs.warnings?.length && { warnings: outputs.warnings }),
     };
-    const signed = await signOnce(context, attempt, {
+    return {
       describe: (common) => packetStatement(artifactsIn(outputs.files), { ...common, ...facts }),
-      earlier,
       store,
-    });
-    await means.onCommit?.({ attempt, workspace, signed, outputs });
-  });
-}
+      outputs,
+    };
+  }
+  return { ...plan, produce };
+};
 
 interface Rendering {
   attempt: Attempt;

@@ -8,9 +8,10 @@ import { JobError } from '../../core/errors.ts';
 import { type SealStatement, sealStatement } from '../../core/evidence/statement.ts';
 import { withoutFieldNames } from '../../core/pdf/loss.ts';
 import { type Attempt, type AttemptEnd, type AttemptPlan, runAttempt } from '../../engine/attempt.ts';
-import { lastStatementOf, signedOf, signOnce } from '../../engine/attest.ts';
+import { signedOf } from '../../engine/attest.ts';
 import type { Context } from '../../engine/context.ts';
 import { orderOf } from '../../engine/details.ts';
+import type { Planner, Product } from '../../engine/kind.ts';
 import type { Means } from '../../engine/means.ts';
 import type { SignatureOrder } from '../../engine/signing/choice.ts';
 import { objectOf } from '../../engine/signing/sign.ts';
@@ -37,51 +38,58 @@ export interface SealSetup {
   onWait?(): void;
 }
 
-/** One attempt at a seal job that is `accepted`. */
-export async function attemptSeal(context: Context, job: Job, means: Means, setup: SealSetup): Promise<AttemptEnd> {
-  const { engines, program } = setup;
-  const order = orderOf<SealOrder>(context.keyring, job);
-  const earlier = await lastStatementOf(context, job);
-  // What went to the signer before should go again, so the decryptor that made it outranks this run's.
-  const engine = earlier
-    ? await engines.reproducing(earlier.predicate.decryptor).catch(() => engines.chosen)
-    : engines.chosen;
-
-  return runAttempt(context, job, planFor(context, job, engine, means, setup), async (attempt, workspace) => {
-    if (order) await workspace.openObject(objectOf(context, attempt));
-    const result = await decrypt(engine, means, attempt, workspace);
-    attempt.reach('decrypted');
-    if (program) {
-      await attempt.save();
-      await program({ result, attempt, workspace });
-    }
-    const embedded = order && (await embedSignature(context, { result, attempt, workspace }, means, order.signature));
-    if (!embedded) attempt.reach('validated');
-
-    const { pages, encryption, repairs, signatures, decryptor } = result;
-    const input = {
-      digest: { sha256: job.inputSha256 ?? '' },
-      size: job.inputSize,
-      pages,
-      encryption,
-      repairs,
-      signatures,
+export const planSeal =
+  (setup: SealSetup): Planner =>
+  async (context, job, means, earlier) => {
+    const { engines } = setup;
+    // What went to the signer before should go again, so the decryptor that made it outranks this run's.
+    const engine = earlier
+      ? await engines.reproducing(earlier.predicate.decryptor).catch(() => engines.chosen)
+      : engines.chosen;
+    return {
+      ...planFor(context, job, engine, means, setup),
+      produce: (attempt, workspace) => produce(context, { attempt, workspace }, engine, means, setup),
     };
-    const signed = await signOnce(context, attempt, {
-      describe: ({ keyId, ...common }) =>
-        sealStatement((embedded ?? result).sha256, {
-          ...common,
-          inputs: [input],
-          decryptor,
-          embedded: embedded?.facts,
-          keyId,
-          ...(embedded?.outputs.warnings?.length && { warnings: embedded.outputs.warnings.map(withoutFieldNames) }),
-        }),
-      earlier,
-      store: embedded?.store,
+  };
+
+async function produce(
+  context: Context,
+  { attempt, workspace }: Omit<Loan, 'result'>,
+  engine: Engine,
+  means: Means,
+  { program }: SealSetup,
+): Promise<Product> {
+  const { job } = attempt;
+  const order = orderOf<SealOrder>(context.keyring, job);
+  if (order) await workspace.openObject(objectOf(context, attempt));
+  const result = await decrypt(engine, means, attempt, workspace);
+  attempt.reach('decrypted');
+  if (program) {
+    await attempt.save();
+    await program({ result, attempt, workspace });
+  }
+  const embedded = order && (await embedSignature(context, { result, attempt, workspace }, means, order.signature));
+  if (!embedded) attempt.reach('validated');
+
+  const { pages, encryption, repairs, signatures, decryptor } = result;
+  const input = {
+    digest: { sha256: job.inputSha256 ?? '' },
+    size: job.inputSize,
+    pages,
+    encryption,
+    repairs,
+    signatures,
+  };
+  const describe: Product['describe'] = ({ keyId, ...common }) =>
+    sealStatement((embedded ?? result).sha256, {
+      ...common,
+      inputs: [input],
+      decryptor,
+      embedded: embedded?.facts,
+      keyId,
+      ...(embedded?.outputs.warnings?.length && { warnings: embedded.outputs.warnings.map(withoutFieldNames) }),
     });
-    await means.onCommit?.({ attempt, workspace, signed, outputs: embedded?.outputs });
-  });
+  return { describe, store: embedded?.store, outputs: embedded?.outputs };
 }
 
 /** Derives a delivered job's result again, for `--out` or `--rerun-exec`. Nothing is signed. */

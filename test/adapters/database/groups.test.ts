@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { factOf, setFact } from '../../../src/adapters/database/facts.ts';
-import { keepInput } from '../../../src/engine/queries/objects.ts';
+import { keepInputs } from '../../../src/engine/queries/objects.ts';
 import { scratch } from '../../support/folders.ts';
 import { contextIn } from '../../support/library.ts';
 
@@ -8,7 +8,7 @@ test('an expired upload fails alone, not with the writes that share its commit',
   const { store } = await contextIn(scratch());
   const outcomes = await Promise.allSettled([
     store.write(({ db }) => setFact(db, 'moveId', 'before')),
-    store.write((tx) => keepInput(tx, 'collected as abandoned', 1, 'digest')),
+    store.write((tx) => keepInputs(tx, 'job', [{ objectId: 'collected as abandoned', size: 1, sha256: 'digest' }])),
     store.write(({ db }) => setFact(db, 'limitsLifted', 'after')),
   ]);
   expect(outcomes).toMatchObject([

@@ -1,6 +1,7 @@
+import { v7 as uuid } from 'uuid';
 import { expect, onTestFinished, test } from 'vitest';
 import { MIGRATIONS } from '../../../src/adapters/database/migrate.ts';
-import { draftJob } from '../../../src/engine/draft.ts';
+import { prepareJobs } from '../../../src/engine/draft.ts';
 import { rejectOversized } from '../../../src/engine/oversized.ts';
 import { acceptJobs, advance, getJob } from '../../../src/engine/queries/jobs.ts';
 import { servers } from '../../support/backend.ts';
@@ -14,10 +15,19 @@ async function opened(at = scratch(), options = {}) {
   const context = await contextIn(at, options);
   const { store, clock, worker } = context;
   let count = 0;
+  const [{ job: model }] = await prepareJobs(context, 'default', [
+    { kind: context.kinds.seal, request: {}, path: '', inputs: [] },
+  ]);
   function draft({ tenant = 'default', ...changes } = {}) {
-    const submission = { tenant, kind: 'seal', key: [`${count++}`], inputs: [], details: { path: '' } };
+    const keyDigest = context.keyring.digest(tenant, [`${count++}`]);
+    const id = uuid();
     return {
-      ...draftJob(context, { ...submission, policy: 'default@0' }),
+      ...model,
+      id,
+      wrappedKey: context.keyring.newJobKey(id).wrapped,
+      tenant,
+      keyDigest,
+      heldKey: keyDigest,
       request: 'uploaded',
       memoryBytes: MiB,
       ...changes,
@@ -28,7 +38,7 @@ async function opened(at = scratch(), options = {}) {
     await store.write((tx) => acceptJobs(tx, drafts, worker.author()));
     return drafts;
   }
-  const appetite = { schemaVersion: 1, memoryBudget: 64 * MiB, diskBudget: null, count: 10 };
+  const appetite = { schemaVersion: 1, memoryBudget: 64 * MiB, diskBudget: null, diskKinds: ['seal'], count: 10 };
   const take = (changes = {}) => store.queue.take({ ...appetite, now: clock.now(), ...changes });
   const taken = async (changes) => (await take(changes)).map(({ job }) => job.id);
   return { ...context, context, at, draft, add, take, taken };

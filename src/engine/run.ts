@@ -1,0 +1,53 @@
+import type { Job } from '../adapters/database/schema.ts';
+import { type AttemptEnd, runAttempt } from './attempt.ts';
+import { lastStatementOf, signOnce } from './attest.ts';
+import type { Context } from './context.ts';
+import { classKeyOf } from './details.ts';
+import type { Means } from './means.ts';
+import { decryptUpload, secretSourcesOf } from './request.ts';
+
+/** One attempt at a job that is `accepted`: its kind makes the result, and the statement of it is signed once. */
+export async function attemptJob(context: Context, job: Job, means: Means, plan = context.kinds[job.kind].plan) {
+  const earlier = await lastStatementOf(context, job);
+  const planned = await plan(context, job, withUploadedSecrets(context, job, means), earlier);
+  return runAttempt(context, job, planned, async (attempt, workspace) => {
+    const product = await planned.produce(attempt, workspace);
+    const signed = await signOnce(context, attempt, product, earlier);
+    await means.onCommit?.({ attempt, workspace, signed, outputs: product.outputs });
+  });
+}
+
+/** The same for a job whose inputs are in the vault. */
+export function attemptUploaded(context: Context, job: Job, signal: AbortSignal): Promise<AttemptEnd> {
+  const { keyring, vault } = context;
+  const key = classKeyOf(keyring, job, 'workingKey').bytes;
+  const uploads = decryptUpload(context, job)?.inputs ?? [];
+  const ids = uploads.map(({ objectId }) => objectId);
+  const inputs = () =>
+    uploads.map(({ objectId, sha256, size }) => ({
+      input: { ...vault.fileOf(key, objectId), sha256, size },
+      id: undefined,
+      secrets: [],
+    }));
+  return attemptJob(context, job, {
+    signal,
+    draft: null,
+    withInputs: (attemptSignal, use) => vault.blobs.files.using(ids, attemptSignal, () => use(inputs())),
+  });
+}
+
+/** Whoever makes the attempt also tries the passwords that were uploaded for the job. */
+function withUploadedSecrets(context: Context, job: Job, means: Means): Means {
+  const upload = decryptUpload(context, job);
+  if (!upload) return means;
+  const references = context.kinds[job.kind].references(upload.request);
+  const { documents, protection } = secretSourcesOf(context, references, upload.given);
+  return {
+    ...means,
+    protection: means.protection ?? protection,
+    withInputs: (signal, use) =>
+      means.withInputs(signal, (inputs) =>
+        use(inputs.map((input, index) => ({ ...input, secrets: [...input.secrets, ...(documents[index] ?? [])] }))),
+      ),
+  };
+}

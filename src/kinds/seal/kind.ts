@@ -1,0 +1,82 @@
+import { streamingMemory } from '../../adapters/decryptors/builtin.ts';
+import { chooseEngines } from '../../adapters/decryptors/choose.ts';
+import { LEVELS } from '../../core/pdf/pades/level.ts';
+import { Refusal } from '../../core/refusal.ts';
+import { orderOf, unreadableKey } from '../../engine/details.ts';
+import type { JobKind } from '../../engine/kind.ts';
+import { orderSignature } from '../../engine/signing/choice.ts';
+import { addressees, filesFor } from '../../features/delivery/recipients.ts';
+import { planSeal, type SealOrder } from './attempt.ts';
+import type { Seal } from './schema.ts';
+
+const choiceOf = ({ embed }: Seal) => (embed === true ? {} : embed || undefined);
+
+/** Decrypts one PDF, and signs evidence of what it held. With `embed`, it signs the PDF too. */
+export const sealKind: JobKind<Seal> = {
+  name: 'seal',
+  afterDecryption: 'validated',
+  usesDisk: true,
+  hasPrivateStatement: false,
+  recordsInvalid: false,
+
+  identify(seal, { path, inputs: [input] }) {
+    const { key, reference, recipients } = seal;
+    const signature = choiceOf(seal);
+    return {
+      key: input && 'sha256' in input ? (key ?? [input.sha256]) : unreadableKey(path),
+      content: signature && { signature, recipients },
+      details: { path, reference, ...(key?.length === 1 ? { id: key[0] } : { key }) },
+    };
+  },
+
+  /**
+   * Naming a default asks for the same as leaving it out. And the command of format 1 digested the signer and the
+   * level that it had chosen, whether or not they were asked for. Its specs have no list of recipients.
+   */
+  equivalents({ keyring, signers, settings }, seal, holder) {
+    const choice = choiceOf(seal);
+    if (!choice) return [];
+    const spec = orderOf<SealOrder>(keyring, holder);
+    const defaults = { signer: signers.defaultName, level: settings.signatureLevel };
+    function spellings(field: 'signer' | 'level', all: readonly string[]) {
+      const [asked, had] = [choice?.[field], spec?.signature[field]];
+      if (asked !== undefined) return asked === (had ?? defaults[field]) ? [asked, undefined] : [asked];
+      return [undefined, ...(spec ? [spec.recipients ? defaults[field] : had] : all)];
+    }
+    return spellings('signer', signers.names).flatMap((signer) =>
+      spellings('level', LEVELS).map((level) => ({
+        signature: { ...choice, signer, level },
+        recipients: seal.recipients,
+      })),
+    );
+  },
+
+  explainConflict: ({ id }, hasSameInputs) =>
+    hasSameInputs
+      ? `Job ${id} has this document with other signing options. Use the same ones, or give the document a new id.`
+      : `Its id belongs to job ${id}, which has other content. Give this document a new id.`,
+
+  references: (seal) => ({ documentIds: [], passwords: [seal.password], signer: choiceOf(seal)?.signer }),
+  withSecrets: (seal, { passwords: [password] }) => ({ ...seal, password }),
+
+  async resolve(context, seal, { tenant, inputs, baseUrl }) {
+    const { recipients = [] } = seal;
+    const choice = choiceOf(seal);
+    if (recipients.length > 0 && !choice)
+      throw new Refusal('A seal keeps no document to deliver unless it has "embed". Add it.', 'invalid');
+    for (const recipient of recipients) filesFor(recipient, [{ name: 'result.pdf' }]);
+    const spec: SealOrder | undefined = choice && {
+      signature: orderSignature(context, tenant, choice),
+      recipients: addressees(context, recipients, baseUrl),
+    };
+    return { spec, failure: inputs.find((input) => 'reason' in input) };
+  },
+
+  memoryFor: ([size = 0]) => streamingMemory(size),
+
+  async plan(context, ...rest) {
+    const { outputFormat, workerWorkspace } = context.settings;
+    const engines = await chooseEngines(context.pool, 'builtin', outputFormat);
+    return planSeal({ engines, onDisk: workerWorkspace === 'disk' })(context, ...rest);
+  },
+};
