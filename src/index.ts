@@ -1,6 +1,6 @@
 export type { AuditEvent } from './adapters/database/events.ts';
 export type { Decryptor } from './adapters/decryptors/custom.ts';
-export type { OpenOptions } from './adapters/parts.ts';
+export type { OpenOptions } from './adapters/open.ts';
 export type { SecretSource } from './adapters/secrets/sources.ts';
 export type { Signer } from './adapters/signers/evidence.ts';
 export type { DocumentSigner } from './adapters/signers/signer.ts';

@@ -1,6 +1,6 @@
 import pMap from 'p-map';
-import { chooseEngines, type DecryptorChoice } from '../adapters/decryptors/choose.ts';
-import type { DecryptRequest, Engine } from '../adapters/decryptors/engine.ts';
+import { chooseDecryptors, type DecryptorChoice } from '../adapters/decryptors/choose.ts';
+import type { DecryptorDriver, DecryptRequest } from '../adapters/decryptors/driver.ts';
 import { withWorkspace } from '../adapters/workspace/workspace.ts';
 import { classify, type ErrorClass, JobError } from '../core/errors.ts';
 import type { Meaning } from '../core/pdf/canary/meaning.ts';
@@ -46,9 +46,10 @@ export async function canary(
   const { pool, settings } = context;
   const { signal, decryptors: [first, second] = ['builtin', 'qpdf'] } = options;
   const sample = sampleOf(context, inputs, options);
-  const engineOf = async (choice: DecryptorChoice) => (await chooseEngines(pool, choice, settings.outputFormat)).chosen;
-  const engines = [await engineOf(first), await engineOf(second)] as const;
-  const comparisons = await pMap(sample, (document) => compare(context, engines, document, signal), {
+  const engineOf = async (choice: DecryptorChoice) =>
+    (await chooseDecryptors(pool, choice, settings.outputFormat)).chosen;
+  const decryptors = [await engineOf(first), await engineOf(second)] as const;
+  const comparisons = await pMap(sample, (document) => compare(context, decryptors, document, signal), {
     concurrency: settings.threads,
   });
   signal.throwIfAborted();
@@ -65,15 +66,15 @@ const nameOf = (choice: DecryptorChoice) => (typeof choice === 'string' ? choice
 
 async function compare(
   context: Context,
-  [first, second]: readonly [Engine, Engine],
+  [first, second]: readonly [DecryptorDriver, DecryptorDriver],
   document: Sampled,
   signal: AbortSignal,
 ): Promise<Comparison> {
   try {
     return await document(async (input, passwords) => {
       const origin = await context.pool.run('origin', { input, passwords }, { bytes: input.size, signal });
-      const read = (engine: Engine) =>
-        meaningBy(context, engine, { input, passwords, signal }).catch((error) => classify(error).errorClass);
+      const read = (driver: DecryptorDriver) =>
+        meaningBy(context, driver, { input, passwords, signal }).catch((error) => classify(error).errorClass);
       return { ...origin, ...verdictOn(await read(first), await read(second)) };
     });
   } catch (error) {
@@ -85,18 +86,18 @@ async function compare(
 /** The plaintext is held in memory alone, under the budget that jobs are admitted by. */
 async function meaningBy(
   context: Context,
-  engine: Engine,
+  driver: DecryptorDriver,
   request: Omit<DecryptRequest, 'destination'>,
 ): Promise<Meaning> {
   const { input, signal } = request;
   const copyBytes = 2 * input.size + SLACK;
-  const memoryBytes = engine.memoryFor(input.size) + copyBytes;
+  const memoryBytes = driver.memoryFor(input.size) + copyBytes;
   const tooLarge = neverFits(context, { memoryBytes, diskBytes: 0 });
   if (tooLarge) throw new JobError(tooLarge.errorClass, tooLarge.reason);
   const release = await context.memory.acquire(memoryBytes, signal);
   let meaning: Meaning | undefined;
-  const { failed } = await withWorkspace({ directory: null, draft: null }, copyBytes, async ({ destination }) => {
-    const { size } = await engine.decrypt({ ...request, destination });
+  const { failed } = await withWorkspace({ directory: null, tempFile: null }, copyBytes, async ({ destination }) => {
+    const { size } = await driver.decrypt({ ...request, destination });
     const { memory } = destination;
     if (!memory || size > copyBytes) throw new JobError('limit_exceeded', 'The result is too large to compare.');
     meaning = await context.pool.run('meaning', { memory, size }, { bytes: size, signal });

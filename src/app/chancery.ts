@@ -1,4 +1,4 @@
-import type { OpenOptions } from '../adapters/parts.ts';
+import type { OpenOptions } from '../adapters/open.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Only } from '../core/options.ts';
 import { localCaller } from '../engine/caller.ts';

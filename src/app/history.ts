@@ -1,4 +1,4 @@
-import { type AuditEvent, eventsOf } from '../adapters/database/events.ts';
+import { type AuditEvent, listEvents } from '../adapters/database/events.ts';
 import type { DocumentSignerCall, Job, SignerCall } from '../adapters/database/schema.ts';
 import type { Delivery, Job as JobResource } from '../core/api/resources.ts';
 import type { Manifest } from '../core/api/retention.ts';
@@ -6,15 +6,15 @@ import { isoOrNull, isoTime } from '../core/clock.ts';
 import type { ErrorClass } from '../core/errors.ts';
 import type { State } from '../core/states.ts';
 import type { Context } from '../engine/context.ts';
-import { type Details, detailsOf, reasonOf } from '../engine/details.ts';
-import { attemptsOf } from '../engine/queries/attempts.ts';
+import { type Details, decryptDetails, decryptReason } from '../engine/details.ts';
+import { listAttempts } from '../engine/queries/attempts.ts';
 import { isDeleted } from '../engine/queries/jobs.ts';
 import { outputDescriptions } from '../engine/queries/outputs.ts';
-import { documentSignerCallsOf, isSigned, signerCallsOf } from '../engine/queries/signatures.ts';
+import { isSigned, listDocumentSignerCalls, listSignerCalls } from '../engine/queries/signatures.ts';
 import { type Artifact, type DocumentLoss, describeOutputs } from '../engine/signing/outputs.ts';
-import { deliveriesOf } from '../features/delivery/queries.ts';
+import { listDeliveries } from '../features/delivery/queries.ts';
 import { describeDelivery } from '../features/delivery/recipients.ts';
-import { manifestOf } from '../features/retention/manifest.ts';
+import { loadManifest } from '../features/retention/manifest.ts';
 
 export interface JobSummary {
   id: string;
@@ -72,7 +72,7 @@ export interface JobHistory extends JobSummary {
 
 export function summarise({ keyring }: Context, job: Job): JobSummary {
   const { id, kind, state, errorClass, inputSha256, resultSha256, keyId, previousJobId, supersedes } = job;
-  const details = detailsOf(keyring, job);
+  const details = decryptDetails(keyring, job);
   return {
     id,
     kind,
@@ -81,7 +81,7 @@ export function summarise({ keyring }: Context, job: Job): JobSummary {
     key: isDeleted(job, 'artifacts') ? null : (details.key ?? details.id ?? inputSha256),
     reference: details.reference ?? null,
     errorClass,
-    reason: reasonOf(keyring, job),
+    reason: decryptReason(keyring, job),
     inputSha256,
     resultSha256,
     keyId,
@@ -96,7 +96,7 @@ export function summarise({ keyring }: Context, job: Job): JobSummary {
 export function history(context: Context, job: Job): Promise<JobHistory> {
   const read = context.store.read(async (db) => ({
     ...summarise(context, job),
-    attempts: (await attemptsOf(db, job.id)).map((attempt) => ({
+    attempts: (await listAttempts(db, job.id)).map((attempt) => ({
       number: attempt.number,
       workerId: attempt.workerId,
       startedAt: isoTime(attempt.startedAt),
@@ -104,18 +104,18 @@ export function history(context: Context, job: Job): Promise<JobHistory> {
       memoryBytes: attempt.memoryBytes,
       endedAt: isoOrNull(attempt.endedAt),
       errorClass: attempt.errorClass,
-      reason: reasonOf(context.keyring, job, attempt.reason),
+      reason: decryptReason(context.keyring, job, attempt.reason),
       purgeError: attempt.purgeError,
       purgedAt: isoOrNull(attempt.purgedAt),
     })),
-    signerCalls: (await signerCallsOf(db, job.id)).map(callOf),
-    documentSignerCalls: (await documentSignerCallsOf(db, job.id)).map(callOf),
-    manifest: detailsOf(context.keyring, job).manifest ?? [],
+    signerCalls: (await listSignerCalls(db, job.id)).map(callOf),
+    documentSignerCalls: (await listDocumentSignerCalls(db, job.id)).map(callOf),
+    manifest: decryptDetails(context.keyring, job).manifest ?? [],
     ...describeOutputs(context, job, (await outputDescriptions(db, [job.id]))[0]?.description),
-    deliveries: (await deliveriesOf(db, [job.id])).map((row) => describeDelivery(context, job, row)),
-    events: await eventsOf(db, job.id),
+    deliveries: (await listDeliveries(db, [job.id])).map((row) => describeDelivery(context, job, row)),
+    events: await listEvents(db, job.id),
     signaturePresent: isSigned(job),
-    retention: await manifestOf(db, job),
+    retention: await loadManifest(db, job),
   }));
   return read.then((found) => ({ ...found, lastEvent: found.events.at(-1) ?? null }));
 }
@@ -125,23 +125,23 @@ function callOf({ attempt, keyId, idempotencyKey, calledAt }: SignerCall | Docum
 }
 
 /** Jobs as the API shows them: without paths, and with their artifacts and deliveries. */
-export async function resourcesOf(context: Context, jobs: Job[]): Promise<JobResource[]> {
+export async function describeJobs(context: Context, jobs: Job[]): Promise<JobResource[]> {
   const ids = jobs.filter(({ resultSha256, finishedAt }) => resultSha256 ?? finishedAt).map(({ id }) => id);
   const [outputs, deliveries] =
     ids.length === 0
       ? [[], []]
-      : await context.store.read((db) => Promise.all([outputDescriptions(db, ids), deliveriesOf(db, ids)]));
+      : await context.store.read((db) => Promise.all([outputDescriptions(db, ids), listDeliveries(db, ids)]));
   return jobs.map((job) => {
     const { file: _, ...summary } = summarise(context, job);
     return {
       ...summary,
-      documents: detailsOf(context.keyring, job).manifest ?? [],
+      documents: decryptDetails(context.keyring, job).manifest ?? [],
       ...describeOutputs(context, job, outputs.find(({ jobId }) => jobId === job.id)?.description),
       deliveries: deliveries.filter(({ jobId }) => jobId === job.id).map((row) => describeDelivery(context, job, row)),
     };
   });
 }
 
-export async function resourceOf(context: Context, job: Job): Promise<JobResource> {
-  return (await resourcesOf(context, [job]))[0] as JobResource;
+export async function describeJob(context: Context, job: Job): Promise<JobResource> {
+  return (await describeJobs(context, [job]))[0] as JobResource;
 }

@@ -4,13 +4,13 @@ import { type Envelope, envelopeOf } from '../core/evidence/envelope.ts';
 import type { Receipt } from '../core/evidence/receipt.ts';
 import { Refusal } from '../core/refusal.ts';
 import { type State, TRANSITIONS } from '../core/states.ts';
-import { signedOf } from '../engine/attest.ts';
 import { authorOf, type Caller, localCaller } from '../engine/caller.ts';
 import type { Context } from '../engine/context.ts';
-import { type JobRef, jobOf } from '../engine/lookup.ts';
+import { type JobRef, lookUpJob } from '../engine/lookup.ts';
 import { rejectJob } from '../engine/outcomes.ts';
 import { advance, getJob, jobsAfter } from '../engine/queries/jobs.ts';
-import { certificateOf, receiptOf } from '../features/audit/receipt.ts';
+import { findSigned } from '../engine/sign-once.ts';
+import { makeCertificate, makeReceipt } from '../features/audit/receipt.ts';
 import { history, type JobHistory, type JobSummary, summarise } from './history.ts';
 import { checked } from './options.ts';
 
@@ -34,7 +34,7 @@ const PAGE = 500;
 
 export function jobOperations(context: Context, caller = localCaller(context)): Jobs {
   const { store } = context;
-  const lookUp = (ref: JobRef) => jobOf(context, caller, ref);
+  const lookUp = (ref: JobRef) => lookUpJob(context, caller, ref);
   return {
     async *list(filter = {}) {
       const { state } = checked('jobs.list', filter);
@@ -70,14 +70,14 @@ export function jobOperations(context: Context, caller = localCaller(context)): 
 
     async evidence(ref) {
       const job = await lookUp(ref);
-      const signed = await signedOf(context, job);
+      const signed = await findSigned(context, job);
       if (!signed && job.keyId) throw new Refusal(`The evidence of job ${job.id} has expired.`, 'gone');
       if (!signed) throw new Refusal(`Job ${job.id} is ${job.state} and has no signature, so there is no evidence.`);
       return envelopeOf(signed);
     },
 
-    receipt: async (ref) => receiptOf(context, await lookUp(ref)),
-    certificate: async (ref) => certificateOf(context, await lookUp(ref)),
+    receipt: async (ref) => makeReceipt(context, await lookUp(ref)),
+    certificate: async (ref) => makeCertificate(context, await lookUp(ref)),
   };
 }
 

@@ -1,7 +1,7 @@
 import { Refusal } from '../core/refusal.ts';
 import { localCaller, recordAs } from '../engine/caller.ts';
 import type { Context } from '../engine/context.ts';
-import { publicKeysOf } from '../features/audit/verify-store.ts';
+import { listPublicKeys } from '../features/audit/verify-store.ts';
 import { rotateMaster } from './rotation.ts';
 
 export interface Keys {
@@ -22,7 +22,7 @@ export function keyOperations(context: Context, caller = localCaller(context)): 
   const { signers, settings } = context;
   return {
     async export() {
-      return (await publicKeysOf(context)).map((key) => key.export({ type: 'spki', format: 'pem' })).join('');
+      return (await listPublicKeys(context)).map((key) => key.export({ type: 'spki', format: 'pem' })).join('');
     },
     rotateMaster: () => rotateMaster(context, caller),
     certificate: () => signers.certificates(),

@@ -3,15 +3,15 @@ import { existsSync, writeFileSync } from 'node:fs';
 import { sql } from 'kysely';
 import pMap from 'p-map';
 import { type Config, type ConfigOptions, loadConfig } from '../adapters/config.ts';
-import { factOf, lastingFacts, setFact } from '../adapters/database/facts.ts';
+import { getFact, lastingFacts, setFact } from '../adapters/database/facts.ts';
 import { listKeys } from '../adapters/database/keys.ts';
 import { placeOf } from '../adapters/database/postgres/connection.ts';
 import type { Job, ObjectRow } from '../adapters/database/schema.ts';
 import { insert } from '../adapters/database/statements.ts';
 import type { Db, Store } from '../adapters/database/store.ts';
-import { loadRows, pagesOf, resumeSequence, TABLES, tallyOf } from '../adapters/database/tables.ts';
+import { loadRows, readPages, resumeSequence, TABLES, tallyTable } from '../adapters/database/tables.ts';
 import { Keyring } from '../adapters/keys/keyring.ts';
-import { embeddedPath, hostIdOf, movedPath, openJournal, openMaster, PARTS } from '../adapters/parts.ts';
+import { ADAPTERS, embeddedPath, loadHostId, movedPath, openJournal, openMaster } from '../adapters/open.ts';
 import type { Blobs } from '../adapters/vault/blobs.ts';
 import { storedSize } from '../adapters/vault/frames.ts';
 import { isOutage, UsageError } from '../core/errors.ts';
@@ -55,31 +55,31 @@ export async function moveInstallation(options: MoveOptions): Promise<Moved> {
   const into: Config = { data, settings: { ...settings, databaseUrl: to, s3Url: bucket } };
   const place = placeOf(to);
 
-  const target = await PARTS.openStore(into);
+  const target = await ADAPTERS.openStore(into);
   try {
-    const source = await PARTS.openStore(from);
+    const source = await ADAPTERS.openStore(from);
     try {
       const already = await hasArrived(source, target, place);
-      const blobs = await PARTS.openBlobs(into);
+      const blobs = await ADAPTERS.openBlobs(into);
       await blobs.identify();
       const journals = bucket && !settings.journalFolder ? await openJournals(source, from, into) : undefined;
       async function copyVault(records: Store): Promise<number> {
-        if (await records.read((db) => factOf(db, 'journalHead'))) await journals?.inBucket.adopt(journals.inFolder);
-        return bucket ? copyObjects(records, await PARTS.openBlobs(from), blobs) : 0;
+        if (await records.read((db) => getFact(db, 'journalHead'))) await journals?.inBucket.adopt(journals.inFolder);
+        return bucket ? copyObjects(records, await ADAPTERS.openBlobs(from), blobs) : 0;
       }
       let copied: Pick<Moved, 'rows' | 'objects'>;
       if (already) copied = { rows: 0, objects: await copyVault(target) };
       else {
-        const ticket = await freeze(source, options, from, place);
+        const queued = await freeze(source, options, from, place);
         try {
-          copied = { objects: await copyVault(source), rows: await copyRows(source, target, ticket) };
+          copied = { objects: await copyVault(source), rows: await copyRows(source, target, queued) };
         } catch (error) {
           // After an outage the target may have committed, so the source stays closed until the next run knows.
           if (!isOutage(error)) await source.write(({ db }) => thaw(db));
           throw error;
         }
       }
-      await target.write(({ db }) => assignEmbeddedFiles(db, hostIdOf(into)));
+      await target.write(({ db }) => assignEmbeddedFiles(db, loadHostId(into)));
       await journals?.inFolder.removeBefore(Infinity);
       await source.write(({ db }) => setFact(db, 'movedTo', place));
       writeFileSync(movedPath(data), `${place}\n`, { flush: true });
@@ -96,15 +96,15 @@ export async function moveInstallation(options: MoveOptions): Promise<Moved> {
 async function openJournals(source: Store, from: Config, into: Config) {
   if ((await source.read(listKeys)).length === 0) return undefined;
   const key = (await Keyring.open(source, source.clock, () => openMaster(from, false))).derived('journal');
-  const journalOf = (config: Config) => new Journal(() => openJournal(PARTS, config), key);
+  const journalOf = (config: Config) => new Journal(() => openJournal(ADAPTERS, config), key);
   return { inFolder: journalOf(from), inBucket: journalOf(into) };
 }
 
 async function hasArrived(source: Store, target: Store, place: string): Promise<boolean> {
-  const [ticket, movedTo, movingTo] = await source.read((db) =>
-    Promise.all([factOf(db, 'moveId'), factOf(db, 'movedTo'), factOf(db, 'movingTo')]),
+  const [queued, movedTo, movingTo] = await source.read((db) =>
+    Promise.all([getFact(db, 'moveId'), getFact(db, 'movedTo'), getFact(db, 'movingTo')]),
   );
-  if (ticket && ticket === (await target.read((db) => factOf(db, 'movedFrom')))) return true;
+  if (queued && queued === (await target.read((db) => getFact(db, 'movedFrom')))) return true;
   if (movedTo)
     throw new Refusal(`This installation has moved to ${movedTo}. A second copy could sign a document again.`);
   if (movingTo && movingTo !== place) throw new Refusal(`A move to ${movingTo} has begun. Finish that one.`);
@@ -123,13 +123,13 @@ const TRIGGERS = TABLES.flatMap((table) =>
 
 /** Gives the id of the move. Triggers stop the processes that have the file open already. */
 async function freeze(source: Store, options: ConfigOptions, from: Config, place: string): Promise<string> {
-  const begun = await source.read((db) => factOf(db, 'moveId'));
+  const begun = await source.read((db) => getFact(db, 'moveId'));
   if (begun) return begun;
-  const context = await openContext(options, PARTS, { config: from });
+  const context = await openContext(options, ADAPTERS, { config: from });
   await context.close();
   return source.write(async ({ db }) => {
-    if (await factOf(db, 'moveId')) throw new Refusal('Another "chancery migrate" has begun. Let it finish.');
-    if ((await context.worker.fellows(db)).length > 0)
+    if (await getFact(db, 'moveId')) throw new Refusal('Another "chancery migrate" has begun. Let it finish.');
+    if ((await context.worker.peers(db)).length > 0)
       throw new Refusal('Chancery is running on this data directory. Stop it, then migrate.');
     if ((await unpurgedAttempts(db)).length > 0)
       throw new Refusal('Some plaintext has not been purged. See "chancery quarantine list", then migrate.');
@@ -154,7 +154,7 @@ async function copyObjects(records: Store, from: Blobs, to: Blobs): Promise<numb
   let count = 0;
   async function copy({ id, size }: ObjectRow): Promise<void> {
     const length = storedSize(size ?? 0);
-    const digestIn = (blobs: Blobs) => digestOf(blobs.get(id, 0, length), length);
+    const digestIn = (blobs: Blobs) => digestObject(blobs.get(id, 0, length), length);
     const [ours, theirs] = await Promise.all([digestIn(from), digestIn(to)]);
     if (theirs && (ours ?? theirs) === theirs) return;
     if (!ours) throw new Refusal(`Object ${id} is missing from the vault, or cut short. Restore it, then migrate.`);
@@ -163,7 +163,7 @@ async function copyObjects(records: Store, from: Blobs, to: Blobs): Promise<numb
     count++;
   }
   return records.read(async (db) => {
-    for await (const page of pagesOf(db, 'objects')) {
+    for await (const page of readPages(db, 'objects')) {
       const stored = (page as unknown as ObjectRow[]).filter(isStored);
       await pMap(stored, copy, { concurrency: 8 });
     }
@@ -172,7 +172,7 @@ async function copyObjects(records: Store, from: Blobs, to: Blobs): Promise<numb
 }
 
 /** Nothing if there is no such object, or it is not whole. */
-async function digestOf(chunks: AsyncIterable<Buffer>, length: number): Promise<string | undefined> {
+async function digestObject(chunks: AsyncIterable<Buffer>, length: number): Promise<string | undefined> {
   const digest = createHash('sha256');
   let missing = length;
   try {
@@ -190,18 +190,18 @@ async function digestOf(chunks: AsyncIterable<Buffer>, length: number): Promise<
 function copyRows(source: Store, target: Store, moveId: string): Promise<number> {
   return source.read(async (from) => {
     const expected = new Map<string, bigint>();
-    for (const table of TABLES) expected.set(table, (await tallyOf(from, table)).digest);
+    for (const table of TABLES) expected.set(table, (await tallyTable(from, table)).digest);
     return target.write(async ({ db }) => {
       // Another run of this move came first.
-      if ((await factOf(db, 'movedFrom')) === moveId) return 0;
+      if ((await getFact(db, 'movedFrom')) === moveId) return 0;
       await refuseUsed(db);
       let rows = 0;
       for (const table of TABLES) {
-        for await (const page of pagesOf(from, table)) {
+        for await (const page of readPages(from, table)) {
           await loadRows(db, table, page);
           if (table === 'jobs') await target.queue.enqueue(db, page as unknown as Job[]);
         }
-        const tally = await tallyOf(db, table);
+        const tally = await tallyTable(db, table);
         if (tally.digest !== expected.get(table))
           throw new Refusal(`The copy of the table "${table}" differs from the original.`);
         rows += tally.rows;

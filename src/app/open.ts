@@ -1,20 +1,20 @@
 import { accessSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Config, loadConfig } from '../adapters/config.ts';
-import { factOf } from '../adapters/database/facts.ts';
+import { getFact } from '../adapters/database/facts.ts';
 import type { Store } from '../adapters/database/store.ts';
 import { renewToken } from '../adapters/hashicorp/renewal.ts';
 import { Keyring } from '../adapters/keys/keyring.ts';
-import type { OpenOptions } from '../adapters/parts.ts';
+import type { OpenOptions } from '../adapters/open.ts';
 import {
+  ADAPTERS,
   embeddedPath,
-  hostIdOf,
+  loadHostId,
   movedPath,
   openJournal,
   openMaster,
-  PARTS,
   prepareDataDirectory,
-} from '../adapters/parts.ts';
+} from '../adapters/open.ts';
 import { namedSecrets } from '../adapters/secrets/named.ts';
 import { givenSigners, Signers } from '../adapters/signers/signers.ts';
 import { trustedIn } from '../adapters/signers/trust.ts';
@@ -26,23 +26,23 @@ import { codeOf, isOutage, NoInstallation, UsageError } from '../core/errors.ts'
 import { signCheckpoints } from '../engine/checkpoints.ts';
 import type { Context } from '../engine/context.ts';
 import { enforceDeadlines } from '../engine/deadlines.ts';
-import { startDuties } from '../engine/duty.ts';
 import { collectGarbage } from '../engine/garbage.ts';
-import { Gate } from '../engine/gate.ts';
 import { Meter } from '../engine/meter.ts';
-import { ownBlobs } from '../engine/own-vault.ts';
+import { startPeriodicTasks } from '../engine/periodic.ts';
 import { reconcile } from '../engine/reconcile.ts';
+import { Semaphore } from '../engine/semaphore.ts';
 import { usageRecorder } from '../engine/usage.ts';
+import { ownBlobs } from '../engine/vault-marker.ts';
 import { Worker } from '../engine/worker.ts';
 import { Journal } from '../features/backup/journal.ts';
 import { announceOutcomes } from '../features/delivery/queries.ts';
 import { TemplateStore } from '../features/templates/store.ts';
 import { HOOKS, KINDS } from './registry.ts';
 
-/** Wires the parts together, repairs what a crash left, and starts the background duties. */
+/** Wires the parts together, repairs what a crash left, and starts the periodic tasks. */
 export async function openContext(
   options: OpenOptions,
-  parts = PARTS,
+  parts = ADAPTERS,
   { answersRequests = false, config = loadConfig(options) } = {},
 ): Promise<Context & { close(): Promise<void> }> {
   const { data, settings } = config;
@@ -75,10 +75,10 @@ export async function openContext(
       hooks: HOOKS,
       pool,
       root: openWorkRoot(settings.workRoot ?? join(data, 'work'), keyring.digest('', ['work root']).slice(0, 8)),
-      worker: new Worker(store, clock, settings, hostIdOf(config)),
+      worker: new Worker(store, clock, settings, loadHostId(config)),
       meter: new Meter(store),
-      memory: new Gate(settings.memoryBudget),
-      diskLine: new Gate(1),
+      memory: new Semaphore(settings.memoryBudget),
+      diskLine: new Semaphore(1),
     };
     store.beforeCommit(async (tx) => {
       await announceOutcomes(tx);
@@ -88,7 +88,7 @@ export async function openContext(
     // What only reads must work while nothing can be written. The periodic runs make these repairs up.
     for (const repair of [reconcile, enforceDeadlines])
       await repair(context).catch((error) => isOutage(error) || Promise.reject(error));
-    const stopDuties = startDuties(context, {
+    const stopTasks = startPeriodicTasks(context, {
       own: [
         learnOfRestore,
         reconcile,
@@ -103,7 +103,7 @@ export async function openContext(
     const stopRenewing = renewToken(settings.vaultServer);
     async function close(): Promise<void> {
       stopRenewing();
-      await Promise.all([stopDuties(), pool.close()]);
+      await Promise.all([stopTasks(), pool.close()]);
       await Promise.all([context.meter.flush(), context.signers.close()]);
       // A mark that lags is still true.
       await context.journal.markEnd(store).catch(() => {});
@@ -117,7 +117,7 @@ export async function openContext(
 }
 
 async function learnOfRestore({ store, worker }: Context): Promise<void> {
-  worker.isSigningOff &&= (await store.read((db) => factOf(db, 'signingOff'))) !== undefined;
+  worker.isSigningOff &&= (await store.read((db) => getFact(db, 'signingOff'))) !== undefined;
 }
 
 async function requireInstallation({ data, settings: { databaseUrl } }: Config): Promise<void> {
@@ -134,7 +134,7 @@ const hasMoved = (place: string) =>
   new UsageError(`This installation has moved to ${place}. Set databaseUrl to that database.`);
 
 async function refuseMoved(store: Store): Promise<void> {
-  const [movedTo, movingTo] = await store.read((db) => Promise.all([factOf(db, 'movedTo'), factOf(db, 'movingTo')]));
+  const [movedTo, movingTo] = await store.read((db) => Promise.all([getFact(db, 'movedTo'), getFact(db, 'movingTo')]));
   if (movedTo) throw hasMoved(movedTo);
   if (movingTo)
     throw new UsageError(

@@ -1,4 +1,4 @@
-import type { OpenOptions } from '../adapters/parts.ts';
+import type { OpenOptions } from '../adapters/open.ts';
 import { namesOf, warnOfUnknown } from '../core/options.ts';
 import type { verifyLog } from '../features/audit/verify-export.ts';
 import type { RestoreOptions } from '../features/backup/restore.ts';

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import * as z from 'zod';
-import { factOf, setFact } from '../adapters/database/facts.ts';
+import { getFact, setFact } from '../adapters/database/facts.ts';
 import type { Db } from '../adapters/database/store.ts';
 import { parseWith } from '../core/json.ts';
 import { type Caller, recordAs } from '../engine/caller.ts';
@@ -10,7 +10,7 @@ import { liftLimits } from '../engine/limits.ts';
 /** Each guard, and how it is lifted. Lifting gives false if the guard did not stand. */
 const GUARDS = {
   async signing(db: Db) {
-    const wasOff = (await factOf(db, 'signingOff')) !== undefined;
+    const wasOff = (await getFact(db, 'signingOff')) !== undefined;
     await setFact(db, 'signingOff', undefined);
     return wasOff;
   },

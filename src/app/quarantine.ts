@@ -1,4 +1,4 @@
-import { recordDeed } from '../adapters/database/events.ts';
+import { recordAction } from '../adapters/database/events.ts';
 import { isoOrNull } from '../core/clock.ts';
 import { Refusal } from '../core/refusal.ts';
 import { authorOf, type Caller, localCaller, recordAs } from '../engine/caller.ts';
@@ -46,8 +46,12 @@ export function quarantineOperations(context: Context, caller = localCaller(cont
       await reconcile(context);
       const released = await store.write(async (tx) => {
         const count = await releaseQuarantines(tx, authorOf(context, caller));
-        const deed = { action: 'quarantine_released', subject: undefined, reasonCode: `incidents:${count}` } as const;
-        if (count > 0) recordAs(context, tx, caller, deed);
+        const auditAction = {
+          action: 'quarantine_released',
+          subject: undefined,
+          reasonCode: `incidents:${count}`,
+        } as const;
+        if (count > 0) recordAs(context, tx, caller, auditAction);
         return count;
       });
       return { released, remaining: await list() };
@@ -63,7 +67,7 @@ async function recordedIncidents({ store, keyring }: Context): Promise<Incident[
     .map((row) => ({ ...row, since: row.endedAt }));
   const incidents = [...quarantined, ...lost].map(async (row) => {
     const job = await store.read((db) => getJob(db, row.jobId));
-    const places = [row.directory, row.draft && keyring.jobKey(job).unlock(row.draft)].filter(
+    const places = [row.directory, row.draft && keyring.jobKey(job).decrypt(row.draft)].filter(
       (place) => place !== null,
     );
     const remaining = row.purgedAt === null ? places : [];
@@ -79,7 +83,7 @@ async function attest(context: Context, caller: Caller, host: string): Promise<n
     db.selectFrom('workers').select('id').where('hostId', '=', host).executeTakeFirst(),
   );
   if (!known) throw new Refusal('No host has that id. See "chancery quarantine list".', 'not_found');
-  if (host === worker.hostId || (await store.read((db) => worker.fellows(db))).some(({ hostId }) => hostId === host))
+  if (host === worker.hostId || (await store.read((db) => worker.peers(db))).some(({ hostId }) => hostId === host))
     throw new Refusal(`Host ${host} is running, and purges its own storage.`);
   return store.write(async (tx) => {
     const author = authorOf(context, caller);
@@ -87,7 +91,7 @@ async function attest(context: Context, caller: Caller, host: string): Promise<n
     for (const row of rows) {
       const job = await getJob(tx.db, row.jobId);
       await updateAttempt(tx, row.id, { attestedBy: author.actor });
-      recordDeed(tx, job, { action: 'storage_attested_gone', subject: row.id, reasonCode: `host:${host}` }, author);
+      recordAction(tx, job, { action: 'storage_attested_gone', subject: row.id, reasonCode: `host:${host}` }, author);
       await recordPurge(context, tx, { row, job, purgeError: undefined });
     }
     if (rows.length > 0)

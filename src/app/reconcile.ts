@@ -5,11 +5,11 @@ import type { State } from '../core/states.ts';
 import { type Caller, record } from '../engine/caller.ts';
 import type { Context } from '../engine/context.ts';
 import { enforceDeadlines } from '../engine/deadlines.ts';
-import { checkVault } from '../engine/own-vault.ts';
-import { attemptsOf, strandedAttempts, unpurgedAttempts } from '../engine/queries/attempts.ts';
+import { listAttempts, strandedAttempts, unpurgedAttempts } from '../engine/queries/attempts.ts';
 import { getJob } from '../engine/queries/jobs.ts';
 import { isSigned } from '../engine/queries/signatures.ts';
 import { reconcile } from '../engine/reconcile.ts';
+import { checkVault } from '../engine/vault-marker.ts';
 import { beingSent, dueIn, dueLanes, findDelivery } from '../features/delivery/queries.ts';
 
 interface Repaired {
@@ -66,10 +66,10 @@ async function repairDeliveries(context: Context, signal: AbortSignal): Promise<
   const { store, worker, clock } = context;
   const { Outbox, sweepOutbox } = await import('../features/delivery/outbox.ts');
   const held = await store.read(beingSent);
-  for (const message of held) if (!(await worker.sees(message.workerId ?? ''))) await noteJobOf(context, message);
+  for (const message of held) if (!(await worker.isAlive(message.workerId ?? ''))) await noteJobOf(context, message);
   await sweepOutbox(context);
   const messages = { tried: 0, accepted: 0 };
-  if ((await store.read((db) => worker.fellows(db))).some(({ role }) => role === 'worker')) return messages;
+  if ((await store.read((db) => worker.peers(db))).some(({ role }) => role === 'worker')) return messages;
 
   const due = await store.read(async (db) => {
     // A message that has just been freed would otherwise be put off by its backoff.
@@ -80,7 +80,7 @@ async function repairDeliveries(context: Context, signal: AbortSignal): Promise<
   if (due.size === 0) return messages;
   await checkVault(context);
   const outbox = new Outbox(context, signal);
-  await worker.whileBeating(() =>
+  await worker.withHeartbeat(() =>
     pMap(
       due.values(),
       async (message) => {
@@ -109,7 +109,7 @@ async function allDue(db: Db, now: number) {
 
 async function describe(db: Db, jobId: string, found: State): Promise<Repaired> {
   const job = await getJob(db, jobId);
-  const isUnpurged = (await attemptsOf(db, jobId)).some(
+  const isUnpurged = (await listAttempts(db, jobId)).some(
     ({ endedAt, purgedAt }) => endedAt !== null && purgedAt === null,
   );
   const { tenant, state } = job;

@@ -5,8 +5,8 @@ import { sleep } from '../core/clock.ts';
 import { random } from '../core/encryption.ts';
 import { type Caller, recordAs } from '../engine/caller.ts';
 import type { Context } from '../engine/context.ts';
-import { BEATS_A_LEASE } from '../engine/duty.ts';
-import { checkMaster } from '../engine/enlist.ts';
+import { BEATS_A_LEASE } from '../engine/periodic.ts';
+import { checkMaster } from '../engine/register.ts';
 import { dropEarlierKeys } from '../features/backup/earlier-keys.ts';
 
 const PAGE = 200;
@@ -26,7 +26,7 @@ export async function rotateMaster(context: Context, caller: Caller): Promise<nu
     for (const { wrapped, purpose } of stored) await master.unwrap(wrapped, purpose);
     await master.renew(stored);
   });
-  const others = await store.read((db) => worker.fellows(db));
+  const others = await store.read((db) => worker.peers(db));
   const beat = others.length > 0 ? settings.lease / BEATS_A_LEASE : 0;
   await keyring.refresh();
   await keyring.add({ wrapping: random(32) }, clock.now() + 2 * beat);

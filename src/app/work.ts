@@ -1,17 +1,17 @@
 import { setMaxListeners } from 'node:events';
-import type { Ticket } from '../adapters/database/queue.ts';
+import type { QueuedJob } from '../adapters/database/queue.ts';
 import { JOB_SCHEMA_VERSION } from '../adapters/database/scope.ts';
 import { sleep } from '../core/clock.ts';
 import { UsageError } from '../core/errors.ts';
+import { attemptUploaded } from '../engine/attempt-job.ts';
 import type { Context } from '../engine/context.ts';
-import { BEATS_A_LEASE, startDuties } from '../engine/duty.ts';
 import { Loop } from '../engine/loop.ts';
 import { diskKindsOf, rejectOversized } from '../engine/oversized.ts';
-import { attemptUploaded } from '../engine/run.ts';
+import { BEATS_A_LEASE, startPeriodicTasks } from '../engine/periodic.ts';
 import { SIGNING_OFF } from '../engine/worker.ts';
 import { Outbox, sweepOutbox } from '../features/delivery/outbox.ts';
-import { startMonitoring } from '../features/monitoring/duties.ts';
-import { startRetention } from '../features/retention/duties.ts';
+import { startMonitoring } from '../features/monitoring/periodic.ts';
+import { startRetention } from '../features/retention/periodic.ts';
 
 interface WorkOptions {
   ownUrl?: string | undefined;
@@ -29,7 +29,7 @@ export async function work(context: Context, { ownUrl, stop, onError }: WorkOpti
   const capacity = {
     schemaVersion: JOB_SCHEMA_VERSION,
     memoryBudget: settings.memoryBudget,
-    diskBudget: worker.post.diskBudget,
+    diskBudget: worker.registration.diskBudget,
     diskKinds: diskKindsOf(context),
   };
   const interrupter = new AbortController();
@@ -38,7 +38,7 @@ export async function work(context: Context, { ownUrl, stop, onError }: WorkOpti
   const running = new Set<Promise<void>>();
   const outbox = new Outbox(context, signal, ownUrl);
 
-  async function run({ job, done }: Ticket): Promise<void> {
+  async function run({ job, done }: QueuedJob): Promise<void> {
     try {
       await attemptUploaded(context, job, signal);
     } catch (error) {
@@ -53,8 +53,8 @@ export async function work(context: Context, { ownUrl, stop, onError }: WorkOpti
     if (count <= 0 || worker.quarantined) return;
     if (worker.isSigningOff) return onError('signing is off', new UsageError(SIGNING_OFF));
     if (context.keyring.fault) return onError('master key', context.keyring.fault);
-    for (const ticket of await store.queue.take({ ...capacity, count, now: clock.now() })) {
-      const attempt = run(ticket).finally(() => {
+    for (const queued of await store.queue.take({ ...capacity, count, now: clock.now() })) {
+      const attempt = run(queued).finally(() => {
         running.delete(attempt);
         jobs.wake();
       });
@@ -70,7 +70,7 @@ export async function work(context: Context, { ownUrl, stop, onError }: WorkOpti
     () => outbox.pump(afterSend),
     (error) => onError('outbox', error),
   );
-  const stopSweeping = startDuties(context, { shared: { outbox: sweepOutbox, oversized: rejectOversized } });
+  const stopSweeping = startPeriodicTasks(context, { shared: { outbox: sweepOutbox, oversized: rejectOversized } });
   const stopRetention = startRetention(context);
   const stopMonitoring = startMonitoring(context);
   const unwatch = store.watch(({ moved }) => {

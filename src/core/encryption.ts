@@ -18,13 +18,13 @@ export function random(length: number): Buffer {
 }
 
 /** AES-256-GCM, as base64 of nonce, ciphertext and tag. It opens only under the same `context`. */
-export function lock(key: Buffer, plain: Buffer | string, context: string): string {
+export function encrypt(key: Buffer, plain: Buffer | string, context: string): string {
   const nonce = random(NONCE);
   const cipher = createCipheriv('aes-256-gcm', key, nonce).setAAD(Buffer.from(context));
   return Buffer.concat([nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]).toString('base64');
 }
 
-export function unlock(key: Buffer, box: string, context: string): Buffer {
+export function decrypt(key: Buffer, box: string, context: string): Buffer {
   const bytes = Buffer.from(box, 'base64');
   const decipher = createDecipheriv('aes-256-gcm', key, bytes.subarray(0, NONCE), { authTagLength: TAG });
   decipher.setAAD(Buffer.from(context)).setAuthTag(bytes.subarray(-TAG));

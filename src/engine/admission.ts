@@ -5,7 +5,7 @@ import { type Failure, JobError } from '../core/errors.ts';
 import { Refusal } from '../core/refusal.ts';
 import type { Context } from './context.ts';
 import { reservedDiskBytes } from './queries/attempts.ts';
-import { backlogOf, findJob } from './queries/jobs.ts';
+import { countBacklog, findJob } from './queries/jobs.ts';
 import { diskWantedBefore, wantDisk } from './queries/workers.ts';
 
 export interface Need {
@@ -88,7 +88,7 @@ export function diskCeiling({ root, settings }: Context): number {
 export async function checkBacklog({ store, settings }: Context, tenant: string, more = 1): Promise<void> {
   if (more > settings.maxBacklog)
     throw new Refusal(`A batch cannot be larger than maxBacklog, ${settings.maxBacklog}.`, 'too_large');
-  if ((await store.read((db) => backlogOf(db, tenant))) + more <= settings.maxBacklog) return;
+  if ((await store.read((db) => countBacklog(db, tenant))) + more <= settings.maxBacklog) return;
   throw new Refusal(
     `This tenant may have ${settings.maxBacklog} unfinished jobs. Try again when some are done.`,
     'busy',

@@ -1,7 +1,7 @@
 import { v7 as uuid } from 'uuid';
 import type { AttemptRow, Job } from '../adapters/database/schema.ts';
 import type { Transaction } from '../adapters/database/store.ts';
-import { type Places, type Workspace, withWorkspace } from '../adapters/workspace/workspace.ts';
+import { type TempPaths, type Workspace, withWorkspace } from '../adapters/workspace/workspace.ts';
 import { unlessAborted } from '../core/abort.ts';
 import { random } from '../core/encryption.ts';
 import { classify, type Failure, JobError } from '../core/errors.ts';
@@ -16,7 +16,7 @@ import { declareObjects } from './queries/objects.ts';
 import { fencedOut } from './worker.ts';
 
 export interface AttemptPlan extends Need {
-  places: Places;
+  tempPaths: TempPaths;
   /** The size of the plaintext's copy in memory, if the work needs one. */
   copyBytes: number;
   /** Whether it writes a vault object. That has the attempt's id. */
@@ -103,7 +103,7 @@ export async function runAttempt(
     const attempt = new Attempt(context, id, claimed.job, lease.controller.signal);
     const disarm = arm(context, claimed.row, job.deadline, plan.signal, lease.controller);
     const { failed, purgeError } = await withWorkspace(
-      plan.places,
+      plan.tempPaths,
       plan.copyBytes,
       async (space) => {
         // A thread writes the object as a plain file, which no later check could take back.
@@ -126,7 +126,7 @@ export async function runAttempt(
 }
 
 /**
- * A worker that stalls after its claim may make a file when its places have been purged, and are on record as gone.
+ * A worker that stalls after its claim may make a file when its temporary paths have been purged, and are on record as gone.
  * Reconciliation fences before it purges, so a file that exists while the lease stands will be found.
  */
 async function confirmLease({ store, clock }: Context, { id, leaseUntil }: AttemptRow, signal: AbortSignal) {
@@ -141,7 +141,7 @@ async function refuse({ store, keyring, worker }: Context, job: Job, failure: Fa
   return { job: rejected ?? (await store.read((db) => getJob(db, job.id))), ran: rejected !== undefined, failure };
 }
 
-/** Takes the lease and the reservation, and puts the places on record, in one transaction. */
+/** Takes the lease and the reservation, and puts the temporary paths on record, in one transaction. */
 async function claimJob(
   { worker, keyring, settings }: Context,
   tx: Transaction,
@@ -153,7 +153,7 @@ async function claimJob(
   const patch = { epoch: job.epoch + 1, attempt: job.attempt + 1, workerId: worker.id };
   const claimed = reproducing ? job : await advance(tx, job, [{ to: 'admitted' }], author, patch);
   if (!claimed) return undefined;
-  const { directory, draft } = plan.places;
+  const { directory, tempFile } = plan.tempPaths;
   const row: AttemptRow = {
     id,
     tenant: job.tenant,
@@ -168,7 +168,7 @@ async function claimJob(
     memoryBytes: plan.memoryBytes,
     diskBytes: plan.diskBytes,
     directory,
-    draft: draft === null ? null : keyring.jobKey(job).lock(draft),
+    draft: tempFile === null ? null : keyring.jobKey(job).encrypt(tempFile),
     endedAt: null,
     errorClass: null,
     reason: null,

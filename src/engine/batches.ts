@@ -2,12 +2,12 @@ import { type Scoped, scopeOf } from '../adapters/database/scope.ts';
 import type { BatchRow } from '../adapters/database/service-schema.ts';
 import { insert } from '../adapters/database/statements.ts';
 import type { Transaction } from '../adapters/database/store.ts';
-import { putNoted } from '../adapters/database/tables.ts';
+import { putJournalled } from '../adapters/database/tables.ts';
 import type { Batch, BatchDocument } from '../core/api/resources.ts';
 import { isoTime } from '../core/clock.ts';
 import { Refusal } from '../core/refusal.ts';
 import type { Context } from './context.ts';
-import { reasonOf } from './details.ts';
+import { decryptReason } from './details.ts';
 import { batchItemsFrom, batchTally, findBatch } from './queries/batches.ts';
 import { isDeleted } from './queries/jobs.ts';
 import type { Submitted } from './submit.ts';
@@ -28,27 +28,27 @@ export async function addToBatch(
     ...scopeOf(job.tenant),
     position,
     jobId: job.id,
-    name: keyring.jobKey(job).lock(isDeleted(job, 'artifacts') ? '' : name),
+    name: keyring.jobKey(job).encrypt(isDeleted(job, 'artifacts') ? '' : name),
     outcome,
   }));
   if (!mayExist) return insert(tx.db, 'batchItems', rows);
-  for (const row of rows) await putNoted(tx, 'batchItems', row);
+  for (const row of rows) await putJournalled(tx, 'batchItems', row);
 }
 
 /** The batch itself comes to exist after its items, so one that is cut off is simply sent again. */
 export async function createBatch(tx: Transaction, tenant: string, batch: Omit<BatchRow, keyof Scoped>): Promise<void> {
-  await putNoted(tx, 'batches', { ...batch, ...scopeOf(tenant) });
+  await putJournalled(tx, 'batches', { ...batch, ...scopeOf(tenant) });
   // An item that was only replayed has left no event to bring it into the journal.
-  for (const outcome of ['replayed', 'conflict']) tx.noted.push(['batchItems', { batchId: batch.id, outcome }]);
+  for (const outcome of ['replayed', 'conflict']) tx.journalRows.push(['batchItems', { batchId: batch.id, outcome }]);
 }
 
-export async function batchOf({ store }: Context, tenant: string, id: string): Promise<BatchRow> {
+export async function getBatch({ store }: Context, tenant: string, id: string): Promise<BatchRow> {
   const batch = await store.read((db) => findBatch(db, tenant, id));
   if (!batch) throw new Refusal('No batch has that id.', 'not_found');
   return batch;
 }
 
-export async function progressOf({ store }: Context, { id, size, createdAt }: BatchRow): Promise<Batch> {
+export async function describeBatch({ store }: Context, { id, size, createdAt }: BatchRow): Promise<Batch> {
   const tally = await store.read((db) => batchTally(db, id));
   const countOf = (wanted: string) =>
     tally
@@ -70,28 +70,29 @@ export async function progressOf({ store }: Context, { id, size, createdAt }: Ba
 
 const REMEMBERED = 1000;
 
-/** Like `progressOf`, for a caller that asks again and again. A tally reads every job, and a finished one is final. */
+/** Like `describeBatch`, for a caller that asks again and again. A tally reads every job, and a finished one is final. */
 export function progressTracker(context: Context): (row: BatchRow) => Promise<Batch> {
   const finished = new Map<string, Batch>();
   return async (row) => {
-    const batch = finished.get(row.id) ?? (await progressOf(context, row));
+    const batch = finished.get(row.id) ?? (await describeBatch(context, row));
     if (finished.size >= REMEMBERED) finished.clear();
     if (batch.open === 0) finished.set(row.id, batch);
     return batch;
   };
 }
 
-export async function documentsOf(
+export async function listBatchDocuments(
   { store, keyring }: Context,
   batch: BatchRow,
   from: number,
   limit: number,
 ): Promise<BatchDocument[]> {
   const items = await store.read((db) => batchItemsFrom(db, batch.id, from, limit));
-  return items.map(({ outcome, name: locked, ...job }) => {
-    const named = { name: keyring.jobKey(job).unlock(locked), jobId: job.id, replayed: outcome === 'replayed' };
+  return items.map(({ outcome, name: encrypted, ...job }) => {
+    const named = { name: keyring.jobKey(job).decrypt(encrypted), jobId: job.id, replayed: outcome === 'replayed' };
     const { state, errorClass, resultSha256 } = job;
-    if (outcome !== 'conflict') return { ...named, state, errorClass, reason: reasonOf(keyring, job), resultSha256 };
+    if (outcome !== 'conflict')
+      return { ...named, state, errorClass, reason: decryptReason(keyring, job), resultSha256 };
     const reason = `Its key belongs to job ${job.id}, which has other content or signing options.`;
     return { ...named, state: 'rejected', errorClass: 'key_conflict', reason, resultSha256: null };
   });

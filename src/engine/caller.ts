@@ -1,4 +1,4 @@
-import { type Author, type Deed, type Operation, recordOperation } from '../adapters/database/events.ts';
+import { type AuditAction, type Author, type Operation, recordOperation } from '../adapters/database/events.ts';
 import type { Transaction } from '../adapters/database/store.ts';
 import type { Context } from './context.ts';
 
@@ -15,11 +15,11 @@ export function localCaller({ settings }: Pick<Context, 'settings'>): Caller {
 export const authorOf = ({ clock }: Context, { actor }: Caller): Author => ({ actor, now: clock.now() });
 
 /** Puts what `caller` did in their tenant's log. */
-export function recordAs(context: Context, tx: Transaction, caller: Caller, deed: Deed<Operation>): void {
-  recordOperation(tx, caller.tenant, deed, authorOf(context, caller));
+export function recordAs(context: Context, tx: Transaction, caller: Caller, auditAction: AuditAction<Operation>): void {
+  recordOperation(tx, caller.tenant, auditAction, authorOf(context, caller));
 }
 
 /** The same, for what has no transaction of its own. */
-export function record(context: Context, caller: Caller, deed: Deed<Operation>): Promise<void> {
-  return context.store.write(async (tx) => recordAs(context, tx, caller, deed));
+export function record(context: Context, caller: Caller, auditAction: AuditAction<Operation>): Promise<void> {
+  return context.store.write(async (tx) => recordAs(context, tx, caller, auditAction));
 }

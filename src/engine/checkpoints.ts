@@ -1,4 +1,4 @@
-import { keepCheckpoint, TreeReader, tenantsOf } from '../adapters/database/log.ts';
+import { keepCheckpoint, listTenants, TreeReader } from '../adapters/database/log.ts';
 import { select } from '../adapters/database/statements.ts';
 import type { Db } from '../adapters/database/store.ts';
 import { isOutage } from '../core/errors.ts';
@@ -15,13 +15,13 @@ export const installationIdOf = ({ keyring }: Context): string => keyring.derive
 
 export const originOf = (context: Context, tenant: string): string => `chancery/${installationIdOf(context)}/${tenant}`;
 
-const lockerOf = ({ keyring }: Context, tenant: string) => keyring.lockerFor(`checkpoint of ${tenant}`);
+const newCipher = ({ keyring }: Context, tenant: string) => keyring.cipherFor(`checkpoint of ${tenant}`);
 
 export async function lastCheckpoint(context: Context, db: Db, tenant: string): Promise<SignedCheckpoint | undefined> {
   const [log] = await select(db, 'logs', { tenant });
   if (!log?.checkpoint) return undefined;
   try {
-    const note = lockerOf(context, tenant).unlock(log.checkpoint);
+    const note = newCipher(context, tenant).decrypt(log.checkpoint);
     return { ...parseCheckpoint(note), note };
   } catch {
     throw new NotVerified('The stored checkpoint was changed.');
@@ -29,7 +29,7 @@ export async function lastCheckpoint(context: Context, db: Db, tenant: string): 
 }
 
 /** Signs the log as `db` has it, but never one that contradicts the last checkpoint. */
-export async function checkpointOf(context: Context, db: Db, tenant: string): Promise<SignedCheckpoint> {
+export async function signCheckpoint(context: Context, db: Db, tenant: string): Promise<SignedCheckpoint> {
   const { store, signers } = context;
   const last = await lastCheckpoint(context, db, tenant);
   const tree = new TreeReader(db, tenant);
@@ -44,7 +44,7 @@ export async function checkpointOf(context: Context, db: Db, tenant: string): Pr
   const signature = await sign(Buffer.from(text), { idempotencyKey: text, signal: new AbortController().signal });
   const note = signedNote(text, checkpoint.origin, publicKey, signature);
   if (note !== last?.note) {
-    const row = { tenant, checkpoint: lockerOf(context, tenant).lock(note), size: head.size, keyId };
+    const row = { tenant, checkpoint: newCipher(context, tenant).encrypt(note), size: head.size, keyId };
     // It is true without being stored, so an export or a receipt needs no write. The periodic task stores it later.
     await store.write((tx) => keepCheckpoint(tx.db, row)).catch((error) => isOutage(error) || Promise.reject(error));
   }
@@ -54,7 +54,7 @@ export async function checkpointOf(context: Context, db: Db, tenant: string): Pr
 /** For a message, which goes out even if the log cannot be attested. */
 export function noteOrNull(context: Context, tenant: string): Promise<string | null> {
   return context.store
-    .read((db) => checkpointOf(context, db, tenant))
+    .read((db) => signCheckpoint(context, db, tenant))
     .then(
       ({ note }) => note,
       (error) => (error instanceof NotVerified ? null : Promise.reject(error)),
@@ -62,5 +62,5 @@ export function noteOrNull(context: Context, tenant: string): Promise<string | n
 }
 
 export async function signCheckpoints(context: Context): Promise<void> {
-  for (const tenant of await context.store.read(tenantsOf)) await noteOrNull(context, tenant);
+  for (const tenant of await context.store.read(listTenants)) await noteOrNull(context, tenant);
 }

@@ -8,9 +8,9 @@ import type { Vault } from '../adapters/vault/vault.ts';
 import type { WorkRoot } from '../adapters/workspace/root.ts';
 import type { Clock } from '../core/clock.ts';
 import type { Settings } from '../core/settings/settings.ts';
-import type { Gate } from './gate.ts';
 import type { JobKind } from './kind.ts';
 import type { Meter } from './meter.ts';
+import type { Semaphore } from './semaphore.ts';
 import type { Worker } from './worker.ts';
 
 /** What the engine asks of the features. `app/open.ts` supplies them. */
@@ -42,7 +42,7 @@ export interface Context {
   worker: Worker;
   meter: Meter;
   /** This process's memory budget. */
-  memory: Gate;
+  memory: Semaphore;
   /** Lets one job at a time ask for disk space, so that none overtakes another. */
-  diskLine: Gate;
+  diskLine: Semaphore;
 }

@@ -19,20 +19,20 @@ export interface Details {
   manifest?: { id: string; sha256: string | null; size: number | null }[];
 }
 
-export function detailsOf(keyring: Keyring, job: Job): Details {
-  return JSON.parse(keyring.jobKey(job).unlock(job.details));
+export function decryptDetails(keyring: Keyring, job: Job): Details {
+  return JSON.parse(keyring.jobKey(job).decrypt(job.details));
 }
 
 export const pathDigest = (keyring: Keyring, path: string): string =>
   keyring.derived('path', path).toString('hex', 0, 16);
 
 export function sourceDigestOf(keyring: Keyring, job: Job): string {
-  const details = detailsOf(keyring, job);
+  const details = decryptDetails(keyring, job);
   return details.pathDigest ?? pathDigest(keyring, details.path);
 }
 
-export function reasonOf(keyring: Keyring, job: Job, locked = job.reason): string | null {
-  return locked === null ? null : keyring.jobKey(job).unlock(locked);
+export function decryptReason(keyring: Keyring, job: Job, encrypted = job.reason): string | null {
+  return encrypted === null ? null : keyring.jobKey(job).decrypt(encrypted);
 }
 
 export const deletedError = ({ id }: Job): JobError =>
@@ -41,14 +41,14 @@ export const deletedError = ({ id }: Job): JobError =>
     `The documents of job ${id} have been deleted. To make them again, give them a new key.`,
   );
 
-export function classKeyOf(keyring: Keyring, job: Job, column: 'workingKey' | 'artifactKey'): JobKey {
+export function unwrapKey(keyring: Keyring, job: Job, column: 'workingKey' | 'artifactKey'): JobKey {
   const wrapped = job[column];
   if (wrapped === null) throw deletedError(job);
   return keyring.jobKey(job, wrapped);
 }
 
-export function orderOf<Order>(keyring: Keyring, job: Job): Order | undefined {
-  return job.order === null ? undefined : JSON.parse(classKeyOf(keyring, job, 'workingKey').unlock(job.order));
+export function decryptSpec<Spec>(keyring: Keyring, job: Job): Spec | undefined {
+  return job.order === null ? undefined : JSON.parse(unwrapKey(keyring, job, 'workingKey').decrypt(job.order));
 }
 
 /** Whether it makes PDFs with a signature in them. Unlike its spec, this outlasts every deletion. */

@@ -6,7 +6,7 @@ import type { Context } from './context.ts';
 import { findRequestKey } from './queries/batches.ts';
 
 /** What an HTTP request says besides its body. */
-export interface Terms {
+export interface RequestOptions {
   /** Whether a job that was rejected without a signature gives up its key. */
   resubmit?: boolean | undefined;
   idempotencyKey?: string | undefined;
@@ -28,9 +28,9 @@ export function requestKey({ keyring, clock }: Context, tenant: string, key: str
         'invalid',
       );
     },
-    async remember({ db, noted }: Transaction, resultId: string): Promise<void> {
+    async remember({ db, journalRows }: Transaction, resultId: string): Promise<void> {
       if (!digest || !requestDigest) return;
-      noted.push(['requestKeys', { digest }]);
+      journalRows.push(['requestKeys', { digest }]);
       await insert(db, 'requestKeys', [
         { digest, ...scopeOf(tenant), requestDigest, resultId, createdAt: clock.now() },
       ]);

@@ -7,10 +7,10 @@ import type { Failure } from '../core/errors.ts';
 import type { Statement } from '../core/evidence/statement.ts';
 import type { State } from '../core/states.ts';
 import type { Attempt, AttemptPlan } from './attempt.ts';
+import type { AttemptIO } from './attempt-io.ts';
 import type { Context } from './context.ts';
 import type { Details } from './details.ts';
-import type { Means } from './means.ts';
-import type { SignatureOrder } from './signing/choice.ts';
+import type { SignatureSpec } from './signing/choice.ts';
 import type { Outputs } from './signing/outputs.ts';
 
 /** What a job makes. Only `kinds/` knows one kind from another. */
@@ -79,7 +79,7 @@ export interface References extends SecretRefs {
 
 export interface Resolved {
   /** What a worker needs to know to make signed PDFs, if the job has any. */
-  spec?: { signature: SignatureOrder } | undefined;
+  spec?: { signature: SignatureSpec } | undefined;
   /** The id of the job that this one corrects. */
   supersedes?: string | undefined;
   warnings?: string[];
@@ -91,7 +91,7 @@ export interface Resolved {
 export type Planner = (
   context: Context,
   job: Job,
-  means: Means,
+  io: AttemptIO,
   earlier: Statement | undefined,
 ) => Promise<AttemptPlan & { produce(attempt: Attempt, workspace: Workspace): Promise<Product> }>;
 

@@ -1,4 +1,4 @@
-import { factOf, setFact } from '../adapters/database/facts.ts';
+import { getFact, setFact } from '../adapters/database/facts.ts';
 import type { Db } from '../adapters/database/store.ts';
 import { UsageError } from '../core/errors.ts';
 import { smtpSchema } from '../core/settings/service.ts';
@@ -40,7 +40,7 @@ export function raisedLimits(settings: Settings): RaisedLimit[] {
     .filter((limit) => limit.value > limit.default);
 }
 
-const areLifted = async (db: Db) => (await factOf(db, 'limitsLifted')) !== undefined;
+const areLifted = async (db: Db) => (await getFact(db, 'limitsLifted')) !== undefined;
 
 /** Refuses work under raised limits, until a drill has passed or an operator has overridden. */
 export async function checkLimits({ settings, store }: Context): Promise<void> {

@@ -7,7 +7,7 @@ import { parseWith } from '../core/json.ts';
 import { Refusal } from '../core/refusal.ts';
 import type { Caller } from './caller.ts';
 import type { Context } from './context.ts';
-import { detailsOf, unreadableKey } from './details.ts';
+import { decryptDetails, unreadableKey } from './details.ts';
 import { findJob, jobsWithInput, jobsWithKeys } from './queries/jobs.ts';
 import type { Search } from './queries/search.ts';
 
@@ -15,7 +15,7 @@ import type { Search } from './queries/search.ts';
 export type JobRef = string | { id: string } | { key: string | readonly string[] } | { file: string };
 
 /** Another tenant's job is refused in the same words as one that does not exist. */
-export async function jobOf(context: Context, { tenant }: Caller, ref: JobRef): Promise<Job> {
+export async function lookUpJob(context: Context, { tenant }: Caller, ref: JobRef): Promise<Job> {
   for (const way of typeof ref === 'string' ? [{ id: ref }, { key: ref }, { file: ref }] : [ref]) {
     const job = await find(context, tenant, way);
     if (job?.tenant === tenant) return job;
@@ -34,7 +34,7 @@ async function find(context: Context, tenant: string, ref: Exclude<JobRef, strin
     statIfThere(path) && (await pool.run('fingerprint', { path, maxSize: settings.maxFileSize }).catch(() => {}));
   if (!found) return find(context, tenant, { key: unreadableKey(path) });
   const jobs = await store.read((db) => jobsWithInput(db, tenant, found.sha256));
-  const ofPath = jobs.filter((job) => detailsOf(keyring, job).path === path);
+  const ofPath = jobs.filter((job) => decryptDetails(keyring, job).path === path);
   const held = ({ heldKey }: Job) => heldKey !== null;
   return ofPath.findLast(held) ?? jobs.findLast(held) ?? jobs.at(-1);
 }

@@ -1,5 +1,10 @@
 import type { AuditEvent } from '../adapters/database/events.ts';
-import { type HistogramName, type MeasureRow, type Occurrence, putMeasures } from '../adapters/database/measures.ts';
+import {
+  type CounterIncrement,
+  type HistogramName,
+  type MeasureRow,
+  putMeasures,
+} from '../adapters/database/measures.ts';
 import type { Committed, Store } from '../adapters/database/store.ts';
 import { isTerminal } from '../core/states.ts';
 
@@ -27,7 +32,7 @@ export class Meter {
     store.watch((committed) => this.#take(committed));
   }
 
-  count(...[tenant, name, label]: Occurrence): void {
+  count(...[tenant, name, label]: CounterIncrement): void {
     this.add([{ tenant, name, label, value: 1 }]);
   }
 

@@ -6,7 +6,7 @@ import type { ErrorClass, Failure } from '../core/errors.ts';
 import { afterFailure } from '../core/retry.ts';
 import { isInAttempt, type Step } from '../core/states.ts';
 import type { Context } from './context.ts';
-import { attemptsOf, getAttempt, updateAttempt } from './queries/attempts.ts';
+import { getAttempt, listAttempts, updateAttempt } from './queries/attempts.ts';
 import { advance, getJob } from './queries/jobs.ts';
 import { collectAgain } from './queries/objects.ts';
 import { quarantine } from './queries/quarantines.ts';
@@ -39,7 +39,7 @@ export async function failAttempt(
 ): Promise<Job> {
   const author = worker.author();
   const job = await getJob(tx.db, row.jobId);
-  const failure = { errorClass, reason: keyring.jobKey(job).lock(reason) };
+  const failure = { errorClass, reason: keyring.jobKey(job).encrypt(reason) };
   await updateAttempt(tx, row.id, { ...failure, endedAt: author.now });
   if (job.epoch !== row.epoch || !isInAttempt(job.state)) return job;
 
@@ -76,7 +76,7 @@ export async function recordPurge(
   }
   await updateAttempt(tx, row.id, { endedAt, purgedAt: author.now });
   if (job.state !== 'committed') return job;
-  const attempts = job.attempt > 1 ? await attemptsOf(tx.db, job.id) : [];
+  const attempts = job.attempt > 1 ? await listAttempts(tx.db, job.id) : [];
   if (attempts.some(({ purgedAt }) => purgedAt === null)) return job;
   const deliveries = context.hooks.planDeliveries(context, job);
   const steps: Step[] = deliveries.isAwaited ? [{ to: 'purged' }] : [{ to: 'purged' }, { to: 'delivered' }];
@@ -93,6 +93,6 @@ export function rejectJob(
   { errorClass, reason }: Failure,
   author: Author,
 ): Promise<Job | undefined> {
-  const patch = { errorClass, reason: keyring.jobKey(job).lock(reason), epoch: job.epoch + 1 };
+  const patch = { errorClass, reason: keyring.jobKey(job).encrypt(reason), epoch: job.epoch + 1 };
   return advance(tx, job, [{ to: 'rejected', errorClass }], author, patch);
 }

@@ -29,7 +29,8 @@ export async function rejectOversized(context: Context): Promise<void> {
       .execute();
   });
   for (const job of jobs) {
-    const diskBytes = diskKinds.includes(job.kind) && worker.post.diskBudget !== null ? diskNeedOf(job.inputSize) : 0;
+    const diskBytes =
+      diskKinds.includes(job.kind) && worker.registration.diskBudget !== null ? diskNeedOf(job.inputSize) : 0;
     const failure = neverFits(context, { memoryBytes: job.memoryBytes, diskBytes });
     if (failure) await store.write((tx) => rejectJob(tx, keyring, job, failure, worker.author()));
   }

@@ -37,7 +37,7 @@ export async function reconcile(context: Context): Promise<string[]> {
   const recorded = new Set(unpurged.map(({ directory }) => basename(directory ?? '')));
   const stuck: string[] = [];
   for (const directory of listed.filter((path) => !recorded.has(basename(path)))) {
-    if (await purge({ directory, draft: null })) stuck.push(directory);
+    if (await purge({ directory, tempFile: null })) stuck.push(directory);
     else worker.repairs.noteStray();
   }
   worker.quarantined =
@@ -57,7 +57,7 @@ function isStranded(context: Context, attempt: Progress, dead: boolean): boolean
   return attempt.purgeError === null && attempt.endedAt + context.settings.lease <= context.clock.now();
 }
 
-/** Frees the job of an attempt whose places only another host can purge. Until one does, the job stops at `committed`. */
+/** Frees the job of an attempt whose temporary paths only another host can purge. Until one does, the job stops at `committed`. */
 function strand(context: Context, attemptId: string, dead: boolean): Promise<void> {
   return context.store.write(async (tx) => {
     const row = await getAttempt(tx.db, attemptId);
@@ -82,11 +82,11 @@ async function repair(context: Context, attemptId: string, dead: boolean): Promi
   });
   if (!fenced) return;
   const { row, job } = fenced;
-  const draft = row.draft === null ? null : keyring.jobKey(job).unlock(row.draft);
+  const tempFile = row.draft === null ? null : keyring.jobKey(job).decrypt(row.draft);
   // The root may have been moved with the data directory, or set to another folder.
   const here = root.directories().find((path) => basename(path) === basename(row.directory ?? '')) ?? null;
   const purgeError =
-    (await purge({ directory: row.directory, draft })) ?? (await purge({ directory: here, draft: null }));
+    (await purge({ directory: row.directory, tempFile })) ?? (await purge({ directory: here, tempFile: null }));
   if (purgeError !== undefined && purgeError === row.purgeError) return;
   await store.write(async (tx) => recordPurge(context, tx, { row, job: await getJob(tx.db, job.id), purgeError }));
 }

@@ -8,9 +8,9 @@ import { invalid } from '../core/errors.ts';
 import { Refusal } from '../core/refusal.ts';
 import { policyOf } from '../core/settings/settings.ts';
 import type { Context } from './context.ts';
-import { classKeyOf } from './details.ts';
-import type { UploadedSubmission } from './draft.ts';
+import { unwrapKey } from './details.ts';
 import type { JobRequest, References, SecretRefs } from './kind.ts';
+import type { UploadedSubmission } from './prepare.ts';
 import type { Uploaded } from './queries/objects.ts';
 
 /** The passwords that came in a request. They are stored apart from it, so that they can be destroyed sooner. */
@@ -36,19 +36,19 @@ export function encryptUpload(
   const given: Passwords = { shared, own: passwords.map(literalOf), protect: literalOf(protect) };
   const stored = kind.withSecrets(request, { passwords: passwords.map(emptied), protect: emptied(protect) });
   return {
-    request: key.lock(JSON.stringify({ kind: kind.name, [kind.name]: stored, inputs })),
-    secrets: [...shared, ...given.own, given.protect].some(Boolean) ? key.lock(JSON.stringify(given)) : null,
+    request: key.encrypt(JSON.stringify({ kind: kind.name, [kind.name]: stored, inputs })),
+    secrets: [...shared, ...given.own, given.protect].some(Boolean) ? key.encrypt(JSON.stringify(given)) : null,
   };
 }
 
 function decryptWith(key: JobKey, job: Job) {
-  const stored = JSON.parse(key.unlock(job.request ?? ''));
-  const given: Passwords = job.secrets ? JSON.parse(key.unlock(job.secrets)) : { shared: [], own: [], protect: null };
+  const stored = JSON.parse(key.decrypt(job.request ?? ''));
+  const given: Passwords = job.secrets ? JSON.parse(key.decrypt(job.secrets)) : { shared: [], own: [], protect: null };
   return { request: stored[job.kind] as JobRequest, inputs: stored.inputs as Uploaded[], given };
 }
 
 export function decryptUpload({ keyring }: Context, job: Job) {
-  return job.request === null ? undefined : decryptWith(classKeyOf(keyring, job, 'workingKey'), job);
+  return job.request === null ? undefined : decryptWith(unwrapKey(keyring, job, 'workingKey'), job);
 }
 
 /** The columns of `job` with the secrets of a repeated submission added to its own, if it has any that are new. */

@@ -4,9 +4,9 @@ import { update } from '../adapters/database/statements.ts';
 import type { Transaction } from '../adapters/database/store.ts';
 import type { Failure } from '../core/errors.ts';
 import type { Context } from './context.ts';
-import { classKeyOf, detailsOf, orderOf } from './details.ts';
-import { type Candidate, digestContent, type UploadedSubmission } from './draft.ts';
+import { decryptDetails, decryptSpec, unwrapKey } from './details.ts';
 import { rejectJob } from './outcomes.ts';
+import { type Candidate, digestContent, type UploadedSubmission } from './prepare.ts';
 import { acceptJobs, getJob } from './queries/jobs.ts';
 import { keepInputs } from './queries/objects.ts';
 import { addSecrets, encryptUpload } from './request.ts';
@@ -60,7 +60,7 @@ const compare: Settle = async (context, tx, candidate, holder, author) => {
   }
   // An unsigned job for this very file is no conflict, only out of date.
   const path = !submission.upload && holder.resultSha256 === null && submission.path;
-  const isOutdated = path && detailsOf(context.keyring, holder).path === path;
+  const isOutdated = path && decryptDetails(context.keyring, holder).path === path;
   if (isOutdated && (await rejectJob(tx, context.keyring, holder, OUTDATED, author)))
     return (await submit(context, tx, [candidate], author, true))[0] as Submitted;
   await submission.upload?.discardIn(tx);
@@ -92,10 +92,10 @@ export async function replay(context: Context, tx: Transaction, candidate: Candi
 
   const changes = lacksFiles
     ? { ...takeUpload(context, job, submission), memoryBytes: Math.max(job.memoryBytes, candidate.job.memoryBytes) }
-    : addSecrets(classKeyOf(context.keyring, job, 'workingKey'), job, submission);
+    : addSecrets(unwrapKey(context.keyring, job, 'workingKey'), job, submission);
   if (!changes) return job;
   await update(tx.db, 'jobs', changes, { id: job.id });
-  tx.noted.push(['jobs', { id: job.id }], ['objects', { jobId: job.id }]);
+  tx.journalRows.push(['jobs', { id: job.id }], ['objects', { jobId: job.id }]);
   const changed = { ...job, ...changes };
   if (lacksFiles && job.state === 'accepted') tx.moved.push(changed);
   return changed;
@@ -104,7 +104,7 @@ export async function replay(context: Context, tx: Transaction, candidate: Candi
 /** The files are encrypted already, so their key becomes the job's working key. */
 function takeUpload({ keyring }: Context, job: Job, submission: UploadedSubmission) {
   const key = keyring.newJobKey(job.id, submission.upload.key);
-  const spec = orderOf(keyring, job);
-  const order = spec ? key.lock(JSON.stringify(spec)) : null;
+  const spec = decryptSpec(keyring, job);
+  const order = spec ? key.encrypt(JSON.stringify(spec)) : null;
   return { workingKey: key.wrapped, order, ...encryptUpload(key, submission) };
 }

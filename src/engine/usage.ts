@@ -6,7 +6,7 @@ import type { Context } from './context.ts';
 import { getJob } from './queries/jobs.ts';
 
 /**
- * Gives the duty that records what attempts really use, which only their own host can see: the files in their places,
+ * Gives the task that records what attempts really use, which only their own host can see: the files in their temporary paths,
  * and how far this process has grown since it was last idle, shared among its attempts as they reserved.
  */
 export function usageRecorder(): (context: Context) => Promise<void> {
@@ -30,10 +30,11 @@ export function usageRecorder(): (context: Context) => Promise<void> {
     }
     for (const { tenant, memoryBytes } of ours) add(tenant, 'used_memory', worker.id, memoryBytes * usedPerByte);
     for (const attempt of unpurged.filter(({ hostId }) => hostId === worker.hostId)) {
-      // Finding a draft takes a query and a key, and in a batch most are gone within moments.
+      // Finding a temporary file takes a query and a key, and in a batch most are gone within moments.
       const hasLingered = attempt.endedAt !== null || clock.now() - attempt.startedAt > settings.lease;
-      const places = [attempt.directory, hasLingered ? await draftOf(context, attempt) : null];
-      for (const place of places) if (place) add(attempt.tenant, 'used_disk', worker.hostId, await sizeOf(place));
+      const tempPaths = [attempt.directory, hasLingered ? await decryptTempFile(context, attempt) : null];
+      for (const place of tempPaths)
+        if (place) add(attempt.tenant, 'used_disk', worker.hostId, await measureSize(place));
     }
     const measured = JSON.stringify([...rows.values()]);
     if (measured !== recorded && rows.size > 0)
@@ -42,15 +43,15 @@ export function usageRecorder(): (context: Context) => Promise<void> {
   };
 }
 
-async function draftOf({ store, keyring }: Context, { jobId, draft }: AttemptRow): Promise<string | null> {
-  return draft && keyring.jobKey(await store.read((db) => getJob(db, jobId))).unlock(draft);
+async function decryptTempFile({ store, keyring }: Context, { jobId, draft }: AttemptRow): Promise<string | null> {
+  return draft && keyring.jobKey(await store.read((db) => getJob(db, jobId))).decrypt(draft);
 }
 
 /** Follows no link. What vanishes meanwhile counts as nothing. */
-async function sizeOf(path: string): Promise<number> {
+async function measureSize(path: string): Promise<number> {
   const stats = await lstat(path).catch(() => undefined);
   if (!stats?.isDirectory()) return stats?.size ?? 0;
   let bytes = 0;
-  for (const name of await readdir(path).catch(() => [])) bytes += await sizeOf(join(path, name));
+  for (const name of await readdir(path).catch(() => [])) bytes += await measureSize(join(path, name));
   return bytes;
 }

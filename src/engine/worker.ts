@@ -10,7 +10,7 @@ import { VERSION } from '../adapters/system/version.ts';
 import type { Clock } from '../core/clock.ts';
 import { isOutage, JobError } from '../core/errors.ts';
 import type { Settings } from '../core/settings/settings.ts';
-import { BEATS_A_LEASE, repeat } from './duty.ts';
+import { BEATS_A_LEASE, repeat } from './periodic.ts';
 import { renewLeases } from './queries/attempts.ts';
 import { announceWorker, findWorker, liveWorkers } from './queries/workers.ts';
 import { Repairs } from './repairs.ts';
@@ -50,9 +50,9 @@ export class Worker {
   /** As its last check found them. Its heartbeat tells the others. */
   faults: Fault[] = [];
   readonly unsavedSnapshots = new Map<string, SnapshotRow>();
-  /** Hears of a background duty that failed. The service logs it. */
+  /** Hears of a background task that failed. The service logs it. */
   onError: (during: string, error: unknown) => void = () => {};
-  post: Pick<WorkerRow, 'role' | 'diskBudget' | 'setup'> = { role: 'command', diskBudget: null, setup: null };
+  registration: Pick<WorkerRow, 'role' | 'diskBudget' | 'setup'> = { role: 'command', diskBudget: null, setup: null };
   readonly #store: Store;
   readonly #clock: Clock;
   readonly #settings: Settings;
@@ -70,10 +70,10 @@ export class Worker {
   }
 
   /** Keeps the heartbeat going for as long as `work` runs. */
-  async whileBeating<T>(work: () => Promise<T>): Promise<T> {
+  async withHeartbeat<T>(work: () => Promise<T>): Promise<T> {
     await this.#beat().catch((error) => {
-      // A process of the service is on record since it enlisted, and waits an outage out.
-      if (this.post.role === 'command' || !isOutage(error)) throw error;
+      // A process of the service is on record since it registered, and waits an outage out.
+      if (this.registration.role === 'command' || !isOutage(error)) throw error;
     });
     const stop = repeat(this.#clock, this.#settings.lease / BEATS_A_LEASE, () => this.#beat());
     try {
@@ -83,7 +83,7 @@ export class Worker {
     }
   }
 
-  async sees(otherId: string): Promise<boolean> {
+  async isAlive(otherId: string): Promise<boolean> {
     const other = await this.#store.read((db) => findWorker(db, otherId));
     return other !== undefined && this.believesAlive(other);
   }
@@ -93,7 +93,7 @@ export class Worker {
   }
 
   /** The live processes, this one among them once it has beaten. */
-  async fellows(db: Db): Promise<WorkerRow[]> {
+  async peers(db: Db): Promise<WorkerRow[]> {
     return (await liveWorkers(db, this.#clock.now())).filter((other) => this.believesAlive(other));
   }
 
@@ -109,7 +109,7 @@ export class Worker {
       version: VERSION,
       schemaVersion: JOB_SCHEMA_VERSION,
       memoryBudget: this.#settings.memoryBudget,
-      ...this.post,
+      ...this.registration,
       quarantined: this.quarantined ? 1 : 0,
       faults: this.faults.length > 0 ? JSON.stringify(this.faults) : null,
       startedAt: now,

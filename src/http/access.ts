@@ -1,11 +1,11 @@
 import type { FastifyRequest } from 'fastify';
 import { Refusal } from '../core/refusal.ts';
 import { authenticate } from '../features/access/tokens.ts';
-import type { App, Site } from './app.ts';
+import type { App, RouteContext } from './app.ts';
 import { httpError } from './problems.ts';
 
 /** Lets a request through only with a token of one of its route's roles, and before any of its body is read. */
-export function guard(app: App, { context }: Site): void {
+export function guard(app: App, { context }: RouteContext): void {
   app.decorateRequest('bearer');
   app.addHook('onRequest', async (request) => {
     const { roles = 'anyone' } = request.routeOptions.config;

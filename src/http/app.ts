@@ -6,7 +6,7 @@ import type { Job } from '../adapters/database/schema.ts';
 import { problem } from '../core/api/resources.ts';
 import type { Role } from '../core/model.ts';
 import type { Context } from '../engine/context.ts';
-import { jobOf } from '../engine/lookup.ts';
+import { lookUpJob } from '../engine/lookup.ts';
 import type { Bearer } from '../features/access/tokens.ts';
 
 declare module 'fastify' {
@@ -22,7 +22,7 @@ declare module 'fastify' {
 export type App = FastifyInstance<Server, IncomingMessage, ServerResponse, FastifyBaseLogger, ZodTypeProvider>;
 
 /** What the routes work with. */
-export interface Site {
+export interface RouteContext {
   context: Context;
   /** What links start with. */
   url(): string;
@@ -60,8 +60,11 @@ export const pdfResponse = {
   content: { 'application/pdf': { schema: z.any().meta({ type: 'string', format: 'binary' }) } },
 };
 
-export function jobAt({ context }: Site, { bearer, params }: FastifyRequest<{ Params: { id: string } }>): Promise<Job> {
-  return jobOf(context, bearer, { id: params.id });
+export function jobAt(
+  { context }: RouteContext,
+  { bearer, params }: FastifyRequest<{ Params: { id: string } }>,
+): Promise<Job> {
+  return lookUpJob(context, bearer, { id: params.id });
 }
 
 /** `found` has one more than `limit` if there is another page. */

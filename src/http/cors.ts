@@ -1,8 +1,8 @@
 import cors from '@fastify/cors';
-import type { App, Site } from './app.ts';
+import type { App, RouteContext } from './app.ts';
 
 /** Lets pages of `allowedOrigins` call the API. It must precede the token's check, so that a page can read a 401 too. */
-export async function allowOrigins(app: App, { context }: Site): Promise<void> {
+export async function allowOrigins(app: App, { context }: RouteContext): Promise<void> {
   const { allowedOrigins } = context.settings;
   if (allowedOrigins.length === 0) return;
   await app.register(cors, {

@@ -55,7 +55,7 @@ export async function readForm<Value, File>(
   };
   for await (const part of unlessMalformed(request.parts({ limits: most, preservePath: true }))) {
     if (part.fieldname === field && form.value === undefined) {
-      const json = part.type === 'file' ? await textOf(part) : part.value;
+      const json = part.type === 'file' ? await readText(part) : part.value;
       if (part.type === 'field' && part.valueTruncated) throw tooLarge(`The field "${field}"`, LARGEST_JSON);
       form.value = plan.parse(typeof json === 'string' ? parseJson(json, `the field "${field}"`) : json);
     } else if (part.type === 'file') {
@@ -98,7 +98,7 @@ async function* bounded(
   }
 }
 
-async function textOf(part: MultipartFile): Promise<string> {
+async function readText(part: MultipartFile): Promise<string> {
   const limits = { files: 1, fileBytes: LARGEST_JSON, totalBytes: LARGEST_JSON };
   return legacyHookDecode(await buffer(bounded(part, limits, { left: LARGEST_JSON })), 'utf-8');
 }

@@ -1,4 +1,4 @@
-import { type CounterName, type HistogramName, type MeasureRow, measuresOf } from '../adapters/database/measures.ts';
+import { type CounterName, type HistogramName, listMeasures, type MeasureRow } from '../adapters/database/measures.ts';
 import { ALERTS } from '../core/api/health.ts';
 import { isOutage } from '../core/errors.ts';
 import { isTerminal, STATES } from '../core/states.ts';
@@ -6,8 +6,8 @@ import type { Context } from '../engine/context.ts';
 import { BUCKETS } from '../engine/meter.ts';
 import type { Fault } from '../engine/worker.ts';
 import { evaluate } from '../features/monitoring/health.ts';
-import { loadOf, watchedTenants } from '../features/monitoring/load.ts';
-import { outboxOf } from '../features/monitoring/queries.ts';
+import { measureLoad, watchedTenants } from '../features/monitoring/load.ts';
+import { countOutbox } from '../features/monitoring/queries.ts';
 import { findFaults } from '../features/monitoring/readiness.ts';
 import { Exposition, type Labels } from './exposition.ts';
 
@@ -19,15 +19,15 @@ export async function installationMetrics(context: Context): Promise<string> {
 
 async function readMetrics(context: Context): Promise<Exposition> {
   const page = new Exposition();
-  const measures = await context.store.read((db) => measuresOf(db, ''));
+  const measures = await context.store.read((db) => listMeasures(db, ''));
   page.histogram('chancery_audit_commit_seconds', {}, BUCKETS.commit_time, observed(measures, 'commit_time'));
   const failures = [...counted(measures, 'alert_failures').values()].reduce((sum, count) => sum + count, 0);
   page.add('chancery_alert_send_failures_total', {}, failures);
-  const workers = await context.store.read((db) => context.worker.fellows(db));
+  const workers = await context.store.read((db) => context.worker.peers(db));
   page.add('chancery_workers', {}, workers.filter(({ role }) => role === 'worker').length);
   const faults = await findFaults(context);
   for (const tenant of await watchedTenants(context)) {
-    const load = await loadOf(context, tenant);
+    const load = await measureLoad(context, tenant);
     addLoad(page, tenant, load);
     addCounters(page, tenant, load.measures);
     await addOutbox(page, tenant, context);
@@ -36,7 +36,7 @@ async function readMetrics(context: Context): Promise<Exposition> {
   return page;
 }
 
-function addLoad(page: Exposition, tenant: string, load: Awaited<ReturnType<typeof loadOf>>): void {
+function addLoad(page: Exposition, tenant: string, load: Awaited<ReturnType<typeof measureLoad>>): void {
   for (const state of STATES.filter((state) => !isTerminal(state))) {
     const { age = 0, count = 0 } = load.states.find((open) => open.state === state) ?? {};
     page.add('delivery_job_age_seconds', { tenant, state }, age);
@@ -69,7 +69,7 @@ function addCounters(page: Exposition, tenant: string, measures: MeasureRow[]): 
 }
 
 async function addOutbox(page: Exposition, tenant: string, { store, clock }: Context): Promise<void> {
-  const waiting = await store.read((db) => outboxOf(db, tenant));
+  const waiting = await store.read((db) => countOutbox(db, tenant));
   const now = clock.now();
   for (const channel of ['email', 'webhook']) {
     const { count = 0, createdAt = now } = waiting.find((row) => row.channel === channel) ?? {};

@@ -1,13 +1,13 @@
 import type { AddressInfo, Socket } from 'node:net';
 import type { DestinationStream, Logger } from 'pino';
-import type { OpenOptions, Parts } from '../adapters/parts.ts';
+import type { Adapters, OpenOptions } from '../adapters/open.ts';
 import { openContext } from '../app/open.ts';
 import { work } from '../app/work.ts';
 import { codeOf, UsageError } from '../core/errors.ts';
 import type { Context } from '../engine/context.ts';
-import { startDuties } from '../engine/duty.ts';
-import { enlist } from '../engine/enlist.ts';
 import { checkLimits } from '../engine/limits.ts';
+import { startPeriodicTasks } from '../engine/periodic.ts';
+import { registerWorker } from '../engine/register.ts';
 import { checkTimestampAuthority } from '../engine/signing/authority.ts';
 import { meetsTlsRule } from '../features/delivery/channel.ts';
 import { transportFor } from '../features/delivery/email.ts';
@@ -31,30 +31,30 @@ export interface Service {
 }
 
 /** Starts the API, a worker, or both. Whatever is wrong with the settings is refused first. */
-export async function serve(options: ServeOptions = {}, parts?: Parts): Promise<Service> {
+export async function serve(options: ServeOptions = {}, parts?: Adapters): Promise<Service> {
   const context = await openContext(options, parts, { answersRequests: options.api !== false });
   const log = openLog(context, options.log);
   const stopper = new AbortController();
   const stop = new Promise<void>((resolve) => stopper.signal.addEventListener('abort', () => resolve()));
   async function leave(): Promise<void> {
-    if (isEnlisted) await context.store.write((tx) => context.worker.announce(tx, 0)).catch(() => {});
+    if (isRegistered) await context.store.write((tx) => context.worker.announce(tx, 0)).catch(() => {});
     await context.close();
   }
-  let isEnlisted = false;
+  let isRegistered = false;
   try {
     await checkSettings(context);
     await checkTimestampAuthority(context);
     await checkLimits(context);
-    await enlist(context, options.worker === false ? 'api' : 'worker');
-    isEnlisted = true;
+    await registerWorker(context, options.worker === false ? 'api' : 'worker');
+    isRegistered = true;
     const api = options.api === false ? undefined : await listen(context, log, stopper.signal);
     const onError = failureLog(context, log);
     context.worker.onError = onError;
-    const working = context.worker.whileBeating(() =>
+    const working = context.worker.withHeartbeat(() =>
       options.worker === false ? stop : work(context, { ownUrl: api?.url, stop, onError }),
     );
     working.catch((error) => onError('start', error));
-    const stopChecking = startDuties(context, { own: [findFaults], interval: context.settings.checkInterval });
+    const stopChecking = startPeriodicTasks(context, { own: [findFaults], interval: context.settings.checkInterval });
     log.info({ url: api?.url, worker: options.worker !== false && context.worker.id }, 'started');
 
     const closed = stop.then(async () => {

@@ -10,7 +10,7 @@ import { Refusal } from '../core/refusal.ts';
 import { isLoopback } from '../core/settings/service.ts';
 import type { Settings } from '../core/settings/settings.ts';
 import { guard } from './access.ts';
-import type { App, Site } from './app.ts';
+import type { App, RouteContext } from './app.ts';
 import { allowOrigins } from './cors.ts';
 import { describe } from './openapi.ts';
 import { answerProblem, answerUnreadable, httpError } from './problems.ts';
@@ -43,7 +43,7 @@ const ROUTES = [
 ];
 const IDLE_CONNECTION = 300_000;
 
-export async function buildServer(site: Site, log: FastifyBaseLogger): Promise<App> {
+export async function buildServer(site: RouteContext, log: FastifyBaseLogger): Promise<App> {
   const { settings } = site.context;
   const app = Fastify({
     https: tlsOf(settings),

@@ -2,13 +2,13 @@ import { dirname, resolve } from 'node:path';
 import type { Input } from '../adapters/threads/input.ts';
 import type { SecretRef } from '../core/api/submission.ts';
 import type { Failure } from '../core/errors.ts';
+import { attemptJob } from '../engine/attempt-job.ts';
 import type { Context } from '../engine/context.ts';
 import { resolveSecret } from '../engine/request.ts';
-import { attemptJob } from '../engine/run.ts';
 import { packetKind } from '../kinds/packet/kind.ts';
 import { findPackets, type LocalPacket, type PacketSource } from './files/packets.ts';
 import { runBatch } from './run/batch.ts';
-import { exportArtifacts, meansOf, reexport } from './run/export.ts';
+import { exportArtifacts, localIO, reexport } from './run/export.ts';
 import type { JobResult, RunOptions } from './run/options.ts';
 import type { Run, Task } from './run/run.ts';
 
@@ -58,7 +58,7 @@ function taskFor(run: Run, { file, path, name, packet, paths }: LocalPacket, fol
     },
     attempt: (item) =>
       attemptJob(context, item.job, {
-        ...meansOf(run, item, inputs(), ({ attempt, workspace }) =>
+        ...localIO(run, item, inputs(), ({ attempt, workspace }) =>
           exportArtifacts(run, item, attempt.job, workspace, place),
         ),
         protection,

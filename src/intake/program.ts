@@ -1,11 +1,11 @@
 import { hash } from 'node:crypto';
-import type { Decrypted } from '../adapters/decryptors/engine.ts';
+import type { Decrypted } from '../adapters/decryptors/driver.ts';
 import { runProgram } from '../adapters/system/process.ts';
 import { unlessAborted } from '../core/abort.ts';
 import { JobError, messageOf } from '../core/errors.ts';
 import { variablesNamedBy } from '../core/settings/signers.ts';
 import type { Context } from '../engine/context.ts';
-import type { Loan } from '../kinds/seal/attempt.ts';
+import type { PlaintextHandle } from '../kinds/seal/attempt.ts';
 import type { Document } from './files/documents.ts';
 import type { Plaintext, SealOptions } from './seal-options.ts';
 
@@ -17,7 +17,7 @@ export async function handOver(
   context: Context,
   { onPlaintext, exec, passwordEnv }: SealOptions,
   document: Document,
-  { result, attempt: { job, signal }, workspace: { file, destination } }: Loan,
+  { result, attempt: { job, signal }, workspace: { file, destination } }: PlaintextHandle,
 ): Promise<void> {
   const plaintext: Plaintext = {
     source: document.path,

@@ -1,25 +1,25 @@
 import { join } from 'node:path';
-import { chooseEngines } from '../adapters/decryptors/choose.ts';
+import { chooseDecryptors } from '../adapters/decryptors/choose.ts';
 import type { Workspace } from '../adapters/workspace/workspace.ts';
 import { signatureSchema } from '../core/api/submission.ts';
 import { classify, isOutage, JobError, UsageError } from '../core/errors.ts';
 import { parseWith } from '../core/json.ts';
+import type { JobInput } from '../engine/attempt-io.ts';
+import { attemptJob } from '../engine/attempt-job.ts';
 import type { Context } from '../engine/context.ts';
 import { deletedError, signsPdfs } from '../engine/details.ts';
-import type { Reachable } from '../engine/means.ts';
 import { isDeleted } from '../engine/queries/jobs.ts';
-import { attemptJob } from '../engine/run.ts';
-import { orderSignature } from '../engine/signing/choice.ts';
+import { resolveSignature } from '../engine/signing/choice.ts';
 import { planSeal, reproduceSeal, type SealSetup } from '../kinds/seal/attempt.ts';
 import { sealKind } from '../kinds/seal/kind.ts';
 import type { Seal } from '../kinds/seal/schema.ts';
 import { type Document, findDocuments, type SealInput } from './files/documents.ts';
 import { handOver } from './program.ts';
 import { runBatch } from './run/batch.ts';
-import { draftIn, exportArtifacts, exportFile, meansOf, reexport } from './run/export.ts';
+import { exportArtifacts, exportFile, localIO, reexport, tempFileIn } from './run/export.ts';
 import type { JobResult } from './run/options.ts';
 import type { Item, Run, Task } from './run/run.ts';
-import { patiently } from './run/run.ts';
+import { retryOutages } from './run/run.ts';
 import type { SealOptions } from './seal-options.ts';
 
 /** Seals every document that `inputs` name, and gives their results in order. It settles only after every purge. */
@@ -31,7 +31,7 @@ export function seal(context: Context, inputs: readonly SealInput[], options: Se
     if (exec?.trim() === '') throw new UsageError('--exec was given an empty command.');
     if (options.rerunExec && !hasProgram) throw new UsageError('--rerun-exec needs --exec.');
     const onDisk = needsDisk(context, options);
-    const engines = await chooseEngines(pool, decryptor, settings.outputFormat);
+    const decryptors = await chooseDecryptors(pool, decryptor, settings.outputFormat);
     const request = await checkRequest(run, options);
     const { out, evidence, notice } = run;
     const documents = findDocuments(inputs, {
@@ -43,7 +43,7 @@ export function seal(context: Context, inputs: readonly SealInput[], options: Se
     if (onDisk) root.prepare();
 
     const onWait = () => notice(`Waiting for space in ${root.path}: free some, or lower diskFreePercent.`);
-    const shared = { run, options, hasProgram, request, setup: { engines, onDisk, onWait } };
+    const shared = { run, options, hasProgram, request, setup: { decryptors, onDisk, onWait } };
     const unhurried = decryptor === 'builtin' ? settings.concurrency : 2 * settings.threads;
     return {
       tasks: documents.map((document) => new SealTask(shared, document)),
@@ -74,9 +74,9 @@ async function checkRequest(run: Run, { embed, retention }: SealOptions): Promis
   if (choice)
     await context.signers
       .openAll()
-      .then(() => orderSignature(context, tenant, choice))
+      .then(() => resolveSignature(context, tenant, choice))
       .catch(asMistake('--embed'));
-  await patiently(run, () => context.hooks.choosePolicy(context, tenant, retention)).catch(asMistake('--retention'));
+  await retryOutages(run, () => context.hooks.choosePolicy(context, tenant, retention)).catch(asMistake('--retention'));
   return { embed: choice, retention };
 }
 
@@ -122,10 +122,10 @@ class SealTask implements Task {
 
   attempt(item: Item) {
     const { run, hasProgram } = this.#shared;
-    const means = meansOf(run, item, this.#inputs(item), ({ attempt, workspace }) =>
+    const io = localIO(run, item, this.#inputs(item), ({ attempt, workspace }) =>
       this.#publish(item, attempt.job, workspace),
     );
-    return attemptJob(run.context, item.job, means, planSeal(this.#setup(hasProgram)));
+    return attemptJob(run.context, item.job, io, planSeal(this.#setup(hasProgram)));
   }
 
   reproduce(item: Item) {
@@ -135,18 +135,18 @@ class SealTask implements Task {
     if (!withProgram && (run.out === undefined || item.exported)) return undefined;
     if (isDeleted(item.job, 'artifacts')) return Promise.reject(deletedError(item.job));
     const inputs = this.#inputs(item);
-    const means = {
+    const io = {
       signal: run.signal,
-      draft: draftIn(run),
-      withInputs: <T>(_: AbortSignal, use: (inputs: Reachable[]) => T) => use(inputs),
+      tempFile: tempFileIn(run),
+      withInputs: <T>(_: AbortSignal, use: (inputs: JobInput[]) => T) => use(inputs),
     };
-    return reproduceSeal(run.context, item.job, means, this.#setup(withProgram), async (workspace) => {
+    return reproduceSeal(run.context, item.job, io, this.#setup(withProgram), async (workspace) => {
       item.programRan = true;
       if (run.out !== undefined) await this.#publish(item, item.job, workspace);
     });
   }
 
-  #inputs({ job }: Item): Reachable[] {
+  #inputs({ job }: Item): JobInput[] {
     const { path, id, secrets } = this.#document;
     const input = { path, sha256: job.inputSha256 ?? '', size: job.inputSize, stamp: this.#stamp };
     return [{ input, id, secrets: [...secrets, ...this.#shared.run.secrets] }];
@@ -154,7 +154,9 @@ class SealTask implements Task {
 
   #setup(withProgram: boolean): SealSetup {
     const { setup, run, options } = this.#shared;
-    return withProgram ? { ...setup, program: (loan) => handOver(run.context, options, this.#document, loan) } : setup;
+    return withProgram
+      ? { ...setup, program: (handle) => handOver(run.context, options, this.#document, handle) }
+      : setup;
   }
 
   #place(): string {

@@ -1,12 +1,12 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { DRILL_TENANT } from '../../src/adapters/database/scope.ts';
-import { PARTS } from '../../src/adapters/parts.ts';
+import { ADAPTERS } from '../../src/adapters/open.ts';
 import { drill } from '../../src/app/drill/drill.ts';
 import { localCaller } from '../../src/engine/caller.ts';
-import { Gate } from '../../src/engine/gate.ts';
 import { checkLimits } from '../../src/engine/limits.ts';
 import { unpurgedAttempts } from '../../src/engine/queries/attempts.ts';
 import { quarantine } from '../../src/engine/queries/quarantines.ts';
+import { Semaphore } from '../../src/engine/semaphore.ts';
 import { seal } from '../../src/intake/seal.ts';
 import { OWN_HOOKS } from '../features/delivery/support.ts';
 import { scrape, watched } from '../features/monitoring/support.ts';
@@ -97,7 +97,7 @@ const FAULTS = {
     };
   },
   'admission: [3-6] documents were admitted at once': () => {
-    const open = vi.spyOn(Gate.prototype, 'acquire').mockResolvedValue(() => {});
+    const open = vi.spyOn(Semaphore.prototype, 'acquire').mockResolvedValue(() => {});
     onTestFinished(() => open.mockRestore());
   },
   'rollback_reconciliation: A committed job was left committed': ({ worker, store }) => {
@@ -122,7 +122,7 @@ test.each(Object.entries(FAULTS))('a fault fails its own check alone: %s', async
 
 test('a vault that takes nothing fails the drill', async () => {
   async function openBlobs(config) {
-    const blobs = await PARTS.openBlobs(config);
+    const blobs = await ADAPTERS.openBlobs(config);
     return { ...blobs, files: { ...blobs.files, keep: () => Promise.reject(new Error('Denied.')) } };
   }
   const report = await run(await contextIn(scratch(), { openBlobs }));

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { PARTS } from '../../src/adapters/parts.ts';
+import { ADAPTERS } from '../../src/adapters/open.ts';
 import { reconcileAll } from '../../src/app/reconcile.ts';
 import { localCaller } from '../../src/engine/caller.ts';
 import { seal } from '../../src/intake/seal.ts';
@@ -43,7 +43,7 @@ test('a committed job is finished from the record, without the signer', async ()
   const signer = watchedSigner();
   let writesLeft = Number.POSITIVE_INFINITY;
   async function openStore(config) {
-    const store = await PARTS.openStore(config);
+    const store = await ADAPTERS.openStore(config);
     function write(change) {
       if (signer.calls.length > 0) writesLeft = Math.min(writesLeft, 1);
       return writesLeft-- > 0 ? store.write(change) : Promise.reject(new Error('The store is gone.'));

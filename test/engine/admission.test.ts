@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Gate } from '../../src/engine/gate.ts';
+import { Semaphore } from '../../src/engine/semaphore.ts';
 import { seal } from '../../src/intake/seal.ts';
 import { filesIn, scratch } from '../support/folders.ts';
 import { contextIn, latch, openIn } from '../support/library.ts';
@@ -9,7 +9,7 @@ const passwords = ['secret'];
 const { signal } = new AbortController();
 
 test('a large request is not overtaken by small ones that would fit', async () => {
-  const gate = new Gate(10);
+  const gate = new Semaphore(10);
   const order = [];
   const release = await gate.acquire(5, signal);
   const waiting = [10, 1, 2].map(async (weight) => {
@@ -23,7 +23,7 @@ test('a large request is not overtaken by small ones that would fit', async () =
 });
 
 test('a request that is cancelled stops holding up the line', async () => {
-  const gate = new Gate(10);
+  const gate = new Semaphore(10);
   await gate.acquire(5, signal);
   const stop = new AbortController();
   const [large, small] = [gate.acquire(10, stop.signal), gate.acquire(1, signal)];

@@ -1,9 +1,9 @@
 import { expect, test, vi } from 'vitest';
-import { PARTS } from '../../src/adapters/parts.ts';
+import { ADAPTERS } from '../../src/adapters/open.ts';
 import { jobOperations } from '../../src/app/jobs.ts';
 import { quarantineOperations } from '../../src/app/quarantine.ts';
 import { recordPurge } from '../../src/engine/outcomes.ts';
-import { attemptsOf } from '../../src/engine/queries/attempts.ts';
+import { listAttempts } from '../../src/engine/queries/attempts.ts';
 import { getJob } from '../../src/engine/queries/jobs.ts';
 import { reconcile } from '../../src/engine/reconcile.ts';
 import { JobError } from '../../src/index.ts';
@@ -168,7 +168,7 @@ test('late news of a failed purge quarantines the host, and leaves a purged atte
   const at = scratch();
   const context = await contextIn(at, { clock: manualClock() });
   const [{ jobId }] = await seal(context, [at.write('a.pdf', contract())], { passwords, workspace: 'disk' });
-  const attempt = async () => (await context.store.read((db) => attemptsOf(db, jobId)))[0];
+  const attempt = async () => (await context.store.read((db) => listAttempts(db, jobId)))[0];
   const [row, job] = [await attempt(), await context.store.read((db) => getJob(db, jobId))];
   await context.store.write((tx) => recordPurge(context, tx, { row, job, purgeError: 'EACCES' }));
   expect(await attempt()).toMatchObject({ purgedAt: row.purgedAt, purgeError: 'EACCES' });
@@ -193,7 +193,7 @@ test('a job that committed but could not record its purge is finished from the r
   const signer = watchedSigner();
   let writesLeft = Number.POSITIVE_INFINITY;
   async function openStore(data) {
-    const store = await PARTS.openStore(data);
+    const store = await ADAPTERS.openStore(data);
     const failsAfterCommit = (change) => {
       if (signer.calls.length > 0) writesLeft = Math.min(writesLeft, 1);
       return writesLeft-- > 0 ? store.write(change) : Promise.reject(new Error('The store is gone.'));

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { prepareJobs } from '../../src/engine/draft.ts';
-import { orderSignature } from '../../src/engine/signing/choice.ts';
+import { prepareJobs } from '../../src/engine/prepare.ts';
+import { resolveSignature } from '../../src/engine/signing/choice.ts';
 import { submit } from '../../src/engine/submit.ts';
 import { commandIn } from '../support/command.ts';
 import { filesHolding, scratch, sha256 } from '../support/folders.ts';
@@ -146,7 +146,7 @@ test('a seal replays whatever the defaults have become, and only a signer that i
   const [a, b] = [write(at, 'a'), write(at, 'b')];
   const context = await contextIn(at);
   // The command of format 1 digested the signature that it had chosen.
-  const signature = orderSignature(context, 'default', {});
+  const signature = resolveSignature(context, 'default', {});
   const { seal } = context.kinds;
   const kind = {
     ...seal,

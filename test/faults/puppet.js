@@ -1,6 +1,6 @@
 // A process that runs one job with the built library. Its signers and its passwords are in the test that started it.
 import { on, once } from 'node:events';
-import { PARTS } from '../../dist/adapters/parts.js';
+import { ADAPTERS } from '../../dist/adapters/open.js';
 import { open } from '../../dist/index.js';
 
 const [{ kind, input, options, settings, publicKey, chain, dieAt }] = await once(process, 'message');
@@ -15,14 +15,14 @@ async function ask(name, value) {
 
 /** There are two moments for each transaction that moves this process's job: just before its commit, and just after. */
 function dieAtMoment(moment) {
-  const { openStore } = PARTS;
+  const { openStore } = ADAPTERS;
   const start = Date.now();
   let passed = 0;
   function pass({ moved }) {
     if (moved.some(({ acceptedAt }) => acceptedAt >= start) && ++passed === moment)
       process.kill(process.pid, 'SIGKILL');
   }
-  PARTS.openStore = async (...given) => {
+  ADAPTERS.openStore = async (...given) => {
     const store = await openStore(...given);
     store.watch(pass);
     return { ...store, beforeCommit: (last) => store.beforeCommit((tx) => last(tx).then(() => pass(tx))) };

@@ -1,7 +1,7 @@
 import { cpSync, existsSync, rmSync } from 'node:fs';
 import { setImmediate as turn } from 'node:timers/promises';
 import { DatabaseSync } from '@photostructure/sqlite';
-import { PARTS } from '../../src/adapters/parts.ts';
+import { ADAPTERS } from '../../src/adapters/open.ts';
 import { openContext } from '../../src/app/open.ts';
 import { filesIn, scratch } from '../support/folders.ts';
 import { manualClock } from '../support/library.ts';
@@ -59,8 +59,8 @@ async function wired(injector, clock, options) {
     },
     {
       clock,
-      openStore: async (config) => faultyStore(injector, await PARTS.openStore(config)),
-      openBlobs: async (config) => faultyBlobs(injector, await PARTS.openBlobs(config)),
+      openStore: async (config) => faultyStore(injector, await ADAPTERS.openStore(config)),
+      openBlobs: async (config) => faultyBlobs(injector, await ADAPTERS.openBlobs(config)),
     },
   );
   return { context, seen };

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { ERRANDS } from './errands.ts';
+import { ERRANDS } from './scenarios.ts';
 import { theatre } from './stage.ts';
 
 const injection = await vi.hoisted(() => import('./injection.ts'));

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { readdirSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { PARTS } from '../../src/adapters/parts.ts';
+import { ADAPTERS } from '../../src/adapters/open.ts';
 import { check } from '../faults/checker.ts';
 import { sceneIn } from '../faults/scene.ts';
 import { finished, packetForm } from '../http/fixtures.ts';
@@ -145,7 +145,7 @@ needing('openssl', 'vault')(
     const app = await as('submitter');
     const [signing, sealed] = [latch(), latch()];
     const openBlobs = async (config) => {
-      const blobs = await PARTS.openBlobs(config);
+      const blobs = await ADAPTERS.openBlobs(config);
       async function keep(...args) {
         signing.open();
         await sealed;

@@ -56,7 +56,7 @@ export function pathsIn(at) {
       inputs: sources.map(inputOf),
       look: random.pick(LOOKS),
       signing: signingFor(random),
-      ceilings: { maxPacketPages: 10_000, maxPacketSize: 2 ** 30 },
+      limits: { maxPacketPages: 10_000, maxPacketSize: 2 ** 30 },
       memoryBytes: Number.POSITIVE_INFINITY,
       destination,
       object,

@@ -42,7 +42,7 @@ export const REMOVALS = {
   ],
   lookup: [['engine/queries/jobs.ts', '(earlier && (earlier.heldKey || !resubmit)) || ', '']],
   confirmation: [['adapters/workspace/workspace.ts', 'await confirm?.();', '']],
-  purge: [['adapters/workspace/workspace.ts', 'purgeError: await purge(places)', 'purgeError: undefined']],
+  purge: [['adapters/workspace/workspace.ts', 'purgeError: await purge(tempPaths)', 'purgeError: undefined']],
 };
 /** A write that the fence stops leaves no trace, so it is counted where it happens. */
 const PROBE = [

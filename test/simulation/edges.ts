@@ -80,9 +80,9 @@ export function connectTo({ db, exec }) {
     queue: {
       ...queue,
       // A ticket whose reply is lost would stay handed out, where pg-boss lets its lease lapse.
-      async take(appetite) {
+      async take(capacity) {
         await world.wait('take arrives');
-        const tickets = await queue.take(appetite);
+        const tickets = await queue.take(capacity);
         await world.wait('take returns');
         return tickets;
       },

@@ -15,7 +15,7 @@ export async function install() {
   const send = (kind) => async (sql) => (await db.executeQuery({ sql, parameters: [], query: { kind } })).rows;
   const master = { wrap: async (key) => key.toString('hex'), unwrap: async (text) => Buffer.from(text, 'hex') };
   const keyring = await Keyring.open(
-    { read: database.read, write: (change) => change({ db, noted: [] }) },
+    { read: database.read, write: (change) => change({ db, journalRows: [] }) },
     clock,
     () => master,
   );

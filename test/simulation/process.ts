@@ -2,12 +2,12 @@ import { JOB_SCHEMA_VERSION } from '../../src/adapters/database/scope.ts';
 import { openStore } from '../../src/adapters/database/store.ts';
 import { Vault } from '../../src/adapters/vault/vault.ts';
 import { HOOKS, KINDS } from '../../src/app/registry.ts';
+import { attemptUploaded } from '../../src/engine/attempt-job.ts';
 import { enforceDeadlines } from '../../src/engine/deadlines.ts';
-import { repeat, startDuties } from '../../src/engine/duty.ts';
-import { enlist } from '../../src/engine/enlist.ts';
-import { Gate } from '../../src/engine/gate.ts';
+import { repeat, startPeriodicTasks } from '../../src/engine/periodic.ts';
 import { reconcile } from '../../src/engine/reconcile.ts';
-import { attemptUploaded } from '../../src/engine/run.ts';
+import { registerWorker } from '../../src/engine/register.ts';
+import { Semaphore } from '../../src/engine/semaphore.ts';
 import { Worker } from '../../src/engine/worker.ts';
 import { blobsIn, connectTo, pool } from './edges.ts';
 import { clock, LEASE, world } from './world.ts';
@@ -77,20 +77,20 @@ export class Process {
       hooks: HOOKS,
       vault: new Vault(blobsIn(objects)),
       root: this.host.disk.root,
-      memory: new Gate(settings.memoryBudget),
-      diskLine: new Gate(1),
+      memory: new Semaphore(settings.memoryBudget),
+      diskLine: new Semaphore(1),
     };
     store.watch(watch);
     await reconcile(context);
     await enforceDeadlines(context);
-    await enlist(context, 'worker');
-    await worker.whileBeating(() => this.#serve(context));
+    await registerWorker(context, 'worker');
+    await worker.withHeartbeat(() => this.#serve(context));
   }
 
   /** Stands in for app/work.ts, whose polling would take most of a schedule's time. */
   #serve(context): Promise<never> {
     this.context = context;
-    startDuties(context, {
+    startPeriodicTasks(context, {
       own: [reconcile],
       shared: { deadlines: enforceDeadlines },
       interval: world.between(LEASE / 5, LEASE),

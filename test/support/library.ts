@@ -2,7 +2,7 @@ import { generateKeyPairSync, sign } from 'node:crypto';
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import { PARTS } from '../../src/adapters/parts.ts';
+import { ADAPTERS } from '../../src/adapters/open.ts';
 import { openContext } from '../../src/app/open.ts';
 import { open } from '../../src/index.ts';
 import { backEndOf } from './backend.ts';
@@ -19,7 +19,7 @@ export async function openIn(at, settings = {}, options = {}) {
 /** The wired parts themselves, for tests that replace the clock or wrap the store. */
 export async function contextIn(at, { settings = {}, signer = undefined, ...parts } = {}) {
   const options = { data: at('data'), settings: { ...QUICK, ...backEndOf(at), ...settings }, signer };
-  const context = await openContext(options, { ...PARTS, ...parts });
+  const context = await openContext(options, { ...ADAPTERS, ...parts });
   onTestFinished(() => context.close());
   return context;
 }

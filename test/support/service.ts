@@ -1,5 +1,5 @@
 import { expect, onTestFinished } from 'vitest';
-import { PARTS } from '../../src/adapters/parts.ts';
+import { ADAPTERS } from '../../src/adapters/open.ts';
 import { serve } from '../../src/http/serve.ts';
 import { backEndOf } from './backend.ts';
 import { openIn } from './library.ts';
@@ -54,7 +54,7 @@ export async function serviceIn(at, { settings = {}, parts = {}, ...options } = 
   const log = { write: (line) => void logged.push(line) };
   const service = await serve(
     { data: at('data'), settings: { ...QUICK, ...backEndOf(at), ...settings }, log, ...options },
-    { ...PARTS, ...parts },
+    { ...ADAPTERS, ...parts },
   );
   onTestFinished(() => service.close());
 

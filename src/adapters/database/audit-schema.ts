@@ -12,7 +12,7 @@ export interface TileRow {
 
 export interface LogRow {
   tenant: string;
-  /** Locked under the installation's key, so that it cannot be forged: the newest signed checkpoint. */
+  /** Encrypted under the installation's key, so that it cannot be forged: the newest signed checkpoint. */
   checkpoint: string | null;
   size: number;
   keyId: string | null;
@@ -30,7 +30,7 @@ export interface LayerRow extends Scoped {
   name: string;
   /** The classes that it holds, with commas between them. */
   classes: string;
-  /** Locked under the installation's key. Without one, an operator acknowledges for it. */
+  /** Encrypted under the installation's key. Without one, an operator acknowledges for it. */
   url: string | null;
   addedAt: number;
   removedAt: number | null;
@@ -40,7 +40,7 @@ export interface HoldRow extends Scoped {
   id: string;
   /** Empty for all of the tenant's jobs. */
   jobId: string;
-  /** Locked under the installation's key. */
+  /** Encrypted under the installation's key. */
   reason: string;
   placedAt: number;
   releasedAt: number | null;
@@ -53,11 +53,11 @@ export interface CopyRow extends Scoped {
   class: RetentionClass;
   layer: string;
   sha256: string | null;
-  /** How its layer finds it: an object's or attempt's id; or, locked, a path or a business key. */
+  /** How its layer finds it: an object's or attempt's id; or, encrypted, a path or a business key. */
   place: string | null;
   /** Of an export. */
   hostId: string;
-  /** Locked: the mount point of the volume that an export was written to, unless that is the root. */
+  /** Encrypted: the mount point of the volume that an export was written to, unless that is the root. */
   volume: string | null;
   dueAt: number | null;
   startedAt: number | null;
@@ -70,7 +70,7 @@ export interface CopyRow extends Scoped {
 
 export interface BackupRow {
   id: string;
-  /** Locked under the installation's key. */
+  /** Encrypted under the installation's key. */
   path: string;
   hostId: string;
   createdAt: number;

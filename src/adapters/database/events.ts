@@ -88,19 +88,24 @@ interface Deletion {
   positions: number[];
 }
 
-export interface Deed<Name = Action> extends Partial<Deletion> {
+export interface AuditAction<Name = Action> extends Partial<Deletion> {
   action: Name;
   subject: string | undefined;
   reasonCode?: string | undefined;
 }
 
-export function recordDeed(tx: Transaction, job: Job, deed: Deed, author: Author): void {
-  tx.events.push(eventRow(job, null, deed, author));
+export function recordAction(tx: Transaction, job: Job, auditAction: AuditAction, author: Author): void {
+  tx.events.push(eventRow(job, null, auditAction, author));
 }
 
-export function recordOperation(tx: Transaction, tenant: string, deed: Deed<Operation>, author: Author): void {
+export function recordOperation(
+  tx: Transaction,
+  tenant: string,
+  auditAction: AuditAction<Operation>,
+  author: Author,
+): void {
   const nobody = { id: null, attempt: 0, keyDigest: null, keyId: null, inputSha256: null, resultSha256: null };
-  tx.events.push(eventRow({ ...nobody, ...scopeOf(tenant) }, null, deed, author));
+  tx.events.push(eventRow({ ...nobody, ...scopeOf(tenant) }, null, auditAction, author));
 }
 
 type About = Pick<Job, 'tenant' | 'schemaVersion' | 'attempt' | 'keyId' | 'inputSha256' | 'resultSha256'> &
@@ -111,13 +116,13 @@ type About = Pick<Job, 'tenant' | 'schemaVersion' | 'attempt' | 'keyId' | 'input
 export function eventRow(
   job: About,
   from: State | null,
-  step: Step | Deed<Action | Operation>,
+  step: Step | AuditAction<Action | Operation>,
   { actor, now }: Author,
 ): EventRow {
-  const deed = 'action' in step ? step : undefined;
+  const auditAction = 'action' in step ? step : undefined;
   const transition = 'to' in step ? step : undefined;
   const event: AuditEvent = {
-    action: deed?.action,
+    action: auditAction?.action,
     actor,
     algorithm: job.keyId === null ? null : 'ed25519',
     attempt: job.attempt,
@@ -127,14 +132,14 @@ export function eventRow(
     inputSha256: job.inputSha256,
     jobId: job.id,
     keyId: job.keyId,
-    layer: deed?.layer,
+    layer: auditAction?.layer,
     outputSha256: job.resultSha256,
-    policy: transition && from === null ? job.policy : deed?.policy,
-    positions: deed?.positions,
+    policy: transition && from === null ? job.policy : auditAction?.policy,
+    positions: auditAction?.positions,
     reasonCode: step.reasonCode ?? null,
-    retentionClass: deed?.retentionClass,
+    retentionClass: auditAction?.retentionClass,
     schemaVersion: job.schemaVersion,
-    subject: deed?.subject,
+    subject: auditAction?.subject,
     tenant: job.tenant,
     time: new Date(transition?.at ?? now).toISOString(),
     to: transition?.to ?? null,
@@ -153,12 +158,12 @@ export function eventsAfter(db: Db, tenant: string, sequence: number, limit: num
     .execute();
 }
 
-export function eventRowsOf(db: Db, jobId: string) {
+export function listEventRows(db: Db, jobId: string) {
   return db.selectFrom('events').select(['position', 'body']).where('jobId', '=', jobId).orderBy('position').execute();
 }
 
-export async function eventsOf(db: Db, jobId: string): Promise<AuditEvent[]> {
-  return (await eventRowsOf(db, jobId)).map(({ body }) => JSON.parse(body));
+export async function listEvents(db: Db, jobId: string): Promise<AuditEvent[]> {
+  return (await listEventRows(db, jobId)).map(({ body }) => JSON.parse(body));
 }
 
 /** The database allows this only once the job is marked. */

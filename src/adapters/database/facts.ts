@@ -15,7 +15,7 @@ type Fact =
   | 'probedAt'
   | (typeof LASTING_FACTS)[number];
 
-export async function factOf(db: Db, name: Fact): Promise<string | undefined> {
+export async function getFact(db: Db, name: Fact): Promise<string | undefined> {
   return (await select(db, 'facts', { name }))[0]?.value;
 }
 

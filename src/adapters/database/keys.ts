@@ -6,18 +6,21 @@ export function listKeys(db: Db): Promise<KeyRow[]> {
 }
 
 /** Gives all keys. Where another process was first, its keys stand. */
-export async function addKeys({ db, noted }: Transaction, keys: KeyRow[]): Promise<KeyRow[]> {
+export async function addKeys({ db, journalRows }: Transaction, keys: KeyRow[]): Promise<KeyRow[]> {
   await db
     .insertInto('keys')
     .values(keys)
     .onConflict((conflict) => conflict.doNothing())
     .execute();
-  for (const { purpose, generation } of keys) noted.push(['keys', { purpose, generation }]);
+  for (const { purpose, generation } of keys) journalRows.push(['keys', { purpose, generation }]);
   return listKeys(db);
 }
 
-export async function rewrapKey({ db, noted }: Transaction, { purpose, generation, wrapped }: KeyRow): Promise<void> {
-  noted.push(['keys', { purpose, generation }]);
+export async function rewrapKey(
+  { db, journalRows }: Transaction,
+  { purpose, generation, wrapped }: KeyRow,
+): Promise<void> {
+  journalRows.push(['keys', { purpose, generation }]);
   await db
     .updateTable('keys')
     .set({ wrapped })

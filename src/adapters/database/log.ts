@@ -113,10 +113,10 @@ export async function* hashesAt(db: Db, tenant: string, level: number): AsyncGen
   }
 }
 
-export const logsOf = (db: Db): Promise<LogRow[]> => db.selectFrom('logs').selectAll().orderBy('tenant').execute();
+export const listLogs = (db: Db): Promise<LogRow[]> => db.selectFrom('logs').selectAll().orderBy('tenant').execute();
 
-export async function tenantsOf(db: Db): Promise<string[]> {
-  return (await logsOf(db)).map(({ tenant }) => tenant);
+export async function listTenants(db: Db): Promise<string[]> {
+  return (await listLogs(db)).map(({ tenant }) => tenant);
 }
 
 /** Unless a later one is stored already. */

@@ -14,7 +14,7 @@ export interface MeasureRow {
   value: number;
 }
 
-export type Occurrence = [tenant: string, name: CounterName, label: string];
+export type CounterIncrement = [tenant: string, name: CounterName, label: string];
 
 export interface SampleRow {
   tenant: string;
@@ -44,7 +44,7 @@ export async function putMeasures(db: Db, how: 'add' | 'set', rows: MeasureRow[]
   }
 }
 
-export function measuresOf(db: Db, tenant: string): Promise<MeasureRow[]> {
+export function listMeasures(db: Db, tenant: string): Promise<MeasureRow[]> {
   return db.selectFrom('measures').selectAll().where('tenant', '=', tenant).execute();
 }
 

@@ -3,7 +3,7 @@ import type { Db } from './database.ts';
 import type { Job, WorkerRow } from './schema.ts';
 
 /** A job that a worker has been handed. Its claim still decides whether the worker gets it. */
-export interface Ticket {
+export interface QueuedJob {
   job: Job;
   /** Called when the worker has done with it. A job that is still as it was will be handed out again. */
   done(): Promise<void>;
@@ -14,7 +14,7 @@ interface Capacity extends Pick<WorkerRow, 'schemaVersion' | 'memoryBudget' | 'd
   diskKinds: Job['kind'][];
 }
 
-export interface Appetite extends Capacity {
+export interface WorkerCapacity extends Capacity {
   count: number;
   now: number;
 }
@@ -23,9 +23,9 @@ export interface Queue {
   /** Called in the transaction that moved the jobs. */
   enqueue(db: Db, moved: Job[]): Promise<void>;
   /** Uploaded jobs that are due and that fit. Tenants take turns, and each one's nearest deadline comes first. */
-  take(appetite: Appetite): Promise<Ticket[]>;
-  /** Runs `duty`, unless another process is running it, or has done so within `interval`. */
-  alone(name: string, interval: number, duty: () => Promise<unknown>): Promise<void>;
+  take(capacity: WorkerCapacity): Promise<QueuedJob[]>;
+  /** Runs `task`, unless another process is running it, or has done so within `interval`. */
+  alone(name: string, interval: number, task: () => Promise<unknown>): Promise<void>;
 }
 
 /** A seal's result is about as large as its input; it grows only where binary strings are written in hexadecimal. */

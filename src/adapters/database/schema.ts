@@ -27,11 +27,11 @@ export interface Job extends Scoped {
   contentDigest: string | null;
   /** The job of the packet that this one corrects. */
   supersedes: string | null;
-  /** Locked under the working key: what is to be made. */
+  /** Encrypted under the working key: what is to be made. */
   order: string | null;
-  /** Locked under the working key: what was uploaded. A job that has it can be claimed by any worker. */
+  /** Encrypted under the working key: what was uploaded. A job that has it can be claimed by any worker. */
   request: string | null;
-  /** Locked under the working key: the passwords that came with it. The commit or rejection destroys them. */
+  /** Encrypted under the working key: the passwords that came with it. The commit or rejection destroys them. */
   secrets: string | null;
   /** What an upload is expected to need, or what an earlier attempt found that it needs. */
   memoryBytes: number;
@@ -42,9 +42,9 @@ export interface Job extends Scoped {
   resultSha256: string | null;
   keyId: string | null;
   errorClass: ErrorClass | null;
-  /** Locked. */
+  /** Encrypted. */
   reason: string | null;
-  /** Locked JSON: the file's path and the caller's id. */
+  /** Encrypted JSON: the file's path and the caller's id. */
   details: string;
   wrappedKey: string;
   /** For inputs and intermediates. Null if the job has none, or no longer. */
@@ -72,18 +72,18 @@ export interface AttemptRow extends Scoped {
   number: number | null;
   epoch: number;
   workerId: string;
-  /** Only a process of this host can reach its places. */
+  /** Only a process of this host can reach its temporary paths. */
   hostId: string;
   startedAt: number;
   leaseUntil: number;
   memoryBytes: number;
   diskBytes: number;
   directory: string | null;
-  /** Locked: the temporary name of an export. */
+  /** Encrypted: the temporary name of an export. */
   draft: string | null;
   endedAt: number | null;
   errorClass: ErrorClass | null;
-  /** Locked. */
+  /** Encrypted. */
   reason: string | null;
   /** The code of the last failed purge. It stays once a later one succeeds. */
   purgeError: string | null;
@@ -98,7 +98,7 @@ export interface SignerCall extends Scoped {
   attempt: number;
   keyId: string;
   idempotencyKey: string;
-  /** The exact text that is signed. A packet's is locked, since it names files. It is emptied when the job's events expire. */
+  /** The exact text that is signed. A packet's is encrypted, since it names files. It is emptied when the job's events expire. */
   statement: string;
   calledAt: number;
 }
@@ -137,7 +137,7 @@ export interface ObjectRow extends Scoped {
 export interface OutputsRow extends Scoped {
   jobId: string;
   objectId: string;
-  /** Both are locked under the artifact key. */
+  /** Both are encrypted under the artifact key. */
   description: string;
   tails: string;
 }

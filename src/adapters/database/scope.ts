@@ -1,4 +1,4 @@
-/** Times are milliseconds since the epoch. A "locked" column is encrypted, under its job's key unless it says otherwise. */
+/** Times are milliseconds since the epoch. An encrypted column is under its job's key unless it says otherwise. */
 export interface Scoped {
   tenant: string;
   schemaVersion: number;

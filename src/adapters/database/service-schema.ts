@@ -4,7 +4,7 @@ import type { Scoped } from './scope.ts';
 export interface TokenRow extends Scoped {
   id: string;
   role: Role;
-  /** Locked under the installation's key. */
+  /** Encrypted under the installation's key. */
   label: string | null;
   /** The token's SHA-256. */
   hash: string;
@@ -17,7 +17,7 @@ export interface GrantRow extends Scoped {
   id: string;
   jobId: string;
   tokenId: string;
-  /** Locked. */
+  /** Encrypted. */
   reason: string;
   createdAt: number;
   expiresAt: number;
@@ -44,14 +44,14 @@ export interface BatchItemRow extends Scoped {
   position: number;
   /** For a conflict, the job that holds the key. */
   jobId: string;
-  /** Locked under that job's key. */
+  /** Encrypted under that job's key. */
   name: string;
   outcome: 'accepted' | 'replayed' | 'conflict';
 }
 
 export interface EndpointRow extends Scoped {
   id: string;
-  /** Locked under the installation's key: its URL and its secret. */
+  /** Encrypted under the installation's key: its URL and its secret. */
   target: string;
   createdAt: number;
   removedAt: number | null;
@@ -64,7 +64,7 @@ export interface DeliveryRow extends Scoped {
   channel: 'email' | 'webhook';
   /** Messages for one server share a lane, so that a dead server holds back only its own. */
   lane: string;
-  /** Locked. Null for an outcome. */
+  /** Encrypted. Null for an outcome. */
   recipient: string | null;
   endpointId: string | null;
   /** 1 if the job is not delivered without it. */

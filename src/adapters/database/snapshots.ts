@@ -24,7 +24,12 @@ export async function putSnapshot(db: Db, row: SnapshotRow): Promise<void> {
 }
 
 /** Newest first. */
-export function snapshotsOf(db: Db, tenant: string, kind: SnapshotRow['kind'], limit: number): Promise<SnapshotRow[]> {
+export function listSnapshots(
+  db: Db,
+  tenant: string,
+  kind: SnapshotRow['kind'],
+  limit: number,
+): Promise<SnapshotRow[]> {
   const snapshots = db.selectFrom('snapshots').selectAll().where('tenant', '=', tenant).where('kind', '=', kind);
   return snapshots.orderBy('createdAt', 'desc').orderBy('id', 'desc').limit(limit).execute();
 }

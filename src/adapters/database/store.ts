@@ -1,7 +1,7 @@
 import { isOutage } from '../../core/errors.ts';
 import type { Database, Db } from './database.ts';
 import { appendEvents } from './log.ts';
-import type { Occurrence } from './measures.ts';
+import type { CounterIncrement } from './measures.ts';
 import { migrate } from './migrate.ts';
 import type { EventRow, Job } from './schema.ts';
 import type { Row, Table } from './tables.ts';
@@ -15,9 +15,9 @@ export interface Transaction {
   /** The jobs whose state it has changed, as they were after each change. */
   moved: Job[];
   /** The rows that it changed and that the journal must have, besides those of its events' jobs. */
-  noted: [table: Table, key: Row][];
+  journalRows: [table: Table, key: Row][];
   /** For the metrics: what happened, and left no event. */
-  counted: Occurrence[];
+  counted: CounterIncrement[];
 }
 
 export interface Committed extends Omit<Transaction, 'db'> {
@@ -80,7 +80,7 @@ export async function openStore(database: Database, pacing: Pacing = {}): Promis
 
   /** Gives the outage of the store itself, if it met one. */
   async function commit(group: Write[]): Promise<unknown> {
-    const record: Omit<Transaction, 'db'> = { events: [], moved: [], noted: [], counted: [] };
+    const record: Omit<Transaction, 'db'> = { events: [], moved: [], journalRows: [], counted: [] };
     const start = performance.now();
     let isChanging = false;
     try {

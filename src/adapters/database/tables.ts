@@ -47,7 +47,7 @@ export const TABLES = Object.keys(KEYS) as Table[];
 
 const PAGE = 512;
 
-export async function* pagesOf(db: Db, table: Table): AsyncGenerator<Row[]> {
+export async function* readPages(db: Db, table: Table): AsyncGenerator<Row[]> {
   const key: string[] = KEYS[table];
   const columns = sql.join(key.map((column) => sql.id(column)));
   for (let last: Row | undefined; ; ) {
@@ -78,9 +78,13 @@ export async function putRows<Name extends Table>(db: Db, table: Name, rows: Tab
 }
 
 /** The same for one row that a restore must not lose. */
-export async function putNoted<Name extends Table>(tx: Transaction, table: Name, row: Tables[Name]): Promise<void> {
+export async function putJournalled<Name extends Table>(
+  tx: Transaction,
+  table: Name,
+  row: Tables[Name],
+): Promise<void> {
   await putRows(tx.db, table, [row]);
-  tx.noted.push([table, Object.fromEntries(KEYS[table].map((column) => [column, row[column]]))]);
+  tx.journalRows.push([table, Object.fromEntries(KEYS[table].map((column) => [column, row[column]]))]);
 }
 
 /** Makes new events follow those that were loaded. */
@@ -90,9 +94,9 @@ export async function resumeSequence(db: Db, kind: Database['kind']): Promise<vo
 }
 
 /** A digest that does not depend on the rows' order, which collations differ on. */
-export async function tallyOf(db: Db, table: Table): Promise<{ rows: number; digest: bigint }> {
+export async function tallyTable(db: Db, table: Table): Promise<{ rows: number; digest: bigint }> {
   const tally = { rows: 0, digest: 0n };
-  for await (const page of pagesOf(db, table)) {
+  for await (const page of readPages(db, table)) {
     tally.rows += page.length;
     for (const row of page) tally.digest += BigInt(`0x${hash('sha256', canonicalize({ ...row }) ?? '')}`);
   }

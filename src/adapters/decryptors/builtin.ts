@@ -1,10 +1,10 @@
 import type { Pool } from '../threads/pool.ts';
-import type { Engine } from './engine.ts';
+import type { DecryptorDriver } from './driver.ts';
 
 /** A thread's buffers, which do not grow with the file. */
 export const streamingMemory = (size: number): number => Math.min(size, 4 * 2 ** 20) + 2 ** 19;
 
-export function builtinEngine(pool: Pool, outputFormat: string, { wasSealed = false } = {}): Engine {
+export function builtinDriver(pool: Pool, outputFormat: string, { wasSealed = false } = {}): DecryptorDriver {
   // A supplier's files come together, so the password that opened the last one is tried first.
   let lastMatch = 0;
   return {

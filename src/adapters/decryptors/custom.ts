@@ -4,15 +4,15 @@ import { unlessAborted } from '../../core/abort.ts';
 import { changed } from '../threads/input.ts';
 import { outputTo } from '../threads/output.ts';
 import type { Pool } from '../threads/pool.ts';
-import type { Engine, Recipe } from './engine.ts';
+import type { DecryptorDriver, DecryptorVersion } from './driver.ts';
 
 /** Your own decryptor. The same input must always give the same bytes under one `outputFormat`. */
-export interface Decryptor extends Recipe {
+export interface Decryptor extends DecryptorVersion {
   /** Gives the decrypted PDF. Chancery zeroes the returned bytes once it has used them. */
   decrypt(request: { bytes: Buffer; passwords: readonly string[]; signal: AbortSignal }): Promise<Uint8Array>;
 }
 
-export function customEngine(pool: Pool, decryptor: Decryptor): Engine {
+export function customDriver(pool: Pool, decryptor: Decryptor): DecryptorDriver {
   return {
     memoryFor: (size) => 3 * size,
     async decrypt({ input, passwords, destination, signal }) {

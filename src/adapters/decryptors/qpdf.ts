@@ -5,7 +5,7 @@ import { changed } from '../threads/input.ts';
 import { outputTo } from '../threads/output.ts';
 import { outOfTime, type Pool } from '../threads/pool.ts';
 import { streamingMemory } from './builtin.ts';
-import type { DecryptRequest, Engine } from './engine.ts';
+import type { DecryptorDriver, DecryptRequest } from './driver.ts';
 
 const ARGUMENTS = [
   '--decrypt',
@@ -21,7 +21,7 @@ const GARBLED: Record<Subtlety, string> = {
 };
 
 /** The system's qpdf. Password and result travel by pipes. `builtin` copies files that are not encrypted. */
-export async function qpdfEngine(pool: Pool, builtin: Engine): Promise<Engine> {
+export async function qpdfDriver(pool: Pool, builtin: DecryptorDriver): Promise<DecryptorDriver> {
   const outputFormat = await qpdfVersion();
   return {
     memoryFor: (size) => streamingMemory(size) + 32 * 2 ** 20,

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { codeOf, type ErrorClass, JobError, messageOf, UsageError } from '../../core/errors.ts';
-import type { VaultServerConfig } from '../../core/settings/signers.ts';
+import type { HashicorpConfig } from '../../core/settings/signers.ts';
 import { readCredential } from '../system/credential.ts';
 
 const TIME_LIMIT_MS = 30_000;
@@ -13,7 +13,7 @@ const NO_CONTENT = 204;
 
 const membersSchema = z.record(z.string(), z.unknown());
 
-export interface VaultRequest<Data> {
+export interface HashicorpRequest<Data> {
   /** What follows `/v1/`. */
   path: string;
   /** Makes it a POST. */
@@ -27,7 +27,7 @@ export interface VaultRequest<Data> {
   signal?: AbortSignal | undefined;
 }
 
-export class VaultRefusal extends JobError {
+export class HashicorpRefusal extends JobError {
   readonly status: number;
 
   constructor(errorClass: ErrorClass, reason: string, status: number) {
@@ -37,10 +37,10 @@ export class VaultRefusal extends JobError {
 }
 
 /** A HashiCorp Vault server. An outage or a refused token is thrown as `unavailable`, and a wrong request as `internal`. */
-export interface VaultClient {
+export interface HashicorpClient {
   /** The setting on whose behalf it asks, for errors. */
   readonly setting: string;
-  ask<Data>(request: VaultRequest<Data>): Promise<Data>;
+  ask<Data>(request: HashicorpRequest<Data>): Promise<Data>;
 }
 
 interface Answer {
@@ -48,7 +48,7 @@ interface Answer {
   text: string;
 }
 
-export function vaultClient(setting: string, server: VaultServerConfig | undefined): VaultClient {
+export function hashicorpClient(setting: string, server: HashicorpConfig | undefined): HashicorpClient {
   if (!server) throw new UsageError(`${setting} is kept in Vault, but vaultServer is not set. Give its url and token.`);
   readToken(server);
   return {
@@ -69,7 +69,7 @@ export function vaultClient(setting: string, server: VaultServerConfig | undefin
   };
 }
 
-function readToken(server: VaultServerConfig): string {
+function readToken(server: HashicorpConfig): string {
   const { setting, value = '' } = readCredential('vaultServer', 'token', server);
   // fetch would quote an unfit header in its error.
   if (!/^[!-~]+$/.test(value.trim())) throw new UsageError(`${setting}: it does not hold a Vault token.`);
@@ -77,7 +77,7 @@ function readToken(server: VaultServerConfig): string {
 }
 
 /** An agent replaces the file as it renews the token, and may be caught halfway. */
-export function currentToken(server: VaultServerConfig): string {
+export function currentToken(server: HashicorpConfig): string {
   try {
     return readToken(server);
   } catch (error) {
@@ -85,7 +85,7 @@ export function currentToken(server: VaultServerConfig): string {
   }
 }
 
-async function send(server: VaultServerConfig, token: string, request: VaultRequest<unknown>): Promise<Answer> {
+async function send(server: HashicorpConfig, token: string, request: HashicorpRequest<unknown>): Promise<Answer> {
   const { path, body, signal, timeLimit = TIME_LIMIT_MS } = request;
   const url = `${server.url.replace(/\/+$/, '')}/v1/${path.split('/').map(encodeURIComponent).join('/')}`;
   const limit = new AbortController();
@@ -112,7 +112,7 @@ async function send(server: VaultServerConfig, token: string, request: VaultRequ
   }
 }
 
-function unreachable(setting: string, { url }: VaultServerConfig, error: unknown): JobError {
+function unreachable(setting: string, { url }: HashicorpConfig, error: unknown): JobError {
   const why = error instanceof TypeError ? codeOf(error.cause) : 'no answer in time';
   return new JobError(
     'unavailable',
@@ -125,7 +125,7 @@ function refusal(setting: string, path: string, answer: Answer, token: string): 
   const errors = z.object({ errors: z.array(z.string()) }).safeParse(jsonIn(answer)).data?.errors ?? [];
   const words = [status, ...errors].join(' ').replaceAll(token, '…').replace(/\s+/g, ' ').trim().slice(0, 200);
   const fail = (errorClass: 'unavailable' | 'internal', advice: string) =>
-    new VaultRefusal(errorClass, `${setting}: Vault answered "${words}" for ${path}. ${advice}`, status);
+    new HashicorpRefusal(errorClass, `${setting}: Vault answered "${words}" for ${path}. ${advice}`, status);
   if (status >= 500 || PASSING_STATUSES.includes(status))
     return fail('unavailable', 'Check that it is up and unsealed.');
   if (status >= 300 && status < 400) {

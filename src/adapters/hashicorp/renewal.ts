@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { sleep, systemClock } from '../../core/clock.ts';
-import type { VaultServerConfig } from '../../core/settings/signers.ts';
-import { currentToken, VaultRefusal, vaultClient } from './client.ts';
+import type { HashicorpConfig } from '../../core/settings/signers.ts';
+import { currentToken, HashicorpRefusal, hashicorpClient } from './client.ts';
 
 /** How soon a replaced token is noticed, and a renewal that met an outage is tried again. */
 const POLL_MS = 1000;
@@ -15,13 +15,13 @@ const leaseSchema = z.object({ lease_duration: z.number() });
  * Renews the token at once, and then after each third of its lease, until the returned function is called. An idle
  * process needs that most. A failure is left for the token's users to meet and report.
  */
-export function renewToken(server: VaultServerConfig | undefined): () => void {
+export function renewToken(server: HashicorpConfig | undefined): () => void {
   const stop = new AbortController();
   if (server) void keepRenewing(server, stop.signal);
   return () => stop.abort();
 }
 
-async function keepRenewing(server: VaultServerConfig, signal: AbortSignal): Promise<void> {
+async function keepRenewing(server: HashicorpConfig, signal: AbortSignal): Promise<void> {
   // Vault counts a lease in real time. The timer must not keep a finished command alive.
   const clock = {
     ...systemClock,
@@ -42,13 +42,13 @@ async function keepRenewing(server: VaultServerConfig, signal: AbortSignal): Pro
 }
 
 /** Gives the milliseconds until it is due again. */
-async function renew(server: VaultServerConfig, signal: AbortSignal): Promise<number> {
+async function renew(server: HashicorpConfig, signal: AbortSignal): Promise<number> {
   const request = { path: 'auth/token/renew-self', body: {}, part: 'auth' as const, timeLimit: TIME_LIMIT_MS, signal };
   try {
-    const { lease_duration } = await vaultClient('vaultServer', server).ask({ ...request, expect: leaseSchema });
+    const { lease_duration } = await hashicorpClient('vaultServer', server).ask({ ...request, expect: leaseSchema });
     return (lease_duration * 1000) / 3;
   } catch (error) {
-    if (error instanceof VaultRefusal && [400, 403].includes(error.status)) return AFTER_REFUSAL_MS;
+    if (error instanceof HashicorpRefusal && [400, 403].includes(error.status)) return AFTER_REFUSAL_MS;
     throw error;
   }
 }

@@ -1,7 +1,7 @@
 import { createHash, createPublicKey, type KeyObject } from 'node:crypto';
 import * as z from 'zod';
 import type { Algorithm } from '../../core/pki/algorithm.ts';
-import { PROBE_LIMIT_MS, type VaultClient, VaultRefusal } from './client.ts';
+import { type HashicorpClient, HashicorpRefusal, PROBE_LIMIT_MS } from './client.ts';
 
 interface TransitKey {
   mount: string;
@@ -23,8 +23,8 @@ const keySchema = z.object({
 const signatureSchema = z.object({ signature: z.string() });
 
 /** Empty unless the key is RSA or ECDSA, whose public halves Vault gives as PEM. */
-export async function versionsOf(
-  vault: VaultClient,
+export async function fetchVersions(
+  vault: HashicorpClient,
   { mount, key }: TransitKey,
   timeLimit?: number,
 ): Promise<KeyVersion[]> {
@@ -41,16 +41,16 @@ export async function versionsOf(
 }
 
 /** Vault checks the token's right before it finds that a batch is empty, so this signs nothing, and needs no other right. */
-export async function checkRightToSign(vault: VaultClient, { mount, key }: TransitKey): Promise<void> {
+export async function checkRightToSign(vault: HashicorpClient, { mount, key }: TransitKey): Promise<void> {
   const request = { path: `${mount}/sign/${key}`, body: { batch_input: [] }, timeLimit: PROBE_LIMIT_MS };
   await vault.ask({ ...request, expect: z.unknown() }).catch((error) => {
-    if (!(error instanceof VaultRefusal && error.status === 400)) throw error;
+    if (!(error instanceof HashicorpRefusal && error.status === 400)) throw error;
   });
 }
 
 /** Only the digest of `bytes` is sent. */
 export async function transitSign(
-  vault: VaultClient,
+  vault: HashicorpClient,
   { mount, key, version, hash }: TransitKey & Pick<Algorithm, 'hash'> & { version: number },
   bytes: Buffer,
   signal: AbortSignal,

@@ -1,19 +1,19 @@
 import { createHmac, generateKeyPairSync } from 'node:crypto';
 import type { Clock } from '../../core/clock.ts';
-import { lock, random, unlock } from '../../core/encryption.ts';
+import { decrypt, encrypt, random } from '../../core/encryption.ts';
 import { JobError, UsageError } from '../../core/errors.ts';
 import { addKeys, listKeys } from '../database/keys.ts';
 import type { KeyRow } from '../database/schema.ts';
 import type { Store, Transaction } from '../database/store.ts';
 import type { Master } from './master.ts';
 
-interface Locker {
-  lock(text: string): string;
-  unlock(box: string): string;
+interface Cipher {
+  encrypt(text: string): string;
+  decrypt(box: string): string;
 }
 
-/** Locks and unlocks what one job keeps in one retention class. Destroying the key destroys all of that. */
-export interface JobKey extends Locker {
+/** Encrypts and decrypts what one job keeps in one retention class. Destroying the key destroys all of that. */
+export interface JobKey extends Cipher {
   bytes: Buffer;
   wrapped: string;
 }
@@ -25,8 +25,8 @@ const RECENT_KEYS = 2048;
 export const newEvidenceKey = (): Buffer =>
   generateKeyPairSync('ed25519').privateKey.export({ type: 'pkcs8', format: 'der' });
 
-function lockerOf(key: Buffer, context: string): Locker {
-  return { lock: (text) => lock(key, text, context), unlock: (box) => unlock(key, box, context).toString() };
+function newCipher(key: Buffer, context: string): Cipher {
+  return { encrypt: (text) => encrypt(key, text, context), decrypt: (box) => decrypt(key, box, context).toString() };
 }
 
 /** The installation's keys, which the master key wraps. One of them, `wrapping`, wraps the jobs' keys in turn. */
@@ -112,14 +112,14 @@ export class Keyring {
   }
 
   /** For a record that belongs to no job. */
-  lockerFor(recordId: string): Locker {
-    return lockerOf(this.derived('records'), recordId);
+  cipherFor(recordId: string): Cipher {
+    return newCipher(this.derived('records'), recordId);
   }
 
   newJobKey(jobId: string, bytes = random(32)): JobKey {
     const now = this.#clock.now();
     const generation = this.#known('wrapping').findLastIndex(({ activeFrom }) => activeFrom <= now) + 1;
-    return this.#remember(jobId, bytes, `${generation}.${lock(this.#key('wrapping', generation), bytes, jobId)}`);
+    return this.#remember(jobId, bytes, `${generation}.${encrypt(this.#key('wrapping', generation), bytes, jobId)}`);
   }
 
   /** The key of the job's record, or another of its keys. */
@@ -127,11 +127,11 @@ export class Keyring {
     const known = this.#recent.get(id + wrapped);
     if (known) return known;
     const [generation, box = ''] = wrapped.split('.');
-    return this.#remember(id, unlock(this.#key('wrapping', Number(generation)), box, id), wrapped);
+    return this.#remember(id, decrypt(this.#key('wrapping', Number(generation)), box, id), wrapped);
   }
 
   #remember(jobId: string, bytes: Buffer, wrapped: string): JobKey {
-    const key = { bytes, wrapped, ...lockerOf(bytes, jobId) };
+    const key = { bytes, wrapped, ...newCipher(bytes, jobId) };
     if (this.#recent.size >= RECENT_KEYS) this.#recent.clear();
     this.#recent.set(jobId + wrapped, key);
     return key;

@@ -15,7 +15,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { lock, unlock } from '../../core/encryption.ts';
+import { decrypt, encrypt } from '../../core/encryption.ts';
 import { codeOf, UsageError } from '../../core/errors.ts';
 import { readText } from '../system/files.ts';
 
@@ -46,7 +46,7 @@ const digestOf = (key: Buffer) => hash('sha256', key);
 
 function tryUnlock(key: Buffer, { wrapped, purpose }: Wrapped): Buffer | undefined {
   try {
-    return unlock(key, wrapped, purpose);
+    return decrypt(key, wrapped, purpose);
   } catch {
     return undefined;
   }
@@ -67,7 +67,7 @@ export function fileMaster(path: string, create: boolean): Master {
   };
   const areUnder = (key: Buffer, stored: Wrapped[]) => stored.every((box) => tryUnlock(key, box));
   return {
-    wrap: async (key, purpose) => lock(keys()[0], key, purpose),
+    wrap: async (key, purpose) => encrypt(keys()[0], key, purpose),
     async unwrap(wrapped, purpose) {
       if (isTransitBox(wrapped))
         throw new UsageError('The master key of this installation is in Vault. Set masterKeyTransit.');
@@ -95,36 +95,36 @@ export function fileMaster(path: string, create: boolean): Master {
 }
 
 /** Keeps the file's owner and group, so that a command run as root does not lock the service out. */
-function replace(draft: string, path: string): void {
+function replace(tempFile: string, path: string): void {
   const { uid, gid, mode } = statSync(path);
   try {
-    chownSync(draft, uid, gid);
-    chmodSync(draft, mode & 0o640);
+    chownSync(tempFile, uid, gid);
+    chmodSync(tempFile, mode & 0o640);
   } catch {
     // Whoever may not give it away keeps it private.
   }
-  // The drafts of killed processes hold keys too.
+  // The temporary files of killed processes hold keys too.
   for (const name of readdirSync(dirname(path))) {
     const other = join(dirname(path), name);
-    if (other !== draft && name.replace(DRAFT_SUFFIX, '/') === `${basename(path)}/`) rmSync(other, { force: true });
+    if (other !== tempFile && name.replace(DRAFT_SUFFIX, '/') === `${basename(path)}/`) rmSync(other, { force: true });
   }
-  renameSync(draft, path);
+  renameSync(tempFile, path);
 }
 
 /** The file appears whole or not at all. Placed by a link, of two processes that race, one wins. */
-function write(path: string, keys: Buffer[], place: (draft: string, path: string) => void): void {
-  const draft = `${path}.${randomUUID()}`;
+function write(path: string, keys: Buffer[], place: (tempFile: string, path: string) => void): void {
+  const tempFile = `${path}.${randomUUID()}`;
   try {
-    writeFileSync(draft, keys.map((key) => `${key.toString('hex')}\n`).join(''), {
+    writeFileSync(tempFile, keys.map((key) => `${key.toString('hex')}\n`).join(''), {
       flag: 'wx',
       mode: 0o600,
       flush: true,
     });
-    place(draft, path);
+    place(tempFile, path);
   } catch (error) {
     if (codeOf(error) !== 'EEXIST') throw new UsageError(`masterKeyFile: cannot write ${path} (${codeOf(error)}).`);
   } finally {
-    rmSync(draft, { force: true });
+    rmSync(tempFile, { force: true });
   }
   const folder = openSync(dirname(path), 'r');
   try {

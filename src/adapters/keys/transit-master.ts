@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
 import * as z from 'zod';
 import { isOutage, messageOf, UsageError } from '../../core/errors.ts';
-import type { VaultClient } from '../hashicorp/client.ts';
+import type { HashicorpClient } from '../hashicorp/client.ts';
 import { isTransitBox, type Master } from './master.ts';
 
 /** A key that never leaves Vault. What `file` wrapped still opens, so that one rotation moves an installation here. */
-export function transitMaster(vault: VaultClient, name: string, file: Master): Master {
+export function transitMaster(vault: HashicorpClient, name: string, file: Master): Master {
   const { dir: mount, base: key } = posix.parse(name);
   const bound = (purpose: string) => ({ associated_data: Buffer.from(purpose).toString('base64') });
   return {

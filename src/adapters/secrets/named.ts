@@ -1,7 +1,7 @@
 import { JobError, messageOf, UsageError } from '../../core/errors.ts';
 import { entryOf, type Settings } from '../../core/settings/settings.ts';
-import type { SecretConfig, VaultServerConfig } from '../../core/settings/signers.ts';
-import { PROBE_LIMIT_MS, vaultClient } from '../hashicorp/client.ts';
+import type { HashicorpConfig, SecretConfig } from '../../core/settings/signers.ts';
+import { hashicorpClient, PROBE_LIMIT_MS } from '../hashicorp/client.ts';
 import { findMount, kvField } from '../hashicorp/kv.ts';
 import { readLines, readVariable } from '../system/credential.ts';
 import { statIfThere } from '../system/files.ts';
@@ -26,7 +26,7 @@ export function namedSecrets({ secrets, vaultServer }: Settings): NamedSecrets {
   async function probe(): Promise<void> {
     // They share one server and token, so the first speaks for all.
     const [path] = Object.values(secrets).flatMap((config) => ('vault' in config ? config.vault : []));
-    if (path) await findMount(vaultClient('secrets', vaultServer), path, { timeLimit: PROBE_LIMIT_MS });
+    if (path) await findMount(hashicorpClient('secrets', vaultServer), path, { timeLimit: PROBE_LIMIT_MS });
   }
   return Object.assign(sourceOf, { check: sharedProbe(() => probe().catch(asOutage)) });
 }
@@ -35,9 +35,9 @@ export function namedSecrets({ secrets, vaultServer }: Settings): NamedSecrets {
  * A secret that the configuration names. It is fetched anew at each use, and gives at least one password, never an
  * empty one. A file or variable that is missing is refused at once.
  */
-export function namedSecret(setting: string, config: SecretConfig, vaultServer?: VaultServerConfig): SecretSource {
+export function namedSecret(setting: string, config: SecretConfig, vaultServer?: HashicorpConfig): SecretSource {
   if ('vault' in config) {
-    const read = kvField(vaultClient(setting, vaultServer), config.vault, config.field);
+    const read = kvField(hashicorpClient(setting, vaultServer), config.vault, config.field);
     return { fetch: async ({ signal }) => ({ passwords: [await read(signal)] }) };
   }
   const passwords = localPasswords(setting, config);

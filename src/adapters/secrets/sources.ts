@@ -1,4 +1,4 @@
-import { lock, random, unlock } from '../../core/encryption.ts';
+import { decrypt, encrypt, random } from '../../core/encryption.ts';
 import { JobError, messageOf, UsageError } from '../../core/errors.ts';
 import { readText, statIfThere } from '../system/files.ts';
 
@@ -51,8 +51,8 @@ const HOLDING_KEY = random(32);
 
 /** For passwords that cannot be fetched again. Between uses they are kept encrypted, out of a heap dump's plain sight. */
 export function heldSecrets(passwords: readonly string[]): SecretSource {
-  const box = lock(HOLDING_KEY, JSON.stringify(passwords), 'passwords');
-  return { fetch: () => ({ passwords: JSON.parse(unlock(HOLDING_KEY, box, 'passwords').toString()) }) };
+  const box = encrypt(HOLDING_KEY, JSON.stringify(passwords), 'passwords');
+  return { fetch: () => ({ passwords: JSON.parse(decrypt(HOLDING_KEY, box, 'passwords').toString()) }) };
 }
 
 function fileSecrets(path: string): SecretSource {

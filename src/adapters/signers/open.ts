@@ -1,4 +1,4 @@
-import type { SignerConfig, VaultServerConfig } from '../../core/settings/signers.ts';
+import type { HashicorpConfig, SignerConfig } from '../../core/settings/signers.ts';
 import type { RefusalFolder } from './pkcs11/refusals.ts';
 import type { ReadyDocumentSigner } from './signer.ts';
 
@@ -6,7 +6,7 @@ import type { ReadyDocumentSigner } from './signer.ts';
 export async function openSigner(
   setting: string,
   config: SignerConfig,
-  vaultServer?: VaultServerConfig,
+  vaultServer?: HashicorpConfig,
   refusedPins?: RefusalFolder,
 ): Promise<ReadyDocumentSigner> {
   switch (config.type) {
@@ -17,6 +17,6 @@ export async function openSigner(
     case 'pkcs11':
       return (await import('./pkcs11/signer.ts')).pkcs11Signer(setting, config, refusedPins);
     case 'vault':
-      return (await import('./vault.ts')).vaultSigner(setting, config, vaultServer);
+      return (await import('./hashicorp.ts')).hashicorpSigner(setting, config, vaultServer);
   }
 }

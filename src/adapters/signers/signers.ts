@@ -20,7 +20,7 @@ export interface OwnSigners {
   documentSigner?: DocumentSigner | undefined;
 }
 
-interface Surroundings {
+interface SignerEnvironment {
   /** The data directory. */
   data: string;
   clock: Clock;
@@ -64,7 +64,7 @@ export class Signers {
   readonly #settings: Settings;
   readonly #keyring: Keyring;
   readonly #given: ReturnType<typeof givenSigners>;
-  readonly #surroundings: Surroundings;
+  readonly #environment: SignerEnvironment;
   readonly #opened = new Map<string | Buffer, Promise<ReadyDocumentSigner>>();
   readonly #evidence = new WeakMap<Buffer, ReadySigner>();
   #making: Promise<void> | undefined;
@@ -73,10 +73,10 @@ export class Signers {
     settings: Settings,
     keyring: Keyring,
     given: ReturnType<typeof givenSigners>,
-    surroundings: Surroundings,
+    environment: SignerEnvironment,
   ) {
-    this.servers = new Servers(surroundings.clock);
-    this.#surroundings = surroundings;
+    this.servers = new Servers(environment.clock);
+    this.#environment = environment;
     this.#settings = settings;
     this.#keyring = keyring;
     this.#given = given;
@@ -127,14 +127,14 @@ export class Signers {
     const config = entryOf(this.#settings.signers, name);
     if (!config) throw new UsageError(`The signer "${name}" is not in signers. Configure it.`);
     const digest = (parts: string[]) => this.#keyring.derived('refused PIN', ...parts).toString('hex');
-    const refusedPins = { path: join(this.#surroundings.data, 'refused-pins'), digest };
+    const refusedPins = { path: join(this.#environment.data, 'refused-pins'), digest };
     return this.#once(name, () => openSigner(`signers.${name}`, config, this.#settings.vaultServer, refusedPins));
   }
 
   /** The same evidence keys, with `signer` alone for PDFs. */
   withOnly(signer: ReadyDocumentSigner): Signers {
     const given = { ...this.#given, names: [CUSTOM], defaultName: CUSTOM, custom: signer };
-    return new Signers({ ...this.#settings, signers: {} }, this.#keyring, given, this.#surroundings);
+    return new Signers({ ...this.#settings, signers: {} }, this.#keyring, given, this.#environment);
   }
 
   /** Makes a bad key or chain fail at the start. */
@@ -169,7 +169,7 @@ export class Signers {
   }
 
   #faultIn(name: string, { chain }: ReadyDocumentSigner): string | undefined {
-    const problems = problemsOfChain(chain, 'signing', this.#surroundings.trust);
+    const problems = problemsOfChain(chain, 'signing', this.#environment.trust);
     if (problems.length === 0) return undefined;
     const setting = name === CUSTOM ? 'documentSigner' : name === BUILT_IN ? 'The built-in signer' : `signers.${name}`;
     const advice =

@@ -40,7 +40,7 @@ export function fingerprint({ path, maxSize }: { path: string; maxSize: number }
       throw new JobError('limit_exceeded', reason);
     }
     const atRest = Date.now() - Math.max(stats.ctimeMs, stats.mtimeMs) > TIMESTAMP_GRAIN;
-    return { sha256: withSource(size, readerOf(fd), digestOf), size, stamp: atRest ? stampOf(stats) : undefined };
+    return { sha256: withSource(size, openReader(fd), digestOf), size, stamp: atRest ? stampOf(stats) : undefined };
   });
 }
 
@@ -61,7 +61,7 @@ export function withInput<T>(input: Input, use: (source: Source) => T): T {
       if (stampOf(fstatSync(fd)) !== stampOf(before)) throw changed();
     };
     try {
-      return withSource(size, readerOf(fd), (source) => {
+      return withSource(size, openReader(fd), (source) => {
         if (input.stamp !== stampOf(before) && digestOf(source) !== input.sha256) throw changed();
         return use(source);
       });
@@ -89,7 +89,7 @@ export function changed(): JobError {
   );
 }
 
-function readerOf(fd: number): ReadInto {
+function openReader(fd: number): ReadInto {
   return (target, offset) => readSync(fd, target, 0, target.length, offset);
 }
 

@@ -6,22 +6,22 @@ import type { Chunks } from '../vault/blobs.ts';
 import type { VaultFile } from '../vault/file.ts';
 
 /** The places where an attempt may put plaintext. They are on record before they exist. */
-export interface Places {
+export interface TempPaths {
   /** The job's private directory, for the `disk` workspace. */
   directory: string | null;
   /** The temporary name of an export. */
-  draft: string | null;
+  tempFile: string | null;
 }
 
 export interface Workspace {
   destination: Destination;
   /** The plaintext's path, in the `disk` workspace. */
   file: string | undefined;
-  /** Makes the draft one of the destinations. */
-  openDraft(): Promise<void>;
+  /** Makes the temporary file one of the destinations. */
+  openTempFile(): Promise<void>;
   /** Makes a new vault object one of the destinations. */
   openObject(object: VaultFile): Promise<void>;
-  /** Gives the draft its final name. With `chunks`, it is first written from them. */
+  /** Gives the temporary file its final name. With `chunks`, it is first written from them. */
   publish(path: string, chunks?: Chunks): Promise<void>;
 }
 
@@ -38,7 +38,7 @@ interface Outcome {
  * `confirm` runs once a file for plaintext exists, and may throw to keep it empty.
  */
 export async function withWorkspace(
-  places: Places,
+  tempPaths: TempPaths,
   memoryBytes: number,
   work: (workspace: Workspace) => Promise<void>,
   confirm?: () => Promise<void>,
@@ -58,14 +58,14 @@ export async function withWorkspace(
     destination.descriptors.push(fd);
   }
 
-  let draft: FileHandle | undefined;
+  let tempFile: FileHandle | undefined;
   function draftPath(): string {
-    if (places.draft === null) throw new Error('This workspace has no draft.');
-    return places.draft;
+    if (tempPaths.tempFile === null) throw new Error('This workspace has no temporary file.');
+    return tempPaths.tempFile;
   }
-  async function openDraft(): Promise<void> {
-    draft = await create(draftPath());
-    await addDestination(draft);
+  async function openTempFile(): Promise<void> {
+    tempFile = await create(draftPath());
+    await addDestination(tempFile);
   }
   async function openObject({ path, key }: VaultFile): Promise<void> {
     destination.vault = { descriptor: (await create(path)).fd, key };
@@ -83,31 +83,31 @@ export async function withWorkspace(
   }
   async function publish(path: string, chunks?: Chunks): Promise<void> {
     if (chunks) await writeDraft(chunks);
-    else await draft?.datasync();
+    else await tempFile?.datasync();
     await mkdir(dirname(path), { recursive: true, mode: 0o700 });
     await rename(draftPath(), path);
   }
 
   try {
-    const { directory } = places;
+    const { directory } = tempPaths;
     const file = directory === null ? undefined : join(directory, 'document.pdf');
     if (directory !== null) await mkdir(directory, { mode: 0o700 });
     if (file) await addDestination(await create(file));
     if (memoryBytes > 0) destination.memory = new SharedArrayBuffer(memoryBytes);
-    await work({ destination, file, openDraft, openObject, publish });
+    await work({ destination, file, openTempFile, openObject, publish });
   } catch (error) {
     outcome.failed = { error };
   }
 
   if (destination.memory) new Uint8Array(destination.memory).fill(0);
   await Promise.allSettled(handles.map((handle) => handle.close()));
-  return { ...outcome, purgeError: await purge(places) };
+  return { ...outcome, purgeError: await purge(tempPaths) };
 }
 
-/** Removes the places, and confirms it. A symbolic link is removed, never followed. Gives the code of a failure. */
-export async function purge({ directory, draft }: Places): Promise<string | undefined> {
+/** Removes the temporary paths, and confirms it. A symbolic link is removed, never followed. Gives the code of a failure. */
+export async function purge({ directory, tempFile }: TempPaths): Promise<string | undefined> {
   let failure: string | undefined;
-  for (const path of [directory, draft]) {
+  for (const path of [directory, tempFile]) {
     if (path === null) continue;
     const error = await rm(path, { recursive: true, force: true, maxRetries: 2, retryDelay: 20 }).catch(codeOf);
     const gone = await lstat(path).then(

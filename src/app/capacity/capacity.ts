@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import * as z from 'zod';
-import { chooseEngines, type DecryptorChoice } from '../../adapters/decryptors/choose.ts';
+import { chooseDecryptors, type DecryptorChoice } from '../../adapters/decryptors/choose.ts';
 import { type ErrorClass, UsageError } from '../../core/errors.ts';
 import { parseWith } from '../../core/json.ts';
 import { Refusal } from '../../core/refusal.ts';
@@ -49,7 +49,7 @@ export async function capacity(
   const { percentile, ...given } = parseWith(givenSchema, options, 'The figures');
   if (inputs.length === 0 && given.documentSize === undefined)
     throw new UsageError('There is nothing to measure. Name a sample of PDFs, or give --document-size.');
-  const { chosen } = await chooseEngines(pool, decryptor, settings.outputFormat);
+  const { chosen } = await chooseDecryptors(pool, decryptor, settings.outputFormat);
   const sample = inputs.length > 0 ? sampleOf(context, inputs, options) : [];
   const { measured, failed } = await measureSample(chosen, sample, signal);
   if (sample.length > 0 && measured.length === 0)

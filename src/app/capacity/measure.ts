@@ -1,6 +1,6 @@
 import { diskNeedOf } from '../../adapters/database/queue.ts';
 import { DRILL_TENANT } from '../../adapters/database/scope.ts';
-import type { Engine } from '../../adapters/decryptors/engine.ts';
+import type { DecryptorDriver } from '../../adapters/decryptors/driver.ts';
 import { classify, type ErrorClass } from '../../core/errors.ts';
 import { type Caller, record } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
@@ -15,16 +15,16 @@ export interface Measurement {
 const COMMITS_TIMED = 20;
 
 /** Decrypts one document at a time, to nowhere: the bytes are only counted. */
-export async function measureSample(engine: Engine, sample: Sampled[], signal: AbortSignal) {
+export async function measureSample(driver: DecryptorDriver, sample: Sampled[], signal: AbortSignal) {
   const measured: Measurement[] = [];
   const failed: Partial<Record<ErrorClass, number>> = {};
   const measure = (document: Sampled) =>
     document(async (input, passwords) => {
       const start = performance.now();
-      const { size } = await engine.decrypt({ input, passwords, destination: { descriptors: [] }, signal });
+      const { size } = await driver.decrypt({ input, passwords, destination: { descriptors: [] }, signal });
       const time = performance.now() - start;
       // Admission reserves more than most documents come to use, and it is the reservations that must fit.
-      return { size: Math.max(size, diskNeedOf(input.size)), memory: engine.memoryFor(input.size), time };
+      return { size: Math.max(size, diskNeedOf(input.size)), memory: driver.memoryFor(input.size), time };
     });
   for (const document of sample) {
     try {

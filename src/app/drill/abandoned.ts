@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readFile } from 'node:fs/promises';
 import { purge } from '../../adapters/workspace/workspace.ts';
 import { reconcile } from '../../engine/reconcile.ts';
-import { findingsOf } from '../../features/monitoring/findings.ts';
+import { listFindings } from '../../features/monitoring/findings.ts';
 import { ensure, type Stage } from './stage.ts';
 import { stall } from './stall.ts';
 
@@ -28,7 +28,9 @@ export async function abandonedPlaintext(stage: Stage): Promise<string> {
 /** Asks the evaluator's own rule about a time past the window. Nothing is recorded or sent. */
 async function wouldAlert({ context, caller }: Stage, jobId: string): Promise<boolean> {
   const later = context.clock.now() + context.settings.plaintextWindow + 1;
-  return (await findingsOf(context, caller.tenant, 'plaintext_overdue', later)).some((found) => found.jobId === jobId);
+  return (await listFindings(context, caller.tenant, 'plaintext_overdue', later)).some(
+    (found) => found.jobId === jobId,
+  );
 }
 
 /** It stays empty, since a running worker may be the one to remove it, at any moment. */
@@ -39,6 +41,6 @@ async function strayDirectory({ context }: Stage): Promise<void> {
     await reconcile(context);
     ensure(!existsSync(directory), 'A job directory that is on no record was not removed.');
   } finally {
-    await purge({ directory, draft: null });
+    await purge({ directory, tempFile: null });
   }
 }

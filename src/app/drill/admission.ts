@@ -1,6 +1,6 @@
 import { diskRoom } from '../../engine/admission.ts';
 import type { Context } from '../../engine/context.ts';
-import { attemptsOf } from '../../engine/queries/attempts.ts';
+import { listAttempts } from '../../engine/queries/attempts.ts';
 import { ensure, ensureDelivered, type Specimen, type Stage } from './stage.ts';
 
 const CROWD = 6;
@@ -25,7 +25,7 @@ export async function admission(stage: Stage): Promise<string> {
 
 /** Gives the memory that a specimen reserves. */
 async function reservationOfOne(stage: Stage): Promise<number> {
-  const attempts = (jobId: string) => stage.context.store.read((db) => attemptsOf(db, jobId));
+  const attempts = (jobId: string) => stage.context.store.read((db) => listAttempts(db, jobId));
   let need = 0;
   const [result] = await stage.seal([await stage.specimen()], {
     async onPlaintext({ jobId }) {

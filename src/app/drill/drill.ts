@@ -26,7 +26,7 @@ export interface Drill {
 
 export async function drill(context: Context, caller: Caller, signal: AbortSignal): Promise<Drill> {
   const checks: Drill['checks'] = [];
-  await context.worker.whileBeating(async () => {
+  await context.worker.withHeartbeat(async () => {
     for (const name of Object.keys(CHECKS) as (keyof typeof CHECKS)[]) {
       const outcome = await onStage(context, caller, signal, CHECKS[name]).then(
         (detail) => ({ passed: true, detail }),

@@ -4,8 +4,8 @@ import type { Job } from '../../adapters/database/schema.ts';
 import { localSigner } from '../../adapters/signers/local.ts';
 import { makeSelfSigned } from '../../adapters/signers/self-signed.ts';
 import type { Context } from '../../engine/context.ts';
-import { jobOf } from '../../engine/lookup.ts';
-import { outputsOf, readArtifact } from '../../engine/signing/outputs.ts';
+import { lookUpJob } from '../../engine/lookup.ts';
+import { loadOutputs, readArtifact } from '../../engine/signing/outputs.ts';
 import { history } from '../history.ts';
 import { ensure, ensureDelivered, type Stage } from './stage.ts';
 
@@ -21,12 +21,12 @@ export async function idempotentLookup(stage: Stage): Promise<string> {
   const [clash] = await stage.seal([{ ...other, id: specimen.id }], options, context);
   ensure(clash?.errorClass === 'key_conflict', 'Other content under the same key was not refused.');
 
-  const job = await jobOf(context, stage.caller, { key: specimen.id });
+  const job = await lookUpJob(context, stage.caller, { key: specimen.id });
   ensure(job.id === first.jobId, 'The business key led to another job.');
   const { signerCalls, documentSignerCalls } = await history(context, job);
   ensure(signerCalls.length === 1 && documentSignerCalls.length === 1, 'A signer was called more than once.');
   ensure(
-    (await storedDigestOf(context, job)) === first.resultSha256,
+    (await digestStored(context, job)) === first.resultSha256,
     'The vault gave back other bytes than were signed.',
   );
   return 'A repeat found the first job and its PDF in the vault, and signed nothing. Other content under its key was refused.';
@@ -39,8 +39,8 @@ function withThrowawaySigner(context: Context): Context {
   return { ...context, signers: context.signers.withOnly(signer) };
 }
 
-async function storedDigestOf(context: Context, job: Job): Promise<string | undefined> {
-  const outputs = await outputsOf(context, job);
+async function digestStored(context: Context, job: Job): Promise<string | undefined> {
+  const outputs = await loadOutputs(context, job);
   const file = outputs?.files[0];
   return file && hash('sha256', await buffer(readArtifact(context, job, outputs, file)));
 }

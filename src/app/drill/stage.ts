@@ -9,9 +9,9 @@ import { random } from '../../core/encryption.ts';
 import type { Settings } from '../../core/settings/settings.ts';
 import type { Caller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
-import { Gate } from '../../engine/gate.ts';
 import { keyDigestsOf } from '../../engine/lookup.ts';
 import { jobsWithKeys } from '../../engine/queries/jobs.ts';
+import { Semaphore } from '../../engine/semaphore.ts';
 import { SIGNING_OFF } from '../../engine/worker.ts';
 import { erase } from '../../features/retention/erase.ts';
 import type { JobResult } from '../../intake/run/options.ts';
@@ -60,7 +60,7 @@ export class Stage {
   with(changes: Partial<Settings>): Context {
     const own = { tenant: DRILL_TENANT, diskBudget: undefined, diskFreePercent: 0, retryDelay: 1, unknownRetries: 0 };
     const settings = { ...this.installation.settings, ...own, ...changes };
-    return { ...this.installation, settings, memory: new Gate(settings.memoryBudget), diskLine: new Gate(1) };
+    return { ...this.installation, settings, memory: new Semaphore(settings.memoryBudget), diskLine: new Semaphore(1) };
   }
 
   async specimen(): Promise<Specimen> {

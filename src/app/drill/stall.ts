@@ -1,13 +1,13 @@
 import type { Job } from '../../adapters/database/schema.ts';
-import { chooseEngines } from '../../adapters/decryptors/choose.ts';
+import { chooseDecryptors } from '../../adapters/decryptors/choose.ts';
 import { heldSecrets } from '../../adapters/secrets/sources.ts';
 import type { Workspace } from '../../adapters/workspace/workspace.ts';
 import { unlessAborted } from '../../core/abort.ts';
 import type { Attempt, AttemptEnd } from '../../engine/attempt.ts';
-import { prepareJobs } from '../../engine/draft.ts';
-import type { Means } from '../../engine/means.ts';
+import type { AttemptIO } from '../../engine/attempt-io.ts';
+import { attemptJob } from '../../engine/attempt-job.ts';
+import { prepareJobs } from '../../engine/prepare.ts';
 import { updateAttempt } from '../../engine/queries/attempts.ts';
-import { attemptJob } from '../../engine/run.ts';
 import { type Submitted, submit } from '../../engine/submit.ts';
 import { planSeal, type SealSetup } from '../../kinds/seal/attempt.ts';
 import { sealKind } from '../../kinds/seal/kind.ts';
@@ -35,15 +35,15 @@ export async function stall(stage: Stage, specimen: Specimen, at: 'decrypted' | 
     return unlessAborted(signal, () => woken.opened);
   };
   const { input, id, password } = specimen;
-  const means: Means = {
+  const io: AttemptIO = {
     signal,
-    draft: null,
+    tempFile: null,
     withInputs: (_, use) => use([{ input, id, secrets: [heldSecrets([password])] }]),
     onCommit: at === 'committed' ? halt : undefined,
   };
-  const engines = await chooseEngines(pool, 'builtin', settings.outputFormat);
-  const setup: SealSetup = { engines, onDisk, program: at === 'decrypted' ? halt : undefined };
-  const ended = attemptJob(context, job, means, planSeal(setup));
+  const decryptors = await chooseDecryptors(pool, 'builtin', settings.outputFormat);
+  const setup: SealSetup = { decryptors, onDisk, program: at === 'decrypted' ? halt : undefined };
+  const ended = attemptJob(context, job, io, planSeal(setup));
   stage.pending.push(ended);
 
   const first = await Promise.race([reached.opened, ended]);

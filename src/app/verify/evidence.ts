@@ -2,7 +2,7 @@ import type { KeyObject } from 'node:crypto';
 import { basename, join, resolve } from 'node:path';
 import pMap from 'p-map';
 import { environmentSettings } from '../../adapters/config.ts';
-import { chooseEngines, type Engines } from '../../adapters/decryptors/choose.ts';
+import { chooseDecryptors, type Decryptors } from '../../adapters/decryptors/choose.ts';
 import type { Decryptor } from '../../adapters/decryptors/custom.ts';
 import { withPasswords } from '../../adapters/secrets/borrow.ts';
 import { type PasswordOptions, type SecretSource, secretSources } from '../../adapters/secrets/sources.ts';
@@ -42,7 +42,7 @@ interface Checker {
   options: VerifyOptions;
   keys: KeyObject[];
   pool: Pool;
-  engines: Engines;
+  decryptors: Decryptors;
   secrets: SecretSource[];
   /** The documents of a list given as `input`, by name. */
   listed: Map<string, Document> | undefined;
@@ -67,12 +67,12 @@ export async function verify(paths: string | readonly string[], options: VerifyO
   const settings = environmentSettings();
   const pool = new Pool(settings);
   try {
-    const engines = await chooseEngines(pool, options.decryptor ?? 'builtin', settings.outputFormat);
+    const decryptors = await chooseDecryptors(pool, options.decryptor ?? 'builtin', settings.outputFormat);
     const checker = {
       options,
       keys,
       pool,
-      engines,
+      decryptors,
       secrets,
       listed,
       compared: new Set<string>(),
@@ -169,13 +169,13 @@ async function checkOriginal(
   { subject, predicate }: SealStatement,
   { file, secrets }: Original,
 ): Promise<void> {
-  const { engines, signal } = checker;
+  const { decryptors, signal } = checker;
   const input = { path: resolve(file), ...(await fingerprint(checker, file)) };
   if (input.sha256 !== predicate.inputs[0].digest.sha256)
     throw new NotVerified(`${file} is not the original that was sealed.`);
-  const engine = await engines.reproducing(predicate.decryptor);
+  const driver = await decryptors.reproducing(predicate.decryptor);
   const result = await withPasswords([...secrets, ...checker.secrets], { file: input.path, signal }, (passwords) =>
-    engine.decrypt({ input, passwords, destination: { descriptors: [] }, signal }),
+    driver.decrypt({ input, passwords, destination: { descriptors: [] }, signal }),
   );
   if (result.sha256 !== (predicate.embedded?.unsigned ?? subject[0].digest).sha256) {
     const { name, outputFormat } = predicate.decryptor;

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { LEVELS } from '../pdf/pades/level.ts';
 import { backupLifetime, count, duration, flag, path, size } from './amounts.ts';
 import { httpUrl, smtpSchema, tlsSchema, webhooksSchema } from './service.ts';
-import { secretSchema, signerSchema, vaultServerSchema } from './signers.ts';
+import { hashicorpSchema, secretSchema, signerSchema } from './signers.ts';
 import { databaseUrl, s3Url } from './storage.ts';
 
 export const name = z.string().regex(/^\w[\w.-]{0,63}$/, 'expected up to 64 letters, digits, dots or dashes');
@@ -79,7 +79,7 @@ export const settingsSchema = z.strictObject({
   signatureLevel: level.default('B-B'),
   timestampUrl: httpUrl.optional(),
   trustFile: path.optional(),
-  vaultServer: vaultServerSchema.optional(),
+  vaultServer: hashicorpSchema.optional(),
   secrets: named(secretSchema),
 
   host: z.string().min(1).default('127.0.0.1'),

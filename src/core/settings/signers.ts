@@ -49,7 +49,7 @@ const vault = z.strictObject({
 
 export const signerSchema = z.discriminatedUnion('type', [pkcs12, pem, pkcs11, vault]);
 
-export const vaultServerSchema = z
+export const hashicorpSchema = z
   .strictObject({
     url: z.string(),
     tokenFile: path.optional(),
@@ -85,7 +85,7 @@ export const secretSchema = z.union(
 
 export type SignerConfig = z.output<typeof signerSchema>;
 export type SignerConfigOf<Type> = Extract<SignerConfig, { type: Type }>;
-export type VaultServerConfig = z.output<typeof vaultServerSchema>;
+export type HashicorpConfig = z.output<typeof hashicorpSchema>;
 export type SecretConfig = z.output<typeof secretSchema>;
 
 /** The environment variables that hold these configurations' secrets. Child processes must not inherit them. */

@@ -14,7 +14,7 @@ export function getAttempt(db: Db, id: string): Promise<AttemptRow> {
   return db.selectFrom('attempts').selectAll().where('id', '=', id).executeTakeFirstOrThrow();
 }
 
-export function attemptsOf(db: Db, jobId: string): Promise<AttemptRow[]> {
+export function listAttempts(db: Db, jobId: string): Promise<AttemptRow[]> {
   return db.selectFrom('attempts').selectAll().where('jobId', '=', jobId).orderBy('id').execute();
 }
 
@@ -29,7 +29,7 @@ export function unpurgedAttempts(db: Db) {
     .execute();
 }
 
-/** The `purgeError` of an attempt whose places are on a host that no longer answers. */
+/** The `purgeError` of an attempt whose temporary paths are on a host that no longer answers. */
 export const HOST_LOST = 'host_lost';
 
 export function strandedAttempts(db: Db): Promise<AttemptRow[]> {

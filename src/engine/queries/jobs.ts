@@ -42,17 +42,17 @@ export async function advance(
   return changed;
 }
 
-/** Accepts, and so enqueues, each new draft whose key is free. Gives the newest job of each key. */
-export async function acceptJobs(tx: Transaction, drafts: Job[], author: Author, resubmit = true) {
-  const keys = drafts.map(({ keyDigest }) => keyDigest);
+/** Accepts, and so enqueues, each new job whose key is free. Gives the newest job of each key. */
+export async function acceptJobs(tx: Transaction, newJobs: Job[], author: Author, resubmit = true) {
+  const keys = newJobs.map(({ keyDigest }) => keyDigest);
   const known = await jobsWithKeys(tx.db, keys);
   const newest = new Map(known.map((job) => [job.keyDigest, job]));
   const recorded = new Set(known.map(({ id }) => id));
   const fresh: Job[] = [];
-  for (const draft of drafts) {
-    const earlier = newest.get(draft.keyDigest);
-    if ((earlier && (earlier.heldKey || !resubmit)) || recorded.has(draft.id)) continue;
-    const job = { ...draft, previousJobId: earlier?.id ?? null };
+  for (const newJob of newJobs) {
+    const earlier = newest.get(newJob.keyDigest);
+    if ((earlier && (earlier.heldKey || !resubmit)) || recorded.has(newJob.id)) continue;
+    const job = { ...newJob, previousJobId: earlier?.id ?? null };
     newest.set(job.keyDigest, job);
     fresh.push(job);
     tx.moved.push(job);
@@ -126,7 +126,7 @@ export function jobsAfter(db: Db, filter: JobFilter, id: string | undefined, lim
 }
 
 /** The tenant is compared as an expression, so that the index of open jobs is used and not the tenant's whole history. */
-export async function backlogOf(db: Db, tenant: string): Promise<number> {
+export async function countBacklog(db: Db, tenant: string): Promise<number> {
   const open = db
     .selectFrom('jobs')
     .where('finishedAt', 'is', null)

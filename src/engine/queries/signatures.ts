@@ -19,12 +19,12 @@ export async function recordDocumentSignerCalls({ db }: Transaction, calls: Docu
   await insert(db, 'documentSignerCalls', calls);
 }
 
-export function documentSignerCallsOf(db: Db, jobId: string): Promise<DocumentSignerCall[]> {
+export function listDocumentSignerCalls(db: Db, jobId: string): Promise<DocumentSignerCall[]> {
   const calls = db.selectFrom('documentSignerCalls').selectAll().where('jobId', '=', jobId);
   return calls.orderBy('attempt').orderBy('position').execute();
 }
 
-export function signerCallsOf(db: Db, jobId: string): Promise<SignerCall[]> {
+export function listSignerCalls(db: Db, jobId: string): Promise<SignerCall[]> {
   return db.selectFrom('signerCalls').selectAll().where('jobId', '=', jobId).orderBy('attempt').execute();
 }
 
@@ -52,7 +52,7 @@ export async function commitSignature(
   return committed;
 }
 
-export function signatureOf(db: Db, jobId: string): Promise<Signed | undefined> {
+export function findSignature(db: Db, jobId: string): Promise<Signed | undefined> {
   return db
     .selectFrom('signatures')
     .innerJoin('signerCalls', (join) =>

@@ -3,7 +3,7 @@ import { isOutage, messageOf, UsageError } from '../../core/errors.ts';
 import { type Authority, httpAuthority } from '../../core/pki/authority.ts';
 import { authorityAt } from '../../core/pki/timestamp.ts';
 import type { Context } from '../context.ts';
-import type { SignatureOrder } from './choice.ts';
+import type { SignatureSpec } from './choice.ts';
 
 const PROBE_LIMIT_MS = 5000;
 
@@ -14,7 +14,7 @@ export function authorityFor({ settings, trust, signers }: Context, signal: Abor
 /** Spares the signer and the timestamp authority a call whose signature could not be completed and kept. */
 export async function checkCanComplete(
   context: Context,
-  { signer, level }: SignatureOrder,
+  { signer, level }: SignatureSpec,
   signal: AbortSignal,
 ): Promise<void> {
   const { signers, settings } = context;

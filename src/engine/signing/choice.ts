@@ -4,17 +4,17 @@ import { LEVELS, type Level } from '../../core/pdf/pades/level.ts';
 import { policyOf } from '../../core/settings/settings.ts';
 import type { Context } from '../context.ts';
 
-export interface SignatureOrder extends SignatureChoice {
+export interface SignatureSpec extends SignatureChoice {
   signer: string;
   level: Level;
 }
 
 /** Fills in the defaults, and holds the choice against the tenant's policy. */
-export function orderSignature(
+export function resolveSignature(
   { settings, signers }: Context,
   tenant: string,
   choice: SignatureChoice,
-): SignatureOrder {
+): SignatureSpec {
   const required = policyOf(settings, tenant).require;
   const suffices = (level: Level) => LEVELS.indexOf(level) >= LEVELS.indexOf(required.level ?? 'B-B');
   const {

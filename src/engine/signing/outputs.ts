@@ -2,10 +2,10 @@ import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { Job, OutputsRow } from '../../adapters/database/schema.ts';
 import type { Fingerprint } from '../../adapters/threads/input.ts';
 import type { Stored } from '../../adapters/vault/vault.ts';
-import { lock, unlock } from '../../core/encryption.ts';
+import { decrypt, encrypt } from '../../core/encryption.ts';
 import type { PacketInputFacts } from '../../core/evidence/statement.ts';
 import type { Context } from '../context.ts';
-import { classKeyOf } from '../details.ts';
+import { unwrapKey } from '../details.ts';
 import { findOutputs } from '../queries/outputs.ts';
 import type { Unsigned } from './unsigned.ts';
 
@@ -36,8 +36,8 @@ type Description<Facts> = Omit<Outputs<Facts>, 'files'> & {
   files: (Omit<OutputFile, 'tail' | 'toSign'> & { tailLength: number; toSign: string })[];
 };
 
-export function rowOf({ keyring }: Context, job: Job, outputs: Outputs): OutputsRow {
-  const key = classKeyOf(keyring, job, 'artifactKey');
+export function encryptOutputs({ keyring }: Context, job: Job, outputs: Outputs): OutputsRow {
+  const key = unwrapKey(keyring, job, 'artifactKey');
   const files = outputs.files.map(({ tail, toSign, ...file }) => ({
     ...file,
     tailLength: tail.length,
@@ -54,17 +54,17 @@ export function rowOf({ keyring }: Context, job: Job, outputs: Outputs): Outputs
     tenant: job.tenant,
     schemaVersion: job.schemaVersion,
     objectId: outputs.object.objectId,
-    description: key.lock(JSON.stringify({ ...outputs, files } satisfies Description<unknown>)),
-    tails: lock(key.bytes, tails, job.id),
+    description: key.encrypt(JSON.stringify({ ...outputs, files } satisfies Description<unknown>)),
+    tails: encrypt(key.bytes, tails, job.id),
   };
 }
 
-export async function outputsOf<Facts>({ store, keyring }: Context, job: Job): Promise<Outputs<Facts> | undefined> {
+export async function loadOutputs<Facts>({ store, keyring }: Context, job: Job): Promise<Outputs<Facts> | undefined> {
   const row = job.artifactKey === null ? undefined : await store.read((db) => findOutputs(db, job.id));
   if (!row) return undefined;
-  const key = classKeyOf(keyring, job, 'artifactKey');
-  const description: Description<Facts> = JSON.parse(key.unlock(row.description));
-  const tails = inflateRawSync(unlock(key.bytes, row.tails, job.id));
+  const key = unwrapKey(keyring, job, 'artifactKey');
+  const description: Description<Facts> = JSON.parse(key.decrypt(row.description));
+  const tails = inflateRawSync(decrypt(key.bytes, row.tails, job.id));
   let end = 0;
   const files = description.files.map(({ tailLength, toSign, ...file }) => {
     end += tailLength;
@@ -96,7 +96,7 @@ export function describeOutputs({ keyring }: Context, job: Job, description: str
   job.resultSha256 === null ||
   job.artifactKey === null
     ? { facts: null, files: [] }
-    : JSON.parse(classKeyOf(keyring, job, 'artifactKey').unlock(description));
+    : JSON.parse(unwrapKey(keyring, job, 'artifactKey').decrypt(description));
   return { artifacts: artifactsIn(outputs.files), ...remarksOn(outputs) };
 }
 
@@ -111,7 +111,7 @@ export async function* readArtifact(
 ): AsyncGenerator<Buffer> {
   if (job.resultSha256 === null) throw new Error(`Job ${job.id} has not committed.`);
   yield* vault.read(
-    classKeyOf(keyring, job, 'artifactKey').bytes,
+    unwrapKey(keyring, job, 'artifactKey').bytes,
     object,
     offset + start,
     offset + Math.min(end, length),

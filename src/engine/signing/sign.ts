@@ -8,18 +8,18 @@ import { completeSignature } from '../../core/pdf/pades/complete.ts';
 import type { State } from '../../core/states.ts';
 import type { Attempt } from '../attempt.ts';
 import type { Context } from '../context.ts';
-import { classKeyOf } from '../details.ts';
+import { unwrapKey } from '../details.ts';
 import { discardObject, stageObject } from '../queries/objects.ts';
 import { putOutputs } from '../queries/outputs.ts';
 import { recordDocumentSignerCalls } from '../queries/signatures.ts';
 import { authorityFor, checkCanComplete } from './authority.ts';
-import type { SignatureOrder } from './choice.ts';
-import { type OutputFile, type Outputs, outputsOf, rowOf } from './outputs.ts';
+import type { SignatureSpec } from './choice.ts';
+import { encryptOutputs, loadOutputs, type OutputFile, type Outputs } from './outputs.ts';
 import type { Body } from './signed.ts';
 import type { Signing, Unsigned } from './unsigned.ts';
 
 interface SigningPlan<Facts> {
-  order: SignatureOrder;
+  spec: SignatureSpec;
   password?: string | undefined;
   /** What else an earlier attempt's files must have been made from. */
   origin?: string;
@@ -38,7 +38,7 @@ interface SignedOutputs<Facts> {
 const CALLS_AT_ONCE = 4;
 
 export function objectOf({ vault, keyring }: Context, { job, id }: Attempt, objectId = id): VaultFile {
-  return vault.fileOf(classKeyOf(keyring, job, 'artifactKey').bytes, objectId);
+  return vault.fileOf(unwrapKey(keyring, job, 'artifactKey').bytes, objectId);
 }
 
 /**
@@ -51,13 +51,13 @@ export async function signOutputs<Facts>(
   plan: SigningPlan<Facts>,
 ): Promise<SignedOutputs<Facts>> {
   const { keyring, vault, clock, signers } = context;
-  const { order, password, origin = '' } = plan;
-  const signer = await signers.named(order.signer);
+  const { spec, password, origin = '' } = plan;
+  const signer = await signers.named(spec.signer);
   const basis = keyring.digest(attempt.job.tenant, ['outputs', signer.keyId, password ?? '', origin]);
-  const earlier = attempt.job.attempt > 1 ? await outputsOf<Facts>(context, attempt.job) : undefined;
+  const earlier = attempt.job.attempt > 1 ? await loadOutputs<Facts>(context, attempt.job) : undefined;
   const isSigned = earlier?.basis === basis && earlier.files.every(({ signed }) => signed);
-  if (!isSigned) await checkCanComplete(context, order, attempt.signal);
-  const signing = { ...order, password, chain: signer.chain, signerName: signer.name, time: clock.now() };
+  if (!isSigned) await checkCanComplete(context, spec, attempt.signal);
+  const signing = { ...spec, password, chain: signer.chain, signerName: signer.name, time: clock.now() };
   const { outputs, stage } = earlier?.basis === basis ? { outputs: earlier, stage: undefined } : await prepare();
   for (const state of plan.steps) attempt.reach(state);
 
@@ -71,7 +71,7 @@ export async function signOutputs<Facts>(
       object: { objectId: attempt.id, size },
       files: files.map((file) => ({ ...file, tail: asBuffer(file.tail), toSign: asBuffer(file.toSign) })),
     };
-    const row = rowOf(context, attempt.job, outputs);
+    const row = encryptOutputs(context, attempt.job, outputs);
     async function stage(tx: Transaction): Promise<void> {
       await stageObject(tx, attempt.id, size);
       await putOutputs(tx, row);
@@ -87,7 +87,7 @@ export async function signOutputs<Facts>(
     });
   }
   outputs.files = await signAll(context, attempt, outputs, signer, signing);
-  const row = rowOf(context, attempt.job, outputs);
+  const row = encryptOutputs(context, attempt.job, outputs);
   return { outputs, certificateSha256: signer.keyId, store: (tx) => putOutputs(tx, row) };
 }
 

@@ -6,13 +6,13 @@ export async function findToken(db: Db, hash: string): Promise<TokenRow | undefi
   return (await select(db, 'tokens', { hash }))[0];
 }
 
-export function tokensOf(db: Db, tenant: string): Promise<TokenRow[]> {
+export function listTokens(db: Db, tenant: string): Promise<TokenRow[]> {
   return db.selectFrom('tokens').selectAll().where('tenant', '=', tenant).orderBy('id').execute();
 }
 
 /** Gives false if it was revoked before. */
-export async function revokeToken({ db, noted }: Transaction, id: string, now: number): Promise<boolean> {
-  noted.push(['tokens', { id }]);
+export async function revokeToken({ db, journalRows }: Transaction, id: string, now: number): Promise<boolean> {
+  journalRows.push(['tokens', { id }]);
   const revocation = db
     .updateTable('tokens')
     .set({ revokedAt: now })
@@ -21,6 +21,6 @@ export async function revokeToken({ db, noted }: Transaction, id: string, now: n
   return (await revocation.executeTakeFirst()).numUpdatedRows > 0;
 }
 
-export function grantsOf(db: Db, jobId: string): Promise<GrantRow[]> {
+export function listGrants(db: Db, jobId: string): Promise<GrantRow[]> {
   return db.selectFrom('grants').selectAll().where('jobId', '=', jobId).orderBy('id').execute();
 }

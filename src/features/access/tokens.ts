@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { v7 as uuid } from 'uuid';
 import { scopeOf } from '../../adapters/database/scope.ts';
 import type { TokenRow } from '../../adapters/database/service-schema.ts';
-import { putNoted } from '../../adapters/database/tables.ts';
+import { putJournalled } from '../../adapters/database/tables.ts';
 import { newToken } from '../../core/api/requests.ts';
 import type { Token } from '../../core/api/resources.ts';
 import { isoOrNull, isoTime } from '../../core/clock.ts';
@@ -12,7 +12,7 @@ import type { Role } from '../../core/model.ts';
 import { Refusal } from '../../core/refusal.ts';
 import { type Caller, localCaller, recordAs } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
-import { findToken, revokeToken, tokensOf } from './queries.ts';
+import { findToken, listTokens, revokeToken } from './queries.ts';
 
 export interface Tokens {
   /** `token` is shown only this once. `expiresIn` is in seconds. */
@@ -34,12 +34,12 @@ export interface Bearer extends Caller {
 export function tokenOperations(context: Context, caller = localCaller(context)): Tokens {
   const { store, keyring, clock } = context;
   const { tenant } = caller;
-  const rows = () => store.read((db) => tokensOf(db, tenant));
+  const rows = () => store.read((db) => listTokens(db, tenant));
   const describe = ({ id, role, label, createdAt, expiresAt, revokedAt }: TokenRow): Token => ({
     id,
     tenant,
     role,
-    label: label && keyring.lockerFor(id).unlock(label),
+    label: label && keyring.cipherFor(id).decrypt(label),
     createdAt: isoTime(createdAt),
     expiresAt: isoOrNull(expiresAt),
     revokedAt: isoOrNull(revokedAt),
@@ -57,12 +57,12 @@ export function tokenOperations(context: Context, caller = localCaller(context))
         id,
         ...scopeOf(tenant),
         role,
-        label: label ? keyring.lockerFor(id).lock(label) : null,
+        label: label ? keyring.cipherFor(id).encrypt(label) : null,
         hash: hash('sha256', token),
         ...times,
       };
       await store.write(async (tx) => {
-        await putNoted(tx, 'tokens', row);
+        await putJournalled(tx, 'tokens', row);
         recordAs(context, tx, caller, { action: 'token_created', subject: id, reasonCode: `role:${role}` });
       });
       return { ...describe(row), token };

@@ -18,7 +18,11 @@ export async function* storedEvents(db: Db, tenant: string): AsyncGenerator<Stor
 }
 
 /** Every entry of a tenant's log, a tile at a time. Throws at the first event that the tree does not vouch for. */
-export async function* entriesOf(db: Db, tenant: string, seen?: (event: StoredEvent) => void): AsyncGenerator<Entry[]> {
+export async function* readEntries(
+  db: Db,
+  tenant: string,
+  seen?: (event: StoredEvent) => void,
+): AsyncGenerator<Entry[]> {
   const events = storedEvents(db, tenant);
   let event: StoredEvent | undefined = (await events.next()).value;
   let position = 0;

@@ -3,9 +3,9 @@ import { pipeline } from 'node:stream/promises';
 import { stringify } from 'csv-stringify/sync';
 import type { Db } from '../../adapters/database/store.ts';
 import type { Entry } from '../../core/evidence/log.ts';
-import { checkpointOf } from '../../engine/checkpoints.ts';
+import { signCheckpoint } from '../../engine/checkpoints.ts';
 import type { Context } from '../../engine/context.ts';
-import { entriesOf } from './entries.ts';
+import { readEntries } from './entries.ts';
 
 interface Format {
   head: string;
@@ -42,10 +42,10 @@ export type ExportFormat = keyof typeof FORMATS;
 export function exportLog(context: Context, tenant: string, to: Writable, format: ExportFormat): Promise<void> {
   const { head, entries, checkpoint } = FORMATS[format];
   async function* text(db: Db): AsyncGenerator<string> {
-    const { note } = await checkpointOf(context, db, tenant);
+    const { note } = await signCheckpoint(context, db, tenant);
     let position = 0;
     yield head;
-    for await (const some of entriesOf(db, tenant)) {
+    for await (const some of readEntries(db, tenant)) {
       yield entries(some, position);
       position += some.length;
     }

@@ -1,7 +1,7 @@
 import type { Writable } from 'node:stream';
 import type { AuditEvent } from '../../adapters/database/events.ts';
 import { warnOfUnknown } from '../../core/options.ts';
-import { checkpointOf } from '../../engine/checkpoints.ts';
+import { signCheckpoint } from '../../engine/checkpoints.ts';
 import type { Context } from '../../engine/context.ts';
 import { storedEvents } from './entries.ts';
 import type { ExportFormat } from './export.ts';
@@ -26,7 +26,7 @@ export function auditOperations(context: Context, tenant = context.settings.tena
       for await (const { body } of await store.read(async (db) => storedEvents(db, tenant))) yield JSON.parse(body);
     },
     write: async (to, format = 'jsonl') => (await import('./export.ts')).exportLog(context, tenant, to, format),
-    checkpoint: async () => (await store.read((db) => checkpointOf(context, db, tenant))).note,
+    checkpoint: async () => (await store.read((db) => signCheckpoint(context, db, tenant))).note,
     verify: async (options) =>
       verifyStore(context, tenant, textOfSince(warnOfUnknown('audit.verify', options, ['since']).since)),
   };

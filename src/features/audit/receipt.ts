@@ -1,4 +1,4 @@
-import { type AuditEvent, eventRowsOf } from '../../adapters/database/events.ts';
+import { type AuditEvent, listEventRows } from '../../adapters/database/events.ts';
 import { TreeReader } from '../../adapters/database/log.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import { asBuffer } from '../../core/bytes.ts';
@@ -8,14 +8,14 @@ import { inclusionSpans, isIncluded, leafHash } from '../../core/evidence/merkle
 import type { Receipt } from '../../core/evidence/receipt.ts';
 import { NotVerified } from '../../core/evidence/verifier.ts';
 import type { Certificate } from '../../core/pdf/certificate.ts';
-import { signedOf } from '../../engine/attest.ts';
-import { checkpointOf } from '../../engine/checkpoints.ts';
+import { signCheckpoint } from '../../engine/checkpoints.ts';
 import type { Context } from '../../engine/context.ts';
+import { findSigned } from '../../engine/sign-once.ts';
 
-export function receiptOf(context: Context, job: Job): Promise<Receipt> {
+export function makeReceipt(context: Context, job: Job): Promise<Receipt> {
   return context.store.read(async (db) => {
-    const rows = await eventRowsOf(db, job.id);
-    const checkpoint = await checkpointOf(context, db, job.tenant);
+    const rows = await listEventRows(db, job.id);
+    const checkpoint = await signCheckpoint(context, db, job.tenant);
     const tree = new TreeReader(db, job.tenant);
     const events = [];
     for (const { position, body } of rows) {
@@ -25,15 +25,15 @@ export function receiptOf(context: Context, job: Job): Promise<Receipt> {
       events.push({ position, event: body, proof: proof.map((hash) => hash.toString('base64')) });
     }
     const isCommitted = rows.some(({ body }) => JSON.parse(body).to === 'committed');
-    const signed = isCommitted ? await signedOf(context, job) : undefined;
+    const signed = isCommitted ? await findSigned(context, job) : undefined;
     const evidence = signed ? envelopeOf(signed) : null;
     return { schemaVersion: 1, jobId: job.id, evidence, events, checkpoint: checkpoint.note };
   });
 }
 
 /** A receipt on one page, with the receipt itself attached. */
-export async function certificateOf(context: Context, job: Job): Promise<Buffer> {
-  const receipt = await receiptOf(context, job);
+export async function makeCertificate(context: Context, job: Job): Promise<Buffer> {
+  const receipt = await makeReceipt(context, job);
   const events = receipt.events.map(({ position, event }): AuditEvent & { position: number } => ({
     position,
     ...JSON.parse(event),

@@ -19,7 +19,7 @@ export async function verifyLog(path: string, { key, since }: VerifyLogOptions):
   return verdictOn(async () => {
     const checker = new LogChecker(earlierCheckpoints(textOfSince(since), keys));
     let [number, note]: [number, string?] = [0];
-    for await (const line of linesOf(path)) {
+    for await (const line of readLines(path)) {
       number++;
       if (line === '') continue;
       if (note !== undefined) throw new NotVerified(`Line ${number} follows the checkpoint, which does not cover it.`);
@@ -33,7 +33,7 @@ export async function verifyLog(path: string, { key, since }: VerifyLogOptions):
   });
 }
 
-async function* linesOf(path: string): AsyncGenerator<string> {
+async function* readLines(path: string): AsyncGenerator<string> {
   try {
     for await (const line of (await open(path)).readLines()) yield line.trim();
   } catch (error) {

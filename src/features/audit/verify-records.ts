@@ -5,15 +5,15 @@ import type { Keyring } from '../../adapters/keys/keyring.ts';
 import { keyIdOf, preAuthenticationEncoding } from '../../core/evidence/envelope.ts';
 import { NotVerified } from '../../core/evidence/verifier.ts';
 import { isTerminal } from '../../core/states.ts';
-import { statementText } from '../../engine/attest.ts';
+import { decryptStatement } from '../../engine/sign-once.ts';
 import type { StoredEvent } from './entries.ts';
 import { TermsChecker } from './verify-terms.ts';
 
 const PAGE = 500;
 
-type Recorded = Awaited<ReturnType<typeof recordsOf>>[number];
+type Recorded = Awaited<ReturnType<typeof loadRecords>>[number];
 
-function recordsOf(db: Db, ids: (string | null)[]) {
+function loadRecords(db: Db, ids: (string | null)[]) {
   return db
     .selectFrom('jobs')
     .leftJoin('signatures', 'signatures.jobId', 'jobs.id')
@@ -95,7 +95,7 @@ export class RecordChecker {
 
   async #compare(events: AuditEvent[]): Promise<void> {
     const ids = events.map(({ jobId }) => jobId);
-    const jobs = new Map((await recordsOf(this.#db, ids)).map((job) => [job.id, job]));
+    const jobs = new Map((await loadRecords(this.#db, ids)).map((job) => [job.id, job]));
     for (const event of events) {
       const job = jobs.get(`${event.jobId}`);
       if (!job || !agrees(job, event) || !this.#isSignatureSound(job)) this.#fault ??= `${event.jobId}`;
@@ -107,7 +107,7 @@ export class RecordChecker {
     const key = this.#keys.get(job.keyId);
     if (!key) return true;
     try {
-      const signed = preAuthenticationEncoding(Buffer.from(statementText(this.#keyring, job, job.statement ?? '')));
+      const signed = preAuthenticationEncoding(Buffer.from(decryptStatement(this.#keyring, job, job.statement ?? '')));
       return verify(null, signed, key, Buffer.from(job.signature ?? '', 'base64'));
     } catch {
       // The statement does not open under the job's key.

@@ -4,7 +4,7 @@ import type { Db } from '../../adapters/database/store.ts';
 import { NotVerified } from '../../core/evidence/verifier.ts';
 import { bitOf } from '../../engine/queries/jobs.ts';
 import { periodsOf, referenceTo } from '../retention/policies.ts';
-import { holdsOf, layersOf, policiesOf } from '../retention/queries.ts';
+import { listHolds, listLayers, listPolicies } from '../retention/queries.ts';
 
 /** Compares the rows that decide what is deleted, and when, with what the events say they are. */
 export class TermsChecker {
@@ -41,10 +41,10 @@ export class TermsChecker {
       jobs: [this.#jobs, Number(jobs)],
       'retention policies': [
         this.#policies,
-        new Map((await policiesOf(db, tenant)).map((policy) => [referenceTo(policy), periodsOf(policy)])),
+        new Map((await listPolicies(db, tenant)).map((policy) => [referenceTo(policy), periodsOf(policy)])),
       ],
-      'legal holds': [this.#holds, new Map((await holdsOf(db, tenant)).map(({ id, jobId }) => [id, jobId]))],
-      'outside layers': [this.#layers, new Set((await layersOf(db, tenant)).map(({ name }) => name))],
+      'legal holds': [this.#holds, new Map((await listHolds(db, tenant)).map(({ id, jobId }) => [id, jobId]))],
+      'outside layers': [this.#layers, new Set((await listLayers(db, tenant)).map(({ name }) => name))],
     };
     for (const [what, [logged, recorded]] of Object.entries(pairs))
       if (!isDeepStrictEqual(logged, recorded))

@@ -42,7 +42,7 @@ export async function* archived(header: Header, key: Buffer, parts: AsyncIterabl
     yield sealFrame(key, index++, plain, Buffer.allocUnsafeSlow(STORED_FRAME_BYTES));
 }
 
-export async function headerOf(path: string): Promise<Header & { length: number }> {
+export async function readHeader(path: string): Promise<Header & { length: number }> {
   const file = await open(path).catch((error) => {
     throw Object.assign(new UsageError(`Cannot read the backup ${path} (${codeOf(error)}).`), { code: codeOf(error) });
   });
@@ -70,7 +70,7 @@ export async function endsWhole(path: string, start: number, key: Buffer): Promi
 }
 
 /** Gives nothing that it has not authenticated, and throws unless it reaches the end. */
-export async function* partsOf(path: string, start: number, key: Buffer): AsyncGenerator<Part> {
+export async function* readParts(path: string, start: number, key: Buffer): AsyncGenerator<Part> {
   const damaged = () => new Refusal(`The backup ${path} is damaged or cut short. Use another.`, 'invalid');
   let [index, held] = [0, Buffer.alloc(0)];
   for await (const frame of inPieces(createReadStream(path, { start }), STORED_FRAME_BYTES)) {

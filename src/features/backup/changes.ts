@@ -28,7 +28,7 @@ const OF_A_JOB = [
 
 const JOBS_A_QUERY = 1000;
 
-export async function changesIn({ db, events, noted }: Transaction, workerId: string): Promise<Changes> {
+export async function changesIn({ db, events, journalRows }: Transaction, workerId: string): Promise<Changes> {
   const rows: Changes['rows'] = {};
   async function add(table: Table, query: Promise<object[]>): Promise<void> {
     const found = (await query) as Row[];
@@ -52,7 +52,7 @@ export async function changesIn({ db, events, noted }: Transaction, workerId: st
     ]);
   }
   await add('workers', select(db, 'workers', { id: workerId }));
-  await Promise.all(noted.map(([table, key]) => add(table, select(db, table, key))));
+  await Promise.all(journalRows.map(([table, key]) => add(table, select(db, table, key))));
   return { events, rows };
 }
 

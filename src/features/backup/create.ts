@@ -3,11 +3,11 @@ import { dirname, resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { v7 as uuid } from 'uuid';
 import type { BackupRow } from '../../adapters/database/audit-schema.ts';
-import { factOf, lastingFacts, setFact } from '../../adapters/database/facts.ts';
+import { getFact, lastingFacts, setFact } from '../../adapters/database/facts.ts';
 import type { ObjectRow } from '../../adapters/database/schema.ts';
 import { select } from '../../adapters/database/statements.ts';
 import type { Db } from '../../adapters/database/store.ts';
-import { pagesOf, putNoted, TABLES } from '../../adapters/database/tables.ts';
+import { putJournalled, readPages, TABLES } from '../../adapters/database/tables.ts';
 import { statIfThere } from '../../adapters/system/files.ts';
 import { sync } from '../../adapters/vault/folder.ts';
 import { storedSize } from '../../adapters/vault/frames.ts';
@@ -17,12 +17,12 @@ import { Refusal } from '../../core/refusal.ts';
 import { type Caller, recordAs } from '../../engine/caller.ts';
 import { installationIdOf } from '../../engine/checkpoints.ts';
 import type { Context } from '../../engine/context.ts';
-import { checkVault } from '../../engine/own-vault.ts';
 import { isStored } from '../../engine/queries/objects.ts';
+import { checkVault } from '../../engine/vault-marker.ts';
 import { Worker } from '../../engine/worker.ts';
 import { archived, type Part } from './archive.ts';
-import { pathOf, removeBackup, repairBackups } from './expiry.ts';
-import { draftOf, mountDepthOf } from './file.ts';
+import { decryptPath, removeBackup, repairBackups } from './expiry.ts';
+import { mountDepthOf, tempFileOf } from './file.ts';
 import { type Backup, describeBackup } from './inspect.ts';
 import { soundFrames } from './objects.ts';
 import { isLiveBackup, setBackupNote } from './queries.ts';
@@ -52,7 +52,7 @@ export async function createBackup(
   // A heartbeat of its own tells a backup that is being written from one that was killed.
   const maker = new Worker(store, clock, settings, worker.hostId);
   try {
-    return await maker.whileBeating(async () => {
+    return await maker.withHeartbeat(async () => {
       const row = await declareBackup(context, maker, path, lifetime);
       const tally = await writeBackup(context, caller, row).catch(async (error) => {
         await removeBackup(context, caller, row, 'failed').catch(() => {});
@@ -80,25 +80,25 @@ function declareBackup(
   return store.write(async (tx) => {
     const now = clock.now();
     const times = { createdAt: now, expiresAt: now + lifetime, deletedAt: null };
-    const row = { id, path: keyring.lockerFor(id).lock(path), hostId: maker.hostId, ...times };
-    await putNoted(tx, 'backups', row);
+    const row = { id, path: keyring.cipherFor(id).encrypt(path), hostId: maker.hostId, ...times };
+    await putJournalled(tx, 'backups', row);
     await setBackupNote(tx.db, id, { maker: maker.id, mountDepth: mountDepthOf(path) });
-    if ((await factOf(tx.db, 'journalHead')) === undefined) await setFact(tx.db, 'journalHead', '0.start');
+    if ((await getFact(tx.db, 'journalHead')) === undefined) await setFact(tx.db, 'journalHead', '0.start');
     return row;
   });
 }
 
 async function writeBackup(context: Context, caller: Caller, row: BackupRow): Promise<Tally> {
   const { store, keyring, journal } = context;
-  const [id, path, key] = [row.id, pathOf(context, row), random(32)];
+  const [id, path, key] = [row.id, decryptPath(context, row), random(32)];
   await journal.markEnd(store);
   // Only now that the backup is on record does a rotation keep the master key that wraps its key.
   const header = { chanceryBackup: 1, id, key: await keyring.master.wrap(key, 'backup') } as const;
   const tally: Tally = { objects: 0, missing: [] };
   await store.snapshot((db) =>
     pipeline(
-      archived(header, key, partsOf(context, db, tally)),
-      createWriteStream(draftOf(path, id), { flags: 'wx', mode: 0o600, flush: true }),
+      archived(header, key, collectParts(context, db, tally)),
+      createWriteStream(tempFileOf(path, id), { flags: 'wx', mode: 0o600, flush: true }),
     ),
   );
   // The event comes before the name. So a backup without an event has no file that anyone could have moved.
@@ -108,12 +108,12 @@ async function writeBackup(context: Context, caller: Caller, row: BackupRow): Pr
     recordAs(context, tx, caller, { action: 'backed_up', subject: id, reasonCode });
   });
   refuseTaken(path);
-  renameSync(draftOf(path, id), path);
+  renameSync(tempFileOf(path, id), path);
   await sync(dirname(path));
   return tally;
 }
 
-async function* partsOf(context: Context, db: Db, tally: Tally): AsyncGenerator<Part> {
+async function* collectParts(context: Context, db: Db, tally: Tally): AsyncGenerator<Part> {
   const { store, keyring } = context;
   const migrations = (await db.selectFrom('migrations').selectAll().execute()).length;
   // The snapshot has begun, and may have keys that another process has just added.
@@ -123,12 +123,12 @@ async function* partsOf(context: Context, db: Db, tally: Tally): AsyncGenerator<
     installation: installationIdOf(context),
     journalKey: keyring.derived('journal').toString('hex'),
     migrations,
-    journalHead: await factOf(db, 'journalHead'),
+    journalHead: await getFact(db, 'journalHead'),
   };
-  for (const table of TABLES) for await (const rows of pagesOf(db, table)) yield { kind: 'rows', table, rows };
+  for (const table of TABLES) for await (const rows of readPages(db, table)) yield { kind: 'rows', table, rows };
   yield { kind: 'rows', table: 'facts', rows: await lastingFacts(db) };
 
-  for await (const page of pagesOf(db, 'objects')) {
+  for await (const page of readPages(db, 'objects')) {
     for (const row of (page as unknown as ObjectRow[]).filter(isStored)) {
       const { id, size } = row;
       yield { kind: 'object', id };

@@ -12,13 +12,14 @@ import { isOutage } from '../../core/errors.ts';
 import { authorOf, type Caller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
 import { dropEarlierKeys } from './earlier-keys.ts';
-import { draftOf, holdsBackup, mountDepthOf } from './file.ts';
+import { holdsBackup, mountDepthOf, tempFileOf } from './file.ts';
 import { findCompletion, isLiveBackup, liveBackups, readBackupNotes, setBackupNote } from './queries.ts';
 
 /** Milliseconds without a write, after which a backup whose maker is not on record counts as abandoned. */
 const LONGEST_SILENCE = 3_600_000;
 
-export const pathOf = ({ keyring }: Context, { id, path }: BackupRow): string => keyring.lockerFor(id).unlock(path);
+export const decryptPath = ({ keyring }: Context, { id, path }: BackupRow): string =>
+  keyring.cipherFor(id).decrypt(path);
 
 /** Whether a backup may have the last copy of something that is under a legal hold. */
 export async function keepsHeld(db: Db, { createdAt }: BackupRow): Promise<boolean> {
@@ -58,22 +59,22 @@ export async function repairBackups(context: Context, caller: Caller): Promise<v
 
 /** A file on a volume that is not mounted seems gone, and is not. */
 async function isInReach(context: Context, row: BackupRow): Promise<boolean> {
-  const path = pathOf(context, row);
-  if (statIfThere(path) || statIfThere(draftOf(path, row.id))) return true;
+  const path = decryptPath(context, row);
+  if (statIfThere(path) || statIfThere(tempFileOf(path, row.id))) return true;
   const note = (await context.store.read(readBackupNotes)).get(row.id);
   return mountDepthOf(path) >= (note?.mountDepth ?? 0);
 }
 
 async function isAbandoned(context: Context, row: BackupRow): Promise<boolean> {
   const { store, worker, clock } = context;
-  const path = pathOf(context, row);
+  const path = decryptPath(context, row);
   // The maker is looked at first. Once it has ended, its files and its event stand still.
   const maker = (await store.read(readBackupNotes)).get(row.id)?.maker;
-  if (maker !== undefined && (await worker.sees(maker))) return false;
-  const draft = statIfThere(draftOf(path, row.id));
-  if (maker === undefined && clock.now() - (draft?.mtimeMs ?? row.createdAt) < LONGEST_SILENCE) return false;
+  if (maker !== undefined && (await worker.isAlive(maker))) return false;
+  const tempFile = statIfThere(tempFileOf(path, row.id));
+  if (maker === undefined && clock.now() - (tempFile?.mtimeMs ?? row.createdAt) < LONGEST_SILENCE) return false;
   if ((await holdsBackup(path, row.id)) || !(await isInReach(context, row))) return false;
-  return draft !== undefined || !(await store.read((db) => findCompletion(db, row.id)));
+  return tempFile !== undefined || !(await store.read((db) => findCompletion(db, row.id)));
 }
 
 /**
@@ -82,9 +83,9 @@ async function isAbandoned(context: Context, row: BackupRow): Promise<boolean> {
  */
 export async function removeBackup(context: Context, caller: Caller, row: BackupRow, why: string): Promise<void> {
   const { store, clock } = context;
-  const [id, path] = [row.id, pathOf(context, row)];
+  const [id, path] = [row.id, decryptPath(context, row)];
   const isHere = await holdsBackup(path, id);
-  const files = [...(isHere ? [path] : []), ...[draftOf(path, id)].filter(statIfThere)];
+  const files = [...(isHere ? [path] : []), ...[tempFileOf(path, id)].filter(statIfThere)];
   for (const file of files) await rm(file, { force: true });
   if (files.length > 0) await sync(dirname(path));
 
@@ -110,9 +111,9 @@ async function finishRemovals(context: Context): Promise<void> {
   await store
     .write(async (tx) => {
       for (const { id, reasonCode, ...caller } of await pending(tx.db)) {
-        tx.noted.push(['backups', { id }]);
-        const deed = { action: 'backup_removed', subject: id, reasonCode } as const;
-        recordOperation(tx, caller.tenant, deed, authorOf(context, caller));
+        tx.journalRows.push(['backups', { id }]);
+        const auditAction = { action: 'backup_removed', subject: id, reasonCode } as const;
+        recordOperation(tx, caller.tenant, auditAction, authorOf(context, caller));
         await setBackupNote(tx.db, id, undefined);
       }
     })

@@ -1,14 +1,14 @@
 import { dirname, sep } from 'node:path';
 import { findMountPoint } from '../../adapters/system/mounts.ts';
 import { codeOf } from '../../core/errors.ts';
-import { headerOf } from './archive.ts';
+import { readHeader } from './archive.ts';
 
 /** Where a backup is written, until it is whole. */
-export const draftOf = (path: string, id: string): string => `${path}.${id}.tmp`;
+export const tempFileOf = (path: string, id: string): string => `${path}.${id}.tmp`;
 
 /** A file that has taken its place is somebody else's. */
 export function holdsBackup(path: string, id: string): Promise<boolean> {
-  return headerOf(path).then(
+  return readHeader(path).then(
     (header) => header.id === id,
     (error) => (['ENOENT', 'ENOTDIR', 'unknown error'].includes(codeOf(error)) ? false : Promise.reject(error)),
   );

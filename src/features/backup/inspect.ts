@@ -1,12 +1,12 @@
 import pMap from 'p-map';
 import type { BackupRow } from '../../adapters/database/audit-schema.ts';
-import { factOf } from '../../adapters/database/facts.ts';
+import { getFact } from '../../adapters/database/facts.ts';
 import { isoTime } from '../../core/clock.ts';
 import { UsageError } from '../../core/errors.ts';
 import { Refusal } from '../../core/refusal.ts';
 import type { Context } from '../../engine/context.ts';
-import { endsWhole, headerOf, partsOf } from './archive.ts';
-import { pathOf } from './expiry.ts';
+import { endsWhole, readHeader, readParts } from './archive.ts';
+import { decryptPath } from './expiry.ts';
 import { holdsBackup } from './file.ts';
 import { findCompletion, liveBackups } from './queries.ts';
 
@@ -32,7 +32,7 @@ export interface Backup {
 
 export function describeBackup(context: Context, row: BackupRow, state: BackupState): Backup {
   const { id, createdAt, expiresAt } = row;
-  return { id, path: pathOf(context, row), createdAt: isoTime(createdAt), expiresAt: isoTime(expiresAt), state };
+  return { id, path: decryptPath(context, row), createdAt: isoTime(createdAt), expiresAt: isoTime(expiresAt), state };
 }
 
 /** Looks at all that a restore would need: both ends of each file and the journal's names, or with `verify`, every byte. */
@@ -49,7 +49,7 @@ export async function inspectBackups(context: Context, verify: boolean): Promise
 
 /** The newest entries, as far back as none is lost. */
 async function unbrokenEntries({ store, journal }: Context, verify: boolean): Promise<string[]> {
-  const names = await journal.upTo(await store.read((db) => factOf(db, 'journalHead')));
+  const names = await journal.upTo(await store.read((db) => getFact(db, 'journalHead')));
   if (!verify) return names;
   const sound = await pMap(names, async (name) => (await journal.read(name)) !== undefined, { concurrency: 8 });
   return names.slice(sound.lastIndexOf(false) + 1);
@@ -61,19 +61,19 @@ async function inspectFile(
   verify: boolean,
 ): Promise<{ state: BackupState; journalHead?: string | undefined }> {
   const { store, keyring, worker } = context;
-  const path = pathOf(context, row);
+  const path = decryptPath(context, row);
   const completion = await store.read((db) => findCompletion(db, row.id));
   const isThere = await holdsBackup(path, row.id).catch(() => undefined);
   if (!isThere && !completion) return { state: 'unfinished' };
   if (!isThere && row.hostId !== worker.hostId) return { state: 'other_host' };
   if (!isThere) return { state: isThere === false ? 'missing' : 'unreadable' };
 
-  const { key: wrapped, length } = await headerOf(path);
+  const { key: wrapped, length } = await readHeader(path);
   try {
     const key = await keyring.master.unwrap(wrapped, 'backup');
     if (!(await endsWhole(path, length, key))) return { state: 'damaged' };
     let journalHead: string | undefined;
-    for await (const part of partsOf(path, length, key)) {
+    for await (const part of readParts(path, length, key)) {
       if (part.kind === 'start') journalHead = part.journalHead;
       if (part.kind === 'rows' && part.table === 'facts')
         journalHead = part.rows.find(({ name }) => name === 'journalHead')?.value as string | undefined;

@@ -1,10 +1,10 @@
 import { text } from 'node:stream/consumers';
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import pMap from 'p-map';
-import { factOf, setFact } from '../../adapters/database/facts.ts';
+import { getFact, setFact } from '../../adapters/database/facts.ts';
 import type { Db, Store, Transaction } from '../../adapters/database/store.ts';
 import type { Blobs } from '../../adapters/vault/blobs.ts';
-import { lock, random, unlock } from '../../core/encryption.ts';
+import { decrypt, encrypt, random } from '../../core/encryption.ts';
 import { codeOf, isOutage, JobError } from '../../core/errors.ts';
 import { type Changes, changesIn } from './changes.ts';
 
@@ -50,7 +50,7 @@ export class Journal {
 
   /** Does nothing while there is no backup to replay it on. */
   async record(tx: Transaction, workerId: string, now: number): Promise<void> {
-    const head = tx.events.length + tx.noted.length > 0 ? await factOf(tx.db, 'journalHead') : undefined;
+    const head = tx.events.length + tx.journalRows.length > 0 ? await getFact(tx.db, 'journalHead') : undefined;
     if (head === undefined) return;
     const time = String(Math.max(now, timeOf(head) + 1)).padStart(15, '0');
     const name = [time, random(8).toString('hex'), head.split('.')[1]].join('.');
@@ -61,7 +61,7 @@ export class Journal {
 
   /** Throws an outage that names the cause if a journal is being kept, and cannot take a write. */
   async check(db: Db): Promise<void> {
-    if ((await factOf(db, 'journalHead')) !== undefined) await (await this.#place()).check();
+    if ((await getFact(db, 'journalHead')) !== undefined) await (await this.#place()).check();
   }
 
   /** Marks the end, if this process has moved it. It is no part of a transaction, which would wait twice as long. */
@@ -69,7 +69,7 @@ export class Journal {
     if (!this.#hasUnmarked) return;
     this.#hasUnmarked = false;
     try {
-      const head = await store.read((db) => factOf(db, 'journalHead'));
+      const head = await store.read((db) => getFact(db, 'journalHead'));
       if (head !== undefined) await this.#mark(head);
     } catch (error) {
       this.#hasUnmarked = true;
@@ -145,7 +145,7 @@ export class Journal {
   async #put(name: string, content: Buffer | string): Promise<void> {
     const blobs = await this.#place();
     try {
-      await blobs.put(name, [Buffer.from(lock(this.#key, content, name))]);
+      await blobs.put(name, [Buffer.from(encrypt(this.#key, content, name))]);
     } catch (error) {
       if (isOutage(error)) throw error;
       // Another process is marking the end too.
@@ -161,7 +161,7 @@ export class Journal {
 
   async #get(name: string): Promise<Buffer | undefined> {
     try {
-      return unlock(this.#key, await text((await this.#place()).get(name, 0, LARGEST_ENTRY)), name);
+      return decrypt(this.#key, await text((await this.#place()).get(name, 0, LARGEST_ENTRY)), name);
     } catch (error) {
       if (isOutage(error)) throw error;
       return undefined;

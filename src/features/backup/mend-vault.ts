@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import type { ObjectRow } from '../../adapters/database/schema.ts';
 import { select } from '../../adapters/database/statements.ts';
-import { pagesOf } from '../../adapters/database/tables.ts';
+import { readPages } from '../../adapters/database/tables.ts';
 import { storedSize } from '../../adapters/vault/frames.ts';
 import type { Context } from '../../engine/context.ts';
 import { isStored } from '../../engine/queries/objects.ts';
@@ -69,7 +69,7 @@ export async function findMissing(context: Context, sound: Set<string>): Promise
     const isMissing = !sound.has(id) && !(await isSound(context, row)) && (await findStored(context, id));
     return isMissing ? [{ jobId, objectId: id, role }] : [];
   }
-  for await (const page of await context.store.read(async (db) => pagesOf(db, 'objects')))
+  for await (const page of await context.store.read(async (db) => readPages(db, 'objects')))
     missing.push(...(await pMap((page as unknown as ObjectRow[]).filter(isStored), check, { concurrency: 8 })).flat());
   return missing;
 }

@@ -1,21 +1,21 @@
 import { resolve } from 'node:path';
 import { type Config, loadConfig } from '../../adapters/config.ts';
 import { recordOperation } from '../../adapters/database/events.ts';
-import { factOf, setFact } from '../../adapters/database/facts.ts';
+import { getFact, setFact } from '../../adapters/database/facts.ts';
 import { listKeys } from '../../adapters/database/keys.ts';
 import { MIGRATIONS } from '../../adapters/database/migrate.ts';
 import { insert } from '../../adapters/database/statements.ts';
 import type { Db } from '../../adapters/database/store.ts';
-import { pagesOf, resumeSequence } from '../../adapters/database/tables.ts';
-import type { OpenOptions } from '../../adapters/parts.ts';
-import { hostIdOf, openJournal, openMaster, PARTS, prepareDataDirectory } from '../../adapters/parts.ts';
+import { readPages, resumeSequence } from '../../adapters/database/tables.ts';
+import type { OpenOptions } from '../../adapters/open.ts';
+import { ADAPTERS, loadHostId, openJournal, openMaster, prepareDataDirectory } from '../../adapters/open.ts';
 import { statIfThere } from '../../adapters/system/files.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { Refusal } from '../../core/refusal.ts';
 import { localCaller, record } from '../../engine/caller.ts';
 import { installationIdOf } from '../../engine/checkpoints.ts';
 import type { Context } from '../../engine/context.ts';
-import { headerOf, type Part, partsOf } from './archive.ts';
+import { type Part, readHeader, readParts } from './archive.ts';
 import { applyChanges } from './changes.ts';
 import { Journal } from './journal.ts';
 import { findMissing, type MissingObject, restoreObjects } from './mend-vault.ts';
@@ -59,12 +59,12 @@ export async function restoreBackup(
   open: (config: Config) => Promise<Context & { close(): Promise<void> }>,
 ): Promise<Restored> {
   const config = loadConfig(options);
-  const { id, key: wrapped, length } = await headerOf(file);
+  const { id, key: wrapped, length } = await readHeader(file);
   if (options.journal !== undefined && !statIfThere(options.journal)?.isDirectory())
     throw new UsageError(`--journal: there is no folder ${options.journal}. If the journal is lost, leave it out.`);
   const key = await unwrapped(config, wrapped, 'backup');
-  const read = () => partsOf(file, length, key);
-  const start = await startOf(read());
+  const read = () => readParts(file, length, key);
+  const start = await readStart(read());
   if (start.migrations > MIGRATIONS.length)
     throw new Refusal('A later version of Chancery made this backup. Restore it with that one.');
 
@@ -99,7 +99,7 @@ function unwrapped(config: Config, wrapped: string, purpose: string): Promise<Bu
     });
 }
 
-async function startOf(parts: AsyncIterable<Part>): Promise<Start> {
+async function readStart(parts: AsyncIterable<Part>): Promise<Start> {
   for await (const part of parts) if (part.kind === 'start') return part;
   throw new Refusal('The backup is empty.');
 }
@@ -112,12 +112,12 @@ async function restoreRecords(config: Config, source: Source): Promise<number | 
   const { settings } = config;
   const journalIn = (journalFolder = settings.journalFolder) =>
     new Journal(
-      () => openJournal(PARTS, { ...config, settings: { ...settings, journalFolder } }),
+      () => openJournal(ADAPTERS, { ...config, settings: { ...settings, journalFolder } }),
       Buffer.from(source.start.journalKey, 'hex'),
     );
   const [given, own] = [journalIn(source.journalFolder), journalIn()];
   prepareDataDirectory(config.data);
-  const store = await PARTS.openStore({ ...config, settings: { ...settings, lease: 86_400_000 } });
+  const store = await ADAPTERS.openStore({ ...config, settings: { ...settings, lease: 86_400_000 } });
   const { clock } = store;
   try {
     if ((await store.read(listKeys)).length > 0) return undefined;
@@ -137,13 +137,13 @@ async function restoreRecords(config: Config, source: Source): Promise<number | 
         .set(({ ref }) => ({ aliveUntil: ref('beatAt') }))
         .execute();
       await db.updateTable('attempts').set({ leaseUntil: 0 }).where('endedAt', 'is', null).execute();
-      await assignEmbeddedFiles(db, hostIdOf(config));
-      for await (const jobs of pagesOf(db, 'jobs')) await store.queue.enqueue(db, jobs as never[]);
+      await assignEmbeddedFiles(db, loadHostId(config));
+      for await (const jobs of readPages(db, 'jobs')) await store.queue.enqueue(db, jobs as never[]);
       // A master key that was rotated since must be found wanting now, while nothing is lost.
       for (const { wrapped, purpose } of await listKeys(db)) await unwrapped(config, wrapped, purpose);
       // Before the commit, so that the installation never goes on from half a journal.
       if (isWhole) await own.adopt(given);
-      const reasonCode = (await factOf(db, 'signingOff')) ? 'without_journal' : 'with_journal';
+      const reasonCode = (await getFact(db, 'signingOff')) ? 'without_journal' : 'with_journal';
       const { tenant, actor } = localCaller({ settings });
       recordOperation(tx, tenant, { action: 'restored', subject: source.id, reasonCode }, { actor, now: clock.now() });
       return count;
@@ -156,7 +156,7 @@ async function restoreRecords(config: Config, source: Source): Promise<number | 
 }
 
 async function replay(db: Db, journal: Journal, { journalHead }: Start) {
-  const found = await journal.after((await factOf(db, 'journalHead')) ?? '', journalHead !== undefined);
+  const found = await journal.after((await getFact(db, 'journalHead')) ?? '', journalHead !== undefined);
   let count = 0;
   for (const name of found.names) {
     const changes = await journal.read(name);

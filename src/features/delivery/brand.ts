@@ -2,23 +2,23 @@ import type { Job } from '../../adapters/database/schema.ts';
 import type { Db } from '../../adapters/database/store.ts';
 import { asBuffer } from '../../core/bytes.ts';
 import { expand, namesIn } from '../../core/pdf/brand/placeholders.ts';
-import { signedOf } from '../../engine/attest.ts';
 import type { Context } from '../../engine/context.ts';
-import { detailsOf, orderOf } from '../../engine/details.ts';
-import type { Look } from '../templates/brands.ts';
-import { designOf } from '../templates/queries.ts';
+import { decryptDetails, decryptSpec } from '../../engine/details.ts';
+import { findSigned } from '../../engine/sign-once.ts';
+import type { LoadedTemplate } from '../templates/brands.ts';
+import { getDesign } from '../templates/queries.ts';
 
 /** What mail takes from a job's spec, where it has that. */
-type Order = { template?: { digest: string }; packet?: { fields: Record<string, unknown> } } | undefined;
+type Spec = { template?: { digest: string }; packet?: { fields: Record<string, unknown> } } | undefined;
 
 /** How a job's mail looks. Once the inputs are deleted, the evidence names the template, and the details have the title. */
 export async function loadBrand(context: Context, job: Job) {
   const { keyring, templates } = context;
-  const order: Order = orderOf(keyring, job);
-  const digest = order ? order.template?.digest : await findSignedTemplate(context, job);
+  const spec: Spec = decryptSpec(keyring, job);
+  const digest = spec ? spec.template?.digest : await findSignedTemplate(context, job);
   const { design, logo } = digest ? await templates.look(digest) : {};
   return {
-    title: detailsOf(keyring, job).title ?? titleOf(job, design, order),
+    title: decryptDetails(keyring, job).title ?? titleOf(job, design, spec),
     colour: design?.colour ?? '#1f3a5f',
     language: design?.language ?? 'en',
     logo: logo && {
@@ -31,18 +31,18 @@ export async function loadBrand(context: Context, job: Job) {
 
 /** The title of a job's mail, while the fields that it is made from exist. */
 export async function loadTitle({ keyring }: Context, db: Db, job: Job): Promise<string | undefined> {
-  const order: Order = orderOf(keyring, job);
-  return order?.template && titleOf(job, JSON.parse(await designOf(db, order.template.digest)), order);
+  const spec: Spec = decryptSpec(keyring, job);
+  return spec?.template && titleOf(job, JSON.parse(await getDesign(db, spec.template.digest)), spec);
 }
 
 async function findSignedTemplate(context: Context, job: Job): Promise<string | undefined> {
-  const signed = await signedOf(context, job);
+  const signed = await findSigned(context, job);
   return signed && JSON.parse(signed.statement).predicate.template?.digest.sha256;
 }
 
-function titleOf(job: Job, design: Look['design'] | undefined, order: Order): string | undefined {
+function titleOf(job: Job, design: LoadedTemplate['design'] | undefined, spec: Spec): string | undefined {
   const fields = Object.fromEntries(
-    Object.entries(order?.packet?.fields ?? {}).map(([name, value]) => [name, String(value)]),
+    Object.entries(spec?.packet?.fields ?? {}).map(([name, value]) => [name, String(value)]),
   );
   // A title that counts parts or pages is the title of one file, not of the message.
   const isKnown = (name: string) => name === 'date' || (Object.hasOwn(fields, name) && !/^(part|page)s?$/.test(name));

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { v7 as uuid } from 'uuid';
-import { recordDeed } from '../../adapters/database/events.ts';
+import { recordAction } from '../../adapters/database/events.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import { scopeOf } from '../../adapters/database/scope.ts';
 import type { GrantRow } from '../../adapters/database/service-schema.ts';
@@ -13,8 +13,14 @@ import { authorOf, type Caller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
 import { signsPdfs } from '../../engine/details.ts';
 import { getJob, isDeleted } from '../../engine/queries/jobs.ts';
-import { type Artifact, type OutputFile, type Outputs, outputsOf, readArtifact } from '../../engine/signing/outputs.ts';
-import { grantsOf, tokensOf } from '../access/queries.ts';
+import {
+  type Artifact,
+  loadOutputs,
+  type OutputFile,
+  type Outputs,
+  readArtifact,
+} from '../../engine/signing/outputs.ts';
+import { listGrants, listTokens } from '../access/queries.ts';
 import { type Bearer, isLive } from '../access/tokens.ts';
 import { findLink, revokeLinks } from './link-queries.ts';
 import { isInVault, type Link, makeLinks } from './links.ts';
@@ -34,7 +40,7 @@ async function releasedOutputs(context: Context, job: Job): Promise<Outputs> {
       `Job ${job.id} is ${job.state}, and has no signed documents${job.finishedAt === null ? ' yet' : ''}.`,
     );
   }
-  const outputs = await outputsOf(context, job);
+  const outputs = await loadOutputs(context, job);
   if (outputs) return outputs;
   if (!signsPdfs(job)) throw new Refusal('A seal without "embed" keeps no document, only its evidence.');
   throw new Refusal(`The documents of job ${job.id} have been deleted.`, 'gone');
@@ -58,11 +64,11 @@ function downloadOf(
   if (!file?.signed) throw new Refusal('The job has no artifact of that name.', 'not_found');
   const { name, pages, signed } = file;
   async function open(start: number, end: number) {
-    const deed = { action: 'downloaded', subject: signed.sha256, reasonCode } as const;
+    const auditAction = { action: 'downloaded', subject: signed.sha256, reasonCode } as const;
     const chunks = readArtifact(context, job, outputs, file as OutputFile, start, end);
     const first = await chunks.next();
     try {
-      await context.store.write(async (tx) => recordDeed(tx, job, deed, authorOf(context, caller)));
+      await context.store.write(async (tx) => recordAction(tx, job, auditAction, authorOf(context, caller)));
     } catch (error) {
       await chunks.return(undefined);
       throw error;
@@ -77,7 +83,7 @@ function downloadOf(
 
 export async function downloadByToken(context: Context, bearer: Bearer, job: Job, name: string): Promise<Download> {
   const mayRead = bearer.role === 'submitter' || bearer.role === 'admin';
-  const grants = mayRead ? [] : await context.store.read((db) => grantsOf(db, job.id));
+  const grants = mayRead ? [] : await context.store.read((db) => listGrants(db, job.id));
   const grant = grants.find(({ tokenId, expiresAt }) => tokenId === bearer.id && expiresAt > context.clock.now());
   if (!mayRead && !grant)
     throw new Refusal('This role reads no documents. An admin can grant it one job for a time.', 'forbidden');
@@ -132,7 +138,7 @@ export function revoke(context: Context, caller: Caller, job: Job, linkId?: stri
   return context.store.write(async (tx) => {
     const author = authorOf(context, caller);
     const ids = await revokeLinks(tx, job.id, linkId, author.now);
-    for (const subject of ids) recordDeed(tx, job, { action: 'link_revoked', subject }, author);
+    for (const subject of ids) recordAction(tx, job, { action: 'link_revoked', subject }, author);
     return ids.length;
   });
 }
@@ -146,7 +152,7 @@ export async function grantAccess(
   const { store, keyring } = context;
   const { tokenId, reason, expiresIn } = wanted;
   const author = authorOf(context, caller);
-  const token = (await store.read((db) => tokensOf(db, job.tenant))).find(({ id }) => id === tokenId);
+  const token = (await store.read((db) => listTokens(db, job.tenant))).find(({ id }) => id === tokenId);
   if (!token) throw new Refusal('This tenant has no token with that id.', 'invalid');
   if (!isLive(token, author.now)) throw new Refusal('That token has expired or was revoked. Name another.', 'invalid');
   // The other roles read every job or none, so their grant would record a limit that does not hold.
@@ -158,25 +164,25 @@ export async function grantAccess(
     ...scopeOf(job.tenant),
     jobId: job.id,
     tokenId,
-    reason: keyring.jobKey(job).lock(isDeleted(job, 'artifacts') ? '' : reason),
+    reason: keyring.jobKey(job).encrypt(isDeleted(job, 'artifacts') ? '' : reason),
     ...times,
   };
   await store.write(async (tx) => {
     await insert(tx.db, 'grants', [row]);
-    recordDeed(tx, job, { action: 'granted', subject: row.id, reasonCode: `token:${tokenId}` }, author);
+    recordAction(tx, job, { action: 'granted', subject: row.id, reasonCode: `token:${tokenId}` }, author);
   });
   return describeGrant(context, job, row);
 }
 
-export async function listGrants(context: Context, job: Job): Promise<Grant[]> {
-  return (await context.store.read((db) => grantsOf(db, job.id))).map((row) => describeGrant(context, job, row));
+export async function describeGrants(context: Context, job: Job): Promise<Grant[]> {
+  return (await context.store.read((db) => listGrants(db, job.id))).map((row) => describeGrant(context, job, row));
 }
 
 function describeGrant({ keyring }: Context, job: Job, { id, tokenId, reason, createdAt, expiresAt }: GrantRow): Grant {
   return {
     id,
     tokenId,
-    reason: keyring.jobKey(job).unlock(reason),
+    reason: keyring.jobKey(job).decrypt(reason),
     createdAt: isoTime(createdAt),
     expiresAt: isoTime(expiresAt),
   };

@@ -1,6 +1,6 @@
 import { v7 as uuid } from 'uuid';
 import { scopeOf } from '../../adapters/database/scope.ts';
-import { putNoted } from '../../adapters/database/tables.ts';
+import { putJournalled } from '../../adapters/database/tables.ts';
 import { newEndpoint } from '../../core/api/requests.ts';
 import type { Endpoint } from '../../core/api/resources.ts';
 import { isoTime } from '../../core/clock.ts';
@@ -10,8 +10,8 @@ import { Refusal } from '../../core/refusal.ts';
 import { localCaller, recordAs } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
 import { orThrow } from '../../engine/idempotency.ts';
-import { asWebhookSecret, targetsIn, targetsOf, tenantSecret } from './endpoints.ts';
-import { endpointsOf, removeEndpoint } from './queries.ts';
+import { asWebhookSecret, listTargets, targetsIn, tenantSecret } from './endpoints.ts';
+import { listEndpoints, removeEndpoint } from './queries.ts';
 import { checkWebhookUrl } from './recipients.ts';
 
 export interface Webhooks {
@@ -40,8 +40,8 @@ export function webhookOperations(context: Context, caller = localCaller(context
           if (targets.length >= MOST_ENDPOINTS)
             return new Refusal(`A tenant may have ${MOST_ENDPOINTS} endpoints. Remove one.`);
           const [id, createdAt, secret] = [uuid(), clock.now(), asWebhookSecret(random(32))];
-          const target = keyring.lockerFor(id).lock(JSON.stringify({ url, secret }));
-          await putNoted(tx, 'endpoints', { id, ...scopeOf(tenant), target, createdAt, removedAt: null });
+          const target = keyring.cipherFor(id).encrypt(JSON.stringify({ url, secret }));
+          await putJournalled(tx, 'endpoints', { id, ...scopeOf(tenant), target, createdAt, removedAt: null });
           recordAs(context, tx, caller, { action: 'endpoint_added', subject: id });
           return { id, url, secret, createdAt };
         }),
@@ -49,10 +49,14 @@ export function webhookOperations(context: Context, caller = localCaller(context
       return { ...added, createdAt: isoTime(added.createdAt) };
     },
     list: async () =>
-      (await targetsOf(context, tenant)).map(({ id, url, createdAt }) => ({ id, url, createdAt: isoTime(createdAt) })),
+      (await listTargets(context, tenant)).map(({ id, url, createdAt }) => ({
+        id,
+        url,
+        createdAt: isoTime(createdAt),
+      })),
     async remove(id) {
       const found = await store.write(async (tx) => {
-        if ((await endpointsOf(tx.db, tenant)).some((endpoint) => endpoint.id === id))
+        if ((await listEndpoints(tx.db, tenant)).some((endpoint) => endpoint.id === id))
           recordAs(context, tx, caller, { action: 'endpoint_removed', subject: id });
         return removeEndpoint(tx, tenant, id, clock.now());
       });

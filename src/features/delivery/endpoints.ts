@@ -1,6 +1,6 @@
 import type { Db } from '../../adapters/database/store.ts';
 import type { Context } from '../../engine/context.ts';
-import { endpointsOf } from './queries.ts';
+import { listEndpoints } from './queries.ts';
 
 interface Target {
   id: string;
@@ -11,15 +11,15 @@ interface Target {
 
 export const asWebhookSecret = (bytes: Buffer): string => `whsec_${bytes.toString('base64')}`;
 
-export function targetsOf(context: Context, tenant: string): Promise<Target[]> {
+export function listTargets(context: Context, tenant: string): Promise<Target[]> {
   return context.store.read((db) => targetsIn(db, context, tenant));
 }
 
 export async function targetsIn(db: Db, { keyring }: Context, tenant: string): Promise<Target[]> {
-  return (await endpointsOf(db, tenant)).map(({ id, target, createdAt }) => ({
+  return (await listEndpoints(db, tenant)).map(({ id, target, createdAt }) => ({
     id,
     createdAt,
-    ...JSON.parse(keyring.lockerFor(id).unlock(target)),
+    ...JSON.parse(keyring.cipherFor(id).decrypt(target)),
   }));
 }
 

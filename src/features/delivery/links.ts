@@ -1,13 +1,13 @@
 import { hash } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
-import { type Author, recordDeed } from '../../adapters/database/events.ts';
+import { type Author, recordAction } from '../../adapters/database/events.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import { scopeOf } from '../../adapters/database/scope.ts';
 import type { Db } from '../../adapters/database/store.ts';
 import { JobError } from '../../core/errors.ts';
 import { Refusal } from '../../core/refusal.ts';
 import type { Context, Hooks } from '../../engine/context.ts';
-import { classKeyOf } from '../../engine/details.ts';
+import { unwrapKey } from '../../engine/details.ts';
 import { getJob, isDeleted } from '../../engine/queries/jobs.ts';
 import type { Outputs } from '../../engine/signing/outputs.ts';
 import { putLink } from './link-queries.ts';
@@ -31,7 +31,7 @@ interface Wanted {
 
 /** Whether a link would find the job's PDFs. The last byte shows that the object is there, ours, and not cut short. */
 export function isInVault({ vault, keyring }: Context, job: Job, { object }: Outputs): Promise<boolean> {
-  return buffer(vault.read(classKeyOf(keyring, job, 'artifactKey').bytes, object, object.size - 1)).then(
+  return buffer(vault.read(unwrapKey(keyring, job, 'artifactKey').bytes, object, object.size - 1)).then(
     () => true,
     (error) => (error instanceof JobError && error.errorClass === 'internal' ? false : Promise.reject(error)),
   );
@@ -65,7 +65,7 @@ export async function makeLinks(
         hash: hash('sha256', secretOf(id)),
         ...times,
       });
-      recordDeed(tx, job, { action: 'link_made', subject: id }, author);
+      recordAction(tx, job, { action: 'link_made', subject: id }, author);
     }
     return expiresAt;
   });

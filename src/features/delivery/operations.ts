@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import canonicalize from 'canonicalize';
-import { recordDeed } from '../../adapters/database/events.ts';
+import { recordAction } from '../../adapters/database/events.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import { scopeOf } from '../../adapters/database/scope.ts';
 import { update } from '../../adapters/database/statements.ts';
@@ -10,12 +10,12 @@ import { Refusal } from '../../core/refusal.ts';
 import { authorOf, type Caller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
 import { deletedError } from '../../engine/details.ts';
-import type { Terms } from '../../engine/idempotency.ts';
+import type { RequestOptions } from '../../engine/idempotency.ts';
 import { orThrow, requestKey } from '../../engine/idempotency.ts';
 import { getJob, isDeleted } from '../../engine/queries/jobs.ts';
 import { storedOutputs } from './documents.ts';
-import { addCallback, addDeliveries, deliveriesOf, findDelivery } from './queries.ts';
-import { addressees, deliveryTo, describeDelivery, filesFor } from './recipients.ts';
+import { addCallback, addDeliveries, findDelivery, listDeliveries } from './queries.ts';
+import { deliveryTo, describeDelivery, filesFor, resolveRecipients } from './recipients.ts';
 
 /** Sends a job's signed documents to more recipients. Nothing is signed, and the job's outcome stays. */
 export async function deliverAgain(
@@ -23,12 +23,12 @@ export async function deliverAgain(
   caller: Caller,
   job: Job,
   recipients: Recipient[],
-  terms: Terms,
+  terms: RequestOptions,
 ): Promise<Delivery[]> {
   const { files } = await storedOutputs(context, job);
   for (const recipient of recipients) filesFor(recipient, files);
-  const rows = addressees(context, recipients, terms.ownUrl).map((addressee) =>
-    deliveryTo(context, job, addressee, false),
+  const rows = resolveRecipients(context, recipients, terms.ownUrl).map((resolved) =>
+    deliveryTo(context, job, resolved, false),
   );
   const key = requestKey(context, caller.tenant, terms.idempotencyKey, ['deliveries', job.id, recipients]);
   const ids = await context.store.write(async (tx) => {
@@ -37,13 +37,13 @@ export async function deliverAgain(
     if (isDeleted(await getJob(tx.db, job.id), 'artifacts')) return new Refusal(deletedError(job).message, 'gone');
     await addDeliveries(tx, rows);
     for (const { id } of rows)
-      recordDeed(tx, job, { action: 'delivery_requested', subject: id }, authorOf(context, caller));
+      recordAction(tx, job, { action: 'delivery_requested', subject: id }, authorOf(context, caller));
     const made = rows.map(({ id }) => id).join();
     await key.remember(tx, made);
     return made;
   });
   const wanted = orThrow(ids).split(',');
-  const all = await context.store.read((db) => deliveriesOf(db, [job.id]));
+  const all = await context.store.read((db) => listDeliveries(db, [job.id]));
   return all.filter(({ id }) => wanted.includes(id)).map((row) => describeDelivery(context, job, row));
 }
 
@@ -74,7 +74,12 @@ export async function recordCallback(context: Context, caller: Caller, callback:
     if (!isNew) return { duplicate: true, finalStatus: delivery.finalStatus };
     const finalStatus = delivery.finalStatus === 'bounced' ? 'bounced' : status;
     await update(tx.db, 'deliveries', { finalStatus }, { id: deliveryId });
-    recordDeed(tx, await getJob(tx.db, delivery.jobId), { action: `reported_${status}`, subject: deliveryId }, author);
+    recordAction(
+      tx,
+      await getJob(tx.db, delivery.jobId),
+      { action: `reported_${status}`, subject: deliveryId },
+      author,
+    );
     return { duplicate: false, finalStatus };
   });
   return orThrow(recorded);

@@ -1,4 +1,4 @@
-import { recordDeed } from '../../adapters/database/events.ts';
+import { recordAction } from '../../adapters/database/events.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import type { DeliveryRow } from '../../adapters/database/service-schema.ts';
 import type { Transaction } from '../../adapters/database/store.ts';
@@ -8,7 +8,7 @@ import type { Context } from '../../engine/context.ts';
 import { rejectJob } from '../../engine/outcomes.ts';
 import { advance, getJob } from '../../engine/queries/jobs.ts';
 import type { Sent } from './channel.ts';
-import { beingSent, deliveriesOf, dueIn, dueLanes, moveDelivery, overdue } from './queries.ts';
+import { beingSent, dueIn, dueLanes, listDeliveries, moveDelivery, overdue } from './queries.ts';
 import { send } from './send.ts';
 
 const SENDS_A_LANE = 8;
@@ -91,7 +91,7 @@ export async function sweepOutbox(context: Context): Promise<void> {
   const { store, worker, clock } = context;
   for (const delivery of await store.read(beingSent)) {
     const isLive =
-      delivery.workerId === worker.id ? worker.sends.has(delivery.id) : await worker.sees(delivery.workerId ?? '');
+      delivery.workerId === worker.id ? worker.sends.has(delivery.id) : await worker.isAlive(delivery.workerId ?? '');
     if (!isLive) await store.write((tx) => settle(context, tx, delivery, INTERRUPTED));
   }
   const late = await store.read((db) => overdue(db, clock.now(), EXPIRIES_A_SWEEP));
@@ -104,10 +104,10 @@ function expire(context: Context, delivery: DeliveryRow): Promise<void> {
 }
 
 /** Sends one job's documents to those of its recipients that are due. */
-export async function sendDueOf(context: Context, jobId: string, signal: AbortSignal): Promise<void> {
+export async function sendDue(context: Context, jobId: string, signal: AbortSignal): Promise<void> {
   await sweepOutbox(context);
   const outbox = new Outbox(context, signal);
-  const deliveries = await context.store.read((db) => deliveriesOf(db, [jobId]));
+  const deliveries = await context.store.read((db) => listDeliveries(db, [jobId]));
   const due = deliveries.filter(
     ({ state, readyAt, recipient }) => state === 'pending' && recipient && readyAt <= context.clock.now(),
   );
@@ -120,7 +120,7 @@ async function settle(context: Context, tx: Transaction, delivery: DeliveryRow, 
   if (!settled || sent.outcome === 'transient') return;
   const job = await getJob(tx.db, delivery.jobId);
   const action = ({ accepted: 'sent', permanent: 'send_failed', unknown: 'send_unknown' } as const)[sent.outcome];
-  recordDeed(tx, job, { action, subject: delivery.id, reasonCode: settled.error ?? undefined }, author);
+  recordAction(tx, job, { action, subject: delivery.id, reasonCode: settled.error ?? undefined }, author);
   if (settled.required && settled.finishedAt !== null && job.state === 'purged')
     await conclude(context, tx, job, settled);
 }
@@ -157,7 +157,7 @@ async function conclude(
         ? `A required ${channel} was not sent, since the vault lacks the signed documents. Restore them from a backup, then ask for a further delivery.`
         : `A required ${channel} was not accepted (${error}). The signed documents are kept: ask for a further delivery.`;
     await rejectJob(tx, keyring, job, { errorClass, reason }, worker.author());
-  } else if ((await deliveriesOf(tx.db, [job.id])).every((other) => !other.required || other.state === 'accepted')) {
+  } else if ((await listDeliveries(tx.db, [job.id])).every((other) => !other.required || other.state === 'accepted')) {
     await advance(tx, job, [{ to: 'delivered' }], worker.author());
   }
 }

@@ -44,7 +44,7 @@ export async function addDeliveries({ db }: Transaction, deliveries: DeliveryRow
 export async function announceOutcomes(tx: Transaction): Promise<void> {
   const ended = tx.moved.filter(({ state }) => isTerminal(state));
   for (const tenant of new Set(ended.map((job) => job.tenant))) {
-    for (const { id } of await endpointsOf(tx.db, tenant)) {
+    for (const { id } of await listEndpoints(tx.db, tenant)) {
       const to = { channel: 'webhook', lane: id, recipient: null, endpointId: id, required: 0 } as const;
       const jobs = ended.filter((job) => job.tenant === tenant);
       await addDeliveries(
@@ -55,7 +55,7 @@ export async function announceOutcomes(tx: Transaction): Promise<void> {
   }
 }
 
-export function endpointsOf(db: Db, tenant: string): Promise<EndpointRow[]> {
+export function listEndpoints(db: Db, tenant: string): Promise<EndpointRow[]> {
   return db
     .selectFrom('endpoints')
     .selectAll()
@@ -66,12 +66,12 @@ export function endpointsOf(db: Db, tenant: string): Promise<EndpointRow[]> {
 }
 
 export async function removeEndpoint(
-  { db, noted }: Transaction,
+  { db, journalRows }: Transaction,
   tenant: string,
   id: string,
   now: number,
 ): Promise<boolean> {
-  noted.push(['endpoints', { id }]);
+  journalRows.push(['endpoints', { id }]);
   const removal = db
     .updateTable('endpoints')
     .set({ removedAt: now, target: '' })
@@ -80,7 +80,7 @@ export async function removeEndpoint(
   return (await removal.executeTakeFirst()).numUpdatedRows > 0;
 }
 
-export function deliveriesOf(db: Db, jobIds: string[]): Promise<DeliveryRow[]> {
+export function listDeliveries(db: Db, jobIds: string[]): Promise<DeliveryRow[]> {
   return db.selectFrom('deliveries').selectAll().where('jobId', 'in', jobIds).orderBy('id').execute();
 }
 

@@ -7,17 +7,21 @@ import { isoOrNull, isoTime } from '../../core/clock.ts';
 import { invalid } from '../../core/errors.ts';
 import type { WebhookSettings } from '../../core/settings/service.ts';
 import type { Context } from '../../engine/context.ts';
-import { orderOf } from '../../engine/details.ts';
+import { decryptSpec } from '../../engine/details.ts';
 import { meetsTlsRule } from './channel.ts';
 import { addDeliveries, newDelivery } from './queries.ts';
 
-export type Addressee = Recipient & {
+export type ResolvedRecipient = Recipient & {
   /** What its links start with, unless the sender knows better. */
   baseUrl: string | undefined;
 };
 
 /** Refuses a recipient that this installation could never reach. */
-export function addressees({ settings }: Context, recipients: Recipient[], ownUrl: string | undefined): Addressee[] {
+export function resolveRecipients(
+  { settings }: Context,
+  recipients: Recipient[],
+  ownUrl: string | undefined,
+): ResolvedRecipient[] {
   const baseUrl = settings.publicUrl ?? ownUrl;
   return recipients.map((recipient) => {
     if (recipient.channel === 'webhook') checkWebhookUrl(settings.webhooks, recipient.address);
@@ -54,15 +58,15 @@ function filesNamed<File extends { name: string }>(wanted: string, files: File[]
 export function deliveryTo(
   { keyring, clock, settings }: Context,
   job: Job,
-  addressee: Addressee,
+  resolved: ResolvedRecipient,
   isRequired: boolean,
 ): DeliveryRow {
-  const { channel, address } = addressee;
+  const { channel, address } = resolved;
   const now = clock.now();
   return newDelivery(job, now, {
     channel,
     lane: channel === 'email' ? channel : keyring.digest(job.tenant, ['lane', new URL(address).host]),
-    recipient: keyring.jobKey(job).lock(JSON.stringify(addressee)),
+    recipient: keyring.jobKey(job).encrypt(JSON.stringify(resolved)),
     endpointId: null,
     required: isRequired ? 1 : 0,
     giveUpAt: isRequired ? job.deadline : now + settings.deliveryWindow,
@@ -71,24 +75,28 @@ export function deliveryTo(
 
 /** The deliveries that a job was submitted with. */
 export function planDeliveries(context: Context, job: Job) {
-  const recipients = orderOf<{ recipients?: Addressee[] }>(context.keyring, job)?.recipients ?? [];
-  const rows = recipients.map((addressee) => deliveryTo(context, job, addressee, addressee.required !== false));
+  const recipients = decryptSpec<{ recipients?: ResolvedRecipient[] }>(context.keyring, job)?.recipients ?? [];
+  const rows = recipients.map((resolved) => deliveryTo(context, job, resolved, resolved.required !== false));
   return { isAwaited: rows.some(({ required }) => required), save: (tx: Transaction) => addDeliveries(tx, rows) };
 }
 
-export function addresseeOf({ keyring }: Context, job: Job, { recipient }: DeliveryRow): Addressee | undefined {
-  return recipient === null ? undefined : JSON.parse(keyring.jobKey(job).unlock(recipient));
+export function decryptRecipient(
+  { keyring }: Context,
+  job: Job,
+  { recipient }: DeliveryRow,
+): ResolvedRecipient | undefined {
+  return recipient === null ? undefined : JSON.parse(keyring.jobKey(job).decrypt(recipient));
 }
 
 export function describeDelivery(context: Context, job: Job, row: DeliveryRow): Delivery {
   const { id, channel, endpointId, state, attempts, unknownSends, error, finalStatus } = row;
-  const addressee = addresseeOf(context, job, row);
+  const resolved = decryptRecipient(context, job, row);
   const times = {
     createdAt: isoTime(row.createdAt),
     nextAttemptAt: isoOrNull(state === 'pending' ? row.readyAt : null),
     finishedAt: isoOrNull(row.finishedAt),
   };
-  const to = { address: addressee?.address ?? null, outputs: addressee?.outputs ?? null, endpointId };
+  const to = { address: resolved?.address ?? null, outputs: resolved?.outputs ?? null, endpointId };
   return {
     id,
     channel,

@@ -3,16 +3,16 @@ import type { Job } from '../../adapters/database/schema.ts';
 import type { DeliveryRow } from '../../adapters/database/service-schema.ts';
 import { noteOrNull } from '../../engine/checkpoints.ts';
 import type { Context } from '../../engine/context.ts';
-import { detailsOf, reasonOf } from '../../engine/details.ts';
-import { type OutputFile, type Outputs, outputsOf, readArtifact } from '../../engine/signing/outputs.ts';
+import { decryptDetails, decryptReason } from '../../engine/details.ts';
+import { loadOutputs, type OutputFile, type Outputs, readArtifact } from '../../engine/signing/outputs.ts';
 import { loadBrand } from './brand.ts';
 import type { Sent } from './channel.ts';
 import { asDisplayName, asSubject, sendEmail } from './email.ts';
-import { targetsOf, tenantSecret } from './endpoints.ts';
-import { wordingOf } from './letter.ts';
-import { revokedLinksOf } from './link-queries.ts';
+import { listTargets, tenantSecret } from './endpoints.ts';
+import { listRevokedLinks } from './link-queries.ts';
 import { isInVault, type Link, makeLinks } from './links.ts';
-import { type Addressee, addresseeOf, filesFor } from './recipients.ts';
+import { wordingOf } from './mail-body.ts';
+import { decryptRecipient, filesFor, type ResolvedRecipient } from './recipients.ts';
 import { sendWebhook } from './webhook.ts';
 
 interface Sending {
@@ -24,7 +24,7 @@ interface Sending {
   signal: AbortSignal;
 }
 
-interface Parcel {
+interface MessageFiles {
   outputs: Outputs;
   files: [number, OutputFile][];
   links(): Promise<Link[]>;
@@ -33,25 +33,25 @@ interface Parcel {
 /** Makes one message, and hands it to its channel. */
 export async function send(sending: Sending): Promise<Sent> {
   const { context, job, delivery, ownUrl } = sending;
-  const addressee = addresseeOf(context, job, delivery);
-  if (!addressee) return sendOutcome(sending);
-  const outputs = await outputsOf(context, job);
+  const resolved = decryptRecipient(context, job, delivery);
+  if (!resolved) return sendOutcome(sending);
+  const outputs = await loadOutputs(context, job);
   if (!outputs) return { outcome: 'permanent', error: 'deleted' };
   // It is tried again, since a restore may yet put the document back.
   if (!(await isInVault(context, job, outputs))) return { outcome: 'transient', error: 'document_missing' };
 
-  const files = filesFor(addressee, outputs.files);
+  const files = filesFor(resolved, outputs.files);
   const wanted = {
-    baseUrl: context.settings.publicUrl ?? ownUrl ?? addressee.baseUrl ?? '',
+    baseUrl: context.settings.publicUrl ?? ownUrl ?? resolved.baseUrl ?? '',
     lifetime: Math.min(context.settings.linkLifetime, context.settings.maxLinkLifetime),
     files: files.map(([position, { name }]) => ({ id: `${delivery.id}.${position}`, position, name })),
   };
-  const revoked = await context.store.read((db) => revokedLinksOf(db, job.id));
+  const revoked = await context.store.read((db) => listRevokedLinks(db, job.id));
   if (wanted.files.some(({ id }) => revoked.includes(id))) return { outcome: 'permanent', error: 'link_revoked' };
   const parcel = { outputs, files, links: () => makeLinks(context, job, wanted, context.worker.author()) };
-  return addressee.channel === 'email'
-    ? sendLetter(sending, addressee, parcel)
-    : sendDocuments(sending, addressee.address, parcel);
+  return resolved.channel === 'email'
+    ? sendMail(sending, resolved, parcel)
+    : sendDocuments(sending, resolved.address, parcel);
 }
 
 async function post(
@@ -60,7 +60,7 @@ async function post(
   type: string,
   more: object,
 ): Promise<Sent> {
-  const { key, id, reference = null } = detailsOf(context.keyring, job);
+  const { key, id, reference = null } = decryptDetails(context.keyring, job);
   const data = {
     jobId: job.id,
     kind: job.kind,
@@ -82,15 +82,15 @@ async function post(
 
 async function sendOutcome(sending: Sending): Promise<Sent> {
   const { context, job, delivery } = sending;
-  const target = (await targetsOf(context, job.tenant)).find(({ id }) => id === delivery.endpointId);
+  const target = (await listTargets(context, job.tenant)).find(({ id }) => id === delivery.endpointId);
   if (!target) return { outcome: 'permanent', error: 'endpoint_removed' };
   const { state, errorClass } = job;
-  return post(sending, target, `job.${state}`, { state, errorClass, reason: reasonOf(context.keyring, job) });
+  return post(sending, target, `job.${state}`, { state, errorClass, reason: decryptReason(context.keyring, job) });
 }
 
-async function sendDocuments(sending: Sending, url: string, { files, links }: Parcel): Promise<Sent> {
+async function sendDocuments(sending: Sending, url: string, { files, links }: MessageFiles): Promise<Sent> {
   const { context, job } = sending;
-  const registered = (await targetsOf(context, job.tenant)).find((target) => target.url === url);
+  const registered = (await listTargets(context, job.tenant)).find((target) => target.url === url);
   const artifacts = (await links()).map(({ name, url, expiresAt }, index) => ({
     name,
     ...files[index]?.[1].signed,
@@ -102,10 +102,10 @@ async function sendDocuments(sending: Sending, url: string, { files, links }: Pa
   });
 }
 
-async function sendLetter(
+async function sendMail(
   sending: Sending,
-  to: Extract<Addressee, { channel: 'email' }>,
-  { outputs, files, links }: Parcel,
+  to: Extract<ResolvedRecipient, { channel: 'email' }>,
+  { outputs, files, links }: MessageFiles,
 ): Promise<Sent> {
   const { context, job, delivery, signal } = sending;
   const { smtp } = context.settings;

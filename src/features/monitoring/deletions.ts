@@ -3,7 +3,7 @@ import type { Db } from '../../adapters/database/store.ts';
 import type { Context } from '../../engine/context.ts';
 import { bitOf } from '../../engine/queries/jobs.ts';
 import { liveBackups } from '../backup/queries.ts';
-import { isAwaited, layersOf, NOTHING_OWED, owedCopies } from '../retention/queries.ts';
+import { isAwaited, listLayers, NOTHING_OWED, owedCopies } from '../retention/queries.ts';
 import { dueJobs } from '../retention/sweep.ts';
 import { type Finding, MOST } from './rule.ts';
 
@@ -44,7 +44,7 @@ async function unacknowledged(db: Db, tenant: string, time: number): Promise<Fin
 }
 
 async function notBegun(db: Db, tenant: string, time: number): Promise<Finding[]> {
-  const keepsInputsOutside = (await layersOf(db, tenant)).some(({ classes }) => classes.includes('inputs'));
+  const keepsInputsOutside = (await listLayers(db, tenant)).some(({ classes }) => classes.includes('inputs'));
   const found: Finding[] = [];
   for (const { name, period, jobs } of await dueJobs(db, tenant, time)) {
     let due = jobs.select(['id', 'finishedAt']).where('id', 'not in', heldSince(db, tenant, time));

@@ -1,5 +1,5 @@
 import type { SnapshotRow } from '../../adapters/database/audit-schema.ts';
-import { newSnapshot, putSnapshot, snapshotsOf } from '../../adapters/database/snapshots.ts';
+import { listSnapshots, newSnapshot, putSnapshot } from '../../adapters/database/snapshots.ts';
 import { update } from '../../adapters/database/statements.ts';
 import type { Db, Transaction } from '../../adapters/database/store.ts';
 import type { Alert, AlertSnapshot, Health } from '../../core/api/health.ts';
@@ -33,7 +33,7 @@ export async function recordEvaluation(context: Context, tenant: string, health:
     return newSnapshot(tenant, 'alerts', { ...health, ...changes }, now);
   }
   async function record({ db }: Transaction): Promise<void> {
-    const [row] = await snapshotsOf(db, tenant, 'alerts', 1);
+    const [row] = await listSnapshots(db, tenant, 'alerts', 1);
     // Another worker has recorded a later evaluation.
     if (row && row.lastAt > now) return;
     const snapshot = snapshotAfter(row);

@@ -24,7 +24,7 @@ const RULES: Record<RuleName, Rule> = {
 };
 
 /** One finding for each job that breaks a rule, the oldest first. */
-export async function findingsOf(context: Context, tenant: string, name: RuleName, now: number): Promise<Finding[]> {
+export async function listFindings(context: Context, tenant: string, name: RuleName, now: number): Promise<Finding[]> {
   const found = await context.store.read((db) => RULES[name](context, db, tenant, now));
   const byJob = new Map<string, Finding>();
   for (const finding of found.sort((a, b) => a.since - b.since)) {
@@ -73,7 +73,7 @@ async function cleanupIncidents(context: Context, db: Db, tenant: string, now: n
     since,
     problem: `A drill ${problem}`,
   }));
-  const strays = [...(await worker.fellows(db)), worker]
+  const strays = [...(await worker.peers(db)), worker]
     .filter(({ quarantined, hostId }) => quarantined && !recent.some((row) => row.hostId === hostId))
     .map(({ hostId }) => ({
       jobId: null,

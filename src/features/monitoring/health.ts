@@ -1,4 +1,4 @@
-import { eventsOf } from '../../adapters/database/events.ts';
+import { listEvents } from '../../adapters/database/events.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import type { Db } from '../../adapters/database/store.ts';
 import { ALERTS, type Alert, type AlertName, type Health } from '../../core/api/health.ts';
@@ -8,7 +8,7 @@ import type { Context } from '../../engine/context.ts';
 import { getJob } from '../../engine/queries/jobs.ts';
 import { isSigned } from '../../engine/queries/signatures.ts';
 import type { Fault } from '../../engine/worker.ts';
-import { findingsOf } from './findings.ts';
+import { listFindings } from './findings.ts';
 import { faultsOfOthers, findFaults } from './readiness.ts';
 import type { Finding } from './rule.ts';
 
@@ -39,7 +39,7 @@ export async function evaluate(context: Context, tenant: string, faults?: Fault[
       alerts.push(...found.slice(0, LISTED));
       continue;
     }
-    const found = await findingsOf(context, tenant, name, now);
+    const found = await listFindings(context, tenant, name, now);
     counts.set(name, found.length);
     const listed = found.slice(0, LISTED);
     alerts.push(
@@ -57,7 +57,7 @@ export async function evaluate(context: Context, tenant: string, faults?: Fault[
   return { health, counts };
 }
 
-export const healthOf = async (context: Context, tenant: string): Promise<Health> =>
+export const evaluateHealth = async (context: Context, tenant: string): Promise<Health> =>
   (await evaluate(context, tenant, await findFaults(context))).health;
 
 /** For when the records cannot be read. Neither light is known to be green, and what fired `before` is not resolved. */
@@ -83,7 +83,7 @@ function alertsOn(faults: Fault[]): Alert[] {
 
 async function alertOn(context: Context, db: Db, name: AlertName, { jobId, since, problem }: Finding): Promise<Alert> {
   const job = jobId === null ? undefined : await getJob(db, jobId);
-  const stalledTransition = job ? await stalledTransitionOf(context, db, name, job) : null;
+  const stalledTransition = job ? await findStalledTransition(context, db, name, job) : null;
   const signaturePresent = job !== undefined && isSigned(job);
   const signature = signaturePresent ? 'A signature exists.' : 'No signature exists.';
   return {
@@ -98,7 +98,7 @@ async function alertOn(context: Context, db: Db, name: AlertName, { jobId, since
   };
 }
 
-async function stalledTransitionOf({ kinds }: Context, db: Db, name: AlertName, job: Job): Promise<string> {
+async function findStalledTransition({ kinds }: Context, db: Db, name: AlertName, job: Job): Promise<string> {
   const { state, kind } = job;
   if (name === 'deletion_overdue') return `${state} → deleted`;
   if (LIGHTS[name] === 'plaintext' && !isInAttempt(state)) return `${state} → purged`;
@@ -107,5 +107,5 @@ async function stalledTransitionOf({ kinds }: Context, db: Db, name: AlertName, 
 }
 
 async function stateBeforeRejection(db: Db, { id }: Job): Promise<State> {
-  return (await eventsOf(db, id)).findLast(({ to }) => to === 'rejected')?.from ?? 'accepted';
+  return (await listEvents(db, id)).findLast(({ to }) => to === 'rejected')?.from ?? 'accepted';
 }

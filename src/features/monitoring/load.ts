@@ -1,5 +1,5 @@
-import { tenantsOf } from '../../adapters/database/log.ts';
-import { type MeasureRow, measuresOf } from '../../adapters/database/measures.ts';
+import { listTenants } from '../../adapters/database/log.ts';
+import { listMeasures, type MeasureRow } from '../../adapters/database/measures.ts';
 import { DRILL_TENANT } from '../../adapters/database/scope.ts';
 import type { Context } from '../../engine/context.ts';
 import { heldPlaintext, openByState } from './queries.ts';
@@ -8,14 +8,14 @@ const sum = (values: number[]) => values.reduce((total, value) => total + value,
 
 /** The installation's own tenant is watched from before its first event. A drill's is not: it breaks promises on purpose. */
 export async function watchedTenants({ store, settings }: Context): Promise<string[]> {
-  const users = (await store.read(tenantsOf)).filter((tenant) => tenant !== DRILL_TENANT);
+  const users = (await store.read(listTenants)).filter((tenant) => tenant !== DRILL_TENANT);
   return [...new Set([settings.tenant, ...users])];
 }
 
 /** What a tenant has under way, in all processes. Ages are in seconds, and zero where there is nothing to be old. */
-export async function loadOf({ store, clock }: Context, tenant: string) {
+export async function measureLoad({ store, clock }: Context, tenant: string) {
   const [states, attempts, measures] = await store.read((db) =>
-    Promise.all([openByState(db, tenant), heldPlaintext(db, tenant), measuresOf(db, tenant)]),
+    Promise.all([openByState(db, tenant), heldPlaintext(db, tenant), listMeasures(db, tenant)]),
   );
   const now = clock.now();
   const ageOf = (time = now) => Math.max(Math.round(now - time), 0) / 1000;

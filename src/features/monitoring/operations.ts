@@ -1,9 +1,9 @@
-import { snapshotsOf } from '../../adapters/database/snapshots.ts';
+import { listSnapshots } from '../../adapters/database/snapshots.ts';
 import type { AlertSnapshot, Health } from '../../core/api/health.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { Context } from '../../engine/context.ts';
 import { describeSnapshot } from './evaluator.ts';
-import { evaluate, healthOf } from './health.ts';
+import { evaluate, evaluateHealth } from './health.ts';
 import { watchedTenants } from './load.ts';
 
 export interface Alerts {
@@ -17,7 +17,7 @@ export interface Alerts {
 
 export function alertOperations(context: Context, tenant = context.settings.tenant): Alerts {
   return {
-    check: () => healthOf(context, tenant),
+    check: () => evaluateHealth(context, tenant),
     async elsewhere() {
       const found: string[] = [];
       for (const other of await watchedTenants(context))
@@ -27,7 +27,7 @@ export function alertOperations(context: Context, tenant = context.settings.tena
     async snapshots(limit = 10) {
       if (!Number.isSafeInteger(limit) || limit < 0)
         throw new UsageError('The number of snapshots must be a whole number, such as 10.');
-      return (await context.store.read((db) => snapshotsOf(db, tenant, 'alerts', limit))).map(describeSnapshot);
+      return (await context.store.read((db) => listSnapshots(db, tenant, 'alerts', limit))).map(describeSnapshot);
     },
   };
 }

@@ -73,7 +73,7 @@ export function quarantinesSince(db: Db, time: number) {
     .execute();
 }
 
-export function outboxOf(db: Db, tenant: string) {
+export function countOutbox(db: Db, tenant: string) {
   return db
     .selectFrom('deliveries')
     .select(({ fn }) => ['channel', fn.countAll<number>().as('count'), fn.min('createdAt').as('createdAt')])

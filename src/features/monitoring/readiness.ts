@@ -43,14 +43,14 @@ export async function findFaults(context: Context): Promise<Fault[]> {
 
 /** The faults that the other live processes have sent with their heartbeats. */
 export async function faultsOfOthers({ worker }: Context, db: Db): Promise<Fault[]> {
-  const others = (await worker.fellows(db)).filter(({ id }) => id !== worker.id);
+  const others = (await worker.peers(db)).filter(({ id }) => id !== worker.id);
   return others.flatMap(({ faults }) => JSON.parse(faults ?? '[]'));
 }
 
 async function runChecks(context: Context): Promise<void> {
   const { worker, keyring, clock } = context;
-  const checks = Object.entries(worker.post.role === 'command' ? STORAGE : SERVICE);
-  const failures = await Promise.all(checks.map(([name, check]) => failureOf(name, () => check(context))));
+  const checks = Object.entries(worker.registration.role === 'command' ? STORAGE : SERVICE);
+  const failures = await Promise.all(checks.map(([name, check]) => findFailure(name, () => check(context))));
   const reasons = new Set([
     worker.isSigningOff ? SIGNING_OFF : undefined,
     keyring.fault && 'This process lacks the current master key.',
@@ -62,7 +62,7 @@ async function runChecks(context: Context): Promise<void> {
 }
 
 /** Only our own messages are passed on, since another's may hold a path. */
-async function failureOf(name: string, check: () => Promise<unknown>): Promise<string | undefined> {
+async function findFailure(name: string, check: () => Promise<unknown>): Promise<string | undefined> {
   const limit = AbortSignal.timeout(PATIENCE);
   try {
     await unlessAborted(limit, check);

@@ -2,16 +2,16 @@ import { forgetIdle, lastSample, putMeasures, samplesAfter } from '../../adapter
 import { insert, update } from '../../adapters/database/statements.ts';
 import type { Sample } from '../../core/api/health.ts';
 import { isoTime } from '../../core/clock.ts';
-import { progressOf } from '../../engine/batches.ts';
+import { describeBatch } from '../../engine/batches.ts';
 import type { Context } from '../../engine/context.ts';
 import { observation } from '../../engine/meter.ts';
-import { loadOf, watchedTenants } from './load.ts';
+import { measureLoad, watchedTenants } from './load.ts';
 import { untimedBatches } from './queries.ts';
 
 export const MINUTES_KEPT = 24 * 60;
 const BATCHES_A_PASS = 100;
 
-export async function samplesOf({ store, clock }: Context, tenant: string, minutes: number): Promise<Sample[]> {
+export async function listSamples({ store, clock }: Context, tenant: string, minutes: number): Promise<Sample[]> {
   const rows = await store.read((db) => samplesAfter(db, tenant, clock.now() - 60_000 * minutes));
   return rows.map(({ body }) => JSON.parse(body));
 }
@@ -27,13 +27,13 @@ export async function takeSamples(context: Context): Promise<void> {
 async function takeSample(context: Context, tenant: string): Promise<void> {
   const { store, clock, settings } = context;
   const time = Math.round(clock.now());
-  const { measures, states, reserved, used } = await loadOf(context, tenant);
+  const { measures, states, reserved, used } = await measureLoad(context, tenant);
   const [deliveredInAll = 0, rejectedInAll = 0] = ['delivered', 'rejected'].map(
     (outcome) => measures.find(({ name, label }) => name === 'outcomes' && label === outcome)?.value,
   );
   await store.write(async ({ db }) => {
     const last = await lastSample(db, tenant);
-    // With SQLite, every worker does every duty.
+    // With SQLite, every worker does every task.
     if (last && time - last.time < settings.checkInterval / 2) return;
     const sample: Sample = {
       time: isoTime(time),
@@ -53,7 +53,7 @@ async function takeSample(context: Context, tenant: string): Promise<void> {
 export async function timeBatches(context: Context): Promise<void> {
   const { store } = context;
   for (const batch of await store.read((db) => untimedBatches(db, BATCHES_A_PASS))) {
-    const { finishedAt } = await progressOf(context, batch);
+    const { finishedAt } = await describeBatch(context, batch);
     if (finishedAt === null) continue;
     await store.write(async ({ db }) => {
       if ((await update(db, 'batches', { timed: 1 }, { id: batch.id, timed: 0 })) === 0) return;

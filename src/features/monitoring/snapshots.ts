@@ -1,5 +1,5 @@
 import type { SnapshotRow } from '../../adapters/database/audit-schema.ts';
-import { putSnapshot, snapshotsOf } from '../../adapters/database/snapshots.ts';
+import { listSnapshots, putSnapshot } from '../../adapters/database/snapshots.ts';
 import type { Context } from '../../engine/context.ts';
 
 // A page must not depend on a write. So a snapshot that the database does not take is held in memory until it does.
@@ -11,7 +11,7 @@ export async function newestSnapshot(
   kind: SnapshotRow['kind'],
 ): Promise<SnapshotRow | undefined> {
   const unsaved = worker.unsavedSnapshots.get(`${kind} ${tenant}`);
-  const [saved] = await store.read((db) => snapshotsOf(db, tenant, kind, 1)).catch(() => []);
+  const [saved] = await store.read((db) => listSnapshots(db, tenant, kind, 1)).catch(() => []);
   return unsaved && unsaved.createdAt >= (saved?.createdAt ?? 0) ? unsaved : saved;
 }
 

@@ -7,7 +7,7 @@ import type { Context } from '../../engine/context.ts';
 import { liveBackups } from '../backup/queries.ts';
 import { acknowledge } from './deletion.ts';
 import { describeLayer } from './layers.ts';
-import { isHeld, layersOf, owedCopies } from './queries.ts';
+import { isHeld, listLayers, owedCopies } from './queries.ts';
 import { type Answer, fromExports, fromOutside, fromVault, fromWorkspace, type Remover } from './removers.ts';
 
 export interface Pass {
@@ -21,7 +21,7 @@ export interface Pass {
 }
 
 /** A layer, and how to ask it for the deletions that it owes. `ask` gives the number that it acknowledged. */
-export interface Debtor {
+export interface PendingLayer {
   layer: string;
   isOutside: boolean;
   ask(pass: Pass): Promise<number>;
@@ -33,19 +33,19 @@ const AT_ONCE = 8;
 const SLOW_REFUSAL = 10_000;
 
 /** The layers that can be asked. An outside one without a URL waits for an operator. */
-export async function listDebtors(context: Context, tenant: string): Promise<Debtor[]> {
-  const debtor = (layer: string, remove: Remover, isOutside = false): Debtor => ({
+export async function listDebtors(context: Context, tenant: string): Promise<PendingLayer[]> {
+  const pending = (layer: string, remove: Remover, isOutside = false): PendingLayer => ({
     layer,
     isOutside,
     ask: (pass) => ask(context, pass, layer, remove),
   });
-  const outside = (await context.store.read((db) => layersOf(db, tenant))).map((row) => describeLayer(context, row));
+  const outside = (await context.store.read((db) => listLayers(db, tenant))).map((row) => describeLayer(context, row));
   return [
-    debtor('workspace', fromWorkspace),
-    debtor('vault', fromVault),
-    debtor('export', fromExports),
-    debtor('backup', async () => ({ gone: true })),
-    ...outside.flatMap(({ name, url }) => (url ? debtor(name, fromOutside(url), true) : [])),
+    pending('workspace', fromWorkspace),
+    pending('vault', fromVault),
+    pending('export', fromExports),
+    pending('backup', async () => ({ gone: true })),
+    ...outside.flatMap(({ name, url }) => (url ? pending(name, fromOutside(url), true) : [])),
   ];
 }
 

@@ -1,5 +1,5 @@
 import type { CopyRow } from '../../adapters/database/audit-schema.ts';
-import { type Author, recordDeed } from '../../adapters/database/events.ts';
+import { type Author, recordAction } from '../../adapters/database/events.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import { select, update } from '../../adapters/database/statements.ts';
 import type { Transaction } from '../../adapters/database/store.ts';
@@ -7,17 +7,17 @@ import { putRows } from '../../adapters/database/tables.ts';
 import { OWN_LAYERS } from '../../core/api/retention.ts';
 import type { RetentionClass } from '../../core/model.ts';
 import type { Context } from '../../engine/context.ts';
-import { detailsOf } from '../../engine/details.ts';
+import { decryptDetails } from '../../engine/details.ts';
 import { bitOf, getJob, isDeleted } from '../../engine/queries/jobs.ts';
 import { DESTROYERS } from './destroy.ts';
-import { copiesOf, type Holdings, holdsOn } from './manifest.ts';
+import { copiesOf, holdsOn, type StoredCopies } from './manifest.ts';
 import { owedCopies } from './queries.ts';
 
-interface Order {
+interface DeletionRequest {
   job: Job;
   name: RetentionClass;
   /** Read in this transaction. */
-  holdings: Holdings;
+  holdings: StoredCopies;
   author: Author;
 }
 
@@ -28,7 +28,7 @@ interface Order {
 export async function startDeletion(
   context: Context,
   tx: Transaction,
-  { job, name, holdings, author }: Order,
+  { job, name, holdings, author }: DeletionRequest,
 ): Promise<number> {
   if (job.finishedAt === null || isDeleted(job, name) || holdsOn(job, holdings).length > 0) return 0;
   const { now } = author;
@@ -52,8 +52,8 @@ export async function startDeletion(
 
 /** What an outside layer knows the job by. It is kept until the layer has answered. */
 function identityOf({ keyring }: Context, job: Job): string {
-  const { key, id, reference = null } = detailsOf(keyring, job);
-  return keyring.jobKey(job).lock(JSON.stringify({ key: key ?? id ?? null, reference }));
+  const { key, id, reference = null } = decryptDetails(keyring, job);
+  return keyring.jobKey(job).encrypt(JSON.stringify({ key: key ?? id ?? null, reference }));
 }
 
 /** Records that a layer no longer has a copy, and if it was the last, that the deletion is complete. False for a repeat. */
@@ -68,9 +68,9 @@ export async function acknowledge(
   await update(tx.db, 'copies', { deletedAt: author.now, place: null, volume: null, error: null }, { id });
   const job = await getJob(tx.db, jobId);
   const about = { retentionClass, policy: job.policy };
-  recordDeed(tx, job, { action: 'deleted', subject: sha256 ?? undefined, layer, ...about, ...more }, author);
+  recordAction(tx, job, { action: 'deleted', subject: sha256 ?? undefined, layer, ...about, ...more }, author);
   const owed = owedCopies(tx.db).select('id').where('jobId', '=', jobId).where('class', '=', retentionClass);
   if (!(await owed.executeTakeFirst()))
-    recordDeed(tx, job, { action: 'deletion_completed', subject: undefined, ...about }, author);
+    recordAction(tx, job, { action: 'deletion_completed', subject: undefined, ...about }, author);
   return true;
 }

@@ -1,10 +1,10 @@
-import { type AuditEvent, type Author, eventRowsOf, removeEvents } from '../../adapters/database/events.ts';
+import { type AuditEvent, type Author, listEventRows, removeEvents } from '../../adapters/database/events.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import { update } from '../../adapters/database/statements.ts';
 import type { Transaction } from '../../adapters/database/store.ts';
 import type { RetentionClass } from '../../core/model.ts';
 import type { Context } from '../../engine/context.ts';
-import { detailsOf, sourceDigestOf } from '../../engine/details.ts';
+import { decryptDetails, sourceDigestOf } from '../../engine/details.ts';
 import { loadTitle } from '../delivery/brand.ts';
 import { revokeLinks } from '../delivery/link-queries.ts';
 
@@ -17,7 +17,7 @@ export const DESTROYERS: Record<RetentionClass, Destroyer> = {
     const { id } = job;
     const title = job.artifactKey !== null && job.resultSha256 !== null && (await loadTitle(context, db, job));
     if (title) {
-      const details = keyring.jobKey(job).lock(JSON.stringify({ ...detailsOf(keyring, job), title }));
+      const details = keyring.jobKey(job).encrypt(JSON.stringify({ ...decryptDetails(keyring, job), title }));
       await update(db, 'jobs', { details }, { id });
     }
     await update(db, 'jobs', { workingKey: null, order: null, request: null, secrets: null }, { id });
@@ -28,16 +28,16 @@ export const DESTROYERS: Record<RetentionClass, Destroyer> = {
   async artifacts({ keyring }, tx, job, { now }) {
     const { db } = tx;
     const { id: jobId } = job;
-    const { lock } = keyring.jobKey(job);
-    const details = lock(JSON.stringify({ path: '', pathDigest: sourceDigestOf(keyring, job) }));
+    const { encrypt } = keyring.jobKey(job);
+    const details = encrypt(JSON.stringify({ path: '', pathDigest: sourceDigestOf(keyring, job) }));
     await update(db, 'jobs', { artifactKey: null, details, reason: null }, { id: jobId });
     await db.deleteFrom('outputs').where('jobId', '=', jobId).execute();
     await revokeLinks(tx, jobId, undefined, now);
     await update(db, 'attempts', { reason: null }, { jobId });
-    await update(db, 'batchItems', { name: lock('') }, { jobId });
-    await update(db, 'grants', { reason: lock('') }, { jobId });
+    await update(db, 'batchItems', { name: encrypt('') }, { jobId });
+    await update(db, 'grants', { reason: encrypt('') }, { jobId });
     const addressed = db.updateTable('deliveries').where('jobId', '=', jobId).where('recipient', 'is not', null);
-    await addressed.set({ recipient: lock('{}') }).execute();
+    await addressed.set({ recipient: encrypt('{}') }).execute();
     const purged = db.updateTable('attempts').where('jobId', '=', jobId).where('purgedAt', 'is not', null);
     await purged.set({ draft: null }).execute();
     return undefined;
@@ -45,7 +45,7 @@ export const DESTROYERS: Record<RetentionClass, Destroyer> = {
 
   /** The events of deletions stay, as the proof of them. */
   async events(_, { db }, { id: jobId }) {
-    const rows = await eventRowsOf(db, jobId);
+    const rows = await listEventRows(db, jobId);
     const expiring = rows.filter(({ body }) => !(JSON.parse(body) as AuditEvent).retentionClass);
     const positions = expiring.map(({ position }) => position);
     await removeEvents(db, jobId, positions);

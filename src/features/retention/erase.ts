@@ -1,4 +1,4 @@
-import { recordDeed } from '../../adapters/database/events.ts';
+import { recordAction } from '../../adapters/database/events.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import type { Db, Transaction } from '../../adapters/database/store.ts';
 import type { Sweep } from '../../core/api/retention.ts';
@@ -9,7 +9,7 @@ import { orThrow } from '../../engine/idempotency.ts';
 import { getJob, isDeleted, jobsWithKeys } from '../../engine/queries/jobs.ts';
 import { listDebtors } from './ask.ts';
 import { startDeletion } from './deletion.ts';
-import { copiesOf, describeCopy, holdingsOf, holdsOn } from './manifest.ts';
+import { copiesOf, describeCopy, holdsOn, loadCopies } from './manifest.ts';
 import { sumOf } from './sweep.ts';
 
 const ERASED = ['inputs', 'artifacts'] as const;
@@ -32,7 +32,7 @@ type Found = Awaited<ReturnType<typeof holdingsUnder>>;
 async function holdingsUnder(db: Db, { tenant, keyDigest }: Job) {
   const jobs = await jobsWithKeys(db, [keyDigest]);
   const ids = jobs.map(({ id }) => id);
-  return { jobs, holdings: await holdingsOf(db, tenant, ids) };
+  return { jobs, holdings: await loadCopies(db, tenant, ids) };
 }
 
 function objectionTo({ jobs, holdings }: Found): Refusal | undefined {
@@ -56,7 +56,7 @@ async function startErasure(context: Context, tx: Transaction, caller: Caller, j
   const author = authorOf(context, caller);
   let count = 0;
   for (const each of found.jobs.filter((each) => !ERASED.every((name) => isDeleted(each, name)))) {
-    recordDeed(tx, each, { action: 'erasure_requested', subject: undefined }, author);
+    recordAction(tx, each, { action: 'erasure_requested', subject: undefined }, author);
     for (const name of ERASED)
       count += await startDeletion(context, tx, {
         job: await getJob(tx.db, each.id),

@@ -3,7 +3,7 @@ import type { CopyRow } from '../../adapters/database/audit-schema.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import { select } from '../../adapters/database/statements.ts';
 import type { Transaction } from '../../adapters/database/store.ts';
-import { putNoted } from '../../adapters/database/tables.ts';
+import { putJournalled } from '../../adapters/database/tables.ts';
 import { canonicalPath } from '../../adapters/system/files.ts';
 import { findMountPoint } from '../../adapters/system/mounts.ts';
 import type { Context } from '../../engine/context.ts';
@@ -25,14 +25,14 @@ export async function recordExport(
 ): Promise<void> {
   const { hostId } = worker;
   const id = `${job.id}.export.${keyring.derived('export', hostId, path).toString('hex', 0, 12)}`;
-  const { lock } = keyring.jobKey(job);
+  const { encrypt } = keyring.jobKey(job);
   const mountPoint = findMountPoint(dirname(path));
-  const volume = mountPoint === undefined ? null : lock(mountPoint);
-  const copy = newCopy(job, 'artifacts', 'export', { id, place: lock(path), volume, sha256, hostId });
+  const volume = mountPoint === undefined ? null : encrypt(mountPoint);
+  const copy = newCopy(job, 'artifacts', 'export', { id, place: encrypt(path), volume, sha256, hostId });
   const isTooLate = await store.write(async (tx) => {
     if (job.finishedAt !== null && isDeleted(await getJob(tx.db, job.id), 'artifacts')) return true;
     if (job.finishedAt === null || (await select(tx.db, 'copies', { id })).length === 0)
-      await putNoted(tx, 'copies', copy);
+      await putJournalled(tx, 'copies', copy);
     return false;
   }, job.id);
   if (isTooLate) throw deletedError(job);
@@ -47,7 +47,8 @@ export async function spareInputs({ keyring, worker }: Context, tx: Transaction,
   if (copies.length === 0) return;
   const paths = new Set(inputs.map(({ path }) => canonicalPath(path)));
   for (const copy of copies) {
-    const path = copy.place && keyring.jobKey(await getJob(tx.db, copy.jobId)).unlock(copy.place);
-    if (path && paths.has(canonicalPath(path))) await putNoted(tx, 'copies', { ...copy, place: null, volume: null });
+    const path = copy.place && keyring.jobKey(await getJob(tx.db, copy.jobId)).decrypt(copy.place);
+    if (path && paths.has(canonicalPath(path)))
+      await putJournalled(tx, 'copies', { ...copy, place: null, volume: null });
   }
 }

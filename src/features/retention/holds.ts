@@ -1,11 +1,11 @@
 import { v7 as uuid } from 'uuid';
 import type { HoldRow } from '../../adapters/database/audit-schema.ts';
-import { type Author, recordDeed, recordOperation } from '../../adapters/database/events.ts';
+import { type Author, recordAction, recordOperation } from '../../adapters/database/events.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import { scopeOf } from '../../adapters/database/scope.ts';
 import { select } from '../../adapters/database/statements.ts';
 import type { Db, Transaction } from '../../adapters/database/store.ts';
-import { putNoted } from '../../adapters/database/tables.ts';
+import { putJournalled } from '../../adapters/database/tables.ts';
 import { type Hold, newHold } from '../../core/api/retention.ts';
 import { isoTime } from '../../core/clock.ts';
 import { parseWith } from '../../core/json.ts';
@@ -15,7 +15,7 @@ import { authorOf, type Caller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
 import { orThrow } from '../../engine/idempotency.ts';
 import { bitOf, getJob } from '../../engine/queries/jobs.ts';
-import { countDeleted, holdsOf } from './queries.ts';
+import { countDeleted, listHolds } from './queries.ts';
 
 export async function describeHold({ keyring }: Context, db: Db, row: HoldRow): Promise<Hold> {
   const { id, tenant, jobId, reason, placedAt } = row;
@@ -23,7 +23,7 @@ export async function describeHold({ keyring }: Context, db: Db, row: HoldRow): 
     id,
     tenant,
     jobId: jobId || null,
-    reason: keyring.lockerFor(id).unlock(reason),
+    reason: keyring.cipherFor(id).decrypt(reason),
     placedAt: isoTime(placedAt),
     warning: await warnOfDeleted(db, row),
   };
@@ -46,13 +46,13 @@ export async function placeHold(context: Context, caller: Caller, job: Job | und
   const { reason } = parseWith(newHold, { reason: given }, 'The hold');
   const [id, jobId] = [uuid(), job?.id ?? ''];
   return context.store.write(async (tx) => {
-    const same = (await holdsOf(tx.db, caller.tenant, [jobId])).find(
-      (row) => row.jobId === jobId && context.keyring.lockerFor(row.id).unlock(row.reason) === reason,
+    const same = (await listHolds(tx.db, caller.tenant, [jobId])).find(
+      (row) => row.jobId === jobId && context.keyring.cipherFor(row.id).decrypt(row.reason) === reason,
     );
     if (same) return describeHold(context, tx.db, same);
     const author = authorOf(context, caller);
-    const locked = context.keyring.lockerFor(id).lock(reason);
-    const row = { id, ...scopeOf(caller.tenant), jobId, reason: locked, placedAt: author.now, releasedAt: null };
+    const encrypted = context.keyring.cipherFor(id).encrypt(reason);
+    const row = { id, ...scopeOf(caller.tenant), jobId, reason: encrypted, placedAt: author.now, releasedAt: null };
     await save(tx, row, author);
     return describeHold(context, tx.db, row);
   });
@@ -70,8 +70,8 @@ export async function releaseHold(context: Context, caller: Caller, id: string):
 }
 
 async function save(tx: Transaction, row: HoldRow, author: Author): Promise<void> {
-  await putNoted(tx, 'holds', row);
-  const deed = { action: row.releasedAt === null ? 'hold_placed' : 'hold_released', subject: row.id } as const;
-  if (row.jobId) recordDeed(tx, await getJob(tx.db, row.jobId), deed, author);
-  else recordOperation(tx, row.tenant, deed, author);
+  await putJournalled(tx, 'holds', row);
+  const auditAction = { action: row.releasedAt === null ? 'hold_placed' : 'hold_released', subject: row.id } as const;
+  if (row.jobId) recordAction(tx, await getJob(tx.db, row.jobId), auditAction, author);
+  else recordOperation(tx, row.tenant, auditAction, author);
 }

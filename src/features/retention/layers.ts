@@ -2,7 +2,7 @@ import type { LayerRow } from '../../adapters/database/audit-schema.ts';
 import { recordOperation } from '../../adapters/database/events.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import { scopeOf } from '../../adapters/database/scope.ts';
-import { putNoted } from '../../adapters/database/tables.ts';
+import { putJournalled } from '../../adapters/database/tables.ts';
 import { type Layer, type LayerInput, newLayer } from '../../core/api/retention.ts';
 import { isoTime } from '../../core/clock.ts';
 import { parseWith } from '../../core/json.ts';
@@ -13,16 +13,16 @@ import type { Context } from '../../engine/context.ts';
 import { orThrow } from '../../engine/idempotency.ts';
 import { checkWebhookUrl } from '../delivery/recipients.ts';
 import { acknowledge } from './deletion.ts';
-import { layersOf, owedCopies } from './queries.ts';
+import { listLayers, owedCopies } from './queries.ts';
 
-const lockerOf = ({ keyring }: Context, tenant: string, name: string) =>
-  keyring.lockerFor(`layer ${name} of ${tenant}`);
+const newCipher = ({ keyring }: Context, tenant: string, name: string) =>
+  keyring.cipherFor(`layer ${name} of ${tenant}`);
 
 export function describeLayer(context: Context, { tenant, name, classes, url, addedAt }: LayerRow): Layer {
   return {
     name,
     classes: CLASSES.filter((held) => classes.includes(held)),
-    url: url && lockerOf(context, tenant, name).unlock(url),
+    url: url && newCipher(context, tenant, name).decrypt(url),
     addedAt: isoTime(addedAt),
   };
 }
@@ -34,12 +34,12 @@ export async function addLayer(context: Context, caller: Caller, given: LayerInp
   if (url) checkWebhookUrl(context.settings.webhooks, url);
   const classes = CLASSES.filter((held) => wanted.classes.includes(held)).join();
   return context.store.write(async (tx) => {
-    const known = (await layersOf(tx.db, tenant)).find((layer) => layer.name === name);
+    const known = (await listLayers(tx.db, tenant)).find((layer) => layer.name === name);
     if (known?.classes === classes && describeLayer(context, known).url === url) return describeLayer(context, known);
     const author = authorOf(context, caller);
-    const locked = url && lockerOf(context, tenant, name).lock(url);
-    const row = { ...scopeOf(tenant), name, classes, url: locked, addedAt: author.now, removedAt: null };
-    await putNoted(tx, 'layers', row);
+    const encrypted = url && newCipher(context, tenant, name).encrypt(url);
+    const row = { ...scopeOf(tenant), name, classes, url: encrypted, addedAt: author.now, removedAt: null };
+    await putJournalled(tx, 'layers', row);
     recordOperation(tx, tenant, { action: 'layer_added', subject: name }, author);
     return describeLayer(context, row);
   });
@@ -55,7 +55,7 @@ export async function removeLayer(context: Context, caller: Caller, name: string
       return new Refusal(`The layer "${name}" still owes deletions. Acknowledge them first.`);
     if (known.removedAt !== null) return undefined;
     const author = authorOf(context, caller);
-    await putNoted(tx, 'layers', { ...known, url: null, removedAt: author.now });
+    await putJournalled(tx, 'layers', { ...known, url: null, removedAt: author.now });
     return recordOperation(tx, tenant, { action: 'layer_removed', subject: name }, author);
   });
   orThrow(refusal);
@@ -64,7 +64,7 @@ export async function removeLayer(context: Context, caller: Caller, name: string
 /** Takes the caller's word that an outside layer, or an export, no longer has a job's objects. Gives how many it owed. */
 export async function acknowledgeFor(context: Context, caller: Caller, job: Job, layer: string): Promise<number> {
   const count = await context.store.write(async (tx) => {
-    if (layer !== 'export' && !(await layersOf(tx.db, job.tenant)).some(({ name }) => name === layer))
+    if (layer !== 'export' && !(await listLayers(tx.db, job.tenant)).some(({ name }) => name === layer))
       return new Refusal(
         'Only an outside layer, or "export", can be acknowledged, and none has that name.',
         'not_found',

@@ -7,26 +7,26 @@ import { CLASSES, type RetentionClass } from '../../core/model.ts';
 import { isDeleted } from '../../engine/queries/jobs.ts';
 import { liveBackups } from '../backup/queries.ts';
 import { allPolicies, dueAtOf } from './policies.ts';
-import { holdsOf, layersOf, needsOf } from './queries.ts';
+import { listHolds, listLayers, listNeeds } from './queries.ts';
 
-export type Holdings = Awaited<ReturnType<typeof holdingsOf>>;
+export type StoredCopies = Awaited<ReturnType<typeof loadCopies>>;
 
 /** All that decides the manifests of some of a tenant's jobs. */
-export async function holdingsOf(db: Db, tenant: string, ids: string[]) {
+export async function loadCopies(db: Db, tenant: string, ids: string[]) {
   const [policies, layers, holds, backups, attempts, objects, copies, needs] = await Promise.all([
     allPolicies(db, tenant),
-    layersOf(db, tenant),
-    holdsOf(db, tenant, ids),
+    listLayers(db, tenant),
+    listHolds(db, tenant, ids),
     liveBackups(db),
     db.selectFrom('attempts').select(['id', 'jobId', 'purgedAt', 'purgeError']).where('jobId', 'in', ids).execute(),
     db.selectFrom('objects').selectAll().where('jobId', 'in', ids).execute(),
     db.selectFrom('copies').selectAll().where('jobId', 'in', ids).orderBy('id').execute(),
-    needsOf(db, ids),
+    listNeeds(db, ids),
   ]);
   return { policies, layers, holds, backups, attempts, objects, copies, needs };
 }
 
-export const holdsOn = (job: Job, { holds }: Holdings): string[] =>
+export const holdsOn = (job: Job, { holds }: StoredCopies): string[] =>
   holds.filter(({ jobId }) => jobId === '' || jobId === job.id).map(({ id }) => id);
 
 export function newCopy(job: Job, name: RetentionClass, layer: string, more: Partial<CopyRow> = {}): CopyRow {
@@ -47,7 +47,7 @@ export function newCopy(job: Job, name: RetentionClass, layer: string, more: Par
 }
 
 /** Each object of a job in each layer: as it is on record, or else as the other records imply. */
-export function copiesOf(job: Job, holdings: Holdings): CopyRow[] {
+export function copiesOf(job: Job, holdings: StoredCopies): CopyRow[] {
   const own = <Row extends { jobId: string }>(rows: Row[]) => rows.filter(({ jobId }) => jobId === job.id);
   const recorded = own(holdings.copies);
   const implied = [
@@ -70,7 +70,7 @@ export function copiesOf(job: Job, holdings: Holdings): CopyRow[] {
 }
 
 /** The layers that hold a class as a whole. A backup holds later jobs too, in its journal. */
-function layersWith(job: Job, name: RetentionClass, { layers, backups }: Holdings): string[] {
+function layersWith(job: Job, name: RetentionClass, { layers, backups }: StoredCopies): string[] {
   const isStored = name !== 'inputs' || job.workingKey !== null;
   const exists = name !== 'artifacts' || job.resultSha256 !== null;
   return [
@@ -80,7 +80,7 @@ function layersWith(job: Job, name: RetentionClass, { layers, backups }: Holding
   ];
 }
 
-export function describeCopy(job: Job, holdings: Holdings, row: CopyRow): Copy {
+export function describeCopy(job: Job, holdings: StoredCopies, row: CopyRow): Copy {
   const { layer, sha256, dueAt, startedAt, deletedAt, error } = row;
   const pending = holdsOn(job, holdings).length > 0 ? 'held' : startedAt === null ? 'kept' : 'deleting';
   const times = { dueAt: isoOrNull(dueAt), deletedAt: isoOrNull(deletedAt) };
@@ -90,11 +90,11 @@ export function describeCopy(job: Job, holdings: Holdings, row: CopyRow): Copy {
   return { jobId: job.id, policy: job.policy, class: row.class, layer, sha256, state, ...times, error, ...delay };
 }
 
-const neededUntil = (job: Job, { needs }: Holdings): number =>
+const neededUntil = (job: Job, { needs }: StoredCopies): number =>
   needs.reduce((latest, { jobId, until }) => (jobId === job.id ? Math.max(latest, until) : latest), 0);
 
-export async function manifestOf(db: Db, job: Job): Promise<Manifest> {
-  const holdings = await holdingsOf(db, job.tenant, [job.id]);
+export async function loadManifest(db: Db, job: Job): Promise<Manifest> {
+  const holdings = await loadCopies(db, job.tenant, [job.id]);
   const objects = copiesOf(job, holdings).map((row) => describeCopy(job, holdings, row));
   function summaryOf(name: RetentionClass) {
     const own = objects.filter((copy) => copy.class === name);

@@ -1,4 +1,4 @@
-import { snapshotsOf } from '../../adapters/database/snapshots.ts';
+import { listSnapshots } from '../../adapters/database/snapshots.ts';
 import type {
   Copy,
   Hold,
@@ -15,15 +15,15 @@ import { parseWith } from '../../core/json.ts';
 import { warnOfUnknown } from '../../core/options.ts';
 import { localCaller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
-import { type JobRef, jobOf } from '../../engine/lookup.ts';
+import { type JobRef, lookUpJob } from '../../engine/lookup.ts';
 import { expireBackups } from '../backup/expiry.ts';
-import { reportWeekly } from './duties.ts';
 import { erase } from './erase.ts';
 import { describeHold, placeHold, releaseHold } from './holds.ts';
 import { acknowledgeFor, addLayer, describeLayer, removeLayer } from './layers.ts';
-import { manifestOf } from './manifest.ts';
+import { loadManifest } from './manifest.ts';
+import { reportWeekly } from './periodic.ts';
 import { addPolicy, allPolicies, describePolicy } from './policies.ts';
-import { holdsOf, layersOf } from './queries.ts';
+import { listHolds, listLayers } from './queries.ts';
 import { overdueCopies, reportOn } from './report.ts';
 import { sweep } from './sweep.ts';
 
@@ -59,7 +59,7 @@ const LISTED = 1000;
 export function retentionOperations(context: Context, caller = localCaller(context)): Retention {
   const { store, clock } = context;
   const { tenant } = caller;
-  const lookUp = (ref: JobRef) => jobOf(context, caller, ref);
+  const lookUp = (ref: JobRef) => lookUpJob(context, caller, ref);
   return {
     policies: {
       add: async (policy) => addPolicy(context, caller, parseWith(newPolicy, policy, 'The policy')),
@@ -67,17 +67,19 @@ export function retentionOperations(context: Context, caller = localCaller(conte
     },
     layers: {
       add: (layer) => addLayer(context, caller, layer),
-      list: async () => (await store.read((db) => layersOf(db, tenant))).map((row) => describeLayer(context, row)),
+      list: async () => (await store.read((db) => listLayers(db, tenant))).map((row) => describeLayer(context, row)),
       remove: (name) => removeLayer(context, caller, name.toLowerCase()),
       acknowledge: async (name, ref) => acknowledgeFor(context, caller, await lookUp(ref), name.toLowerCase()),
     },
     holds: {
       place: async (ref, reason) => placeHold(context, caller, ref === null ? undefined : await lookUp(ref), reason),
       list: () =>
-        store.read(async (db) => Promise.all((await holdsOf(db, tenant)).map((row) => describeHold(context, db, row)))),
+        store.read(async (db) =>
+          Promise.all((await listHolds(db, tenant)).map((row) => describeHold(context, db, row))),
+        ),
       release: (id) => releaseHold(context, caller, id),
     },
-    manifest: (ref) => store.read(async (db) => manifestOf(db, await lookUp(ref))),
+    manifest: (ref) => store.read(async (db) => loadManifest(db, await lookUp(ref))),
     async run(options) {
       const { dryRun = false } = warnOfUnknown('retention.run', options, ['dryRun']);
       const pass = { ...caller, isEager: true };
@@ -93,6 +95,6 @@ export function retentionOperations(context: Context, caller = localCaller(conte
     },
     report: () => overdueCopies(context, tenant, clock.now()),
     weeklyReports: async () =>
-      (await store.read((db) => snapshotsOf(db, tenant, 'retention', 53))).map(({ body }) => JSON.parse(body)),
+      (await store.read((db) => listSnapshots(db, tenant, 'retention', 53))).map(({ body }) => JSON.parse(body)),
   };
 }

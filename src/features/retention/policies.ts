@@ -3,7 +3,7 @@ import { recordOperation } from '../../adapters/database/events.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import { scopeOf } from '../../adapters/database/scope.ts';
 import type { Db } from '../../adapters/database/store.ts';
-import { putNoted } from '../../adapters/database/tables.ts';
+import { putJournalled } from '../../adapters/database/tables.ts';
 import type { Policy } from '../../core/api/retention.ts';
 import { isoOrNull } from '../../core/clock.ts';
 import { JobError } from '../../core/errors.ts';
@@ -12,7 +12,7 @@ import { DAY } from '../../core/settings/amounts.ts';
 import { authorOf, type Caller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
 import { periodInWords, shortPeriod } from './periods.ts';
-import { policiesOf } from './queries.ts';
+import { listPolicies } from './queries.ts';
 
 type Periods = Pick<PolicyRow, 'name' | 'version' | RetentionClass> & { addedAt: number | null };
 
@@ -29,7 +29,7 @@ const BUILT_IN: Periods = {
 export const referenceTo = ({ name, version }: Periods): string => `${name}@${version}`;
 
 export async function allPolicies(db: Db, tenant: string): Promise<Periods[]> {
-  return [BUILT_IN, ...(await policiesOf(db, tenant))];
+  return [BUILT_IN, ...(await listPolicies(db, tenant))];
 }
 
 /** Gives `name@version` for a name, which means its newest version. */
@@ -58,13 +58,13 @@ export async function addPolicy(
   wanted: Omit<Periods, 'version' | 'addedAt'>,
 ): Promise<Policy> {
   const added = await context.store.write(async (tx) => {
-    const newest = (await policiesOf(tx.db, caller.tenant)).findLast(({ name }) => name === wanted.name);
+    const newest = (await listPolicies(tx.db, caller.tenant)).findLast(({ name }) => name === wanted.name);
     if (newest && CLASSES.every((name) => newest[name] === wanted[name])) return newest;
     const author = authorOf(context, caller);
     const row = { ...scopeOf(caller.tenant), ...wanted, version: (newest?.version ?? 0) + 1, addedAt: author.now };
-    await putNoted(tx, 'policies', row);
-    const deed = { action: 'policy_added', subject: referenceTo(row), reasonCode: periodsOf(row) } as const;
-    recordOperation(tx, caller.tenant, deed, author);
+    await putJournalled(tx, 'policies', row);
+    const auditAction = { action: 'policy_added', subject: referenceTo(row), reasonCode: periodsOf(row) } as const;
+    recordOperation(tx, caller.tenant, auditAction, author);
     return row;
   });
   return describePolicy(added);

@@ -5,7 +5,7 @@ import { CLASSES, type RetentionClass } from '../../core/model.ts';
 import { bitOf } from '../../engine/queries/jobs.ts';
 
 /** By name, and oldest first. */
-export function policiesOf(db: Db, tenant: string): Promise<PolicyRow[]> {
+export function listPolicies(db: Db, tenant: string): Promise<PolicyRow[]> {
   return db
     .selectFrom('policies')
     .selectAll()
@@ -15,12 +15,12 @@ export function policiesOf(db: Db, tenant: string): Promise<PolicyRow[]> {
     .execute();
 }
 
-export function layersOf(db: Db, tenant: string): Promise<LayerRow[]> {
+export function listLayers(db: Db, tenant: string): Promise<LayerRow[]> {
   const layers = db.selectFrom('layers').selectAll().where('tenant', '=', tenant);
   return layers.where('removedAt', 'is', null).orderBy('name').execute();
 }
 
-export function holdsOf(db: Db, tenant: string, jobIds?: string[]): Promise<HoldRow[]> {
+export function listHolds(db: Db, tenant: string, jobIds?: string[]): Promise<HoldRow[]> {
   const holds = db.selectFrom('holds').selectAll().where('tenant', '=', tenant).where('releasedAt', 'is', null);
   return (jobIds ? holds.where('jobId', 'in', ['', ...jobIds]) : holds).orderBy('id').execute();
 }
@@ -49,7 +49,7 @@ export function isAwaited(time: number): Expression<boolean> {
 }
 
 /** The times until which unfinished messages and standing links may need these jobs' artifacts. */
-export function needsOf(db: Db, jobIds: string[]): Promise<{ jobId: string; until: number }[]> {
+export function listNeeds(db: Db, jobIds: string[]): Promise<{ jobId: string; until: number }[]> {
   const messages = db.selectFrom('deliveries').select(['jobId', 'giveUpAt as until']).where('finishedAt', 'is', null);
   const links = db.selectFrom('links').select(['jobId', 'expiresAt as until']).where('revokedAt', 'is', null);
   return messages

@@ -39,15 +39,15 @@ export const fromWorkspace: Remover = async ({ store }, { place }) => {
 export const fromExports: Remover = async ({ store, keyring, pool }, copy) => {
   const { jobId, tenant, place, volume, sha256 } = copy;
   if (place === null) return ORIGINAL;
-  const { unlock } = keyring.jobKey(await store.read((db) => getJob(db, jobId)));
-  const path = unlock(place);
+  const { decrypt } = keyring.jobKey(await store.read((db) => getJob(db, jobId)));
+  const path = decrypt(place);
   const stats = await lstat(path).catch(
     (error) => ['ENOENT', 'ENOTDIR'].includes(codeOf(error)) || Promise.reject(error),
   );
   const found =
     stats !== true && stats.isFile() ? await pool.run('fingerprint', { path, maxSize: Infinity }) : undefined;
   if (!found || found.sha256 !== sha256) {
-    if (volume !== null && !isMountPoint(unlock(volume))) return { gone: false, error: 'not_mounted' };
+    if (volume !== null && !isMountPoint(decrypt(volume))) return { gone: false, error: 'not_mounted' };
     return { gone: true, reasonCode: stats === true ? 'not_found' : 'replaced' };
   }
   const users = await store.read((db) => jobsWithInput(db, tenant, found.sha256));
@@ -74,7 +74,7 @@ export function fromOutside(url: string): Remover {
   ) => {
     const { store, keyring, settings, clock } = context;
     const job = await store.read((db) => getJob(db, jobId));
-    const identity = JSON.parse(keyring.jobKey(job).unlock(`${place}`));
+    const identity = JSON.parse(keyring.jobKey(job).decrypt(`${place}`));
     const times = { anchor: isoOrNull(job.finishedAt), dueAt: isoOrNull(dueAt) };
     const data = { jobId, ...identity, layer, class: retentionClass, sha256, policy: job.policy, ...times };
     const { sendWebhook } = await import('../delivery/webhook.ts');

@@ -5,7 +5,7 @@ import type { Copy, Report } from '../../core/api/retention.ts';
 import { isoTime } from '../../core/clock.ts';
 import type { Context } from '../../engine/context.ts';
 import { liveBackups } from '../backup/queries.ts';
-import { copiesOf, describeCopy, holdingsOf } from './manifest.ts';
+import { copiesOf, describeCopy, loadCopies } from './manifest.ts';
 import { inPages, isAwaited, isHeld, NOTHING_OWED, owedCopies } from './queries.ts';
 import { dueJobs } from './sweep.ts';
 
@@ -52,7 +52,7 @@ const jobsWithIds = (db: Db, ids: string[]) =>
 
 async function described(db: Db, tenant: string, jobs: Job[], isWanted: (copy: CopyRow) => boolean): Promise<Copy[]> {
   const ids = jobs.map(({ id }) => id);
-  const holdings = await holdingsOf(db, tenant, ids);
+  const holdings = await loadCopies(db, tenant, ids);
   return jobs.flatMap((job) =>
     copiesOf(job, holdings)
       .filter(isWanted)

@@ -1,9 +1,9 @@
 import type { Db } from '../../adapters/database/store.ts';
 import { CLASSES, type RetentionClass } from '../../core/model.ts';
 import type { Context } from '../../engine/context.ts';
-import { type Debtor, listDebtors, type Pass } from './ask.ts';
+import { listDebtors, type Pass, type PendingLayer } from './ask.ts';
 import { startDeletion } from './deletion.ts';
-import { holdingsOf } from './manifest.ts';
+import { loadCopies } from './manifest.ts';
 import { allPolicies, referenceTo } from './policies.ts';
 import { isAwaited, isHeld, jobsThatHave, NOTHING_OWED } from './queries.ts';
 
@@ -26,14 +26,14 @@ export async function dueJobs(db: Db, tenant: string, time: number) {
  * Deletes what is due, and gives the number of objects. No layer waits for another. Events go last, once all that
  * they account for is gone. A worker gives `detach`, which asks an outside layer without being waited for.
  */
-export async function sweep(context: Context, pass: Pass, detach?: (debtor: Debtor) => void): Promise<number> {
+export async function sweep(context: Context, pass: Pass, detach?: (pending: PendingLayer) => void): Promise<number> {
   const begun = (await startDue(context, pass, 'inputs')) + (await startDue(context, pass, 'artifacts'));
   const all = await listDebtors(context, pass.tenant);
-  for (const debtor of all) if (debtor.isOutside) detach?.(debtor);
+  for (const pending of all) if (pending.isOutside) detach?.(pending);
   const debtors = all.filter(({ isOutside }) => !(isOutside && detach));
 
-  async function askThenEndEvents(debtor: Debtor): Promise<number> {
-    const count = await debtor.ask(pass);
+  async function askThenEndEvents(pending: PendingLayer): Promise<number> {
+    const count = await pending.ask(pass);
     return count > 0 ? count + (await startDue(context, pass, 'events')) : 0;
   }
   const count =
@@ -70,7 +70,7 @@ async function startDue(context: Context, pass: Pass, wanted: RetentionClass): P
 
 function startAll(context: Context, { tenant, actor }: Pass, ids: string[], name: RetentionClass): Promise<number> {
   return context.store.write(async (tx) => {
-    const holdings = await holdingsOf(tx.db, tenant, ids);
+    const holdings = await loadCopies(tx.db, tenant, ids);
     const author = { actor, now: context.clock.now() };
     let jobs = tx.db.selectFrom('jobs').selectAll().where('id', 'in', ids);
     // A message or a link may have been added since they were chosen.

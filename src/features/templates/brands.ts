@@ -3,7 +3,7 @@ import type { Design } from '../../core/pdf/brand/design.ts';
 import { loadTypeface, type Typeface } from '../../core/pdf/text/typeface.ts';
 
 /** A template as it is sent to a thread. Its files are in shared memory, so sending it copies none. */
-export interface Look {
+export interface LoadedTemplate {
   digest: string;
   design: Design;
   logo: Uint8Array | undefined;
@@ -15,7 +15,7 @@ const brands = new Map<string, Brand>();
 let builtIn: Promise<Typeface> | undefined;
 
 /** Decoding a logo and loading a font are done once a thread. */
-export async function brandOf({ digest, design, logo, font }: Look): Promise<Brand> {
+export async function loadBrand({ digest, design, logo, font }: LoadedTemplate): Promise<Brand> {
   const brand =
     brands.get(digest) ??
     (await prepareBrand(design, { logo: logo && Buffer.from(logo), font: font && Buffer.from(font) }));

@@ -10,8 +10,8 @@ import { type Design, placeholdersOf } from '../../core/pdf/brand/design.ts';
 import { Refusal } from '../../core/refusal.ts';
 import { localCaller, recordAs } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
-import type { Look } from './brands.ts';
-import { insertTemplate, type TemplateSummary, templatesOf } from './queries.ts';
+import type { LoadedTemplate } from './brands.ts';
+import { insertTemplate, listTemplates, type TemplateSummary } from './queries.ts';
 import { type TemplateInput, templateSchema } from './schema.ts';
 import { isOverdue } from './store.ts';
 
@@ -45,7 +45,7 @@ export function templateOperations(context: Context, caller = localCaller(contex
     addedAt: isoTime(row.addedAt),
   });
 
-  async function render(look: Look, given: Record<string, string> = {}): Promise<Buffer> {
+  async function render(look: LoadedTemplate, given: Record<string, string> = {}): Promise<Buffer> {
     const fields = { ...Object.fromEntries(placeholdersOf(look.design).map((name) => [name, `[${name}]`])), ...given };
     return asBuffer(await pool.run('previewTemplate', { look, fields, time: clock.now() }));
   }
@@ -78,7 +78,7 @@ export function templateOperations(context: Context, caller = localCaller(contex
       );
     },
 
-    list: async () => (await store.read((db) => templatesOf(db, tenant))).map(describe),
+    list: async () => (await store.read((db) => listTemplates(db, tenant))).map(describe),
 
     async preview(source, fields) {
       const isReference = typeof source === 'string' && !(readsFiles && /\.json$/i.test(source));

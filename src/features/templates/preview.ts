@@ -3,7 +3,7 @@ import { Document } from '../../core/pdf/document/document.ts';
 import { setPages } from '../../core/pdf/document/pages.ts';
 import { save } from '../../core/pdf/document/save.ts';
 import { dict } from '../../core/pdf/syntax/objects.ts';
-import { brandOf, type Look } from './brands.ts';
+import { type LoadedTemplate, loadBrand } from './brands.ts';
 
 const A4 = [595.28, 841.89];
 
@@ -13,7 +13,7 @@ export async function previewTemplate({
   fields,
   time,
 }: {
-  look: Look;
+  look: LoadedTemplate;
   fields: Record<string, string>;
   time: number;
 }) {
@@ -24,5 +24,5 @@ export async function previewTemplate({
     pages.map((page) => ({ ref: sample.add(page), dict: page })),
   );
   const part = { name: 'preview.pdf', ids: [], number: 1, total: 1 };
-  return save(composePart([sample], part, { brand: await brandOf(look), fields, time: new Date(time) }).document);
+  return save(composePart([sample], part, { brand: await loadBrand(look), fields, time: new Date(time) }).document);
 }

@@ -6,8 +6,8 @@ const SUMMARY = ['name', 'version', 'digest', 'owner', 'reviewBy', 'addedAt'] as
 export type TemplateSummary = Pick<TemplateRow, (typeof SUMMARY)[number]>;
 
 /** Does nothing, and gives false, if the version exists. */
-export async function insertTemplate({ db, noted }: Transaction, template: TemplateRow): Promise<boolean> {
-  noted.push(['templates', { tenant: template.tenant, digest: template.digest }]);
+export async function insertTemplate({ db, journalRows }: Transaction, template: TemplateRow): Promise<boolean> {
+  journalRows.push(['templates', { tenant: template.tenant, digest: template.digest }]);
   const added = await db
     .insertInto('templates')
     .values(template)
@@ -17,12 +17,12 @@ export async function insertTemplate({ db, noted }: Transaction, template: Templ
 }
 
 /** By name, and oldest first. */
-export function templatesOf(db: Db, tenant: string, name?: string): Promise<TemplateSummary[]> {
+export function listTemplates(db: Db, tenant: string, name?: string): Promise<TemplateSummary[]> {
   const query = db.selectFrom('templates').select(SUMMARY).where('tenant', '=', tenant);
   return (name === undefined ? query : query.where('name', '=', name)).orderBy('name').orderBy('addedAt').execute();
 }
 
-export async function designOf(db: Db, digest: string): Promise<string> {
+export async function getDesign(db: Db, digest: string): Promise<string> {
   return (await db.selectFrom('templates').select('design').where('digest', '=', digest).executeTakeFirstOrThrow())
     .design;
 }

@@ -1,7 +1,7 @@
 import type { Store } from '../../adapters/database/store.ts';
 import { invalid } from '../../core/errors.ts';
-import type { Look } from './brands.ts';
-import { type TemplateSummary, templateContent, templatesOf } from './queries.ts';
+import type { LoadedTemplate } from './brands.ts';
+import { listTemplates, type TemplateSummary, templateContent } from './queries.ts';
 
 const KEPT = 16;
 
@@ -15,7 +15,7 @@ declare module '../../engine/context.ts' {
 export class TemplateStore {
   readonly #store: Store;
   readonly #versions = new Map<string, TemplateSummary>();
-  readonly #looks = new Map<string, Promise<Look>>();
+  readonly #looks = new Map<string, Promise<LoadedTemplate>>();
 
   constructor(store: Store) {
     this.#store = store;
@@ -26,14 +26,14 @@ export class TemplateStore {
     const known = this.#versions.get(`${tenant} ${reference}`);
     if (known) return known;
     const [name = '', version] = reference.split(/@(.*)/s);
-    const versions = await this.#store.read((db) => templatesOf(db, tenant, name));
+    const versions = await this.#store.read((db) => listTemplates(db, tenant, name));
     const found = versions.findLast((template) => template.version === (version ?? template.version));
     if (!found) throw invalid(`There is no template ${reference}. Add it with "chancery templates add".`);
     this.#versions.set(`${tenant} ${name}@${found.version}`, found);
     return found;
   }
 
-  look(digest: string): Promise<Look> {
+  look(digest: string): Promise<LoadedTemplate> {
     const look = this.#looks.get(digest) ?? this.#load(digest);
     this.#looks.delete(digest);
     for (const oldest of [...this.#looks.keys()].slice(0, 1 - KEPT)) this.#looks.delete(oldest);
@@ -41,7 +41,7 @@ export class TemplateStore {
     return look;
   }
 
-  async #load(digest: string): Promise<Look> {
+  async #load(digest: string): Promise<LoadedTemplate> {
     try {
       const { design, logo, font } = await this.#store.read((db) => templateContent(db, digest));
       const [logoBytes, fontBytes] = [logo, font].map((file) =>

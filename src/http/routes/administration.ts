@@ -11,7 +11,7 @@ import { tokenOperations } from '../../features/access/tokens.ts';
 import { webhookOperations } from '../../features/delivery/endpoint-operations.ts';
 import { templateOperations } from '../../features/templates/operations.ts';
 import { templateSchema } from '../../features/templates/schema.ts';
-import { ADMINS, type App, byId, pdfResponse, READERS, route, type Site } from '../app.ts';
+import { ADMINS, type App, byId, pdfResponse, READERS, type RouteContext, route } from '../app.ts';
 import { readForm } from '../form.ts';
 import { formOf } from '../openapi.ts';
 
@@ -19,7 +19,7 @@ import { formOf } from '../openapi.ts';
 const templateFields = templateSchema.omit({ logo: true, font: true });
 const MiB = 2 ** 20;
 
-export function templateRoutes(app: App, { context }: Site): void {
+export function templateRoutes(app: App, { context }: RouteContext): void {
   const templatesOf = (caller: Caller) => templateOperations(context, caller, false);
 
   const adding = {
@@ -76,7 +76,7 @@ export function templateRoutes(app: App, { context }: Site): void {
   );
 }
 
-export function accessRoutes(app: App, { context }: Site): void {
+export function accessRoutes(app: App, { context }: RouteContext): void {
   app.post(
     '/v1/tokens',
     route(ADMINS, 'Access', 'Make a token, which is shown only once', {
@@ -118,7 +118,7 @@ export function accessRoutes(app: App, { context }: Site): void {
   );
 }
 
-export function webhookRoutes(app: App, { context }: Site): void {
+export function webhookRoutes(app: App, { context }: RouteContext): void {
   const adding = { body: newEndpoint, response: { 201: endpoint.extend({ secret: z.string() }) } };
   app.post(
     '/v1/webhooks',

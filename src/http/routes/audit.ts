@@ -5,14 +5,14 @@ import { jobOperations } from '../../app/jobs.ts';
 import { consistencySpans } from '../../core/evidence/merkle.ts';
 import { receiptSchema } from '../../core/evidence/receipt.ts';
 import { Refusal } from '../../core/refusal.ts';
-import { checkpointOf } from '../../engine/checkpoints.ts';
+import { signCheckpoint } from '../../engine/checkpoints.ts';
 import { auditOperations } from '../../features/audit/operations.ts';
 import { verifyStore } from '../../features/audit/verify-store.ts';
-import { type App, AUDITORS, byId, pdfResponse, READERS, route, type Site } from '../app.ts';
+import { type App, AUDITORS, byId, pdfResponse, READERS, type RouteContext, route } from '../app.ts';
 
 const TYPES = { jsonl: 'application/x-ndjson', csv: 'text/csv; charset=utf-8' };
 
-export function auditRoutes(app: App, { context }: Site): void {
+export function auditRoutes(app: App, { context }: RouteContext): void {
   app.get(
     '/v1/jobs/:id/receipt',
     route(READERS, 'Audit', "A job's evidence and events, with their proofs", {
@@ -44,7 +44,7 @@ export function auditRoutes(app: App, { context }: Site): void {
     route(READERS, 'Audit', 'A signed checkpoint', growth),
     ({ bearer: { tenant }, query }) =>
       context.store.read(async (db) => {
-        const { note, size } = await checkpointOf(context, db, tenant);
+        const { note, size } = await signCheckpoint(context, db, tenant);
         if (query.since > size) throw new Refusal(`The log has only ${size} events.`, 'invalid');
         const proof = await new TreeReader(db, tenant).hashesOf(consistencySpans(query.since, size));
         return { checkpoint: note, proof: proof.map((hash) => hash.toString('base64')) };

@@ -4,22 +4,22 @@ import { batch, batchDocumentPage, batchPage } from '../../core/api/resources.ts
 import { UsageError } from '../../core/errors.ts';
 import { parseWith } from '../../core/json.ts';
 import { checkBacklog } from '../../engine/admission.ts';
-import { batchOf, documentsOf, progressTracker } from '../../engine/batches.ts';
+import { getBatch, listBatchDocuments, progressTracker } from '../../engine/batches.ts';
 import { batchesBefore } from '../../engine/queries/batches.ts';
 import { checkEntitlements } from '../../engine/request.ts';
 import { Upload } from '../../engine/upload.ts';
 import { submitUploads } from '../../intake/uploads/submit.ts';
 import { sealKind } from '../../kinds/seal/kind.ts';
 import { batchSchema } from '../../kinds/seal/schema.ts';
-import { type App, byId, paged, READERS, route, type Site, SUBMITTERS } from '../app.ts';
+import { type App, byId, paged, READERS, type RouteContext, route, SUBMITTERS } from '../app.ts';
 import { partName, readForm } from '../form.ts';
 import { formOf } from '../openapi.ts';
-import { terms, termsOf } from './submissions.ts';
+import { optionsOf, terms } from './submissions.ts';
 
 /** How many uploads are put on record in one commit. */
 const PREPARED = 32;
 
-export function batchRoutes(app: App, site: Site): void {
+export function batchRoutes(app: App, site: RouteContext): void {
   const { context } = site;
   const { maxBatchSize, maxFileSize, maxUploadSize } = context.settings;
   const progressOf = progressTracker(context);
@@ -51,28 +51,32 @@ export function batchRoutes(app: App, site: Site): void {
       });
       const { documents = {}, ...shared } = value ?? {};
       const own = new Map(Object.entries(documents).map(([name, given]) => [partName(name), given]));
-      const offers = files.map(({ filename: name, file }) => ({
+      const submissions = files.map(({ filename: name, file }) => ({
         name,
         ...file,
         passwords,
         kind: sealKind,
         request: { ...shared, ...own.get(name) },
       }));
-      for (const offer of offers) checkEntitlements(context, bearer.tenant, sealKind.references(offer.request));
+      for (const submission of submissions)
+        checkEntitlements(context, bearer.tenant, sealKind.references(submission.request));
       checkNames(
         [...own.keys()],
-        offers.map(({ name }) => name),
+        submissions.map(({ name }) => name),
       );
 
-      const contents = offers.map(({ name, inputs, request: { key, embed } }) => [
+      const contents = submissions.map(({ name, inputs, request: { key, embed } }) => [
         name,
         inputs[0]?.sha256,
         [key, embed],
       ]);
-      const { id, isNew } = await submitUploads(context, bearer, offers, { ...termsOf(site, request), contents });
+      const { id, isNew } = await submitUploads(context, bearer, submissions, {
+        ...optionsOf(site, request),
+        contents,
+      });
       if (isNew) unused = uploads.slice(used);
       reply.code(isNew ? 202 : 200).header('location', `/v1/batches/${id}`);
-      return await progressOf(await batchOf(context, bearer.tenant, id));
+      return await progressOf(await getBatch(context, bearer.tenant, id));
     } finally {
       for (const upload of unused) void upload.discard();
     }
@@ -91,7 +95,7 @@ export function batchRoutes(app: App, site: Site): void {
   app.get(
     '/v1/batches/:id',
     route(READERS, 'Batches', "A batch's progress", { params: byId, response: { 200: batch } }),
-    async ({ bearer, params }) => progressOf(await batchOf(context, bearer.tenant, params.id)),
+    async ({ bearer, params }) => progressOf(await getBatch(context, bearer.tenant, params.id)),
   );
 
   const listing = {
@@ -103,9 +107,9 @@ export function batchRoutes(app: App, site: Site): void {
     '/v1/batches/:id/documents',
     route(READERS, 'Batches', "Each document's result, in the order of upload", listing),
     async ({ bearer, params, query }) => {
-      const found = await documentsOf(
+      const found = await listBatchDocuments(
         context,
-        await batchOf(context, bearer.tenant, params.id),
+        await getBatch(context, bearer.tenant, params.id),
         query.after,
         query.limit + 1,
       );

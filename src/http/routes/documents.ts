@@ -8,10 +8,10 @@ import { Refusal } from '../../core/refusal.ts';
 import {
   createLinks,
   type Download,
+  describeGrants,
   downloadByLink,
   downloadByToken,
   grantAccess,
-  listGrants,
   revoke,
 } from '../../features/delivery/documents.ts';
 import { LINK_PATH } from '../../features/delivery/links.ts';
@@ -25,8 +25,8 @@ import {
   OPERATORS,
   pdfResponse,
   READERS,
+  type RouteContext,
   route,
-  type Site,
   SUBMITTERS,
 } from '../app.ts';
 import { dispositionOf } from '../disposition.ts';
@@ -40,7 +40,7 @@ const EXPIRED = `<!doctype html>
 <p>Reply to the message that the link came in, or contact its sender, and ask for a new one.</p>
 </body></html>`;
 
-export function documentRoutes(app: App, site: Site): void {
+export function documentRoutes(app: App, site: RouteContext): void {
   const { context } = site;
   const pdf = { 200: pdfResponse, 206: pdfResponse };
 
@@ -104,7 +104,7 @@ export function documentRoutes(app: App, site: Site): void {
     '/v1/jobs/:id/grants',
     route(['auditor', ...OPERATORS], 'Documents', "A job's grants, with their reasons", grants),
     async (request) => ({
-      grants: await listGrants(context, await jobAt(site, request)),
+      grants: await describeGrants(context, await jobAt(site, request)),
     }),
   );
 

@@ -1,13 +1,13 @@
 import * as z from 'zod';
 import { alertSnapshot, health, samples } from '../../core/api/health.ts';
 import { alertOperations } from '../../features/monitoring/operations.ts';
-import { MINUTES_KEPT, samplesOf } from '../../features/monitoring/samples.ts';
-import { type App, OVERSEERS, READERS, route, type Site } from '../app.ts';
+import { listSamples, MINUTES_KEPT } from '../../features/monitoring/samples.ts';
+import { type App, OVERSEERS, READERS, type RouteContext, route } from '../app.ts';
 
 const TAG = 'Health';
 const upTo = (most: number, usual: number) => z.coerce.number().int().min(1).max(most).default(usual);
 
-export function healthRoutes(app: App, { context }: Site): void {
+export function healthRoutes(app: App, { context }: RouteContext): void {
   app.get(
     '/v1/health',
     route(READERS, TAG, 'The two lights, and the alerts that fire', { response: { 200: health } }),
@@ -19,7 +19,7 @@ export function healthRoutes(app: App, { context }: Site): void {
       querystring: z.strictObject({ minutes: upTo(MINUTES_KEPT, 60) }),
       response: { 200: samples },
     }),
-    async ({ bearer, query }) => ({ samples: await samplesOf(context, bearer.tenant, query.minutes) }),
+    async ({ bearer, query }) => ({ samples: await listSamples(context, bearer.tenant, query.minutes) }),
   );
   app.get(
     '/v1/health/snapshots',

@@ -3,10 +3,10 @@ import { history } from '../../app/history.ts';
 import { newVerification, timeline, verification } from '../../core/api/inspection.ts';
 import { verifyEvidenceOrReceipt } from '../../core/evidence/receipt.ts';
 import { NotVerified } from '../../core/evidence/verifier.ts';
-import { publicKeysOf } from '../../features/audit/verify-store.ts';
-import { type App, byId, jobAt, READERS, route, type Site } from '../app.ts';
+import { listPublicKeys } from '../../features/audit/verify-store.ts';
+import { type App, byId, jobAt, READERS, type RouteContext, route } from '../app.ts';
 
-export function inspectionRoutes(app: App, site: Site): void {
+export function inspectionRoutes(app: App, site: RouteContext): void {
   const { context } = site;
 
   app.get(
@@ -26,7 +26,7 @@ export function inspectionRoutes(app: App, site: Site): void {
     response: { 200: verification },
   });
   app.post('/v1/verifications', { ...verifying, bodyLimit: LARGEST_JSON }, async ({ body }) => {
-    const keys = await publicKeysOf(context);
+    const keys = await listPublicKeys(context);
     try {
       // Some editors put a byte order mark first.
       return { verified: true, reason: null, statement: verifyEvidenceOrReceipt(body.evidence.trim(), keys) };

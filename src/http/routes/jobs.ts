@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { eventsAfter, eventsOf } from '../../adapters/database/events.ts';
-import { resourceOf, resourcesOf } from '../../app/history.ts';
+import { eventsAfter, listEvents } from '../../adapters/database/events.ts';
+import { describeJob, describeJobs } from '../../app/history.ts';
 import { endJob, jobOperations } from '../../app/jobs.ts';
 import { eventFilter, jobFilter } from '../../core/api/requests.ts';
 import { event, eventPage, job, jobPage } from '../../core/api/resources.ts';
@@ -8,14 +8,14 @@ import { UsageError } from '../../core/errors.ts';
 import { envelopeSchema } from '../../core/evidence/envelope.ts';
 import { keyDigestsOf, searchFor } from '../../engine/lookup.ts';
 import { jobsAfter } from '../../engine/queries/jobs.ts';
-import { type App, byId, jobAt, OPERATORS, paged, READERS, route, type Site } from '../app.ts';
+import { type App, byId, jobAt, OPERATORS, paged, READERS, type RouteContext, route } from '../app.ts';
 
 const CANCELLED = {
   errorClass: 'cancelled',
   reason: 'The job was cancelled. Resubmit it if that was a mistake.',
 } as const;
 
-export function jobRoutes(app: App, site: Site): void {
+export function jobRoutes(app: App, site: RouteContext): void {
   const { context } = site;
   const { store } = context;
   const one = { params: byId, response: { 200: job } };
@@ -43,12 +43,12 @@ export function jobRoutes(app: App, site: Site): void {
         limit,
         ({ id }) => id,
       );
-      return { jobs: await resourcesOf(context, jobs), next };
+      return { jobs: await describeJobs(context, jobs), next };
     },
   );
 
   app.get('/v1/jobs/:id', route(READERS, 'Jobs', 'A job, with its artifacts and deliveries', one), async (request) =>
-    resourceOf(context, await jobAt(site, request)),
+    describeJob(context, await jobAt(site, request)),
   );
 
   app.get(
@@ -62,7 +62,7 @@ export function jobRoutes(app: App, site: Site): void {
     route(READERS, 'Jobs', "A job's events", { params: byId, response: { 200: z.object({ events: z.array(event) }) } }),
     async (request) => {
       const { id } = await jobAt(site, request);
-      return { events: (await store.read((db) => eventsOf(db, id))).map((found) => ({ ...found })) };
+      return { events: (await store.read((db) => listEvents(db, id))).map((found) => ({ ...found })) };
     },
   );
 
@@ -83,30 +83,30 @@ export function jobRoutes(app: App, site: Site): void {
     '/v1/jobs/:id/cancel',
     route(['submitter', ...OPERATORS], 'Jobs', 'End a job that has no signature', one),
     async (request) =>
-      resourceOf(context, await endJob(context, request.bearer, await jobAt(site, request), CANCELLED)),
+      describeJob(context, await endJob(context, request.bearer, await jobAt(site, request), CANCELLED)),
   );
 
   const rejecting = { ...one, body: z.strictObject({ reason: z.string().min(1).max(1000).optional() }).nullish() };
   app.post('/v1/jobs/:id/reject', route(OPERATORS, 'Jobs', 'The same, with a reason', rejecting), async (request) => {
     await jobOperations(context, request.bearer).reject(request.params, request.body?.reason);
-    return resourceOf(context, await jobAt(site, request));
+    return describeJob(context, await jobAt(site, request));
   });
 
   app.post('/v1/jobs/:id/redrive', route(OPERATORS, 'Jobs', 'Queue a parked job again', one), async (request) => {
     await jobOperations(context, request.bearer).redrive(request.params);
-    return resourceOf(context, await jobAt(site, request));
+    return describeJob(context, await jobAt(site, request));
   });
 }
 
 /** All tenants share one sequence of events, whose gaps would tell of the others' jobs. So a cursor is encrypted. */
-function eventCursors({ context }: Site, tenant: string) {
-  const locker = context.keyring.lockerFor(`events of ${tenant}`);
+function eventCursors({ context }: RouteContext, tenant: string) {
+  const locker = context.keyring.cipherFor(`events of ${tenant}`);
   return {
     write: (sequence: number) =>
-      Buffer.from(locker.lock(String(sequence).padStart(16, '0')), 'base64').toString('base64url'),
+      Buffer.from(locker.encrypt(String(sequence).padStart(16, '0')), 'base64').toString('base64url'),
     read(cursor: string): number {
       try {
-        return Number(locker.unlock(cursor));
+        return Number(locker.decrypt(cursor));
       } catch {
         throw new UsageError('"after" is not the "next" of a page of events. Leave it out to start at the first.');
       }

@@ -5,7 +5,7 @@ import { JobError } from '../../core/errors.ts';
 import { Refusal } from '../../core/refusal.ts';
 import { isLoopback } from '../../core/settings/service.ts';
 import { findFaults } from '../../features/monitoring/readiness.ts';
-import { type App, route, type Site } from '../app.ts';
+import { type App, type RouteContext, route } from '../app.ts';
 import { installationMetrics } from '../metrics.ts';
 
 const NAMES_A_PATH = /(^|[\s("'])(\/|[a-z]:\\)\S/i;
@@ -14,7 +14,7 @@ const NAMES_A_PATH = /(^|[\s("'])(\/|[a-z]:\\)\S/i;
 const publicReason = (reason: string): string =>
   NAMES_A_PATH.test(reason) ? 'A check fails. See GET /v1/health or "chancery alerts" for the cause.' : reason;
 
-export function probeRoutes(app: App, site: Site): void {
+export function probeRoutes(app: App, site: RouteContext): void {
   const { settings, worker } = site.context;
   const healthy = { response: { 200: z.object({ status: z.literal('ok') }) } };
 
@@ -47,7 +47,7 @@ export function probeRoutes(app: App, site: Site): void {
   );
 }
 
-function measure(app: App, { context }: Site): Registry {
+function measure(app: App, { context }: RouteContext): Registry {
   const register = new Registry();
   const registers = [register];
   collectDefaultMetrics({ register });

@@ -15,13 +15,13 @@ import { addLayer } from '../../features/retention/layers.ts';
 import { retentionOperations } from '../../features/retention/operations.ts';
 import { addPolicy } from '../../features/retention/policies.ts';
 import { reportOn } from '../../features/retention/report.ts';
-import { ADMINS, type App, byId, OPERATORS, OVERSEERS, READERS, route, type Site } from '../app.ts';
+import { ADMINS, type App, byId, OPERATORS, OVERSEERS, READERS, type RouteContext, route } from '../app.ts';
 
 const TAG = 'Retention';
 const dryRun = z.strictObject({ dryRun: z.boolean().optional() }).nullish();
 const gone = { 204: z.null() };
 
-export function retentionRoutes(app: App, { context }: Site): void {
+export function retentionRoutes(app: App, { context }: RouteContext): void {
   const retentionOf = ({ bearer }: FastifyRequest) => retentionOperations(context, bearer);
 
   app.get(

@@ -1,13 +1,13 @@
 import { buffer } from 'node:stream/consumers';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import * as z from 'zod';
-import { resourceOf } from '../../app/history.ts';
+import { describeJob } from '../../app/history.ts';
 import { resubmission } from '../../core/api/requests.ts';
 import { submitted } from '../../core/api/resources.ts';
 import { UsageError } from '../../core/errors.ts';
 import { parseWith } from '../../core/json.ts';
 import { checkBacklog } from '../../engine/admission.ts';
-import type { UploadedSubmission } from '../../engine/draft.ts';
+import type { UploadedSubmission } from '../../engine/prepare.ts';
 import type { Uploaded } from '../../engine/queries/objects.ts';
 import { checkEntitlements } from '../../engine/request.ts';
 import type { Submitted } from '../../engine/submit.ts';
@@ -19,7 +19,7 @@ import { packetKind } from '../../kinds/packet/kind.ts';
 import { type Packet, packetShape, parsePacket } from '../../kinds/packet/schema.ts';
 import { sealKind } from '../../kinds/seal/kind.ts';
 import { sealSchema } from '../../kinds/seal/schema.ts';
-import { type App, byId, idempotent, jobAt, pdfResponse, route, type Site, SUBMITTERS } from '../app.ts';
+import { type App, byId, idempotent, jobAt, pdfResponse, type RouteContext, route, SUBMITTERS } from '../app.ts';
 import { dispositionOf } from '../disposition.ts';
 import { type Form, partName, readForm } from '../form.ts';
 import { formOf } from '../openapi.ts';
@@ -39,19 +39,19 @@ const MOST_DOCUMENTS = 1000;
 
 type Submission = FastifyRequest<{ Querystring: { resubmit?: boolean }; Headers: { 'idempotency-key'?: string } }>;
 
-export const termsOf = (site: Site, { query, headers }: Submission) => ({
+export const optionsOf = (site: RouteContext, { query, headers }: Submission) => ({
   ...query,
   idempotencyKey: headers['idempotency-key'],
   ownUrl: site.url(),
 });
 
-export function submissionRoutes(app: App, site: Site): void {
+export function submissionRoutes(app: App, site: RouteContext): void {
   const { context } = site;
   const { maxFileSize, maxUploadSize, maxPacketSize, maxPreviewSize } = context.settings;
 
   async function answer(reply: FastifyReply, { job, outcome, warnings }: Submitted & { warnings: string[] }) {
     reply.code(outcome === 'accepted' ? 202 : 200).header('location', `/v1/jobs/${job.id}`);
-    const resource = await resourceOf(context, job);
+    const resource = await describeJob(context, job);
     return { ...resource, warnings: [...warnings, ...resource.warnings] };
   }
   async function receive(
@@ -65,7 +65,7 @@ export function submissionRoutes(app: App, site: Site): void {
     try {
       return await answer(
         reply,
-        await submitUpload(context, bearer, { ...(await read(upload)), upload }, termsOf(site, request)),
+        await submitUpload(context, bearer, { ...(await read(upload)), upload }, optionsOf(site, request)),
       );
     } catch (error) {
       void upload.discard();

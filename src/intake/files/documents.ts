@@ -19,7 +19,7 @@ export interface Document {
   secrets: SecretSource[];
 }
 
-interface Surroundings {
+interface SignerEnvironment {
   out?: string | undefined;
   workRoot?: string;
   notice?(text: string): void;
@@ -30,23 +30,23 @@ interface Surroundings {
 const PDF = /\.pdf$/i;
 const CASE_BLIND = process.platform === 'darwin';
 
-export function findDocuments(inputs: readonly SealInput[], surroundings: Surroundings): Document[] {
+export function findDocuments(inputs: readonly SealInput[], environment: SignerEnvironment): Document[] {
   const found = inputs.flatMap((input) => {
     if (typeof input !== 'string') {
       const secrets = input.password ? [heldSecrets([input.password])] : [];
       return [{ ...documentAt(input.file, dirname(input.file)), id: input.id?.normalize('NFC'), secrets }];
     }
     const stats = statIfThere(input);
-    if (stats?.isDirectory()) return inFolder(input, input, surroundings);
+    if (stats?.isDirectory()) return inFolder(input, input, environment);
     if (/\.csv$/i.test(input))
-      return readList(input, surroundings.notice).flatMap((row) => inRow(input, row, surroundings));
+      return readList(input, environment.notice).flatMap((row) => inRow(input, row, environment));
     if (!stats && !PDF.test(input)) throw new UsageError(`There is no file or folder named ${input}.`);
     return [documentAt(input, dirname(input))];
   });
   const documents = mergeRepeats(found);
   if (documents.length === 0) throw new UsageError('No PDF was found in what you named.');
-  refuseOutAsInput(documents, surroundings);
-  if (surroundings.named) refuseCollisions(documents);
+  refuseOutAsInput(documents, environment);
+  if (environment.named) refuseCollisions(documents);
   return documents;
 }
 
@@ -57,16 +57,16 @@ function documentAt(file: string, base: string): Document {
   return { file, path, name: name.replace(PDF, ''), id: undefined, secrets: [] };
 }
 
-const ourFolders = ({ out, workRoot }: Surroundings) => [out, workRoot].filter((folder) => folder !== undefined);
+const ourFolders = ({ out, workRoot }: SignerEnvironment) => [out, workRoot].filter((folder) => folder !== undefined);
 
-function inFolder(folder: string, base: string, surroundings: Surroundings): Document[] {
-  const { out } = surroundings;
+function inFolder(folder: string, base: string, environment: SignerEnvironment): Document[] {
+  const { out } = environment;
   if (out !== undefined && isWithin(out, canonicalPath(folder))) throw outIsInput(folder);
-  return [...filesUnder(folder, PDF, new Set(ourFolders(surroundings)))].map((file) => documentAt(file, base));
+  return [...filesUnder(folder, PDF, new Set(ourFolders(environment)))].map((file) => documentAt(file, base));
 }
 
-function inRow(list: string, row: ListRow, surroundings: Surroundings): Document[] {
-  const documents = matching(row.file, dirname(list), surroundings);
+function inRow(list: string, row: ListRow, environment: SignerEnvironment): Document[] {
+  const documents = matching(row.file, dirname(list), environment);
   if (row.id !== undefined && documents.length > 1) {
     throw new UsageError(
       `${list}: line ${row.line} gives one id to ${documents.length} files. An id names one document.`,
@@ -77,12 +77,12 @@ function inRow(list: string, row: ListRow, surroundings: Surroundings): Document
 }
 
 /** A name that exists is no glob, whatever brackets it has. One that matches nothing is reported as a missing file. */
-function matching(written: string, home: string, surroundings: Surroundings): Document[] {
+function matching(written: string, home: string, environment: SignerEnvironment): Document[] {
   const from = (name: string) => (isAbsolute(name) ? name : join(home, name));
   const baseFor = (folder: string) => (isWithin(resolve(home), resolve(folder)) ? home : folder);
   const name = written.includes('\\') && !statIfThere(from(written)) ? written.replaceAll('\\', '/') : written;
   const stats = statIfThere(from(name));
-  if (stats?.isDirectory()) return inFolder(from(name), baseFor(from(name)), surroundings);
+  if (stats?.isDirectory()) return inFolder(from(name), baseFor(from(name)), environment);
   if (stats || !isDynamicPattern(name)) return [documentAt(from(name), home)];
 
   const parts = name.split('/');
@@ -93,7 +93,7 @@ function matching(written: string, home: string, surroundings: Surroundings): Do
     .filter((match) => PDF.test(match))
     .sort()
     .map((match) => join(folder, match))
-    .filter((file) => !ourFolders(surroundings).some((ours) => isWithin(ours, canonicalPath(file))));
+    .filter((file) => !ourFolders(environment).some((ours) => isWithin(ours, canonicalPath(file))));
   return (files.length > 0 ? files : [from(name)]).map((file) => documentAt(file, baseFor(folder)));
 }
 
@@ -111,10 +111,10 @@ function mergeRepeats(found: Document[]): Document[] {
   return [...byPath.values()];
 }
 
-function refuseOutAsInput(documents: Document[], { out }: Surroundings): void {
+function refuseOutAsInput(documents: Document[], { out }: SignerEnvironment): void {
   if (out === undefined) return;
-  const places = ({ path }: Document) => [canonicalPath(path), join(canonicalPath(dirname(path)), basename(path))];
-  const inside = documents.find((document) => places(document).some((place) => isWithin(out, place)));
+  const tempPaths = ({ path }: Document) => [canonicalPath(path), join(canonicalPath(dirname(path)), basename(path))];
+  const inside = documents.find((document) => tempPaths(document).some((place) => isWithin(out, place)));
   if (inside) throw outIsInput(inside.file);
 }
 

@@ -1,9 +1,9 @@
 import pMap from 'p-map';
 import { addToBatch } from '../../engine/batches.ts';
-import { type Candidate, prepareJobs } from '../../engine/draft.ts';
+import { type Candidate, prepareJobs } from '../../engine/prepare.ts';
 import { type Submitted, submit } from '../../engine/submit.ts';
 import { spareInputs } from '../../features/retention/exports.ts';
-import { type Item, patiently, type Run, type Task } from './run.ts';
+import { type Item, type Run, retryOutages, type Task } from './run.ts';
 
 const A_TRANSACTION = 100;
 /** Enough to keep the threads busy while one group waits for a large file. */
@@ -19,12 +19,12 @@ export async function accept(run: Run, tasks: Task[], first: number): Promise<It
 /** The candidates outlast an outage, so that a commit whose reply was lost is known by their ids. */
 export async function acceptGroup(run: Run, tasks: Task[], first: number, isRepeat = false): Promise<Item[]> {
   const { context, signal, notice, batchId } = run;
-  const submissions = await patiently(run, () => Promise.all(tasks.map((task) => task.examine())));
-  const candidates = await patiently(run, () => prepareJobs(context, context.settings.tenant, submissions));
+  const submissions = await retryOutages(run, () => Promise.all(tasks.map((task) => task.examine())));
+  const candidates = await retryOutages(run, () => prepareJobs(context, context.settings.tenant, submissions));
   for (const warning of candidates.flatMap(({ warnings }) => warnings)) notice(warning);
   signal.throwIfAborted();
   const files = submissions.flatMap(({ inputs }) => inputs.filter((input) => 'sha256' in input));
-  const results = await patiently(run, (isAgain) =>
+  const results = await retryOutages(run, (isAgain) =>
     context.store.write(async (tx) => {
       const results = await submit(context, tx, candidates, context.worker.author(), true);
       await spareInputs(context, tx, files);
@@ -41,11 +41,11 @@ export async function acceptGroup(run: Run, tasks: Task[], first: number, isRepe
     task,
     position: first + index,
     wakeAt: 0,
-    ...standingOf(candidates[index] as Candidate, results[index] as Submitted),
+    ...progressOf(candidates[index] as Candidate, results[index] as Submitted),
   }));
 }
 
-function standingOf({ job: { inputSha256 }, failure }: Candidate, result: Submitted) {
+function progressOf({ job: { inputSha256 }, failure }: Candidate, result: Submitted) {
   const { job } = result;
   if (result.outcome !== 'conflict') return { job, tried: result.outcome === 'accepted' && job.state === 'rejected' };
   const conflict = { errorClass: 'key_conflict', reason: result.reason } as const;

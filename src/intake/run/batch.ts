@@ -9,24 +9,24 @@ import { signCheckpoints } from '../../engine/checkpoints.ts';
 import type { Context } from '../../engine/context.ts';
 import { collectGarbage } from '../../engine/garbage.ts';
 import { observation } from '../../engine/meter.ts';
-import { checkVault } from '../../engine/own-vault.ts';
+import { checkVault } from '../../engine/vault-marker.ts';
 import { accept } from './accept.ts';
 import type { JobResult, RunOptions } from './options.ts';
 import { report } from './report.ts';
-import { type Errand, type Item, patiently, prepareFolders, type Run, startRun, type Task } from './run.ts';
+import { type BatchPlan, type Item, prepareFolders, type Run, retryOutages, startRun, type Task } from './run.ts';
 import { type Progress, resubmit, step } from './step.ts';
 
 /** A longer batch is accepted in parts, so that its jobs need not all be in memory, and its files are still cached when they are read again. */
 const AT_ONCE = 4000;
 
 /**
- * Takes each task of an errand to its outcome, and gives the results in order. `plan` refuses whatever is wrong
+ * Takes each task of a batch to its outcome, and gives the results in order. `plan` refuses whatever is wrong
  * with the call, before any job is accepted.
  */
 export async function runBatch(
   context: Context,
   options: RunOptions,
-  plan: (run: Run) => Promise<Errand>,
+  plan: (run: Run) => Promise<BatchPlan>,
 ): Promise<JobResult[]> {
   const stopper = new AbortController();
   const stop = () => stopper.abort(options.signal?.reason);
@@ -35,11 +35,11 @@ export async function runBatch(
   options.signal?.addEventListener('abort', stop);
   try {
     const run = startRun(context, options, stopper.signal);
-    const errand = await plan(run);
-    if (errand.usesVault) await patiently(run, () => checkVault(context));
+    const batchPlan = await plan(run);
+    if (batchPlan.usesVault) await retryOutages(run, () => checkVault(context));
     prepareFolders(run);
-    options.onStart?.(errand.tasks.length, run.batchId);
-    return await context.worker.whileBeating(() => new Batch(run, errand, stopper).complete());
+    options.onStart?.(batchPlan.tasks.length, run.batchId);
+    return await context.worker.withHeartbeat(() => new Batch(run, batchPlan, stopper).complete());
   } finally {
     options.signal?.removeEventListener('abort', stop);
   }
@@ -47,29 +47,29 @@ export async function runBatch(
 
 class Batch {
   readonly #run: Run;
-  readonly #errand: Errand;
+  readonly #batchPlan: BatchPlan;
   readonly #stopper: AbortController;
   readonly #results = new Map<Task, JobResult>();
   /** What no password opened, held back until the user has been asked. */
   #locked: Item[] = [];
 
-  constructor(run: Run, errand: Errand, stopper: AbortController) {
+  constructor(run: Run, batchPlan: BatchPlan, stopper: AbortController) {
     this.#run = run;
-    this.#errand = errand;
+    this.#batchPlan = batchPlan;
     this.#stopper = stopper;
   }
 
   async complete(): Promise<JobResult[]> {
     const { clock, meter, settings, store } = this.#run.context;
     const start = clock.now();
-    const { tasks } = this.#errand;
+    const { tasks } = this.#batchPlan;
     // The run times itself, since no worker may be there to do that.
     const batch = { id: this.#run.batchId, size: tasks.length, createdAt: start, timed: 1 } as const;
     const create = (tx: Transaction) => createBatch(tx, settings.tenant, batch);
     let waiting: Item[] = [];
     for (let first = 0; first < tasks.length; first += AT_ONCE) {
       const items = await accept(this.#run, tasks.slice(first, first + AT_ONCE), first);
-      if (first + AT_ONCE >= tasks.length) await patiently(this.#run, () => store.write(create));
+      if (first + AT_ONCE >= tasks.length) await retryOutages(this.#run, () => store.write(create));
       waiting = waiting.concat(await this.#round(items, step));
     }
     await this.#drive(waiting);
@@ -86,8 +86,8 @@ class Batch {
     while (waiting.length > 0) {
       const next = waiting.reduce((earliest, { wakeAt }) => Math.min(earliest, wakeAt), Number.POSITIVE_INFINITY);
       await sleep(context.clock, Math.max(next - context.clock.now(), 0), signal);
-      waiting = await this.#round(waiting, async (run, item, errand) =>
-        item.wakeAt > context.clock.now() ? 'waiting' : step(run, item, errand),
+      waiting = await this.#round(waiting, async (run, item, batchPlan) =>
+        item.wakeAt > context.clock.now() ? 'waiting' : step(run, item, batchPlan),
       );
     }
   }
@@ -101,9 +101,9 @@ class Batch {
         try {
           const progress = run.signal.aborted
             ? 'waiting'
-            : await patiently(run, (isAgain) => {
+            : await retryOutages(run, (isAgain) => {
                 if (isAgain) item.wakeAt = run.context.clock.now();
-                return take(run, item, this.#errand);
+                return take(run, item, this.#batchPlan);
               });
           if (progress === 'waiting') return progress;
           await this.#finish(item);
@@ -112,14 +112,14 @@ class Batch {
         }
         return 'finished';
       },
-      { concurrency: Math.min(run.context.settings.concurrency, this.#errand.concurrency) },
+      { concurrency: Math.min(run.context.settings.concurrency, this.#batchPlan.concurrency) },
     );
     run.signal.throwIfAborted();
     return items.filter((_, index) => progress[index] === 'waiting');
   }
 
   async #finish(item: Item): Promise<void> {
-    const result = await patiently(this.#run, () => report(this.#run, item));
+    const result = await retryOutages(this.#run, () => report(this.#run, item));
     item.signed = undefined;
     item.outputs = undefined;
     this.#results.set(item.task, result);

@@ -6,25 +6,30 @@ import { statIfThere } from '../../adapters/system/files.ts';
 import type { Workspace } from '../../adapters/workspace/workspace.ts';
 import { codeOf, isOutage, JobError, messageOf } from '../../core/errors.ts';
 import { type AttemptEnd, runAttempt } from '../../engine/attempt.ts';
+import type { AttemptIO, JobInput } from '../../engine/attempt-io.ts';
 import type { Context } from '../../engine/context.ts';
-import { deletedError, detailsOf } from '../../engine/details.ts';
-import type { Means, Reachable } from '../../engine/means.ts';
+import { decryptDetails, deletedError } from '../../engine/details.ts';
 import { jobsWithInput } from '../../engine/queries/jobs.ts';
-import { type OutputFile, outputsOf, readArtifact } from '../../engine/signing/outputs.ts';
+import { loadOutputs, type OutputFile, readArtifact } from '../../engine/signing/outputs.ts';
 import { type Export, recordExport } from '../../features/retention/exports.ts';
 import type { Item, Run } from './run.ts';
 
 /** What reading from the vault holds at a time. */
 const EXPORT_MEMORY = 2 ** 20;
 
-export const draftIn = ({ out }: Run): string | null =>
+export const tempFileIn = ({ out }: Run): string | null =>
   out === undefined ? null : join(out, `.chancery-${randomUUID()}.tmp`);
 
 /** The means of a job whose files are here. `publish` is called only if there is an `--out`. */
-export function meansOf(run: Run, item: Item, inputs: Reachable[], publish: NonNullable<Means['onCommit']>): Means {
+export function localIO(
+  run: Run,
+  item: Item,
+  inputs: JobInput[],
+  publish: NonNullable<AttemptIO['onCommit']>,
+): AttemptIO {
   return {
     signal: run.signal,
-    draft: draftIn(run),
+    tempFile: tempFileIn(run),
     withInputs: (_, use) => use(inputs),
     async onCommit(committed) {
       run.signedHere.add(item.job.id);
@@ -46,7 +51,7 @@ export async function exportArtifacts(
   place: Place,
 ): Promise<void> {
   const { context } = run;
-  item.outputs ??= await outputsOf(context, job);
+  item.outputs ??= await loadOutputs(context, job);
   const { outputs } = item;
   if (!outputs) throw deletedError(job);
   if ('folder' in place) await warnOfOthers(run, place.folder, outputs.files);
@@ -72,12 +77,12 @@ async function warnOfOthers({ context, notice }: Run, folder: string, files: Out
   }
 }
 
-/** The same for a job that was delivered earlier, in an attempt of its own so that the draft is on record. */
+/** The same for a job that was delivered earlier, in an attempt of its own so that the temporary file is on record. */
 export function reexport(run: Run, item: Item, place: Place): Promise<AttemptEnd> | undefined {
   if (run.out === undefined || item.exported) return undefined;
-  const places = { directory: null, draft: draftIn(run) };
+  const tempPaths = { directory: null, tempFile: tempFileIn(run) };
   const plan = {
-    places,
+    tempPaths,
     memoryBytes: EXPORT_MEMORY,
     diskBytes: 0,
     copyBytes: 0,
@@ -102,7 +107,7 @@ export async function exportFile(
     throw failed('a sealed original has its name in --out, and is never replaced. Name another folder');
   }
   // An original that needed no decrypting can be replaced by its own bytes, and is still the user's own.
-  const isOriginal = sealed.some((other) => detailsOf(context.keyring, other).path === path);
+  const isOriginal = sealed.some((other) => decryptDetails(context.keyring, other).path === path);
   if (!isOriginal) await recordExport(context, job, { path, sha256 });
   await publish(path).catch((error) => {
     if (isOutage(error)) throw error;

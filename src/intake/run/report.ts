@@ -3,9 +3,9 @@ import { closeSync, constants, mkdirSync, openSync, renameSync, writeFileSync } 
 import { basename, dirname, join } from 'node:path';
 import { codeOf, type Failure } from '../../core/errors.ts';
 import { envelopeOf, envelopeText } from '../../core/evidence/envelope.ts';
-import { signedOf } from '../../engine/attest.ts';
-import { reasonOf } from '../../engine/details.ts';
-import { artifactsIn, outputsOf, remarksOn } from '../../engine/signing/outputs.ts';
+import { decryptReason } from '../../engine/details.ts';
+import { findSigned } from '../../engine/sign-once.ts';
+import { artifactsIn, loadOutputs, remarksOn } from '../../engine/signing/outputs.ts';
 import type { JobResult } from './options.ts';
 import type { Item, Run } from './run.ts';
 
@@ -18,9 +18,9 @@ export async function report(run: Run, item: Item): Promise<JobResult> {
     job.resultSha256 !== null && job.state !== 'committed' && !conflict ? await exportEvidence(run, item) : undefined;
   const failure = item.failure ?? unwritten;
   const advice = job.state === 'parked' ? ` Once that is mended, run "chancery jobs redrive ${job.id}".` : '';
-  const recorded = job.reason === null ? null : reasonOf(run.context.keyring, job) + advice;
+  const recorded = job.reason === null ? null : decryptReason(run.context.keyring, job) + advice;
   const outputs =
-    job.resultSha256 === null || conflict ? undefined : (item.outputs ?? (await outputsOf(run.context, job)));
+    job.resultSha256 === null || conflict ? undefined : (item.outputs ?? (await loadOutputs(run.context, job)));
   const { losses, warnings } = remarksOn(outputs ?? { facts: null });
   for (const warning of warnings) run.notice(`${task.file}: ${warning}`);
   return {
@@ -40,7 +40,7 @@ export async function report(run: Run, item: Item): Promise<JobResult> {
 
 async function exportEvidence({ evidence, context }: Run, { task, job, signed }: Item): Promise<Failure | undefined> {
   if (evidence === undefined) return undefined;
-  const recorded = signed ?? (await signedOf(context, job));
+  const recorded = signed ?? (await findSigned(context, job));
   if (!recorded)
     return { errorClass: 'export_failed', reason: 'The job was signed, and its evidence has since expired.' };
   try {
@@ -52,20 +52,20 @@ async function exportEvidence({ evidence, context }: Run, { task, job, signed }:
   }
 }
 
-/** The draft's name is the same on every run, so the next one takes up what a crash left. */
+/** The temporary file's name is the same on every run, so the next one takes up what a crash left. */
 function replaceFile(path: string, text: string, jobId: string): void {
-  const draft = join(dirname(path), `.${jobId}-${hash('sha256', basename(path)).slice(0, 8)}.tmp`);
+  const tempFile = join(dirname(path), `.${jobId}-${hash('sha256', basename(path)).slice(0, 8)}.tmp`);
   mkdirSync(dirname(path), { recursive: true });
-  const fd = openSync(draft, O_WRONLY | O_CREAT | O_NOFOLLOW);
+  const fd = openSync(tempFile, O_WRONLY | O_CREAT | O_NOFOLLOW);
   try {
     writeFileSync(fd, text);
   } finally {
     closeSync(fd);
   }
   try {
-    renameSync(draft, path);
+    renameSync(tempFile, path);
   } catch (error) {
-    // Another run has just renamed the same draft, with the same text.
+    // Another run has just renamed the same temporary file, with the same text.
     if (codeOf(error) !== 'ENOENT') throw error;
   }
 }

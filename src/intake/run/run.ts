@@ -7,7 +7,7 @@ import { sleep } from '../../core/clock.ts';
 import { codeOf, type Failure, isOutage, messageOf, UsageError } from '../../core/errors.ts';
 import type { AttemptEnd } from '../../engine/attempt.ts';
 import type { Context } from '../../engine/context.ts';
-import type { LocalSubmission } from '../../engine/draft.ts';
+import type { LocalSubmission } from '../../engine/prepare.ts';
 import type { Signed } from '../../engine/queries/signatures.ts';
 import type { Outputs } from '../../engine/signing/outputs.ts';
 import type { RunOptions } from './options.ts';
@@ -29,7 +29,7 @@ export interface Run {
 }
 
 /** What a run is to do. */
-export interface Errand {
+export interface BatchPlan {
   tasks: Task[];
   concurrency: number;
   hasProgram: boolean;
@@ -106,7 +106,7 @@ function prepareFolder(path: string, option: string, mode: number): void {
 const OUTAGE_POLL = 1000;
 
 /** Repeats `work` while the database is down, for as long as a job's deadline lasts. */
-export async function patiently<T>(
+export async function retryOutages<T>(
   { context: { clock, settings }, signal, notice }: Run,
   work: (isAgain: boolean) => Promise<T>,
 ): Promise<T> {

@@ -1,14 +1,14 @@
 import { JOB_SCHEMA_VERSION } from '../../adapters/database/scope.ts';
 import { classify, type Failure, JobError } from '../../core/errors.ts';
 import { afterFailure } from '../../core/retry.ts';
-import { orderOf, reasonOf } from '../../engine/details.ts';
+import { decryptReason, decryptSpec } from '../../engine/details.ts';
 import { OF_ONE_COPY } from '../../engine/outcomes.ts';
 import { strandedAttempts } from '../../engine/queries/attempts.ts';
 import { getJob } from '../../engine/queries/jobs.ts';
 import { NEEDS_PROGRAM } from '../../engine/submit.ts';
 import { SIGNING_OFF } from '../../engine/worker.ts';
 import { acceptGroup } from './accept.ts';
-import type { Errand, Item, Run } from './run.ts';
+import type { BatchPlan, Item, Run } from './run.ts';
 
 export type Progress = 'finished' | 'waiting';
 
@@ -31,11 +31,11 @@ const TOO_NEW: Failure = {
 };
 
 /** Takes a task as far as it can go without waiting. */
-export async function step(run: Run, item: Item, errand: Errand): Promise<Progress> {
+export async function step(run: Run, item: Item, batchPlan: BatchPlan): Promise<Progress> {
   const { store, worker } = run.context;
   if (item.conflict) return 'finished';
   if (item.wakeAt > 0) item.job = await store.read((db) => getJob(db, item.job.id));
-  const obstacle = item.job.state === 'accepted' && !worker.quarantined && (await tryJob(run, item, errand));
+  const obstacle = item.job.state === 'accepted' && !worker.quarantined && (await tryJob(run, item, batchPlan));
   if (obstacle) return fail(item, obstacle);
 
   if (item.job.state === 'purged' || (item.job.state === 'delivered' && item.job.order !== null))
@@ -43,7 +43,7 @@ export async function step(run: Run, item: Item, errand: Errand): Promise<Progre
 
   const { state, errorClass } = item.job;
   if (state === 'delivered') return deliver(run, item);
-  if (state === 'rejected' && !item.tried && OF_ONE_COPY.includes(errorClass)) return resubmit(run, item, errand);
+  if (state === 'rejected' && !item.tried && OF_ONE_COPY.includes(errorClass)) return resubmit(run, item, batchPlan);
   if (state === 'rejected' || state === 'parked') return 'finished';
   if (worker.quarantined && (state === 'accepted' || state === 'committed')) return fail(item, QUARANTINED);
   if (state === 'committed' && (await isStranded(run, item))) return fail(item, STRANDED);
@@ -51,12 +51,16 @@ export async function step(run: Run, item: Item, errand: Errand): Promise<Progre
 }
 
 /** Makes an attempt if it is due and this run may. Gives what keeps this run from ever finishing the job. */
-async function tryJob({ context: { worker, clock } }: Run, item: Item, errand: Errand): Promise<Failure | undefined> {
+async function tryJob(
+  { context: { worker, clock } }: Run,
+  item: Item,
+  batchPlan: BatchPlan,
+): Promise<Failure | undefined> {
   const { schemaVersion, needsProgram, workerId, readyAt } = item.job;
   if (worker.isSigningOff) return { errorClass: 'unavailable', reason: SIGNING_OFF };
   if (schemaVersion > JOB_SCHEMA_VERSION) return TOO_NEW;
-  if (needsProgram && !errand.hasProgram) {
-    return workerId !== worker.id && (await worker.sees(workerId))
+  if (needsProgram && !batchPlan.hasProgram) {
+    return workerId !== worker.id && (await worker.isAlive(workerId))
       ? undefined
       : { errorClass: 'key_conflict', reason: NEEDS_PROGRAM };
   }
@@ -71,11 +75,11 @@ async function tryJob({ context: { worker, clock } }: Run, item: Item, errand: E
 async function sendFor({ context, signal, notice }: Run, item: Item): Promise<void> {
   if (
     item.job.workingKey === null ||
-    !orderOf<{ recipients?: unknown[] }>(context.keyring, item.job)?.recipients?.length
+    !decryptSpec<{ recipients?: unknown[] }>(context.keyring, item.job)?.recipients?.length
   )
     return;
-  const { sendDueOf } = await import('../../features/delivery/outbox.ts');
-  await sendDueOf(context, item.job.id, signal);
+  const { sendDue } = await import('../../features/delivery/outbox.ts');
+  await sendDue(context, item.job.id, signal);
   item.job = await context.store.read((db) => getJob(db, item.job.id));
   if (item.job.state === 'purged') notice('A recipient has not accepted its message yet. Retrying.');
 }
@@ -89,7 +93,8 @@ function waitForJob({ context: { clock, keyring }, notice }: Run, item: Item): P
   const { state, errorClass, readyAt, deadline } = item.job;
   if (state !== 'accepted') return wait(item, clock.now() + POLL);
   if (errorClass === 'retry_requested') notice('Your program asked for a retry. Waiting.');
-  if (errorClass === 'unavailable') notice(`${reasonOf(keyring, item.job) ?? 'A resource is unavailable.'} Retrying.`);
+  if (errorClass === 'unavailable')
+    notice(`${decryptReason(keyring, item.job) ?? 'A resource is unavailable.'} Retrying.`);
   return wait(item, readyAt > clock.now() ? Math.min(readyAt, deadline, clock.now() + 10 * POLL) : clock.now() + POLL);
 }
 
@@ -115,10 +120,10 @@ async function deliver(run: Run, item: Item): Promise<Progress> {
   return wait(item, clock.now() + verdict.delay);
 }
 
-export async function resubmit(run: Run, item: Item, errand: Errand): Promise<Progress> {
+export async function resubmit(run: Run, item: Item, batchPlan: BatchPlan): Promise<Progress> {
   const [fresh] = await acceptGroup(run, [item.task], item.position, true);
   Object.assign(item, { failure: undefined, tried: false }, fresh);
-  return step(run, item, errand);
+  return step(run, item, batchPlan);
 }
 
 function fail(item: Item, failure: Failure): Progress {

@@ -4,7 +4,7 @@ import { Refusal } from '../../core/refusal.ts';
 import type { Context } from '../../engine/context.ts';
 import { checkEntitlements, secretSourcesOf } from '../../engine/request.ts';
 import { filesFor } from '../../features/delivery/recipients.ts';
-import type { Look } from '../../features/templates/brands.ts';
+import type { LoadedTemplate } from '../../features/templates/brands.ts';
 import { unlocking } from '../../kinds/packet/attempt.ts';
 import { packetKind } from '../../kinds/packet/kind.ts';
 import type { Packet } from '../../kinds/packet/schema.ts';
@@ -12,7 +12,7 @@ import { checkExpectation } from '../../kinds/packet/validate.ts';
 
 const MOST_PAGES = 100;
 const MEMORY = 128 * 2 ** 20;
-const PLAIN: Look = { digest: 'plain', design: { shrink: false }, logo: undefined, font: undefined };
+const PLAIN: LoadedTemplate = { digest: 'plain', design: { shrink: false }, logo: undefined, font: undefined };
 
 interface Preview {
   packet: Packet;
@@ -45,16 +45,16 @@ export async function preview(context: Context, tenant: string, { packet, files,
     digest: `${base.digest} preview`,
     design: { ...base.design, watermark: { text: 'PREVIEW', opacity: 0.25 } },
   };
-  const ceilings = { maxPacketPages: MOST_PAGES, maxPacketSize: 4 * settings.maxPreviewSize, isPreview: true };
+  const limits = { maxPacketPages: MOST_PAGES, maxPacketSize: 4 * settings.maxPreviewSize, isPreview: true };
   const memoryBytes = Math.min(MEMORY, settings.memoryBudget);
 
   let result: { name: string; bytes: Buffer } | undefined;
   const release = await memory.acquire(memoryBytes, signal);
   const { failed } = await withWorkspace(
-    { directory: null, draft: null },
-    ceilings.maxPacketSize,
+    { directory: null, tempFile: null },
+    limits.maxPacketSize,
     async ({ destination }) => {
-      const task = { packet, look, ceilings, memoryBytes, destination, signing: { time: clock.now() } };
+      const task = { packet, look, limits, memoryBytes, destination, signing: { time: clock.now() } };
       const bodies = await unlocking(inputs, signal, (unlocked) =>
         pool.run('previewPacket', { ...task, inputs: unlocked }, { signal }),
       );

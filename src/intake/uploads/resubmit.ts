@@ -4,7 +4,7 @@ import { Refusal } from '../../core/refusal.ts';
 import { checkBacklog } from '../../engine/admission.ts';
 import type { Caller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
-import { classKeyOf } from '../../engine/details.ts';
+import { unwrapKey } from '../../engine/details.ts';
 import type { JobKind, JobRequest } from '../../engine/kind.ts';
 import { jobsWithKeys } from '../../engine/queries/jobs.ts';
 import { decryptUpload } from '../../engine/request.ts';
@@ -35,7 +35,7 @@ export async function resubmit(context: Context, caller: Caller, job: Job, given
 
   const kind = context.kinds[job.kind];
   const request = renew(kind, stored.request, given, context.clock.now());
-  const key = classKeyOf(keyring, job, 'workingKey').bytes;
+  const key = unwrapKey(keyring, job, 'workingKey').bytes;
   const upload = new Upload(context, caller.tenant);
   try {
     const inputs = [];

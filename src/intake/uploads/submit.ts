@@ -4,8 +4,8 @@ import { checkBacklog } from '../../engine/admission.ts';
 import { addToBatch, createBatch } from '../../engine/batches.ts';
 import { authorOf, type Caller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
-import { type Candidate, prepareJobs, type UploadedSubmission } from '../../engine/draft.ts';
-import { orThrow, requestKey, type Terms } from '../../engine/idempotency.ts';
+import { orThrow, type RequestOptions, requestKey } from '../../engine/idempotency.ts';
+import { type Candidate, prepareJobs, type UploadedSubmission } from '../../engine/prepare.ts';
 import { getJob } from '../../engine/queries/jobs.ts';
 import { replay, type Submitted, submit } from '../../engine/submit.ts';
 
@@ -13,7 +13,12 @@ import { replay, type Submitted, submit } from '../../engine/submit.ts';
 const A_TRANSACTION = 8;
 
 /** Gives an upload's job once it is durable. A conflict is a refusal. */
-export async function submitUpload(context: Context, caller: Caller, submission: UploadedSubmission, terms: Terms) {
+export async function submitUpload(
+  context: Context,
+  caller: Caller,
+  submission: UploadedSubmission,
+  terms: RequestOptions,
+) {
   const { tenant } = caller;
   const [candidate] = (await prepareJobs(context, tenant, [submission], terms.ownUrl)) as [Candidate];
   const { kind, keyDigest, inputSha256, contentDigest } = candidate.job;
@@ -41,7 +46,7 @@ export async function submitUploads(
   context: Context,
   caller: Caller,
   submissions: (UploadedSubmission & { name: string })[],
-  terms: Terms & { contents: unknown },
+  terms: RequestOptions & { contents: unknown },
 ) {
   const { store, clock } = context;
   const { tenant } = caller;

@@ -3,46 +3,45 @@ import type { Workspace } from '../../adapters/workspace/workspace.ts';
 import { JobError } from '../../core/errors.ts';
 import { type PacketInputFacts, packetStatement } from '../../core/evidence/statement.ts';
 import type { Attempt } from '../../engine/attempt.ts';
+import type { JobInput } from '../../engine/attempt-io.ts';
 import type { Context } from '../../engine/context.ts';
-import { detailsOf, orderOf } from '../../engine/details.ts';
+import { decryptDetails, decryptSpec } from '../../engine/details.ts';
 import type { Planner, Product } from '../../engine/kind.ts';
-import type { Reachable } from '../../engine/means.ts';
 import { artifactsIn } from '../../engine/signing/outputs.ts';
 import { objectOf, signOutputs } from '../../engine/signing/sign.ts';
 import type { Signing } from '../../engine/signing/unsigned.ts';
 import { filesFor } from '../../features/delivery/recipients.ts';
 import { firstReservation } from './memory.ts';
 import type { RenderRequest } from './render.ts';
-import type { PacketOrder } from './resolve.ts';
+import type { PacketSpec } from './resolve.ts';
 
-export const planPacket: Planner = async (context, job, means) => {
+export const planPacket: Planner = async (context, job, io) => {
   const { keyring, settings } = context;
-  const order = orderOf<PacketOrder>(keyring, job) as PacketOrder;
-  const sizes = detailsOf(keyring, job).manifest?.map(({ size }) => size ?? 0) ?? [];
+  const spec = decryptSpec<PacketSpec>(keyring, job) as PacketSpec;
+  const sizes = decryptDetails(keyring, job).manifest?.map(({ size }) => size ?? 0) ?? [];
   const memoryBytes = Math.max(firstReservation(sizes), job.memoryBytes);
   const plan = {
-    places: { directory: null, draft: means.draft },
+    tempPaths: { directory: null, tempFile: io.tempFile },
     memoryBytes,
     diskBytes: 0,
     copyBytes: 0,
     makesObject: true,
-    signal: means.signal,
+    signal: io.signal,
   };
 
   async function produce(attempt: Attempt, workspace: Workspace): Promise<Product> {
     const request = { file: '', signal: attempt.signal };
-    const password =
-      means.protection && (await withPasswords([means.protection], request, async ([first]) => first ?? ''));
+    const password = io.protection && (await withPasswords([io.protection], request, async ([first]) => first ?? ''));
     const { outputs, certificateSha256, store } = await signOutputs(context, attempt, {
-      order: order.signature,
+      spec: spec.signature,
       password,
       steps: ['decrypted', 'rendered', 'validated'],
       make: (signing) =>
-        means.withInputs(attempt.signal, (inputs) =>
-          render(context, { attempt, workspace, order, inputs, signing, memoryBytes }),
+        io.withInputs(attempt.signal, (inputs) =>
+          render(context, { attempt, workspace, spec, inputs, signing, memoryBytes }),
         ),
     });
-    const { template, signature } = order;
+    const { template, signature } = spec;
     const facts = {
       inputs: outputs.facts,
       decryptor: { name: 'builtin', outputFormat: settings.outputFormat },
@@ -65,24 +64,24 @@ export const planPacket: Planner = async (context, job, means) => {
 interface Rendering {
   attempt: Attempt;
   workspace: Workspace;
-  order: PacketOrder;
-  inputs: Reachable[];
+  spec: PacketSpec;
+  inputs: JobInput[];
   signing: Signing;
   memoryBytes: number;
 }
 
-async function render(context: Context, { attempt, workspace, order, inputs, signing, memoryBytes }: Rendering) {
+async function render(context: Context, { attempt, workspace, spec, inputs, signing, memoryBytes }: Rendering) {
   const { pool, templates, settings } = context;
   const { signal, job } = attempt;
-  const look = order.template && (await templates.look(order.template.digest));
+  const look = spec.template && (await templates.look(spec.template.digest));
   const object = objectOf(context, attempt);
   await workspace.openObject(object);
-  const ceilings = { maxPacketPages: settings.maxPacketPages, maxPacketSize: settings.maxPacketSize };
+  const limits = { maxPacketPages: settings.maxPacketPages, maxPacketSize: settings.maxPacketSize };
   const request = {
-    packet: order.packet,
+    packet: spec.packet,
     look,
     signing,
-    ceilings,
+    limits,
     memoryBytes,
     object,
     destination: workspace.destination,
@@ -91,7 +90,7 @@ async function render(context: Context, { attempt, workspace, order, inputs, sig
     pool.run('render', { ...request, inputs: unlocked }, { bytes: job.inputSize, signal }),
   );
   if ('files' in rendered) {
-    for (const recipient of order.recipients) filesFor(recipient, rendered.files);
+    for (const recipient of spec.recipients) filesFor(recipient, rendered.files);
     return { ...rendered, facts: rendered.inputs satisfies PacketInputFacts[] };
   }
   await attempt.save(undefined, { memoryBytes: rendered.needs });
@@ -100,7 +99,7 @@ async function render(context: Context, { attempt, workspace, order, inputs, sig
 
 /** Lends `use` each input with its candidate passwords. */
 export function unlocking<T>(
-  [first, ...rest]: Reachable[],
+  [first, ...rest]: JobInput[],
   signal: AbortSignal,
   use: (inputs: RenderRequest['inputs']) => Promise<T>,
   unlocked: RenderRequest['inputs'] = [],

@@ -15,14 +15,14 @@ import { normalised } from '../../core/pdf/forms/names.ts';
 import { quoted } from '../../core/pdf/loss.ts';
 import type { Typeface } from '../../core/pdf/text/typeface.ts';
 import { type Placed, prepareFile, type Signing, type Unsigned } from '../../engine/signing/unsigned.ts';
-import { brandOf, builtInTypeface, type Look } from '../../features/templates/brands.ts';
+import { builtInTypeface, type LoadedTemplate, loadBrand } from '../../features/templates/brands.ts';
 import { Losses } from './losses.ts';
 import { memoryOfPacket } from './memory.ts';
 import { outputsOf, partsOf } from './parts.ts';
 import { prepareSource } from './prepare.ts';
 import { type Packet, placeholdersIn } from './schema.ts';
 import { naming, type Opened, surveySource } from './sources.ts';
-import { type Ceilings, checkCeilings, checkDocument } from './validate.ts';
+import { checkDocument, checkPacketLimits, type PacketLimits } from './validate.ts';
 
 export interface RenderRequest {
   packet: Pick<Packet, 'documents' | 'expect' | 'outputs' | 'fields' | 'flatten' | 'allow'> & {
@@ -31,9 +31,9 @@ export interface RenderRequest {
   };
   /** One a document, in order. */
   inputs: (Input & { passwords: readonly string[] })[];
-  look: Look | undefined;
+  look: LoadedTemplate | undefined;
   signing: Signing;
-  ceilings: Ceilings;
+  limits: PacketLimits;
   /** What admission reserved. */
   memoryBytes: number;
   /** Where the files' bodies are written, end to end, and where they are read back. */
@@ -70,7 +70,7 @@ export async function previewPacket(request: Request): Promise<Placed[] | undefi
 
 async function writeBodies(request: Request): Promise<(Written & { typeface: Typeface }) | { needs: number }> {
   const { packet, inputs } = request;
-  const brand = request.look && (await brandOf(request.look));
+  const brand = request.look && (await loadBrand(request.look));
   const typeface = brand?.typeface ?? (await builtInTypeface());
 
   return withInputs(inputs, (sources) => {
@@ -102,17 +102,17 @@ class Assembly {
   }
 
   write(): Written {
-    const { packet, ceilings, destination } = this.#request;
+    const { packet, limits, destination } = this.#request;
     for (const claimed of packet.documents) checkDocument(claimed, this.#named(claimed.id));
     const parts = partsOf(outputsOf(packet), (id) => this.#named(id).found.pages);
     const total = { pages: parts.reduce((sum, part) => sum + this.#pagesIn(part), 0), size: 0 };
-    checkCeilings(total, ceilings);
+    checkPacketLimits(total, limits);
     const unused = this.#prepareSources(parts);
 
     const output = writerFor(destination);
     const sink: Sink = (chunk) => {
       total.size += chunk.length;
-      checkCeilings(total, ceilings);
+      checkPacketLimits(total, limits);
       output.write(chunk);
     };
     const bodies = parts.map((part) => {
@@ -121,7 +121,7 @@ class Assembly {
       total.pages += added;
       return { name: part.name, pages: this.#pagesIn(part) + added, offset, length: total.size - offset };
     });
-    checkCeilings(total, ceilings);
+    checkPacketLimits(total, limits);
     const sources = [...this.#opened.values()];
     const warnings = sources.flatMap(({ losses }) => losses.warnings);
     if (unused.length > 0)

@@ -3,21 +3,21 @@ import { policyOf } from '../../core/settings/settings.ts';
 import type { Context } from '../../engine/context.ts';
 import type { Origin } from '../../engine/kind.ts';
 import { jobsWithKeys } from '../../engine/queries/jobs.ts';
-import { orderSignature, type SignatureOrder } from '../../engine/signing/choice.ts';
-import { type Addressee, addressees } from '../../features/delivery/recipients.ts';
+import { resolveSignature, type SignatureSpec } from '../../engine/signing/choice.ts';
+import { type ResolvedRecipient, resolveRecipients } from '../../features/delivery/recipients.ts';
 import type { TemplateSummary } from '../../features/templates/queries.ts';
 import { overdueWarning } from '../../features/templates/store.ts';
 import { outputsOf } from './parts.ts';
 import type { RenderRequest } from './render.ts';
 import { type Packet, placeholdersIn } from './schema.ts';
-import { checkCeilings, checkExpectation } from './validate.ts';
+import { checkExpectation, checkPacketLimits } from './validate.ts';
 
 /** A packet with its names resolved, and without its paths and secrets. */
-export interface PacketOrder {
+export interface PacketSpec {
   packet: RenderRequest['packet'];
   template: Pick<TemplateSummary, 'name' | 'version' | 'digest'> | undefined;
-  signature: SignatureOrder;
-  recipients: Addressee[];
+  signature: SignatureSpec;
+  recipients: ResolvedRecipient[];
 }
 
 /** What decides a packet's pages. `formFields` are its fields as they were spelt, if that is not how they are named. */
@@ -33,13 +33,13 @@ export function recipeOf(packet: Packet) {
 
 export async function resolvePacket(context: Context, packet: Packet, { tenant, inputs, baseUrl }: Origin) {
   checkAdmissible(context, tenant, packet, inputs);
-  const signature = orderSignature(context, tenant, packet.signature);
+  const signature = resolveSignature(context, tenant, packet.signature);
   const template = packet.template === undefined ? undefined : await context.templates.find(tenant, packet.template);
-  const spec: PacketOrder = {
+  const spec: PacketSpec = {
     packet: recipeOf(packet),
     template: template && { name: template.name, version: template.version, digest: template.digest },
     signature,
-    recipients: addressees(context, packet.recipients ?? [], baseUrl),
+    recipients: resolveRecipients(context, packet.recipients ?? [], baseUrl),
   };
   const supersedes = packet.supersedes && (await supersededJob(context, tenant, packet.supersedes));
   const warnings = [template && overdueWarning(template, context.clock.now()), unusedWarning(packet)];
@@ -64,7 +64,7 @@ function checkAdmissible({ settings }: Context, tenant: string, packet: Packet, 
     throw invalid('The policy requires "expect". List the documents that the packet must hold.');
   }
   checkExpectation(packet);
-  checkCeilings({ pages: 0, size }, settings);
+  checkPacketLimits({ pages: 0, size }, settings);
 }
 
 async function supersededJob({ store, keyring }: Context, tenant: string, key: string[]): Promise<string> {

@@ -2,10 +2,10 @@ import { invalid, JobError } from '../../core/errors.ts';
 import type { Packet } from './schema.ts';
 import type { Opened } from './sources.ts';
 
-export interface Ceilings {
+export interface PacketLimits {
   maxPacketPages: number;
   maxPacketSize: number;
-  /** A preview's ceilings are its own, and no setting raises them. */
+  /** A preview's limits are its own, and no setting raises them. */
   isPreview?: boolean;
 }
 
@@ -32,9 +32,9 @@ export function checkDocument(claimed: Packet['documents'][number], { found }: O
   if (found.pages === 0) throw invalid(`Document "${claimed.id}" has no pages. Leave it out.`);
 }
 
-export function checkCeilings(
+export function checkPacketLimits(
   total: { pages: number; size: number },
-  { maxPacketPages, maxPacketSize, isPreview }: Ceilings,
+  { maxPacketPages, maxPacketSize, isPreview }: PacketLimits,
 ): void {
   if (isPreview && (total.pages > maxPacketPages || total.size > maxPacketSize)) {
     const most = `${maxPacketPages} pages and ${maxPacketSize} bytes`;

@@ -1,74 +1,74 @@
 import { diskNeedOf } from '../../adapters/database/queue.ts';
 import type { Job } from '../../adapters/database/schema.ts';
-import type { Engines } from '../../adapters/decryptors/choose.ts';
-import type { Decrypted, Engine } from '../../adapters/decryptors/engine.ts';
+import type { Decryptors } from '../../adapters/decryptors/choose.ts';
+import type { Decrypted, DecryptorDriver } from '../../adapters/decryptors/driver.ts';
 import { withPasswords } from '../../adapters/secrets/borrow.ts';
 import type { Workspace } from '../../adapters/workspace/workspace.ts';
 import { JobError } from '../../core/errors.ts';
 import { type SealStatement, sealStatement } from '../../core/evidence/statement.ts';
 import { withoutFieldNames } from '../../core/pdf/loss.ts';
 import { type Attempt, type AttemptEnd, type AttemptPlan, runAttempt } from '../../engine/attempt.ts';
-import { signedOf } from '../../engine/attest.ts';
+import type { AttemptIO } from '../../engine/attempt-io.ts';
 import type { Context } from '../../engine/context.ts';
-import { orderOf } from '../../engine/details.ts';
+import { decryptSpec } from '../../engine/details.ts';
 import type { Planner, Product } from '../../engine/kind.ts';
-import type { Means } from '../../engine/means.ts';
-import type { SignatureOrder } from '../../engine/signing/choice.ts';
+import { findSigned } from '../../engine/sign-once.ts';
+import type { SignatureSpec } from '../../engine/signing/choice.ts';
 import { objectOf } from '../../engine/signing/sign.ts';
-import type { Addressee } from '../../features/delivery/recipients.ts';
+import type { ResolvedRecipient } from '../../features/delivery/recipients.ts';
 import { embedSignature } from './embed.ts';
 
-/** Only a seal with an embedded signature has an order. */
-export interface SealOrder {
-  signature: SignatureOrder;
-  recipients?: Addressee[];
+/** Only a seal with an embedded signature has a spec. */
+export interface SealSpec {
+  signature: SignatureSpec;
+  recipients?: ResolvedRecipient[];
 }
 
-export interface Loan {
+export interface PlaintextHandle {
   result: Decrypted;
   attempt: Attempt;
   workspace: Workspace;
 }
 
 export interface SealSetup {
-  engines: Engines;
+  decryptors: Decryptors;
   onDisk: boolean;
   /** The user's own, which is lent the plaintext. */
-  program?(loan: Loan): Promise<void>;
+  program?(handle: PlaintextHandle): Promise<void>;
   onWait?(): void;
 }
 
 export const planSeal =
   (setup: SealSetup): Planner =>
-  async (context, job, means, earlier) => {
-    const { engines } = setup;
+  async (context, job, io, earlier) => {
+    const { decryptors } = setup;
     // What went to the signer before should go again, so the decryptor that made it outranks this run's.
-    const engine = earlier
-      ? await engines.reproducing(earlier.predicate.decryptor).catch(() => engines.chosen)
-      : engines.chosen;
+    const driver = earlier
+      ? await decryptors.reproducing(earlier.predicate.decryptor).catch(() => decryptors.chosen)
+      : decryptors.chosen;
     return {
-      ...planFor(context, job, engine, means, setup),
-      produce: (attempt, workspace) => produce(context, { attempt, workspace }, engine, means, setup),
+      ...planFor(context, job, driver, io, setup),
+      produce: (attempt, workspace) => produce(context, { attempt, workspace }, driver, io, setup),
     };
   };
 
 async function produce(
   context: Context,
-  { attempt, workspace }: Omit<Loan, 'result'>,
-  engine: Engine,
-  means: Means,
+  { attempt, workspace }: Omit<PlaintextHandle, 'result'>,
+  driver: DecryptorDriver,
+  io: AttemptIO,
   { program }: SealSetup,
 ): Promise<Product> {
   const { job } = attempt;
-  const order = orderOf<SealOrder>(context.keyring, job);
-  if (order) await workspace.openObject(objectOf(context, attempt));
-  const result = await decrypt(engine, means, attempt, workspace);
+  const spec = decryptSpec<SealSpec>(context.keyring, job);
+  if (spec) await workspace.openObject(objectOf(context, attempt));
+  const result = await decrypt(driver, io, attempt, workspace);
   attempt.reach('decrypted');
   if (program) {
     await attempt.save();
     await program({ result, attempt, workspace });
   }
-  const embedded = order && (await embedSignature(context, { result, attempt, workspace }, means, order.signature));
+  const embedded = spec && (await embedSignature(context, { result, attempt, workspace }, io, spec.signature));
   if (!embedded) attempt.reach('validated');
 
   const { pages, encryption, repairs, signatures, decryptor } = result;
@@ -96,17 +96,17 @@ async function produce(
 export async function reproduceSeal(
   context: Context,
   job: Job,
-  means: Means,
+  io: AttemptIO,
   setup: SealSetup,
   then: (workspace: Workspace) => Promise<void>,
 ): Promise<AttemptEnd> {
-  const signed = await signedOf(context, job);
+  const signed = await findSigned(context, job);
   if (!signed) throw new Error(`Job ${job.id} is delivered but has no signature.`);
   const { decryptor, embedded }: SealStatement['predicate'] = JSON.parse(signed.statement).predicate;
-  const engine = await setup.engines.reproducing(decryptor);
+  const driver = await setup.decryptors.reproducing(decryptor);
 
-  return runAttempt(context, job, planFor(context, job, engine, means, setup), async (attempt, workspace) => {
-    const result = await decrypt(engine, means, attempt, workspace);
+  return runAttempt(context, job, planFor(context, job, driver, io, setup), async (attempt, workspace) => {
+    const result = await decrypt(driver, io, attempt, workspace);
     if (result.sha256 !== (embedded?.unsigned.sha256 ?? job.resultSha256)) {
       const reason = `The result differs from the one that was signed. Use the decryptor that made it: ${decryptor.name} ${decryptor.outputFormat}.`;
       throw new JobError('validation_failed', reason);
@@ -116,16 +116,22 @@ export async function reproduceSeal(
   });
 }
 
-function planFor({ root }: Context, job: Job, engine: Engine, { signal, draft }: Means, setup: SealSetup): AttemptPlan {
+function planFor(
+  { root }: Context,
+  job: Job,
+  driver: DecryptorDriver,
+  { signal, tempFile }: AttemptIO,
+  setup: SealSetup,
+): AttemptPlan {
   const SLACK = 64 * 1024;
   const { inputSize } = job;
   const { onDisk, program, onWait } = setup;
   const copyBytes = program && !onDisk ? 2 * inputSize + SLACK : 0;
   return {
-    places: { directory: onDisk ? root.newDirectory() : null, draft },
+    tempPaths: { directory: onDisk ? root.newDirectory() : null, tempFile },
     copyBytes,
     makesObject: job.order !== null && job.state !== 'delivered',
-    memoryBytes: engine.memoryFor(inputSize) + copyBytes,
+    memoryBytes: driver.memoryFor(inputSize) + copyBytes,
     diskBytes: onDisk ? diskNeedOf(inputSize) : 0,
     signal,
     onWait,
@@ -133,18 +139,18 @@ function planFor({ root }: Context, job: Job, engine: Engine, { signal, draft }:
 }
 
 async function decrypt(
-  engine: Engine,
-  means: Means,
+  driver: DecryptorDriver,
+  io: AttemptIO,
   { job, signal }: Attempt,
   workspace: Workspace,
 ): Promise<Decrypted> {
   // A result that is to get a signature is exported from the vault instead.
-  if (means.draft !== null && job.artifactKey === null) await workspace.openDraft();
-  return means.withInputs(signal, ([only]) => {
+  if (io.tempFile !== null && job.artifactKey === null) await workspace.openTempFile();
+  return io.withInputs(signal, ([only]) => {
     if (!only) throw new Error(`Job ${job.id} has no input.`);
     const { input, id, secrets } = only;
     return withPasswords(secrets, { file: input.path, id, signal }, (passwords) =>
-      engine.decrypt({ input, passwords, destination: workspace.destination, signal }),
+      driver.decrypt({ input, passwords, destination: workspace.destination, signal }),
     );
   });
 }

@@ -1,18 +1,18 @@
 import type { Input } from '../../adapters/threads/input.ts';
+import type { AttemptIO } from '../../engine/attempt-io.ts';
 import type { Context } from '../../engine/context.ts';
-import type { Means } from '../../engine/means.ts';
-import type { SignatureOrder } from '../../engine/signing/choice.ts';
+import type { SignatureSpec } from '../../engine/signing/choice.ts';
 import { artifactsIn } from '../../engine/signing/outputs.ts';
 import { objectOf, signOutputs } from '../../engine/signing/sign.ts';
 import type { Signing } from '../../engine/signing/unsigned.ts';
-import type { Loan } from './attempt.ts';
+import type { PlaintextHandle } from './attempt.ts';
 
 /** Signs the decrypted result, which is in the attempt's vault object. */
 export async function embedSignature(
   context: Context,
-  { result, attempt, workspace }: Loan,
-  means: Means,
-  order: SignatureOrder,
+  { result, attempt, workspace }: PlaintextHandle,
+  io: AttemptIO,
+  spec: SignatureSpec,
 ) {
   const load = { bytes: result.size, signal: attempt.signal };
 
@@ -21,7 +21,7 @@ export async function embedSignature(
     const needsMending = result.encryption === null && result.repairs.includes('cross_reference_rebuilt');
     const destination = { descriptors: [], vault: workspace.destination.vault };
     const object = needsMending
-      ? await means.withInputs(attempt.signal, ([only]) =>
+      ? await io.withInputs(attempt.signal, ([only]) =>
           context.pool.run('mend', { input: only?.input as Input, destination }, load),
         )
       : result;
@@ -31,11 +31,11 @@ export async function embedSignature(
   }
 
   const { outputs, certificateSha256, store } = await signOutputs(context, attempt, {
-    order,
+    spec,
     origin: result.sha256,
     steps: ['validated'],
     make,
   });
-  const facts = { level: order.level, certificateSha256, unsigned: { sha256: result.sha256 } };
+  const facts = { level: spec.level, certificateSha256, unsigned: { sha256: result.sha256 } };
   return { outputs, store, facts, sha256: artifactsIn(outputs.files)[0]?.sha256 ?? '' };
 }

@@ -1,12 +1,12 @@
 import { streamingMemory } from '../../adapters/decryptors/builtin.ts';
-import { chooseEngines } from '../../adapters/decryptors/choose.ts';
+import { chooseDecryptors } from '../../adapters/decryptors/choose.ts';
 import { LEVELS } from '../../core/pdf/pades/level.ts';
 import { Refusal } from '../../core/refusal.ts';
-import { orderOf, unreadableKey } from '../../engine/details.ts';
+import { decryptSpec, unreadableKey } from '../../engine/details.ts';
 import type { JobKind } from '../../engine/kind.ts';
-import { orderSignature } from '../../engine/signing/choice.ts';
-import { addressees, filesFor } from '../../features/delivery/recipients.ts';
-import { planSeal, type SealOrder } from './attempt.ts';
+import { resolveSignature } from '../../engine/signing/choice.ts';
+import { filesFor, resolveRecipients } from '../../features/delivery/recipients.ts';
+import { planSeal, type SealSpec } from './attempt.ts';
 import type { Seal } from './schema.ts';
 
 const choiceOf = ({ embed }: Seal) => (embed === true ? {} : embed || undefined);
@@ -36,7 +36,7 @@ export const sealKind: JobKind<Seal> = {
   equivalents({ keyring, signers, settings }, seal, holder) {
     const choice = choiceOf(seal);
     if (!choice) return [];
-    const spec = orderOf<SealOrder>(keyring, holder);
+    const spec = decryptSpec<SealSpec>(keyring, holder);
     const defaults = { signer: signers.defaultName, level: settings.signatureLevel };
     function spellings(field: 'signer' | 'level', all: readonly string[]) {
       const [asked, had] = [choice?.[field], spec?.signature[field]];
@@ -65,9 +65,9 @@ export const sealKind: JobKind<Seal> = {
     if (recipients.length > 0 && !choice)
       throw new Refusal('A seal keeps no document to deliver unless it has "embed". Add it.', 'invalid');
     for (const recipient of recipients) filesFor(recipient, [{ name: 'result.pdf' }]);
-    const spec: SealOrder | undefined = choice && {
-      signature: orderSignature(context, tenant, choice),
-      recipients: addressees(context, recipients, baseUrl),
+    const spec: SealSpec | undefined = choice && {
+      signature: resolveSignature(context, tenant, choice),
+      recipients: resolveRecipients(context, recipients, baseUrl),
     };
     return { spec, failure: inputs.find((input) => 'reason' in input) };
   },
@@ -76,7 +76,7 @@ export const sealKind: JobKind<Seal> = {
 
   async plan(context, ...rest) {
     const { outputFormat, workerWorkspace } = context.settings;
-    const engines = await chooseEngines(context.pool, 'builtin', outputFormat);
-    return planSeal({ engines, onDisk: workerWorkspace === 'disk' })(context, ...rest);
+    const decryptors = await chooseDecryptors(context.pool, 'builtin', outputFormat);
+    return planSeal({ decryptors, onDisk: workerWorkspace === 'disk' })(context, ...rest);
   },
 };

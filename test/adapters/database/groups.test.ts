@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { factOf, setFact } from '../../../src/adapters/database/facts.ts';
+import { getFact, setFact } from '../../../src/adapters/database/facts.ts';
 import { keepInputs } from '../../../src/engine/queries/objects.ts';
 import { scratch } from '../../support/folders.ts';
 import { contextIn } from '../../support/library.ts';
@@ -16,7 +16,7 @@ test('an expired upload fails alone, not with the writes that share its commit',
     { reason: { errorClass: 'unavailable' } },
     { status: 'fulfilled' },
   ]);
-  expect(await store.read((db) => Promise.all([factOf(db, 'moveId'), factOf(db, 'limitsLifted')]))).toEqual([
+  expect(await store.read((db) => Promise.all([getFact(db, 'moveId'), getFact(db, 'limitsLifted')]))).toEqual([
     'before',
     'after',
   ]);

@@ -1,8 +1,8 @@
 import { v7 as uuid } from 'uuid';
 import { expect, onTestFinished, test } from 'vitest';
 import { MIGRATIONS } from '../../../src/adapters/database/migrate.ts';
-import { prepareJobs } from '../../../src/engine/draft.ts';
 import { rejectOversized } from '../../../src/engine/oversized.ts';
+import { prepareJobs } from '../../../src/engine/prepare.ts';
 import { acceptJobs, advance, getJob } from '../../../src/engine/queries/jobs.ts';
 import { servers } from '../../support/backend.ts';
 import { HOUR, skippingClock } from '../../support/clock.ts';
@@ -38,8 +38,8 @@ async function opened(at = scratch(), options = {}) {
     await store.write((tx) => acceptJobs(tx, drafts, worker.author()));
     return drafts;
   }
-  const appetite = { schemaVersion: 1, memoryBudget: 64 * MiB, diskBudget: null, diskKinds: ['seal'], count: 10 };
-  const take = (changes = {}) => store.queue.take({ ...appetite, now: clock.now(), ...changes });
+  const capacity = { schemaVersion: 1, memoryBudget: 64 * MiB, diskBudget: null, diskKinds: ['seal'], count: 10 };
+  const take = (changes = {}) => store.queue.take({ ...capacity, now: clock.now(), ...changes });
   const taken = async (changes) => (await take(changes)).map(({ job }) => job.id);
   return { ...context, context, at, draft, add, take, taken };
 }
@@ -103,7 +103,7 @@ test('a job that fits no worker is rejected', async () => {
   const { context, store, worker, add } = await opened(scratch(), { clock, settings: { memoryBudget: '64MiB' } });
   const [large, small] = await add({ memoryBytes: 65 * MiB }, {});
   clock.skip(HOUR);
-  worker.post = { ...worker.post, role: 'worker' };
+  worker.registration = { ...worker.registration, role: 'worker' };
   await store.write((tx) => worker.announce(tx));
   await rejectOversized(context);
   const jobs = await Promise.all([large, small].map(({ id }) => store.read((db) => getJob(db, id))));

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { secretSchema, signerSchema, variablesNamedBy, vaultServerSchema } from '../../../src/core/settings/signers.ts';
+import { hashicorpSchema, secretSchema, signerSchema, variablesNamedBy } from '../../../src/core/settings/signers.ts';
 
 const token = { type: 'pkcs11', module: 'module.so', token: 'office', key: 'documents' };
 const accepts = (schema, config) => schema.safeParse(config).success;
@@ -10,7 +10,7 @@ test('a secret cannot be written in the configuration, and comes from one place'
     expect(accepts(signerSchema, { ...token, ...pin })).toBe(false);
   }
   expect(accepts(signerSchema, { type: 'pkcs12', file: 'key.p12', password: 'secret' })).toBe(false);
-  expect(accepts(vaultServerSchema, { url: 'https://vault.example', token: 'secret' })).toBe(false);
+  expect(accepts(hashicorpSchema, { url: 'https://vault.example', token: 'secret' })).toBe(false);
 });
 
 test.each([
@@ -23,8 +23,8 @@ test.each([
   ['https://user:secret@vault.example', false, false],
   ['vault.example:8200', false, false],
 ])('the address %s is accepted: %s, and with allowInsecure: %s', (url, plainly, waived) => {
-  expect(accepts(vaultServerSchema, { url, tokenEnv: 'TOKEN' })).toBe(plainly);
-  expect(accepts(vaultServerSchema, { url, tokenEnv: 'TOKEN', allowInsecure: true })).toBe(waived);
+  expect(accepts(hashicorpSchema, { url, tokenEnv: 'TOKEN' })).toBe(plainly);
+  expect(accepts(hashicorpSchema, { url, tokenEnv: 'TOKEN', allowInsecure: true })).toBe(waived);
 });
 
 test('a path in Vault has a mount, and stays under it', () => {

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../../src/adapters/config.ts';
-import { PARTS } from '../../../src/adapters/parts.ts';
+import { ADAPTERS } from '../../../src/adapters/open.ts';
 import { frameWriter, readingVaultFile } from '../../../src/adapters/vault/file.ts';
 import { FRAME_BYTES, STORED_FRAME_BYTES, storedSize } from '../../../src/adapters/vault/frames.ts';
 import { Vault } from '../../../src/adapters/vault/vault.ts';
@@ -14,7 +14,7 @@ const key = randomBytes(32);
 
 function openBlobs() {
   const at = scratch();
-  return PARTS.openBlobs(loadConfig({ data: at('data'), settings: backEndOf(at) }));
+  return ADAPTERS.openBlobs(loadConfig({ data: at('data'), settings: backEndOf(at) }));
 }
 
 async function holding(plain) {

@@ -139,8 +139,8 @@ test('an export verifies offline, as an editor may have saved it, and not once i
 
 test('the CSV has a row an event, ends with the checkpoint, and holds no formula', async () => {
   const context = await contextIn(scratch());
-  const deed = { action: 'backed_up', subject: '=1+1' } as const;
-  await context.store.write(async (tx) => recordOperation(tx, 'default', deed, context.worker.author()));
+  const auditAction = { action: 'backed_up', subject: '=1+1' } as const;
+  await context.store.write(async (tx) => recordOperation(tx, 'default', auditAction, context.worker.author()));
   const audit = auditOperations(context);
   expect(parse(await exported(audit, 'csv'), { columns: true, bom: true })).toMatchObject([
     { position: '0', action: 'backed_up', subject: "'=1+1" },

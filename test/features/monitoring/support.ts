@@ -1,6 +1,6 @@
 import { vi } from 'vitest';
 import { tenantSecret } from '../../../src/features/delivery/endpoints.ts';
-import { raiseAlerts } from '../../../src/features/monitoring/duties.ts';
+import { raiseAlerts } from '../../../src/features/monitoring/periodic.ts';
 import { packetForm } from '../../http/fixtures.ts';
 import { skippingClock } from '../../support/clock.ts';
 import { scratch } from '../../support/folders.ts';

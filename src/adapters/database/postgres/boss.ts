@@ -2,7 +2,7 @@ import { CompiledQuery, sql } from 'kysely';
 import type { Job as Message, PgBoss } from 'pg-boss';
 import { inBatches } from '../../../core/coalesce.ts';
 import type { Db } from '../database.ts';
-import { type Appetite, fits, isWaiting, type Queue, rotated, type Ticket, waitingJobs } from '../queue.ts';
+import { fits, isWaiting, type Queue, type QueuedJob, rotated, type WorkerCapacity, waitingJobs } from '../queue.ts';
 import type { Job } from '../schema.ts';
 import type { Send } from './connection.ts';
 
@@ -74,15 +74,15 @@ export function bossQueue(db: Db, send: Send): Queue & { close(): Promise<void> 
     if (unclaimed.length > 0) await (await open(JOBS)).fail(JOBS, unclaimed);
   });
 
-  async function takeFrom(ignoreGroups: string[], batchSize: number, appetite: Appetite): Promise<Ticket[]> {
+  async function takeFrom(ignoreGroups: string[], batchSize: number, capacity: WorkerCapacity): Promise<QueuedJob[]> {
     for (;;) {
       const notes = await fetch<Note['data']>(JOBS, { batchSize, ignoreGroups });
       const pairs = await standing(notes);
-      const tickets = pairs.filter(({ job }) => fits(job, appetite));
-      await Promise.all(pairs.filter((pair) => !tickets.includes(pair)).map(({ note }) => giveBack(note)));
-      for (const { note } of tickets) held.get(JOBS)?.add(note);
+      const queuedJobs = pairs.filter(({ job }) => fits(job, capacity));
+      await Promise.all(pairs.filter((pair) => !queuedJobs.includes(pair)).map(({ note }) => giveBack(note)));
+      for (const { note } of queuedJobs) held.get(JOBS)?.add(note);
       if (notes.length === 0 || pairs.length > 0)
-        return tickets.map(({ job, note }) => ({ job, done: () => giveBack(note) }));
+        return queuedJobs.map(({ job, note }) => ({ job, done: () => giveBack(note) }));
     }
   }
 
@@ -99,29 +99,29 @@ export function bossQueue(db: Db, send: Send): Queue & { close(): Promise<void> 
       await (await open(JOBS)).insert(JOBS, messages, { db: { executeSql } });
     },
 
-    async take(appetite) {
+    async take(capacity) {
       await open(JOBS);
       const lines = await waitingLines(db);
       const wanted = lines.filter(
-        (line) => line.schemaVersion <= appetite.schemaVersion && line.memoryBytes <= appetite.memoryBudget,
+        (line) => line.schemaVersion <= capacity.schemaVersion && line.memoryBytes <= capacity.memoryBudget,
       );
       const tenants = rotated([...new Set(wanted.map(({ tenant }) => tenant))], turn++);
-      const tickets: Ticket[] = [];
+      const queuedJobs: QueuedJob[] = [];
       for (const [index, tenant] of tenants.entries()) {
-        const share = Math.ceil((appetite.count - tickets.length) / (tenants.length - index));
+        const share = Math.ceil((capacity.count - queuedJobs.length) / (tenants.length - index));
         const others = lines.filter((line) => line.tenant !== tenant || !wanted.includes(line));
         try {
-          if (share > 0) tickets.push(...(await takeFrom(others.map(groupOf), share, appetite)));
+          if (share > 0) queuedJobs.push(...(await takeFrom(others.map(groupOf), share, capacity)));
         } catch (error) {
           // What is held must reach the worker, or its lease would be renewed for ever.
-          if (tickets.length === 0) throw error;
+          if (queuedJobs.length === 0) throw error;
         }
       }
-      return tickets;
+      return queuedJobs;
     },
 
-    async alone(duty, interval, run) {
-      const name = `chancery-${duty}`;
+    async alone(task, interval, run) {
+      const name = `chancery-${task}`;
       const boss = await open(name);
       await boss.send(name);
       const [message] = await fetch(name, {});

@@ -7,7 +7,7 @@ import { readCredential } from '../../system/credential.ts';
 import { SignerDown } from '../../system/outage.ts';
 import { attempt, type Module } from './module.ts';
 import { TokenObjects } from './objects.ts';
-import { type RefusalFolder, refusalOf } from './refusals.ts';
+import { type RefusalFolder, readRefusal } from './refusals.ts';
 
 /** Enough for RSA of 16,384 bits. */
 const LONGEST_SIGNATURE = 2048;
@@ -110,7 +110,7 @@ export class TokenKey {
     const { api, ck } = this.#module;
     const { setting, value: pin = '' } = readCredential(this.#setting, 'pin', this.#config);
     const { label, serialNumber, flags } = api.C_GetTokenInfo(api.C_GetSessionInfo(session).slotID);
-    const refusal = refusalOf([label, serialNumber], pin, this.#refusedPins);
+    const refusal = readRefusal([label, serialNumber], pin, this.#refusedPins);
     if (refusal.isKnown) throw wrongPin(setting, refusal.file);
     // Other machines and programs use up tries too.
     if (flags & ck.CKF_USER_PIN_FINAL_TRY) {

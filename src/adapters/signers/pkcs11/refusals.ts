@@ -16,7 +16,7 @@ const refusedHere = new Set<string>();
  * The record that a token has refused a PIN. A few wrong tries lock a token, so neither a retry nor a restart by a
  * supervisor offers the same one again.
  */
-export function refusalOf(token: string[], pin: string, folder: RefusalFolder | undefined) {
+export function readRefusal(token: string[], pin: string, folder: RefusalFolder | undefined) {
   const id = hash('sha256', JSON.stringify([...token, pin]));
   const file = folder && join(folder.path, folder.digest([...token, pin]));
   return {

@@ -20,7 +20,7 @@ export async function pkcs11Signer(
 ): Promise<ReadyDocumentSigner> {
   const key = new TokenKey(setting, config, await loadModule(setting, config.module), refusedPins);
   try {
-    return signerOn(key, setting, await chainOf(key, setting, config));
+    return signerOn(key, setting, await loadChain(key, setting, config));
   } catch (error) {
     key.disconnect();
     if (error instanceof UsageError) throw error;
@@ -49,7 +49,7 @@ function signerOn(key: TokenKey, setting: string, chain: [Buffer, ...Buffer[]]):
   return { ...checkedDocumentSigner({ chain, sign }, setting), check, close };
 }
 
-async function chainOf(
+async function loadChain(
   key: TokenKey,
   setting: string,
   { certificateFile }: SignerConfigOf<'pkcs11'>,

@@ -39,7 +39,10 @@ export function placeVisibly(document: Document, { page: wanted, box: given, dra
     );
   }
   // ISO 32000-2 §12.5.5: a viewer turns the appearance by its matrix, then fits it to the rectangle.
-  const entries = formEntries([0, 0, width, height], dict({ XObject: dict({ Look: draw(document, width, height) }) }));
+  const entries = formEntries(
+    [0, 0, width, height],
+    dict({ XObject: dict({ LoadedTemplate: draw(document, width, height) }) }),
+  );
   const appearance = document.add(Stream.of('/Look Do', entries.set('Matrix', [...view.matrix.slice(0, 4), 0, 0])));
   return { page, rectangle: transformBox(box, view.matrix), appearance };
 }

@@ -6,7 +6,7 @@ import { quarantineOperations } from '../../src/app/quarantine.ts';
 import { KINDS } from '../../src/app/registry.ts';
 import { work } from '../../src/app/work.ts';
 import { localCaller } from '../../src/engine/caller.ts';
-import { enlist } from '../../src/engine/enlist.ts';
+import { registerWorker } from '../../src/engine/register.ts';
 import { Upload } from '../../src/engine/upload.ts';
 import { makePackets } from '../../src/intake/packet.ts';
 import { seal } from '../../src/intake/seal.ts';
@@ -78,9 +78,9 @@ function asUpload(names, requestOf) {
   }
   return async (stage, fault) => {
     const { context, injector, ended, scene, pass } = stage;
-    await enlist(context, 'worker');
+    await registerWorker(context, 'worker');
     const stop = latch();
-    const working = context.worker.whileBeating(() => work(context, { stop, onError() {} }));
+    const working = context.worker.withHeartbeat(() => work(context, { stop, onError() {} }));
     try {
       await pass(0);
       Object.assign(injector, { calls: {}, fault });

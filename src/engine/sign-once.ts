@@ -8,7 +8,13 @@ import { faultInStatement } from '../core/evidence/verifier.ts';
 import type { Attempt } from './attempt.ts';
 import type { Context } from './context.ts';
 import type { Product } from './kind.ts';
-import { commitSignature, recordSignerCall, type Signed, signatureOf, signerCallsOf } from './queries/signatures.ts';
+import {
+  commitSignature,
+  findSignature,
+  listSignerCalls,
+  recordSignerCall,
+  type Signed,
+} from './queries/signatures.ts';
 
 /** Makes the bytes to sign durable, signs them, and commits. The signature is seen by nobody before that. */
 export async function signOnce(
@@ -31,7 +37,7 @@ export async function signOnce(
   if (fault) throw new JobError('validation_failed', `The evidence would not verify (${fault}), so it was not signed.`);
   const idempotencyKey = hash('sha256', statement);
   const call = { jobId: job.id, tenant: job.tenant, schemaVersion: job.schemaVersion, attempt: job.attempt };
-  const stored = context.kinds[job.kind].hasPrivateStatement ? keyring.jobKey(job).lock(statement) : statement;
+  const stored = context.kinds[job.kind].hasPrivateStatement ? keyring.jobKey(job).encrypt(statement) : statement;
 
   await attempt.save(async (tx) => {
     await store?.(tx);
@@ -48,17 +54,17 @@ export async function signOnce(
 const resultOf = ({ subject }: Statement) => jointDigest(subject.map(({ digest }) => digest.sha256));
 
 /** A private statement is stored encrypted, as base64, and any other as its JSON. */
-export function statementText(keyring: Keyring, job: Pick<Job, 'id' | 'wrappedKey'>, stored: string): string {
-  return /^[\w+/-]/.test(stored) ? keyring.jobKey(job).unlock(stored) : stored;
+export function decryptStatement(keyring: Keyring, job: Pick<Job, 'id' | 'wrappedKey'>, stored: string): string {
+  return /^[\w+/-]/.test(stored) ? keyring.jobKey(job).decrypt(stored) : stored;
 }
 
-export async function lastStatementOf({ store, keyring }: Context, job: Job): Promise<Statement | undefined> {
-  const call = job.attempt > 0 ? (await store.read((db) => signerCallsOf(db, job.id))).at(-1) : undefined;
-  return call && JSON.parse(statementText(keyring, job, call.statement));
+export async function findLastStatement({ store, keyring }: Context, job: Job): Promise<Statement | undefined> {
+  const call = job.attempt > 0 ? (await store.read((db) => listSignerCalls(db, job.id))).at(-1) : undefined;
+  return call && JSON.parse(decryptStatement(keyring, job, call.statement));
 }
 
 /** The job's committed evidence. */
-export async function signedOf({ store, keyring }: Context, job: Job): Promise<Signed | undefined> {
-  const signed = await store.read((db) => signatureOf(db, job.id));
-  return signed && { ...signed, statement: statementText(keyring, job, signed.statement) };
+export async function findSigned({ store, keyring }: Context, job: Job): Promise<Signed | undefined> {
+  const signed = await store.read((db) => findSignature(db, job.id));
+  return signed && { ...signed, statement: decryptStatement(keyring, job, signed.statement) };
 }

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { test as always, describe, expect, onTestFinished } from 'vitest';
 import { z } from 'zod';
-import { vaultClient } from '../../../src/adapters/hashicorp/client.ts';
+import { hashicorpClient } from '../../../src/adapters/hashicorp/client.ts';
 import { scratch } from '../../support/folders.ts';
 import { startPki } from '../../support/pki.ts';
 import { needing } from '../../support/programs.ts';
@@ -78,7 +78,7 @@ describe('the client', () => {
     await once(server.listen(0, '127.0.0.1'), 'listening');
     onTestFinished(() => void server.close().closeAllConnections());
     const url = `http://127.0.0.1:${server.address().port}/`;
-    const client = vaultClient('office', { url, tokenFile: scratch().write('token', 's.private\n'), ...settings });
+    const client = hashicorpClient('office', { url, tokenFile: scratch().write('token', 's.private\n'), ...settings });
     return { requests, ask: (signal) => client.ask({ path: 'kv/a b?', expect: z.string(), signal }) };
   }
 

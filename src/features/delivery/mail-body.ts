@@ -1,6 +1,6 @@
 import escapeHtml from 'escape-html';
 
-interface Letter {
+interface MailBody {
   subject: string;
   /** The recipient's. */
   name: string | undefined;
@@ -13,7 +13,7 @@ interface Letter {
   files: { name: string; url?: string; expiresAt?: string }[];
 }
 
-export function wordingOf({ subject, name, message, colour, logo, language, files }: Letter): {
+export function wordingOf({ subject, name, message, colour, logo, language, files }: MailBody): {
   text: string;
   html: string;
 } {

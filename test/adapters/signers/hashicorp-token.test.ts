@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { test as always, expect, onTestFinished } from 'vitest';
-import { vaultClient } from '../../../src/adapters/hashicorp/client.ts';
+import { hashicorpClient } from '../../../src/adapters/hashicorp/client.ts';
 import { transitMaster } from '../../../src/adapters/keys/transit-master.ts';
 import { commandIn } from '../../support/command.ts';
 import { scratch } from '../../support/folders.ts';
@@ -109,7 +109,7 @@ always('the master key is rotated by a Vault that answers with no content', asyn
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close().closeAllConnections());
   const url = `http://127.0.0.1:${server.address().port}`;
-  const client = vaultClient('masterKeyTransit', { url, tokenFile: scratch().write('token', 's.private') });
+  const client = hashicorpClient('masterKeyTransit', { url, tokenFile: scratch().write('token', 's.private') });
   await transitMaster(client, 'transit/master').renew();
   expect(asked).toEqual(['POST /v1/transit/keys/master/rotate']);
 });

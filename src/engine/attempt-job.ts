@@ -1,26 +1,26 @@
 import type { Job } from '../adapters/database/schema.ts';
 import { type AttemptEnd, runAttempt } from './attempt.ts';
-import { lastStatementOf, signOnce } from './attest.ts';
+import type { AttemptIO } from './attempt-io.ts';
 import type { Context } from './context.ts';
-import { classKeyOf } from './details.ts';
-import type { Means } from './means.ts';
+import { unwrapKey } from './details.ts';
 import { decryptUpload, secretSourcesOf } from './request.ts';
+import { findLastStatement, signOnce } from './sign-once.ts';
 
 /** One attempt at a job that is `accepted`: its kind makes the result, and the statement of it is signed once. */
-export async function attemptJob(context: Context, job: Job, means: Means, plan = context.kinds[job.kind].plan) {
-  const earlier = await lastStatementOf(context, job);
-  const planned = await plan(context, job, withUploadedSecrets(context, job, means), earlier);
+export async function attemptJob(context: Context, job: Job, io: AttemptIO, plan = context.kinds[job.kind].plan) {
+  const earlier = await findLastStatement(context, job);
+  const planned = await plan(context, job, withUploadedSecrets(context, job, io), earlier);
   return runAttempt(context, job, planned, async (attempt, workspace) => {
     const product = await planned.produce(attempt, workspace);
     const signed = await signOnce(context, attempt, product, earlier);
-    await means.onCommit?.({ attempt, workspace, signed, outputs: product.outputs });
+    await io.onCommit?.({ attempt, workspace, signed, outputs: product.outputs });
   });
 }
 
 /** The same for a job whose inputs are in the vault. */
 export function attemptUploaded(context: Context, job: Job, signal: AbortSignal): Promise<AttemptEnd> {
   const { keyring, vault } = context;
-  const key = classKeyOf(keyring, job, 'workingKey').bytes;
+  const key = unwrapKey(keyring, job, 'workingKey').bytes;
   const uploads = decryptUpload(context, job)?.inputs ?? [];
   const ids = uploads.map(({ objectId }) => objectId);
   const inputs = () =>
@@ -31,22 +31,22 @@ export function attemptUploaded(context: Context, job: Job, signal: AbortSignal)
     }));
   return attemptJob(context, job, {
     signal,
-    draft: null,
+    tempFile: null,
     withInputs: (attemptSignal, use) => vault.blobs.files.using(ids, attemptSignal, () => use(inputs())),
   });
 }
 
 /** Whoever makes the attempt also tries the passwords that were uploaded for the job. */
-function withUploadedSecrets(context: Context, job: Job, means: Means): Means {
+function withUploadedSecrets(context: Context, job: Job, io: AttemptIO): AttemptIO {
   const upload = decryptUpload(context, job);
-  if (!upload) return means;
+  if (!upload) return io;
   const references = context.kinds[job.kind].references(upload.request);
   const { documents, protection } = secretSourcesOf(context, references, upload.given);
   return {
-    ...means,
-    protection: means.protection ?? protection,
+    ...io,
+    protection: io.protection ?? protection,
     withInputs: (signal, use) =>
-      means.withInputs(signal, (inputs) =>
+      io.withInputs(signal, (inputs) =>
         use(inputs.map((input, index) => ({ ...input, secrets: [...input.secrets, ...(documents[index] ?? [])] }))),
       ),
   };

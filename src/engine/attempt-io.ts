@@ -6,14 +6,14 @@ import type { Signed } from './queries/signatures.ts';
 import type { Outputs } from './signing/outputs.ts';
 
 /** What the process that makes an attempt brings to it. */
-export interface Means {
+export interface AttemptIO {
   signal: AbortSignal;
   /** Lends `use` the job's inputs, in order. */
-  withInputs<T>(signal: AbortSignal, use: (inputs: Reachable[]) => Promise<T>): Promise<T>;
+  withInputs<T>(signal: AbortSignal, use: (inputs: JobInput[]) => Promise<T>): Promise<T>;
   /** Gives the password that a packet's outputs are encrypted with. */
   protection?: SecretSource | undefined;
   /** The temporary name of an export. */
-  draft: string | null;
+  tempFile: string | null;
   /** Called after the commit, and before the purge. */
   onCommit?(committed: {
     attempt: Attempt;
@@ -23,7 +23,7 @@ export interface Means {
   }): Promise<void>;
 }
 
-export interface Reachable {
+export interface JobInput {
   input: Input;
   /** The id that the document was given. */
   id: string | undefined;

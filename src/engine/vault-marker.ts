@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { factOf, setFact } from '../adapters/database/facts.ts';
+import { getFact, setFact } from '../adapters/database/facts.ts';
 import type { Db, Store } from '../adapters/database/store.ts';
 import type { Keyring } from '../adapters/keys/keyring.ts';
 import type { Blobs } from '../adapters/vault/blobs.ts';
@@ -14,10 +14,10 @@ const SAMPLE = 16;
 /** Ties `blobs` to the installation whose records are in `store`. Nothing is read or written until they are used. */
 export function ownBlobs(blobs: Blobs, store: Store, keyring: Keyring): MarkedBlobs {
   const location = keyring.derived('vault location', blobs.location).toString('hex');
-  const wasMarked = async () => (await store.read((db) => factOf(db, 'markedVault'))) === location;
+  const wasMarked = async () => (await store.read((db) => getFact(db, 'markedVault'))) === location;
   const marker = `chancery-vault-${keyring.derived('vault marker').toString('hex', 0, 8)}`;
   const mountDepth = () => (blobs.isRemote ? 0 : mountDepthOf(join(blobs.location, marker)));
-  const markedDepth = async () => Number((await store.read((db) => factOf(db, 'vaultMountDepth'))) ?? 0);
+  const markedDepth = async () => Number((await store.read((db) => getFact(db, 'vaultMountDepth'))) ?? 0);
   return markedBlobs(blobs, {
     marker,
     sample: () => store.read(oldestStored),

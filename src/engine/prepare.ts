@@ -104,7 +104,7 @@ function newJob(context: Context, submission: Submission, origin: Origin, resolv
     needsProgram: !upload && submission.needsProgram ? 1 : 0,
     contentDigest: content ? digestContent(context, tenant, content) : null,
     supersedes,
-    order: spec && workingKey ? workingKey.lock(JSON.stringify(spec)) : null,
+    order: spec && workingKey ? workingKey.encrypt(JSON.stringify(spec)) : null,
     ...(upload && workingKey ? encryptUpload(workingKey, submission) : { request: null, secrets: null }),
     // In whole MiB, so that jobs of like size wait in one line.
     memoryBytes: upload ? Math.ceil(kind.memoryFor(inputs.map(({ size }) => size)) / 2 ** 20) * 2 ** 20 : 0,
@@ -114,7 +114,7 @@ function newJob(context: Context, submission: Submission, origin: Origin, resolv
     keyId: null,
     errorClass: null,
     reason: null,
-    details: jobKey.lock(JSON.stringify(details)),
+    details: jobKey.encrypt(JSON.stringify(details)),
     wrappedKey: jobKey.wrapped,
     workingKey: workingKey?.wrapped ?? null,
     artifactKey: spec ? keyring.newJobKey(id).wrapped : null,

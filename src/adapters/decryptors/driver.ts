@@ -3,7 +3,7 @@ import type { Fingerprint, Input } from '../threads/input.ts';
 import type { Destination } from '../threads/output.ts';
 
 /** What decides a result's bytes, and so what it takes to reproduce them. */
-export interface Recipe {
+export interface DecryptorVersion {
   name: string;
   /** The version of the decryptor's output format. */
   outputFormat: string;
@@ -17,7 +17,7 @@ export interface DecryptRequest {
 }
 
 export interface Decrypted extends Fingerprint {
-  decryptor: Recipe;
+  decryptor: DecryptorVersion;
   pages: number;
   encryption: { cipher: string; revision: number } | null;
   repairs: string[];
@@ -26,7 +26,7 @@ export interface Decrypted extends Fingerprint {
 }
 
 /** The boundary that every decryptor is adapted to. Once `decrypt` has settled, it writes nothing more. */
-export interface Engine {
+export interface DecryptorDriver {
   /** The memory that it needs for an input of `size` bytes. */
   memoryFor(size: number): number;
   decrypt(request: DecryptRequest): Promise<Decrypted>;

@@ -1,6 +1,6 @@
 import type { Health } from '../../core/api/health.ts';
 import type { Context } from '../../engine/context.ts';
-import { startDuties } from '../../engine/duty.ts';
+import { startPeriodicTasks } from '../../engine/periodic.ts';
 import { describeSnapshot, recordEvaluation } from './evaluator.ts';
 import { evaluate, healthUnseen } from './health.ts';
 import { watchedTenants } from './load.ts';
@@ -11,7 +11,7 @@ import { newestSnapshot, saveSnapshots } from './snapshots.ts';
 
 /** What a worker does about metrics and alerts. Gives the function that stops it. */
 export function startMonitoring(context: Context): () => Promise<unknown> {
-  return startDuties(context, {
+  return startPeriodicTasks(context, {
     own: [takeTurnAtAlerts],
     shared: { samples: () => timeBatches(context).then(() => takeSamples(context)) },
     interval: context.settings.checkInterval,

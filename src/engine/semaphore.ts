@@ -4,7 +4,7 @@ interface Waiter {
 }
 
 /** A budget that is handed out strictly in order of arrival, so that small requests cannot starve a large one. */
-export class Gate {
+export class Semaphore {
   #free: number;
   readonly #line = new Set<Waiter>();
 

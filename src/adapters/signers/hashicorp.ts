@@ -1,26 +1,26 @@
 import type { X509Certificate } from 'node:crypto';
 import { isOutage, messageOf, UsageError } from '../../core/errors.ts';
 import { algorithmOf } from '../../core/pki/algorithm.ts';
-import type { SignerConfigOf, VaultServerConfig } from '../../core/settings/signers.ts';
-import { PROBE_LIMIT_MS, vaultClient } from '../hashicorp/client.ts';
-import { checkRightToSign, type KeyVersion, transitSign, versionsOf } from '../hashicorp/transit.ts';
+import type { HashicorpConfig, SignerConfigOf } from '../../core/settings/signers.ts';
+import { hashicorpClient, PROBE_LIMIT_MS } from '../hashicorp/client.ts';
+import { checkRightToSign, fetchVersions, type KeyVersion, transitSign } from '../hashicorp/transit.ts';
 import { asOutage, SignerDown } from '../system/outage.ts';
 import { sharedProbe } from '../system/probe.ts';
 import { certifies, chainInFile, readCertificates } from './chain.ts';
 import { checkedDocumentSigner, type ReadyDocumentSigner } from './signer.ts';
 
 /** Signs with the version of a Transit key that the certificate is for, however often the key is rotated. */
-export async function vaultSigner(
+export async function hashicorpSigner(
   setting: string,
   config: SignerConfigOf<'vault'>,
-  server: VaultServerConfig | undefined,
+  server: HashicorpConfig | undefined,
 ): Promise<ReadyDocumentSigner> {
   const certificates = readCertificates(`${setting}.certificateFile`, config.certificateFile);
-  const vault = vaultClient(setting, server);
+  const vault = hashicorpClient(setting, server);
   const refuse = (error: unknown): never => {
     throw new (isOutage(error) ? SignerDown : UsageError)(messageOf(error));
   };
-  const versions = await versionsOf(vault, config).catch(refuse);
+  const versions = await fetchVersions(vault, config).catch(refuse);
   if (versions.length === 0) throw new UsageError(`${setting}.key: it is neither RSA nor ECDSA. Name a key that is.`);
 
   const chain = chainInFile(`${setting}.certificateFile`, certificates, (each) =>
@@ -34,7 +34,10 @@ export async function vaultSigner(
   const sign = (bytes: Buffer, { signal }: { signal: AbortSignal }) =>
     transitSign(vault, key, bytes, signal).catch((error) => (signal.aborted ? Promise.reject(error) : asOutage(error)));
   async function probe(): Promise<void> {
-    const [current] = await Promise.all([versionsOf(vault, config, PROBE_LIMIT_MS), checkRightToSign(vault, config)]);
+    const [current] = await Promise.all([
+      fetchVersions(vault, config, PROBE_LIMIT_MS),
+      checkRightToSign(vault, config),
+    ]);
     certifiedVersion(setting, certificate, current);
   }
   return { ...checkedDocumentSigner({ chain, sign }, setting), check: sharedProbe(probe) };

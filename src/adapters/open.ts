@@ -5,7 +5,7 @@ import type { Clock } from '../core/clock.ts';
 import { codeOf, isOutage, messageOf, UsageError } from '../core/errors.ts';
 import type { Config, ConfigOptions } from './config.ts';
 import { openStore, type Pacing, type Store } from './database/store.ts';
-import { vaultClient } from './hashicorp/client.ts';
+import { hashicorpClient } from './hashicorp/client.ts';
 import { fileMaster, type Master } from './keys/master.ts';
 import { transitMaster } from './keys/transit-master.ts';
 import type { OwnSigners } from './signers/signers.ts';
@@ -13,7 +13,7 @@ import type { Blobs } from './vault/blobs.ts';
 import { folderBlobs } from './vault/folder.ts';
 
 /** The parts that the settings choose between. */
-export interface Parts {
+export interface Adapters {
   /** Default: the store's. */
   clock?: Clock;
   openStore(config: Config, pacing?: Pacing): Promise<Store>;
@@ -24,7 +24,7 @@ export interface Parts {
 export const embeddedPath = (data: string): string => join(data, 'chancery.db');
 
 /** The journal lies beside the vault's objects, unless it has a folder of its own. */
-export function openJournal(parts: Parts, { data, settings }: Config): Promise<Blobs> {
+export function openJournal(parts: Adapters, { data, settings }: Config): Promise<Blobs> {
   const { journalFolder, s3Url } = settings;
   const place = {
     vaultFolder: journalFolder ?? join(data, 'journal'),
@@ -36,7 +36,7 @@ export function openJournal(parts: Parts, { data, settings }: Config): Promise<B
 /** A file that names the database that an installation has moved to, and outlasts `chancery.db`. */
 export const movedPath = (data: string): string => join(data, 'moved');
 
-export const PARTS: Parts = {
+export const ADAPTERS: Adapters = {
   async openStore({ data, settings: { databaseUrl, lease } }, pacing) {
     try {
       const database = databaseUrl
@@ -59,23 +59,25 @@ export const PARTS: Parts = {
 export function openMaster({ data, settings }: Config, isFirstRun: boolean): Master {
   const { masterKeyFile, masterKeyTransit, vaultServer } = settings;
   const file = fileMaster(masterKeyFile ?? join(data, 'master.key'), isFirstRun && !masterKeyFile && !masterKeyTransit);
-  return masterKeyTransit ? transitMaster(vaultClient('masterKeyTransit', vaultServer), masterKeyTransit, file) : file;
+  return masterKeyTransit
+    ? transitMaster(hashicorpClient('masterKeyTransit', vaultServer), masterKeyTransit, file)
+    : file;
 }
 
 /** A host is a data directory: its processes can reach one another's plaintext. With SQLite there is only one. */
-export function hostIdOf({ data, settings }: Config): string {
+export function loadHostId({ data, settings }: Config): string {
   if (!settings.databaseUrl) return '';
   const path = join(data, 'host.id');
   if (!existsSync(path)) {
     const id = randomUUID();
-    const draft = `${path}.${id}`;
-    writeFileSync(draft, `${id}\n`, { flush: true });
+    const tempFile = `${path}.${id}`;
+    writeFileSync(tempFile, `${id}\n`, { flush: true });
     try {
-      linkSync(draft, path);
+      linkSync(tempFile, path);
     } catch (error) {
       if (codeOf(error) !== 'EEXIST') throw error;
     } finally {
-      rmSync(draft);
+      rmSync(tempFile);
     }
   }
   return readFileSync(path, 'utf8').trim();

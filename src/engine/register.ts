@@ -2,23 +2,23 @@ import type { Db } from '../adapters/database/store.ts';
 import { UsageError } from '../core/errors.ts';
 import { diskCeiling } from './admission.ts';
 import type { Context } from './context.ts';
-import { checkVault } from './own-vault.ts';
+import { checkVault } from './vault-marker.ts';
 
 type Setup = Record<string, string>;
 
 /** Registers this process with the service, unless it would sign or store otherwise than those that are running. */
-export async function enlist(context: Context, role: 'worker' | 'api'): Promise<void> {
+export async function registerWorker(context: Context, role: 'worker' | 'api'): Promise<void> {
   const { store, worker, settings, root } = context;
   const onDisk = role === 'worker' && settings.workerWorkspace === 'disk';
   if (onDisk && !settings.allowDiskWorkspace)
     throw new UsageError('workerWorkspace: allowDiskWorkspace forbids the disk. Change one of them.');
   if (onDisk) root.prepare();
   await checkVault(context);
-  const ours = await setupOf(context);
-  worker.post = { role, diskBudget: onDisk ? diskCeiling(context) : null, setup: JSON.stringify(ours) };
+  const ours = await describeSetup(context);
+  worker.registration = { role, diskBudget: onDisk ? diskCeiling(context) : null, setup: JSON.stringify(ours) };
 
   const objection = await store.write(async (tx) => {
-    const objection = await objectionOf(context, tx.db, () => ours);
+    const objection = await findConfigMismatch(context, tx.db, () => ours);
     if (!objection) await worker.announce(tx);
     return objection;
   });
@@ -28,13 +28,13 @@ export async function enlist(context: Context, role: 'worker' | 'api'): Promise<
 /** Refuses to wrap keys under a master key that the running processes do not have. */
 export async function checkMaster(context: Context): Promise<void> {
   const objection = await context.store.read((db) =>
-    objectionOf(context, db, (theirs) => ({ ...theirs, ...masterOf(context) })),
+    findConfigMismatch(context, db, (theirs) => ({ ...theirs, ...masterOf(context) })),
   );
   if (objection) throw objection;
 }
 
-async function objectionOf({ worker }: Context, db: Db, oursBeside: (theirs: Setup) => Setup) {
-  for (const { id, hostname, setup } of await worker.fellows(db)) {
+async function findConfigMismatch({ worker }: Context, db: Db, oursBeside: (theirs: Setup) => Setup) {
+  for (const { id, hostname, setup } of await worker.peers(db)) {
     if (setup === null) continue;
     const theirs: Setup = JSON.parse(setup);
     const ours = oursBeside(theirs);
@@ -53,7 +53,7 @@ const masterOf = ({ settings }: Context): Setup => ({
   'master key (masterKeyTransit)': settings.masterKeyTransit ?? 'file',
 });
 
-async function setupOf(context: Context): Promise<Setup> {
+async function describeSetup(context: Context): Promise<Setup> {
   const { signers, vault } = context;
   const setup: Setup = {
     ...masterOf(context),

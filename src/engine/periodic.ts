@@ -1,0 +1,62 @@
+import type { Clock } from '../core/clock.ts';
+import type { Context } from './context.ts';
+
+/** `signal` aborts when the periodic tasks are stopped. */
+type PeriodicTask = (context: Context, signal: AbortSignal) => Promise<unknown>;
+
+interface PeriodicTasks {
+  own?: PeriodicTask[];
+  shared?: Record<string, PeriodicTask>;
+  interval?: number;
+}
+
+/** Leases are renewed, and periodic tasks are run, this many times in a lease's length. */
+export const BEATS_A_LEASE = 5;
+
+/** Each process does its `own` periodic tasks. A `shared` one is done by one process at a time. Gives the function that stops them. */
+export function startPeriodicTasks(
+  context: Context,
+  { own = [], shared = {}, interval = context.settings.lease / BEATS_A_LEASE }: PeriodicTasks,
+): () => Promise<unknown> {
+  const { clock, store, worker } = context;
+  const stopper = new AbortController();
+  const { signal } = stopper;
+  const stops = [
+    ...own.map((task) => () => task(context, signal).catch((error) => worker.onError('upkeep', error))),
+    ...Object.entries(shared).map(
+      ([name, task]) =>
+        () =>
+          store.queue
+            .alone(name, interval / 2, () => task(context, signal))
+            .catch((error) => worker.onError(name, error)),
+    ),
+  ].map((task) => repeat(clock, interval, task));
+  return () => {
+    stopper.abort();
+    return Promise.all(stops.map((stop) => stop()));
+  };
+}
+
+/** Runs `task` again `interval` after each run ends. A failed run is left to the next. Gives the function that stops it. */
+export function repeat(clock: Clock, interval: number, task: () => Promise<unknown>): () => Promise<void> {
+  let running: Promise<void> | undefined;
+  let stopped = false;
+  let cancel = schedule();
+
+  function schedule(): () => void {
+    return clock.after(interval, () => void run(), { background: true });
+  }
+  function run(): Promise<void> {
+    running = task()
+      .catch(() => {})
+      .then(() => {
+        if (!stopped) cancel = schedule();
+      });
+    return running;
+  }
+  return async () => {
+    stopped = true;
+    cancel();
+    await running;
+  };
+}
