@@ -2,10 +2,10 @@ import { join } from 'node:path';
 import { getFact, setFact } from '../adapters/database/facts.ts';
 import type { Db, Store } from '../adapters/database/store.ts';
 import type { Keyring } from '../adapters/keys/keyring.ts';
+import { mountDepthOf } from '../adapters/system/mounts.ts';
 import type { Blobs } from '../adapters/vault/blobs.ts';
 import { ForeignVault, type MarkedBlobs, markedBlobs } from '../adapters/vault/marked.ts';
 import { UsageError } from '../core/errors.ts';
-import { mountDepthOf } from '../features/backup/file.ts';
 import type { Context } from './context.ts';
 
 /** More than one, since an object may be lost, or be deleted meanwhile. */

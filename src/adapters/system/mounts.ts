@@ -1,4 +1,4 @@
-import { dirname } from 'node:path';
+import { dirname, sep } from 'node:path';
 import { canonicalPath, statIfThere } from './files.ts';
 
 /** Whether a folder is on another device than its parent. */
@@ -13,3 +13,7 @@ export function findMountPoint(folder: string): string | undefined {
     if (isMountPoint(each)) return each;
   return undefined;
 }
+
+/** How deep the mount point of a file's volume lies. It is less while that volume is not mounted, and names no folder. */
+export const mountDepthOf = (path: string): number =>
+  findMountPoint(dirname(path))?.split(sep).filter(Boolean).length ?? 0;

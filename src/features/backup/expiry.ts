@@ -7,12 +7,13 @@ import { setFact } from '../../adapters/database/facts.ts';
 import { update } from '../../adapters/database/statements.ts';
 import type { Db } from '../../adapters/database/store.ts';
 import { statIfThere } from '../../adapters/system/files.ts';
+import { mountDepthOf } from '../../adapters/system/mounts.ts';
 import { sync } from '../../adapters/vault/folder.ts';
 import { isOutage } from '../../core/errors.ts';
 import { authorOf, type Caller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
 import { dropEarlierKeys } from './earlier-keys.ts';
-import { holdsBackup, mountDepthOf, tempFileOf } from './file.ts';
+import { holdsBackup, tempFileOf } from './file.ts';
 import { findCompletion, isLiveBackup, liveBackups, readBackupNotes, setBackupNote } from './queries.ts';
 
 /** Milliseconds without a write, after which a backup whose maker is not on record counts as abandoned. */

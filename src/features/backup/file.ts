@@ -1,5 +1,3 @@
-import { dirname, sep } from 'node:path';
-import { findMountPoint } from '../../adapters/system/mounts.ts';
 import { codeOf } from '../../core/errors.ts';
 import { readHeader } from './archive.ts';
 
@@ -13,7 +11,3 @@ export function holdsBackup(path: string, id: string): Promise<boolean> {
     (error) => (['ENOENT', 'ENOTDIR', 'unknown error'].includes(codeOf(error)) ? false : Promise.reject(error)),
   );
 }
-
-/** How deep the mount point of a file's volume lies. It is less while that volume is not mounted, and names no folder. */
-export const mountDepthOf = (path: string): number =>
-  findMountPoint(dirname(path))?.split(sep).filter(Boolean).length ?? 0;
