@@ -3,9 +3,9 @@ import type { QueuedJob } from '../adapters/database/queue.ts';
 import { JOB_SCHEMA_VERSION } from '../adapters/database/scope.ts';
 import { sleep } from '../core/clock.ts';
 import { UsageError } from '../core/errors.ts';
+import { repeat } from '../core/loop.ts';
 import { attemptUploaded } from '../engine/attempt-job.ts';
 import type { Context } from '../engine/context.ts';
-import { Loop } from '../engine/loop.ts';
 import { diskKindsOf, rejectOversized } from '../engine/oversized.ts';
 import { BEATS_A_LEASE, startPeriodicTasks } from '../engine/periodic.ts';
 import { SIGNING_OFF } from '../engine/worker.ts';
@@ -61,15 +61,15 @@ export async function work(context: Context, { ownUrl, stop, onError }: WorkOpti
       running.add(attempt);
     }
   }
-  const afterSend = (error?: unknown) => (error ? onError('delivery', error) : messages.wake());
+  const afterSend = (error?: unknown): void => (error ? onError('delivery', error) : messages.wake());
 
-  const jobs: Loop = new Loop(clock, POLL, takeJobs, (error) => onError('queue', error));
-  const messages: Loop = new Loop(
-    clock,
-    POLL,
-    () => outbox.pump(afterSend),
-    (error) => onError('outbox', error),
-  );
+  function poll(during: string, step: () => Promise<void>) {
+    const loop = repeat(clock, POLL, step, { background: false, onError: (error) => onError(during, error) });
+    loop.wake();
+    return loop;
+  }
+  const jobs = poll('queue', takeJobs);
+  const messages = poll('outbox', () => outbox.pump(afterSend));
   const stopSweeping = startPeriodicTasks(context, { shared: { outbox: sweepOutbox, oversized: rejectOversized } });
   const stopRetention = startRetention(context);
   const stopMonitoring = startMonitoring(context);

@@ -23,17 +23,34 @@ interface Call extends CallOptions {
 
 type Method = 'GET' | 'POST' | 'DELETE';
 
+const CODES = {
+  400: 'usage',
+  401: 'unauthorized',
+  403: 'forbidden',
+  404: 'not_found',
+  409: 'conflict',
+  410: 'gone',
+  413: 'too_large',
+  422: 'invalid',
+  429: 'busy',
+  500: 'internal',
+  503: 'unavailable',
+} as const;
+
 /** Any answer that is not a success. A failure to connect, or an abort, is thrown as `fetch` throws it. */
 export class ChanceryError extends Error {
   override readonly name = 'ChanceryError';
+  /** Follows from the status. */
+  readonly code: (typeof CODES)[keyof typeof CODES] | 'http_error';
   readonly status: number;
   /** RFC 9457. */
   readonly problem: Problem;
   /** The seconds to wait, if the answer had a Retry-After. */
   readonly retryAfter: number | undefined;
 
-  constructor(problem: Problem, retryAfter?: number) {
-    super(problem.detail);
+  constructor(problem: Problem, retryAfter?: number, options?: { cause?: unknown }) {
+    super(problem.detail, options);
+    this.code = CODES[problem.status as keyof typeof CODES] ?? 'http_error';
     this.status = problem.status;
     this.problem = problem;
     this.retryAfter = retryAfter;

@@ -1,3 +1,5 @@
+import { type Clock, systemClock } from './clock.ts';
+
 /** Waits for a caller's own code, but no longer than `signal` allows: a purge cannot depend on its good will. */
 export async function unlessAborted<T>(signal: AbortSignal, call: () => T | Promise<T>): Promise<T> {
   signal.throwIfAborted();
@@ -10,5 +12,32 @@ export async function unlessAborted<T>(signal: AbortSignal, call: () => T | Prom
     return await Promise.race([(async () => call())(), aborted]);
   } finally {
     signal.removeEventListener('abort', abandon);
+  }
+}
+
+interface Timeout {
+  /** In milliseconds. */
+  after: number;
+  /** Gives the reason with which the work's signal aborts when the time is up. */
+  reason?: () => unknown;
+  /** Aborts the work's signal sooner, with its own reason. */
+  signal?: AbortSignal | undefined;
+  clock?: Clock;
+}
+
+/** Gives `work` a signal that aborts when its time is up, and waits for it. Work that ignores signals needs `unlessAborted`. */
+export async function withTimeout<T>(timeout: Timeout, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const { after, reason, signal, clock = systemClock } = timeout;
+  const limit = new AbortController();
+  const passOn = () => limit.abort(signal?.reason);
+  // AbortSignal.any would leave something on a long-lived signal for each call.
+  signal?.addEventListener('abort', passOn);
+  if (signal?.aborted) passOn();
+  const cancel = clock.after(after, () => limit.abort(reason?.()));
+  try {
+    return await work(limit.signal);
+  } finally {
+    cancel();
+    signal?.removeEventListener('abort', passOn);
   }
 }

@@ -39,28 +39,37 @@ export interface Failure {
   reason: string;
 }
 
+/** Each of our errors has a `code` that never changes. Its `cause` may name a person or a file, and is never logged. */
+export abstract class CodedError extends Error {
+  abstract readonly code: string;
+}
+
 /** Fails one job. Throw it from your own decryptor, signer, secret source or callback to choose the class. */
-export class JobError extends Error {
+export class JobError extends CodedError {
   override readonly name = 'JobError';
   readonly errorClass: ErrorClass;
+  /** The same as `errorClass`. */
+  readonly code: ErrorClass;
 
-  constructor(errorClass: ErrorClass, reason: string) {
-    super(reason);
-    this.errorClass = errorClass;
+  constructor(errorClass: ErrorClass, reason: string, options?: { cause?: unknown }) {
+    super(reason, options);
+    this.code = this.errorClass = errorClass;
   }
 }
 
 /** Wrong usage or configuration. Nothing was done. */
-export class UsageError extends Error {
+export class UsageError extends CodedError {
   override readonly name = 'UsageError';
+  readonly code: 'usage' | 'no_installation' = 'usage';
 }
 
 /** Nothing is installed at `place`, and the caller did not want anything made there. */
 export class NoInstallation extends UsageError {
+  override readonly code = 'no_installation';
   readonly place: string;
 
-  constructor(place: string, advice: string) {
-    super(`There is no installation in ${place}. ${advice}`);
+  constructor(place: string, advice: string, options?: ErrorOptions) {
+    super(`There is no installation in ${place}. ${advice}`, options);
     this.place = place;
   }
 }
@@ -70,7 +79,8 @@ export function about<T>(subject: string, work: () => T): T {
   try {
     return work();
   } catch (error) {
-    throw error instanceof JobError ? new JobError(error.errorClass, `${subject} ${error.message}`) : error;
+    if (!(error instanceof JobError)) throw error;
+    throw new JobError(error.errorClass, `${subject} ${error.message}`, { cause: error });
   }
 }
 
@@ -92,13 +102,13 @@ export function classify(error: unknown): Failure {
   return { errorClass: 'internal', reason: `An unexpected error occurred: ${messageOf(error)}` };
 }
 
-/** A system error's code, such as `ENOENT`. Unlike the message, it names no path. */
-export function codeOf(error: unknown): string {
-  return error instanceof Error && 'code' in error ? String(error.code) : 'unknown error';
+/** A system error's code, such as `ENOENT`. Unlike the message, it names no path. Our own errors have none. */
+export function codeOf(error: unknown, otherwise = 'unknown error'): string {
+  return error instanceof Error && 'code' in error && !(error instanceof CodedError) ? String(error.code) : otherwise;
 }
 
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-export const invalid = (reason: string) => new JobError('validation_failed', reason);
+export const invalid = (reason: string, options?: ErrorOptions) => new JobError('validation_failed', reason, options);

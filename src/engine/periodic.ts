@@ -1,4 +1,4 @@
-import type { Clock } from '../core/clock.ts';
+import { repeat } from '../core/loop.ts';
 import type { Context } from './context.ts';
 
 /** `signal` aborts when the periodic tasks are stopped. */
@@ -21,7 +21,7 @@ export function startPeriodicTasks(
   const { clock, store, worker } = context;
   const stopper = new AbortController();
   const { signal } = stopper;
-  const stops = [
+  const loops = [
     ...own.map((task) => () => task(context, signal).catch((error) => worker.onError('upkeep', error))),
     ...Object.entries(shared).map(
       ([name, task]) =>
@@ -33,30 +33,6 @@ export function startPeriodicTasks(
   ].map((task) => repeat(clock, interval, task));
   return () => {
     stopper.abort();
-    return Promise.all(stops.map((stop) => stop()));
-  };
-}
-
-/** Runs `task` again `interval` after each run ends. A failed run is left to the next. Gives the function that stops it. */
-export function repeat(clock: Clock, interval: number, task: () => Promise<unknown>): () => Promise<void> {
-  let running: Promise<void> | undefined;
-  let stopped = false;
-  let cancel = schedule();
-
-  function schedule(): () => void {
-    return clock.after(interval, () => void run(), { background: true });
-  }
-  function run(): Promise<void> {
-    running = task()
-      .catch(() => {})
-      .then(() => {
-        if (!stopped) cancel = schedule();
-      });
-    return running;
-  }
-  return async () => {
-    stopped = true;
-    cancel();
-    await running;
+    return Promise.all(loops.map((loop) => loop.stop()));
   };
 }

@@ -9,8 +9,9 @@ import { isProvablyDead, processSpace } from '../adapters/system/liveness.ts';
 import { VERSION } from '../adapters/system/version.ts';
 import type { Clock } from '../core/clock.ts';
 import { isOutage, JobError } from '../core/errors.ts';
+import { repeat } from '../core/loop.ts';
 import type { Settings } from '../core/settings/settings.ts';
-import { BEATS_A_LEASE, repeat } from './periodic.ts';
+import { BEATS_A_LEASE } from './periodic.ts';
 import { renewLeases } from './queries/attempts.ts';
 import { announceWorker, findWorker, liveWorkers } from './queries/workers.ts';
 import { Repairs } from './repairs.ts';
@@ -75,11 +76,11 @@ export class Worker {
       // A process of the service is on record since it registered, and waits an outage out.
       if (this.registration.role === 'command' || !isOutage(error)) throw error;
     });
-    const stop = repeat(this.#clock, this.#settings.lease / BEATS_A_LEASE, () => this.#beat());
+    const heartbeat = repeat(this.#clock, this.#settings.lease / BEATS_A_LEASE, () => this.#beat());
     try {
       return await work();
     } finally {
-      await stop();
+      await heartbeat.stop();
     }
   }
 

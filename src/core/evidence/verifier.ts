@@ -1,11 +1,13 @@
 import { type KeyObject, verify } from 'node:crypto';
+import { CodedError } from '../errors.ts';
 import { type Envelope, envelopeSchema, keyIdOf, PAYLOAD_TYPE, preAuthenticationEncoding } from './envelope.ts';
 import { type Statement, statementSchema } from './statement.ts';
 
 export const LARGEST_EVIDENCE = 16 * 2 ** 20;
 
-export class NotVerified extends Error {
+export class NotVerified extends CodedError {
   override readonly name = 'NotVerified';
+  readonly code = 'not_verified';
 }
 
 /** Gives the statement of evidence that one of `keys` signed, and throws `NotVerified` for anything else. */

@@ -44,7 +44,7 @@ export async function* archived(header: Header, key: Buffer, parts: AsyncIterabl
 
 export async function readHeader(path: string): Promise<Header & { length: number }> {
   const file = await open(path).catch((error) => {
-    throw Object.assign(new UsageError(`Cannot read the backup ${path} (${codeOf(error)}).`), { code: codeOf(error) });
+    throw new UsageError(`Cannot read the backup ${path} (${codeOf(error)}).`, { cause: error });
   });
   try {
     const { buffer: first } = await file.read(Buffer.alloc(4096), 0, 4096, 0);

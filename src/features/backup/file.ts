@@ -8,6 +8,7 @@ export const tempFileOf = (path: string, id: string): string => `${path}.${id}.t
 export function holdsBackup(path: string, id: string): Promise<boolean> {
   return readHeader(path).then(
     (header) => header.id === id,
-    (error) => (['ENOENT', 'ENOTDIR', 'unknown error'].includes(codeOf(error)) ? false : Promise.reject(error)),
+    (error) =>
+      ['ENOENT', 'ENOTDIR', 'unknown error'].includes(codeOf(error.cause ?? error)) ? false : Promise.reject(error),
   );
 }

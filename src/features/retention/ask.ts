@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import type { CopyRow } from '../../adapters/database/audit-schema.ts';
 import { ForeignVault } from '../../adapters/vault/marked.ts';
-import { classify, codeOf, JobError } from '../../core/errors.ts';
+import { classify, codeOf, UsageError } from '../../core/errors.ts';
 import type { RetentionClass } from '../../core/model.ts';
 import type { Context } from '../../engine/context.ts';
 import { liveBackups } from '../backup/queries.ts';
@@ -89,7 +89,7 @@ function refusalOf(error: unknown): Answer {
   if (error instanceof ForeignVault) return { gone: false, error: 'not_our_vault' };
   return {
     gone: false,
-    error: error instanceof JobError || !('code' in Object(error)) ? classify(error).errorClass : codeOf(error),
+    error: codeOf(error instanceof UsageError ? error.cause : error, classify(error).errorClass),
   };
 }
 

@@ -1,6 +1,8 @@
 import { CompiledQuery, sql } from 'kysely';
 import type { Job as Message, PgBoss } from 'pg-boss';
+import { systemClock } from '../../../core/clock.ts';
 import { inBatches } from '../../../core/coalesce.ts';
+import { type Loop, repeat } from '../../../core/loop.ts';
 import type { Db } from '../database.ts';
 import { fits, isWaiting, type Queue, type QueuedJob, rotated, type WorkerCapacity, waitingJobs } from '../queue.ts';
 import type { Job } from '../schema.ts';
@@ -26,7 +28,7 @@ export function bossQueue(db: Db, send: Send): Queue & { close(): Promise<void> 
   /** By queue, the messages whose leases are being renewed. */
   const held = new Map<string, Set<Message<unknown>>>();
   let starting: Promise<PgBoss> | undefined;
-  let upkeep: NodeJS.Timeout | undefined;
+  let upkeep: Loop | undefined;
   let turn = 0;
 
   async function open(name: string): Promise<PgBoss> {
@@ -50,7 +52,7 @@ export function bossQueue(db: Db, send: Send): Queue & { close(): Promise<void> 
 
   async function fetch<Data>(name: string, options: Parameters<PgBoss['fetch']>[1]): Promise<Message<Data>[]> {
     const boss = await open(name);
-    upkeep ??= setInterval(() => keepUp(boss).catch(() => {}), (HEARTBEAT_SECONDS * 1000) / 4).unref();
+    upkeep ??= repeat(systemClock, (HEARTBEAT_SECONDS * 1000) / 4, () => keepUp(boss));
     return boss.fetch<Data>(name, options);
   }
 
@@ -137,7 +139,7 @@ export function bossQueue(db: Db, send: Send): Queue & { close(): Promise<void> 
     },
 
     async close() {
-      clearInterval(upkeep);
+      void upkeep?.stop();
       await (await starting?.catch(() => {}))?.stop({ graceful: false });
     },
   };

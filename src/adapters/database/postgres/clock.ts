@@ -1,4 +1,5 @@
 import { type Clock, systemClock } from '../../../core/clock.ts';
+import { repeat } from '../../../core/loop.ts';
 import type { Send } from './connection.ts';
 
 const SAMPLE_EVERY = 5000;
@@ -19,13 +20,13 @@ export async function databaseClock(send: Send): Promise<Clock & { stop(): void 
     offset = offset === undefined || most - least < LONGEST_TRIP ? least : Math.min(Math.max(offset, least), most);
   }
   await sample();
-  const timer = setInterval(() => sample().catch(() => {}), SAMPLE_EVERY).unref();
+  const sampling = repeat(systemClock, SAMPLE_EVERY, sample);
   return {
     now() {
       last = Math.max(last, Math.floor(performance.now() + (offset ?? 0)));
       return last;
     },
     after: systemClock.after,
-    stop: () => clearInterval(timer),
+    stop: () => void sampling.stop(),
   };
 }
