@@ -4,8 +4,6 @@ import { progress } from './progress.ts';
 import { type GlobalFlags, interruptibly, withChancery } from './session.ts';
 import { counted, print, printable, printJson, STATUS, say } from './terminal.ts';
 
-export type BatchFlags = GlobalFlags & { json?: boolean };
-
 const LONG_BATCH = 10_000;
 
 /** How the summary speaks: "3 documents: 2 sealed". */
@@ -16,7 +14,7 @@ interface Words {
 
 /** Runs a batch with a progress bar, prompts and a summary, and sets the exit status. */
 export async function runBatch(
-  { json, ...flags }: BatchFlags,
+  { json, ...flags }: GlobalFlags,
   words: Words,
   run: (chancery: Chancery, options: PacketOptions) => Promise<JobResult[]>,
 ): Promise<void> {

@@ -1,9 +1,8 @@
 import { constants } from 'node:os';
-import { loadConfig } from '../adapters/config.ts';
+import type { Command } from 'commander';
 import { NoInstallation } from '../core/errors.ts';
-import { entryOf } from '../core/settings/settings.ts';
-import { type Chancery, open } from '../index.ts';
-import { printJson, say } from './terminal.ts';
+import type { Chancery } from '../index.ts';
+import { printJson, STATUS, say } from './terminal.ts';
 
 export interface GlobalFlags {
   data?: string;
@@ -11,10 +10,11 @@ export interface GlobalFlags {
   tenant?: string;
   /** No flag: the program sets it for the commands that may make an installation. */
   create?: boolean;
+  json?: boolean;
 }
 
 /** A command's flags without those that only the command reads, as options for the library. */
-export function ownFlags<Flags extends GlobalFlags & { json?: boolean }>(flags: Flags) {
+export function ownFlags<Flags extends GlobalFlags>(flags: Flags) {
   const { data, config, tenant, create, json, ...own } = flags;
   return own;
 }
@@ -23,6 +23,7 @@ export async function withChancery<T>(
   { data, config, tenant, create = false }: GlobalFlags,
   use: (chancery: Chancery) => Promise<T>,
 ): Promise<T> {
+  const { open } = await import('../index.ts');
   const options = { data, config, settings: { tenant } };
   const chancery = await open({ ...options, create: false }).catch(async (error) => {
     if (!create || !(error instanceof NoInstallation)) throw error;
@@ -38,14 +39,28 @@ export async function withChancery<T>(
   }
 }
 
+/** A command's action, which gets the open installation, the flags, and then the arguments. */
+export function opened<Flags>(use: (chancery: Chancery, flags: GlobalFlags & Flags, ...args: string[]) => unknown) {
+  return async function (this: Command): Promise<void> {
+    const flags = this.optsWithGlobals<GlobalFlags & Flags>();
+    await withChancery(flags, async (chancery) => use(chancery, flags, ...this.args));
+  };
+}
+
+export function withPasswords(command: Command): Command {
+  return command
+    .option('--password-file <file>', 'candidate passwords, one a line')
+    .option('--password-env <name>', 'the environment variable that holds a password');
+}
+
 /** A tenant needs no registering, so a mistyped one would look like one with nothing to do. */
 async function warnOfUnknownTenant(
   { jobs }: Chancery,
   tenant: string,
   place: Pick<GlobalFlags, 'data' | 'config'>,
 ): Promise<void> {
-  const { settings } = loadConfig(place);
-  if (tenant === settings.tenant || entryOf(settings.tenants, tenant)) return;
+  const { settings } = (await import('../adapters/config.ts')).loadConfig(place);
+  if (tenant === settings.tenant || Object.hasOwn(settings.tenants, tenant)) return;
   for await (const _ of jobs.list()) return;
   say(
     `Warning: the tenant "${tenant}" has no job and is not in the settings. Check --tenant: this command applies to "${tenant}" alone.`,
@@ -71,15 +86,16 @@ export async function interruptibly(work: (signal: AbortSignal) => Promise<void>
   }
 }
 
-/** Prints what `make` gives, as JSON or by `describe`, and sets the exit status from it. */
+/** Gives `make` the command's own flags. Prints its report, as JSON or by `describe`, and sets the exit status from it. */
 export function reporting<Report>(
-  flags: GlobalFlags & { json?: boolean },
-  make: (chancery: Chancery, signal: AbortSignal) => Promise<Report>,
+  command: Command,
+  make: (chancery: Chancery, options: { signal: AbortSignal }) => Promise<Report>,
   describe: (report: Report) => void,
-  statusOf: (report: Report) => number,
+  statusOf: (report: Report) => number = () => STATUS.ok,
 ): Promise<void> {
+  const flags = command.optsWithGlobals<GlobalFlags>();
   return interruptibly(async (signal) => {
-    const report = await withChancery(flags, (chancery) => make(chancery, signal));
+    const report = await withChancery(flags, (chancery) => make(chancery, { ...ownFlags(flags), signal }));
     (flags.json ? printJson : describe)(report);
     process.exitCode = statusOf(report);
   });

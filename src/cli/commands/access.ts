@@ -1,57 +1,74 @@
-import { parseWith } from '../../core/json.ts';
-import { duration } from '../../core/settings/amounts.ts';
+import { type Command, Option } from 'commander';
 import type { Chancery } from '../../index.ts';
-import { type GlobalFlags, withChancery } from '../session.ts';
-import { print, printJson } from '../terminal.ts';
+import { type GlobalFlags, opened, withChancery } from '../session.ts';
+import { print, printResult } from '../terminal.ts';
 
-type Flags = GlobalFlags & { json?: boolean };
-type Wanted = Omit<Parameters<Chancery['tokens']['create']>[0], 'expiresIn'> & { expiresIn?: string };
-
-export function createToken({ role, label, expiresIn: given, ...flags }: Flags & Wanted): Promise<void> {
-  const expiresIn = given === undefined ? given : Math.ceil(parseWith(duration(3650), given, '--expires-in') / 1000);
-  return withChancery(flags, async ({ tokens }) => {
-    const made = await tokens.create({ role, label, expiresIn });
-    if (flags.json) printJson(made);
-    else print(made.token);
-  });
+export function addTokens(tokens: Command): void {
+  const roles = ['submitter', 'operator', 'auditor', 'admin', 'provider'];
+  tokens
+    .command('create')
+    .description('print a new token; only its hash is kept')
+    .addOption(new Option('--role <role>', 'what it may do').choices(roles).makeOptionMandatory())
+    .option('--label <text>', 'what it is for')
+    .option('--expires-in <duration>', 'such as 90d (default: never)')
+    .option('--json', 'print its id too')
+    .action(async (_, command) => {
+      const { role, label, expiresIn: given, ...flags } = command.optsWithGlobals();
+      const expiresIn = given === undefined ? given : await secondsIn(given);
+      const made = await withChancery(flags, ({ tokens }) => tokens.create({ role, label, expiresIn }));
+      printResult(flags, made, made.token);
+    });
+  tokens
+    .command('list')
+    .description("list the tenant's tokens")
+    .option('--json', 'print one line of JSON a token')
+    .action(opened(listTokens));
+  tokens
+    .command('revoke <id>')
+    .description('end a token at once')
+    .action(opened(async ({ tokens }, _, id) => print(`Token ${(await tokens.revoke(id)).id} is revoked.`)));
 }
 
-export function listTokens(flags: Flags): Promise<void> {
-  return withChancery(flags, async ({ tokens }) => {
-    for (const token of await tokens.list()) {
-      const { id, role, label, expiresAt, revokedAt } = token;
-      if (flags.json) printJson(token);
-      else
-        print(`${id}  ${role.padEnd(9)}  ${revokedAt ? 'revoked' : `expires ${expiresAt ?? 'never'}`}  ${label ?? ''}`);
-    }
-  });
+export function addWebhooks(webhooks: Command): void {
+  webhooks
+    .command('add <url>')
+    .description('add an endpoint, and print its secret')
+    .option('--json', 'print its id too')
+    .action(
+      opened(async ({ webhooks }, flags, url) => {
+        const added = await webhooks.add(url);
+        printResult(flags, added, added.secret);
+      }),
+    );
+  webhooks
+    .command('list')
+    .description("list the tenant's endpoints")
+    .option('--json', 'print one line of JSON an endpoint')
+    .action(
+      opened(async ({ webhooks }, flags) => {
+        for (const endpoint of await webhooks.list()) printResult(flags, endpoint, `${endpoint.id}  ${endpoint.url}`);
+      }),
+    );
+  webhooks
+    .command('remove <id>')
+    .description('remove an endpoint')
+    .action(opened(({ webhooks }, _, id) => webhooks.remove(id)));
+  webhooks
+    .command('secret')
+    .description("print the secret that signs what goes to a recipient's own URL")
+    .action(opened(({ webhooks }) => print(webhooks.secret())));
 }
 
-export function revokeToken(id: string, flags: Flags): Promise<void> {
-  return withChancery(flags, async ({ tokens }) => print(`Token ${(await tokens.revoke(id)).id} is revoked.`));
+async function secondsIn(given: string): Promise<number> {
+  const { parseWith } = await import('../../core/json.ts');
+  const { duration } = await import('../../core/settings/amounts.ts');
+  return Math.ceil(parseWith(duration(3650), given, '--expires-in') / 1000);
 }
 
-export function addWebhook(url: string, flags: Flags): Promise<void> {
-  return withChancery(flags, async ({ webhooks }) => {
-    const added = await webhooks.add(url);
-    if (flags.json) printJson(added);
-    else print(added.secret);
-  });
-}
-
-export function listWebhooks(flags: Flags): Promise<void> {
-  return withChancery(flags, async ({ webhooks }) => {
-    for (const endpoint of await webhooks.list()) {
-      if (flags.json) printJson(endpoint);
-      else print(`${endpoint.id}  ${endpoint.url}`);
-    }
-  });
-}
-
-export function removeWebhook(id: string, flags: Flags): Promise<void> {
-  return withChancery(flags, ({ webhooks }) => webhooks.remove(id));
-}
-
-export function webhookSecret(flags: Flags): Promise<void> {
-  return withChancery(flags, async ({ webhooks }) => print(webhooks.secret()));
+async function listTokens({ tokens }: Chancery, flags: GlobalFlags): Promise<void> {
+  for (const token of await tokens.list()) {
+    const { id, role, label, expiresAt, revokedAt } = token;
+    const state = revokedAt ? 'revoked' : `expires ${expiresAt ?? 'never'}`;
+    printResult(flags, token, `${id}  ${role.padEnd(9)}  ${state}  ${label ?? ''}`);
+  }
 }

@@ -1,17 +1,19 @@
+import type { Command } from 'commander';
 import type { Canary } from '../../index.ts';
-import { type GlobalFlags, ownFlags, reporting } from '../session.ts';
-import { printTable } from '../table.ts';
-import { counted, print, STATUS } from '../terminal.ts';
+import { reporting, withPasswords } from '../session.ts';
+import { counted, print, printTable, STATUS } from '../terminal.ts';
 
-export function canary(sample: string[], flags: GlobalFlags): Promise<void> {
-  const statusOf = ({ compared, differing }: Canary) => (differing > 0 || compared === 0 ? STATUS.failed : STATUS.ok);
-  return reporting(
-    flags,
-    (chancery, signal) => chancery.canary(sample, { ...ownFlags(flags), signal }),
-    describe,
-    statusOf,
-  );
+export function addCanary(chancery: Command): void {
+  withPasswords(chancery.command('canary'))
+    .description('compare the built-in decryptor with qpdf on a sample; signs nothing')
+    .argument('<sample...>', 'PDFs, folders or .csv lists')
+    .option('--json', 'print JSON')
+    .action((sample, _, command) =>
+      reporting(command, (chancery, options) => chancery.canary(sample, options), describe, statusOf),
+    );
 }
+
+const statusOf = ({ compared, differing }: Canary) => (differing > 0 || compared === 0 ? STATUS.failed : STATUS.ok);
 
 function describe({ decryptors, documents, compared, differing, groups }: Canary): void {
   printTable([

@@ -1,19 +1,31 @@
-import type { Capacity, Chancery } from '../../index.ts';
-import { type GlobalFlags, ownFlags, reporting } from '../session.ts';
-import { printTable } from '../table.ts';
-import { counted, print, STATUS } from '../terminal.ts';
+import { type Command, Option } from 'commander';
+import type { Capacity } from '../../index.ts';
+import { reporting, withPasswords } from '../session.ts';
+import { counted, print, printTable } from '../terminal.ts';
+
+export function addCapacity(chancery: Command): void {
+  withPasswords(chancery.command('capacity'))
+    .description('work out how many documents this host can have under way at once')
+    .argument('[sample...]', 'typical PDFs, folders or .csv lists; optional with --document-size')
+    .option('--percentile <n>', 'of the sample, to plan for (default: 95)')
+    .addOption(new Option('--decryptor <name>', 'what to measure (default: builtin)').choices(['builtin', 'qpdf']))
+    .option('--document-size <size>', "a document's working size on disk, such as 320MiB (default: measured)")
+    .option('--document-memory <size>', "a document's memory (default: measured)")
+    .option('--document-time <duration>', "a document's time on one core, such as 2s (default: measured)")
+    .option('--disk <size>', "the work volume, taken as empty (default: workRoot's)")
+    .option('--free-percent <n>', 'the share of it to keep free (default: diskFreePercent)')
+    .option('--memory <size>', 'the memory for jobs (default: memoryBudget)')
+    .option('--cores <n>', 'the cores for PDF work (default: threads)')
+    .option('--signer-quota <n>', 'the signatures a minute that your signer allows (default: no quota)')
+    .option('--audit-latency <duration>', 'the time to commit an event (default: measured)')
+    .option('--json', 'print JSON')
+    .action((sample, _, command) =>
+      reporting(command, (chancery, options) => chancery.capacity(sample, options), describe),
+    );
+}
 
 const NAMES = { disk: 'disk', memory: 'memory', cpu: 'CPU', signer: 'signer quota', audit: 'audit latency' };
 const UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
-
-export function capacity(sample: string[], flags: GlobalFlags & Parameters<Chancery['capacity']>[1]): Promise<void> {
-  return reporting(
-    flags,
-    (chancery, signal) => chancery.capacity(sample, { ...ownFlags(flags), signal }),
-    describe,
-    () => STATUS.ok,
-  );
-}
 
 const rounded = (value: number) => value.toLocaleString('en', { maximumFractionDigits: value < 100 ? 1 : 0 });
 const inTime = (time: number) =>

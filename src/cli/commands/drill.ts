@@ -1,12 +1,17 @@
+import type { Command } from 'commander';
 import type { Drill } from '../../index.ts';
-import { type GlobalFlags, reporting } from '../session.ts';
-import { printTable } from '../table.ts';
-import { print, STATUS } from '../terminal.ts';
+import { reporting } from '../session.ts';
+import { print, printTable, STATUS } from '../terminal.ts';
 
-export function drill(flags: GlobalFlags): Promise<void> {
-  const statusOf = ({ ready }: Drill) => (ready ? STATUS.ok : STATUS.failed);
-  return reporting(flags, (chancery, signal) => chancery.drill({ signal }), describe, statusOf);
+export function addDrill(chancery: Command): void {
+  chancery
+    .command('drill')
+    .description('rehearse failures with synthetic documents, and say whether limits may be raised')
+    .option('--json', 'print JSON')
+    .action((_, command) => reporting(command, (chancery, options) => chancery.drill(options), describe, statusOf));
 }
+
+const statusOf = ({ ready }: Drill) => (ready ? STATUS.ok : STATUS.failed);
 
 function describe({ ready, checks, raised }: Drill): void {
   printTable(checks.map(({ name, passed, detail }) => [passed ? 'passed' : 'FAILED', name.replace('_', ' '), detail]));

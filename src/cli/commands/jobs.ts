@@ -1,15 +1,15 @@
 import { writeFile } from 'node:fs/promises';
-import { stringify } from 'csv-stringify/sync';
-import { codeOf } from '../../core/errors.ts';
-import { type JobRef, type JobSummary, type State, UsageError } from '../../index.ts';
-import { type GlobalFlags, withChancery } from '../session.ts';
-import { print, printJson } from '../terminal.ts';
+import { type Command, Option } from 'commander';
+import { codeOf, UsageError } from '../../core/errors.ts';
+import { STATES, type State } from '../../core/states.ts';
+import type { Chancery, JobRef, JobSummary } from '../../index.ts';
+import { type GlobalFlags, opened, withChancery } from '../session.ts';
+import { print, printJson, printResult, startCsv } from '../terminal.ts';
 import { printHistory } from './history.ts';
 
 interface Flags extends GlobalFlags {
   key?: string;
   file?: string;
-  json?: boolean;
   reason?: string;
   pdf?: string;
 }
@@ -32,61 +32,71 @@ const COLUMNS: (keyof JobSummary)[] = [
   'reference',
 ];
 
-export function list(flags: GlobalFlags & { state?: State; csv?: boolean; json?: boolean }): Promise<void> {
-  return withChancery(flags, async ({ jobs }) => {
-    // Excel needs the byte order mark to read UTF-8.
-    if (flags.csv) process.stdout.write(stringify([COLUMNS], { bom: true }));
-    for await (const job of jobs.list({ state: flags.state })) {
-      if (flags.csv) process.stdout.write(stringify([job], { columns: COLUMNS, escape_formulas: true }));
-      else if (flags.json) printJson(job);
-      else
-        print(
-          `${job.id}  ${job.state.padEnd(9)}  ${job.updatedAt}  ${job.file}${job.errorClass ? `  (${job.errorClass})` : ''}`,
-        );
-    }
-  });
+type JobAction = (jobs: Chancery['jobs'], ref: JobRef, flags: Flags) => Promise<void>;
+
+export function addJobs(jobs: Command): void {
+  jobs
+    .command('list')
+    .description('list jobs, oldest first')
+    .addOption(new Option('--state <state>', 'only jobs in this state').choices(STATES))
+    .addOption(new Option('--csv', 'print a report for a spreadsheet').conflicts('json'))
+    .option('--json', 'print one line of JSON a job')
+    .action(opened(list));
+  const oneJob = (name: string, description: string, act: JobAction) =>
+    jobs
+      .command(name)
+      .description(description)
+      .argument('[job]', 'a job id, a business key, or an input file')
+      .option('--key <key>', 'look the job up by its business key only')
+      .option('--file <file>', 'look the job up by its input file only')
+      .option('--json', 'print JSON')
+      .action((given, _, command) => {
+        const flags: Flags = command.optsWithGlobals();
+        const ref = refFrom(given, flags);
+        return withChancery(flags, (chancery) => act(chancery.jobs, ref, flags));
+      });
+  oneJob('show', "show a job's state, attempts and events", show);
+  oneJob('redrive', 'queue a parked job again', redrive);
+  oneJob('reject', 'end a job that is not signed', reject).option('--reason <text>', 'recorded with the job');
+  oneJob('evidence', "print a job's evidence", async (jobs, ref) => printJson(await jobs.evidence(ref), 2));
+  oneJob('receipt', "print a job's evidence and events, with their proofs", receipt).option(
+    '--pdf <file>',
+    'write it as a certificate of one page',
+  );
 }
 
-export function show(given: string | undefined, flags: Flags): Promise<void> {
-  const ref = refFrom(given, flags);
-  return withChancery(flags, async ({ jobs }) => (flags.json ? printJson : printHistory)(await jobs.show(ref)));
+async function list({ jobs }: Chancery, flags: GlobalFlags & { state?: State; csv?: boolean }): Promise<void> {
+  const printRow = flags.csv && (await startCsv(COLUMNS));
+  for await (const job of jobs.list({ state: flags.state })) {
+    const failure = job.errorClass ? `  (${job.errorClass})` : '';
+    if (printRow) printRow(job);
+    else printResult(flags, job, `${job.id}  ${job.state.padEnd(9)}  ${job.updatedAt}  ${job.file}${failure}`);
+  }
 }
 
-export function redrive(given: string | undefined, flags: Flags): Promise<void> {
-  const ref = refFrom(given, flags);
-  return withChancery(flags, async ({ jobs }) => {
-    const job = await jobs.redrive(ref);
-    if (flags.json) return printJson(job);
-    const next = job.file ? ' Run its command again to finish it.' : ' If it was uploaded, a worker will retry it.';
-    print(`Job ${job.id} is ${job.state}.${job.state === 'accepted' ? next : ''}`);
-  });
-}
+const show: JobAction = async (jobs, ref, { json }) => (json ? printJson : printHistory)(await jobs.show(ref));
 
-export function reject(given: string | undefined, flags: Flags): Promise<void> {
-  const ref = refFrom(given, flags);
-  return withChancery(flags, async ({ jobs }) => {
-    const job = await jobs.reject(ref, flags.reason);
-    if (flags.json) printJson(job);
-    else print(`Job ${job.id} is rejected.`);
-  });
-}
+const redrive: JobAction = async (jobs, ref, flags) => {
+  const job = await jobs.redrive(ref);
+  const next = job.file ? ' Run its command again to finish it.' : ' If it was uploaded, a worker will retry it.';
+  printResult(flags, job, `Job ${job.id} is ${job.state}.${job.state === 'accepted' ? next : ''}`);
+};
 
-export function evidence(given: string | undefined, flags: Flags): Promise<void> {
-  const ref = refFrom(given, flags);
-  return withChancery(flags, async ({ jobs }) => printJson(await jobs.evidence(ref), 2));
-}
+const reject: JobAction = async (jobs, ref, flags) => {
+  const job = await jobs.reject(ref, flags.reason);
+  printResult(flags, job, `Job ${job.id} is rejected.`);
+};
 
-export function receipt(given: string | undefined, flags: Flags): Promise<void> {
-  const ref = refFrom(given, flags);
-  return withChancery(flags, async ({ jobs }) => {
-    if (flags.pdf === undefined) return printJson(await jobs.receipt(ref), 2);
-    await writeFile(flags.pdf, await jobs.certificate(ref), { flag: 'wx' }).catch((error) => {
-      const why = codeOf(error) === 'EEXIST' ? 'it exists, and a certificate replaces nothing' : codeOf(error);
-      throw new UsageError(`Cannot write ${flags.pdf} (${why}). Name a new file in a folder that exists.`);
+const receipt: JobAction = async (jobs, ref, flags) => {
+  if (flags.pdf === undefined) return printJson(await jobs.receipt(ref), 2);
+  await writeFile(flags.pdf, await jobs.certificate(ref), { flag: 'wx' }).catch((error) => {
+    const why = codeOf(error) === 'EEXIST' ? 'it exists, and a certificate replaces nothing' : codeOf(error);
+    throw new UsageError(`Cannot write ${flags.pdf} (${why}). Name a new file in a folder that exists.`, {
+      cause: error,
     });
-    print(flags.pdf);
   });
-}
+  print(flags.pdf);
+};
 
 function refFrom(given: string | undefined, { key, file }: Flags): JobRef {
   const [ref, ...others] = [given, key && { key }, file && { file }].filter((way) => way !== undefined);

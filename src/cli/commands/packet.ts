@@ -1,9 +1,18 @@
-import type { PacketOptions } from '../../index.ts';
-import { type BatchFlags, runBatch } from '../batch.ts';
-import { ownFlags } from '../session.ts';
+import type { Command } from 'commander';
+import { runBatch } from '../batch.ts';
+import { ownFlags, withPasswords } from '../session.ts';
 
-export function packet(files: string[], flags: BatchFlags & PacketOptions): Promise<void> {
-  return runBatch(flags, { noun: 'packet', done: 'signed' }, (chancery, terminal) =>
-    chancery.packet(files, { ...ownFlags(flags), ...terminal }),
-  );
+export function addPacket(chancery: Command): void {
+  withPasswords(chancery.command('packet'))
+    .description('merge or split PDFs, brand them, and sign them')
+    .argument('<packet...>', 'JSON files, one a packet')
+    .option('--out <dir>', 'export the signed PDFs, in a subfolder a packet if there are several')
+    .option('--evidence <dir>', 'write NAME.evidence.json for NAME.json')
+    .option('--json', 'print one line of JSON a packet')
+    .action((files, _, command) => {
+      const flags = command.optsWithGlobals();
+      return runBatch(flags, { noun: 'packet', done: 'signed' }, (chancery, terminal) =>
+        chancery.packet(files, { ...ownFlags(flags), ...terminal }),
+      );
+    });
 }

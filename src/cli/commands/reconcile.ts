@@ -1,7 +1,15 @@
+import type { Command } from 'commander';
 import type { Reconciliation } from '../../index.ts';
-import { type GlobalFlags, reporting } from '../session.ts';
-import { printTable } from '../table.ts';
-import { counted, print, STATUS } from '../terminal.ts';
+import { reporting } from '../session.ts';
+import { counted, print, printTable, STATUS } from '../terminal.ts';
+
+export function addReconcile(chancery: Command): void {
+  chancery
+    .command('reconcile')
+    .description('repair what a crash or a rollback left; signs nothing')
+    .option('--json', 'print JSON')
+    .action((_, command) => reporting(command, (chancery, options) => chancery.reconcile(options), describe, statusOf));
+}
 
 const ADVICE = {
   purge: 'Its plaintext may remain: see "chancery quarantine list".',
@@ -10,10 +18,6 @@ const ADVICE = {
   command: 'Run its command again to finish it.',
   operator: 'Redrive it, or reject it.',
 };
-
-export function reconcile(flags: GlobalFlags): Promise<void> {
-  return reporting(flags, (chancery, signal) => chancery.reconcile({ signal }), describe, statusOf);
-}
 
 const statusOf = ({ jobs, quarantined }: Reconciliation) =>
   quarantined || jobs.some(({ needs }) => needs === 'purge') ? STATUS.incident : STATUS.ok;

@@ -1,26 +1,58 @@
-import { stringify } from 'csv-stringify/sync';
-import {
-  type Copy,
-  copy,
-  type Hold,
-  type Layer,
-  type LayerInput,
-  type Manifest,
-  newLayer,
-  newPolicy,
-  type Policy,
-  type Sweep,
-} from '../../core/api/retention.ts';
-import { parseWith } from '../../core/json.ts';
-import { type Chancery, UsageError } from '../../index.ts';
-import { type GlobalFlags, withChancery } from '../session.ts';
-import { counted, print, printJson, STATUS } from '../terminal.ts';
+import { type Command, Option } from 'commander';
+import type { Copy, Hold, Layer, LayerInput, Manifest, Policy, Sweep } from '../../core/api/retention.ts';
+import { UsageError } from '../../core/errors.ts';
+import type { Chancery } from '../../index.ts';
+import { type GlobalFlags, opened } from '../session.ts';
+import { counted, print, printJson, printResult, STATUS, startCsv } from '../terminal.ts';
 
 type Flags = GlobalFlags &
-  Partial<Record<'json' | 'csv' | 'weekly' | 'dryRun' | 'all', boolean> & Record<'url' | 'classes', string>> &
+  Partial<Record<'csv' | 'weekly' | 'dryRun' | 'all', boolean> & Record<'url' | 'classes', string>> &
   Record<'reason' | 'inputs' | 'artifacts' | 'events', string>;
 
 type Action = (retention: Chancery['retention'], flags: Flags, ...args: string[]) => Promise<void>;
+
+export function addRetention(retention: Command): void {
+  const DRY_RUN = ['--dry-run', 'list what would be deleted, and delete nothing'] as const;
+  add(retention, 'run', 'delete what is due; a worker does this by itself', run).option(...DRY_RUN);
+  add(retention, 'erase <job>', "delete a job's documents before their time", erase).option(...DRY_RUN);
+  add(retention, 'show <job>', "print a job's manifest: each object in each layer", show);
+  add(retention, 'report', 'list every object past its deadline, and the layer that holds it', report)
+    .addOption(new Option('--csv', 'print a table for a spreadsheet').conflicts('json'))
+    .addOption(new Option('--weekly', 'print the weekly reports instead, as JSON').conflicts('csv'));
+  add(retention, 'hold [job]', 'place a legal hold, which stops every deletion', hold)
+    .option('--all', "on all of the tenant's jobs, later ones too")
+    .requiredOption('--reason <text>', 'kept until it is released');
+  add(retention, 'holds', 'list the legal holds', holds);
+  add(retention, 'release <hold>', 'release a legal hold, by its id', release);
+  add(retention, 'acknowledge <layer> <job>', "record that an outside layer has deleted a job's objects", acknowledge);
+
+  const policies = retention.command('policies').description('named periods, counted from the outcome of a job');
+  add(policies, 'add <name>', 'add a policy, or its next version', addPolicy)
+    .hook('preAction', (command) => check('newPolicy', policyIn(command.opts(), command.args[0]), 'The policy'))
+    .requiredOption('--inputs <period>', 'for uploads and intermediates, such as 7d')
+    .requiredOption('--artifacts <period>', 'for signed PDFs, exports and names, such as 6mo or 1y')
+    .requiredOption('--events <period>', 'for events and evidence, such as 7y or forever');
+  add(policies, 'list', 'list every version', listPolicies);
+
+  const layers = retention.command('layers').description('other systems that keep copies');
+  add(layers, 'add <name>', 'register one; deletions then wait for it', addLayer)
+    .hook('preAction', (command) => check('newLayer', layerIn(command.opts(), command.args[0]), 'The layer'))
+    .option('--url <url>', 'a webhook that asks it to delete (default: an operator acknowledges)')
+    .option('--classes <list>', 'what it holds (default: inputs,artifacts)');
+  add(layers, 'list', 'list them', listLayers);
+  add(layers, 'remove <name>', 'remove one that owes no deletion', removeLayer);
+}
+
+function add(group: Command, usage: string, description: string, act: Action): Command {
+  const action = opened<Flags>(({ retention }, flags, ...args) => act(retention, flags, ...args));
+  return group.command(usage).description(description).option('--json', 'print JSON').action(action);
+}
+
+/** For the commands that may make an installation, which a mistake must not. */
+async function check(schema: 'newPolicy' | 'newLayer', given: object, subject: string): Promise<void> {
+  const { parseWith } = await import('../../core/json.ts');
+  parseWith((await import('../../core/api/retention.ts'))[schema], given, subject);
+}
 
 const policyIn = ({ inputs, artifacts, events }: Flags, name = '') => ({ name, inputs, artifacts, events });
 const layerIn = ({ url, classes }: Flags, name = '') => ({
@@ -29,18 +61,8 @@ const layerIn = ({ url, classes }: Flags, name = '') => ({
   classes: classes?.toLowerCase().match(/[^\s,;]+/g) as LayerInput['classes'],
 });
 
-export async function act(action: Action, flags: Flags, args: string[]): Promise<void> {
-  // These two may make an installation, which a mistake must not.
-  if (action === addPolicy) parseWith(newPolicy, policyIn(flags, args[0]), 'The policy');
-  if (action === addLayer) parseWith(newLayer, layerIn(flags, args[0]), 'The layer');
-  await withChancery(flags, ({ retention }) => action(retention, flags, ...args));
-}
-
-function printEach<Item>({ json }: Flags, items: Item[], lines: (item: Item) => string | string[]): void {
-  for (const item of items) {
-    if (json) printJson(item);
-    else for (const line of [lines(item)].flat()) print(line);
-  }
+function printEach<Item>(flags: Flags, items: Item[], lines: (item: Item) => string | string[]): void {
+  for (const item of items) printResult(flags, item, ...[lines(item)].flat());
 }
 
 const objectLine = ({ class: name, layer, state, dueAt, deletedAt, keptUntil, error, sha256 }: Copy) =>
@@ -66,61 +88,59 @@ function printSweep(flags: Flags, sweep: Sweep): void {
   const { dryRun, deleted, remaining } = sweep;
   if (!dryRun && remaining.some(({ error }) => error)) process.exitCode = STATUS.failed;
   const summary = `${dryRun ? 'Would delete' : 'Deleted'} ${counted(deleted, 'object')}.`;
-  printEach(flags, [sweep], () => (remaining.length > 0 && !dryRun ? `${summary} These remain:` : summary));
+  printResult(flags, sweep, remaining.length > 0 && !dryRun ? `${summary} These remain:` : summary);
   if (!flags.json) printEach(flags, remaining, copyLine);
 }
 
-export const run: Action = async (retention, flags) => printSweep(flags, await retention.run({ dryRun: flags.dryRun }));
+const run: Action = async (retention, flags) => printSweep(flags, await retention.run({ dryRun: flags.dryRun }));
 
-export const erase: Action = async (retention, flags, job) =>
+const erase: Action = async (retention, flags, job) =>
   printSweep(flags, await retention.erase(job, { dryRun: flags.dryRun }));
 
-export const show: Action = async (retention, { json }, job) =>
+const show: Action = async (retention, { json }, job) =>
   (json ? printJson : printManifest)(await retention.manifest(job));
 
-export const report: Action = async (retention, flags) => {
+const report: Action = async (retention, flags) => {
   if (flags.weekly) return printEach({ ...flags, json: true }, await retention.weeklyReports(), String);
-  const columns = Object.keys(copy.shape);
+  const { copy } = await import('../../core/api/retention.ts');
+  const printRow = flags.csv && (await startCsv(Object.keys(copy.shape)));
   let count = 0;
-  if (flags.csv) process.stdout.write(stringify([columns], { bom: true }));
   for await (const found of retention.report()) {
     count++;
-    if (flags.csv) process.stdout.write(stringify([found], { columns, escape_formulas: true }));
-    else printEach(flags, [found], copyLine);
+    if (printRow) printRow(found);
+    else printResult(flags, found, copyLine(found));
   }
   if (!flags.csv && !flags.json) print(`${counted(count, 'object')} past the deadline.`);
 };
 
-export const hold: Action = async ({ holds }, flags, job) => {
+const hold: Action = async ({ holds }, flags, job) => {
   if (!job === !flags.all) throw new UsageError('Name one job, or give --all.');
   printEach(flags, [await holds.place(job ?? null, flags.reason)], holdLines);
 };
 
-export const holds: Action = async (retention, flags) => printEach(flags, await retention.holds.list(), holdLines);
+const holds: Action = async (retention, flags) => printEach(flags, await retention.holds.list(), holdLines);
 
-export const release: Action = async (retention, flags, id) => {
+const release: Action = async (retention, flags, id) => {
   await retention.holds.release(id);
-  printEach(flags, [{ released: id }], () => `Hold ${id} is released.`);
+  printResult(flags, { released: id }, `Hold ${id} is released.`);
 };
 
-export const acknowledge: Action = async ({ layers }, flags, name, job) => {
+const acknowledge: Action = async ({ layers }, flags, name, job) => {
   const acknowledged = await layers.acknowledge(name, job);
-  printEach(flags, [{ acknowledged }], () => `Acknowledged ${counted(acknowledged, 'deletion')}.`);
+  printResult(flags, { acknowledged }, `Acknowledged ${counted(acknowledged, 'deletion')}.`);
 };
 
-export const addPolicy: Action = async ({ policies }, flags, name) => {
+const addPolicy: Action = async ({ policies }, flags, name) =>
   printEach(flags, [await policies.add(policyIn(flags, name))], policyLine);
-};
 
-export const listPolicies: Action = async ({ policies }, flags) => printEach(flags, await policies.list(), policyLine);
+const listPolicies: Action = async ({ policies }, flags) => printEach(flags, await policies.list(), policyLine);
 
-export const addLayer: Action = async ({ layers }, flags, name) => {
+const addLayer: Action = async ({ layers }, flags, name) =>
   printEach(flags, [await layers.add(layerIn(flags, name))], layerLine);
-};
 
-export const listLayers: Action = async ({ layers }, flags) => printEach(flags, await layers.list(), layerLine);
+const listLayers: Action = async ({ layers }, flags) => printEach(flags, await layers.list(), layerLine);
 
-export const removeLayer: Action = async ({ layers }, flags, name) => {
+const removeLayer: Action = async ({ layers }, flags, name) => {
   await layers.remove(name);
-  printEach(flags, [{ removed: name }], () => `The layer ${name} is removed.`);
+  printResult(flags, { removed: name }, `The layer ${name} is removed.`);
 };

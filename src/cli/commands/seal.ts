@@ -1,8 +1,10 @@
-import { type SealOptions, UsageError } from '../../index.ts';
-import { type BatchFlags, runBatch } from '../batch.ts';
-import { ownFlags } from '../session.ts';
+import { type Command, Option } from 'commander';
+import { UsageError } from '../../core/errors.ts';
+import type { SealOptions } from '../../index.ts';
+import { runBatch } from '../batch.ts';
+import { type GlobalFlags, ownFlags, withPasswords } from '../session.ts';
 
-interface Flags extends BatchFlags, Omit<SealOptions, 'embed'> {
+interface Flags extends GlobalFlags, Omit<SealOptions, 'embed'> {
   embed?: boolean;
   signer?: string;
   level?: string;
@@ -10,7 +12,32 @@ interface Flags extends BatchFlags, Omit<SealOptions, 'embed'> {
   certify?: boolean;
 }
 
-export function seal(inputs: string[], flags: Flags): Promise<void> {
+export function addSeal(chancery: Command): void {
+  withPasswords(chancery.command('seal'))
+    .description('decrypt each PDF, and attest the result with a signature')
+    .argument('<input...>', 'PDFs, folders, or a .csv with the columns file[,password][,id]')
+    .option('--evidence <dir>', 'write NAME.evidence.json for NAME.pdf')
+    .option('--out <dir>', 'also export the decrypted NAME.pdf')
+    .option('--exec <command>', 'run for each document before it is signed; $CHANCERY_FILE is the plaintext')
+    .option('--rerun-exec', 'run --exec for documents that are sealed already, too')
+    .addOption(
+      new Option('--workspace <kind>', 'where plaintext is held (default: memory; disk with --exec)').choices([
+        'memory',
+        'disk',
+      ]),
+    )
+    .addOption(new Option('--decryptor <name>', 'what decrypts (default: builtin)').choices(['builtin', 'qpdf']))
+    .option('--embed', 'also put a PAdES signature in the result')
+    .option('--signer <name>', 'with --embed: one of the configured signers')
+    .option('--level <level>', 'with --embed: B-B, B-T, B-LT or B-LTA')
+    .option('--visible', 'with --embed: show the signature on the last page')
+    .option('--certify', 'with --embed: allow only form filling and signing afterwards')
+    .option('--retention <policy>', 'how long new jobs are kept (default: default)')
+    .option('--json', 'print one line of JSON a document')
+    .action((inputs, _, command) => seal(inputs, command.optsWithGlobals()));
+}
+
+function seal(inputs: string[], flags: Flags): Promise<void> {
   const { signer, level, visible: appearance, certify, ...options } = ownFlags(flags);
   if (!options.embed && (signer ?? level ?? appearance ?? certify) !== undefined) {
     throw new UsageError('--signer, --level, --visible and --certify need --embed.');

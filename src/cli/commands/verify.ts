@@ -1,13 +1,29 @@
-import { filesUnder, statIfThere } from '../../adapters/system/files.ts';
-import { type SignatureReport, UsageError, type VerifyOptions, verify, verifyPdf } from '../../index.ts';
-import { type GlobalFlags, interruptibly, ownFlags } from '../session.ts';
-import { counted, print, printJson, STATUS, say } from '../terminal.ts';
+import type { Command } from 'commander';
+import { UsageError } from '../../core/errors.ts';
+import type { SignatureReport, VerifyOptions } from '../../index.ts';
+import { type GlobalFlags, interruptibly, ownFlags, withPasswords } from '../session.ts';
+import { counted, printResult, STATUS, say } from '../terminal.ts';
 
-type Flags = GlobalFlags & Partial<Omit<VerifyOptions, 'decryptor'>> & { trust?: string; json?: boolean };
+type Flags = GlobalFlags & Partial<Omit<VerifyOptions, 'decryptor'>> & { trust?: string };
 
 const PDF = /\.pdf$/i;
 
-export function verifyCommand(paths: string[], flags: Flags): Promise<void> {
+export function addVerify(chancery: Command): void {
+  withPasswords(chancery.command('verify'))
+    .description('check evidence against a public key, or the signatures in a PDF; needs no data directory')
+    .argument('<file...>', 'evidence files, receipts or signed PDFs, or folders of them')
+    .option('--key <file>', 'for evidence: the public key, from "chancery keys export"')
+    .option('--trust <file>', 'for PDFs: the certificates to trust, as from "chancery keys certificate"')
+    .option('--file <path>', 'the result that the evidence should attest, or a folder of them')
+    .option('--input <path>', 'the encrypted original to derive the result from again, or a folder or list of them')
+    .option('--json', 'print one line of JSON a file')
+    .action(verifyPaths);
+}
+
+async function verifyPaths(paths: string[], flags: Flags): Promise<void> {
+  const { verify, verifyPdf } = await import('../../index.ts');
+  const { filesUnder, statIfThere } = await import('../../adapters/system/files.ts');
+  const isFolder = (path: string) => statIfThere(path)?.isDirectory() === true;
   const { key, trust, file, input, ...passwords } = ownFlags(flags);
   // A folder is searched for evidence if there is a key, and for PDFs if there is none, or a --trust too.
   const evidence = key === undefined ? paths.filter(isJson) : paths.filter((path) => isFolder(path) || !PDF.test(path));
@@ -32,9 +48,8 @@ export function verifyCommand(paths: string[], flags: Flags): Promise<void> {
     ];
     for (const result of results) {
       const verdict = result.verified ? 'verified' : `NOT VERIFIED. ${result.reason}`;
-      if (flags.json) printJson(result);
-      else if ('evidence' in result) print(`${result.evidence}: ${verdict}`);
-      else for (const line of [`${result.file}: ${verdict}`, ...result.signatures.map(describe)]) print(line);
+      if ('evidence' in result) printResult(flags, result, `${result.evidence}: ${verdict}`);
+      else printResult(flags, result, `${result.file}: ${verdict}`, ...result.signatures.map(describe));
     }
     const good = results.filter(({ verified }) => verified).length;
     if (results.length > 1) say(`${good} of ${counted(results.length, 'file')} verified.`);
@@ -42,7 +57,6 @@ export function verifyCommand(paths: string[], flags: Flags): Promise<void> {
   });
 }
 
-const isFolder = (path: string) => statIfThere(path)?.isDirectory() === true;
 const isJson = (path: string) => /\.json$/i.test(path);
 
 function describe(report: SignatureReport): string {
