@@ -108,11 +108,12 @@ async function* unlessMalformed<T>(items: AsyncIterable<T>): AsyncGenerator<T> {
   try {
     yield* items;
   } catch (error) {
-    if (codeOf(error) === 'FST_PARTS_LIMIT') throw new Refusal('The request has too many parts.', 'too_large');
+    if (codeOf(error) === 'FST_PARTS_LIMIT')
+      throw new Refusal('The request has too many parts.', 'too_large', undefined, { cause: error });
     if (codeOf(error) === 'FST_INVALID_JSON_FIELD_ERROR')
-      throw new UsageError('A field that is marked as JSON is not JSON, or is over 4 MiB.');
+      throw new UsageError('A field that is marked as JSON is not JSON, or is over 4 MiB.', { cause: error });
     if (codeOf(error) === 'FST_PROTO_VIOLATION')
-      throw new UsageError('A part has a reserved name, such as "constructor". Give it another.');
-    throw new UsageError('The multipart body is malformed, or ends too early. Send it again.');
+      throw new UsageError('A part has a reserved name, such as "constructor". Give it another.', { cause: error });
+    throw new UsageError('The multipart body is malformed, or ends too early. Send it again.', { cause: error });
   }
 }

@@ -105,6 +105,7 @@ async function listen(context: Context, log: Logger, draining: AbortSignal) {
     if (!error.syscall) throw error;
     throw new UsageError(
       `Cannot listen on ${host} port ${port} (${codeOf(error)}). Name another with --host and --port.`,
+      { cause: error },
     );
   });
   url = `${tls ? 'https' : 'http'}://${host.includes(':') ? `[${host}]` : host}:${(app.server.address() as AddressInfo).port}`;

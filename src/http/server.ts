@@ -118,6 +118,6 @@ function tlsOf({ host, tls, tlsProxy }: Settings): { cert: Buffer; key: Buffer }
     createSecureContext(files);
     return files;
   } catch (error) {
-    throw new UsageError(`tls: the certificate and key cannot be used: ${messageOf(error)}`);
+    throw new UsageError(`tls: the certificate and key cannot be used: ${messageOf(error)}`, { cause: error });
   }
 }

@@ -75,7 +75,7 @@ export function fileMaster(path: string, create: boolean): Master {
         const plain = tryUnlock(key, { wrapped, purpose });
         if (plain) return plain;
       }
-      throw new UsageError(
+      throw new WrongMasterKey(
         `masterKeyFile: ${path} is not the master key of this installation. Every process needs the same one: restore it.`,
       );
     },
@@ -133,3 +133,5 @@ function write(path: string, keys: Buffer[], place: (tempFile: string, path: str
     closeSync(folder);
   }
 }
+
+export class WrongMasterKey extends UsageError {}

@@ -8,8 +8,8 @@ export type Repair =
   | 'unused_object_dropped'
   | 'unencrypted_data_kept';
 
-export function malformed(what: string): JobError {
-  return new JobError('malformed_pdf', `The PDF is damaged: ${what}. Ask the sender for a new copy.`);
+export function malformed(what: string, options?: ErrorOptions): JobError {
+  return new JobError('malformed_pdf', `The PDF is damaged: ${what}. Ask the sender for a new copy.`, options);
 }
 
 export function undecodable(number: number): JobError {

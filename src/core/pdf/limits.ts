@@ -25,6 +25,10 @@ const EXCESSES: Record<keyof typeof LIMITS, string> = {
   totalInflatedBytes: `has object streams that inflate to more than ${LIMITS.totalInflatedBytes / MiB} MiB`,
 };
 
-export function exceeded(limit: keyof typeof LIMITS): JobError {
-  return new JobError('limit_exceeded', `The PDF ${EXCESSES[limit]}. Ask the sender to split it or save it again.`);
+export function exceeded(limit: keyof typeof LIMITS, options?: ErrorOptions): JobError {
+  return new JobError(
+    'limit_exceeded',
+    `The PDF ${EXCESSES[limit]}. Ask the sender to split it or save it again.`,
+    options,
+  );
 }

@@ -1,3 +1,4 @@
+import { withTimeout } from '../abort.ts';
 import { codeOf } from '../errors.ts';
 import { BadReply } from './pacer.ts';
 
@@ -10,20 +11,13 @@ export interface Download {
 /** Throws a BadReply for whatever goes wrong. `timeout` is in milliseconds. */
 export async function download(request: Download, timeout: number, signal: AbortSignal): Promise<Buffer> {
   signal.throwIfAborted();
-  const limit = new AbortController();
-  const stop = () => limit.abort(new BadReply(`did not answer within ${timeout / 1000} seconds`));
-  const timer = setTimeout(stop, timeout);
-  signal.addEventListener('abort', stop);
+  const reason = () => new BadReply(`did not answer within ${timeout / 1000} seconds`);
   try {
-    return await fetchWhole(request, limit.signal);
+    return await withTimeout({ after: timeout, reason, signal }, (limit) => fetchWhole(request, limit));
   } catch (error) {
     if (error instanceof BadReply) throw error;
-    throw new BadReply(`cannot be reached (${codeOf(error instanceof Error ? (error.cause ?? error) : error)})`);
-  } finally {
-    clearTimeout(timer);
-    signal.removeEventListener('abort', stop);
-    // Frees the connection of a reply that was not read to its end.
-    limit.abort();
+    const code = codeOf(error instanceof Error ? (error.cause ?? error) : error);
+    throw new BadReply(`cannot be reached (${code})`, { cause: error });
   }
 }
 
@@ -31,7 +25,11 @@ async function fetchWhole({ url, post, maxBytes }: Download, signal: AbortSignal
   const { target, headers } = withCredentialsMoved(url);
   if (post) headers.set('content-type', post.type);
   const response = await fetch(target, { method: post ? 'POST' : 'GET', body: post?.body, headers, signal });
-  if (!response.ok) throw new BadReply(`answered with HTTP status ${response.status}`, retryAfterOf(response));
+  if (!response.ok) {
+    // Frees the connection.
+    void response.body?.cancel().catch(() => {});
+    throw new BadReply(`answered with HTTP status ${response.status}`, { retryAfter: retryAfterOf(response) });
+  }
   const chunks: Uint8Array[] = [];
   let length = 0;
   for await (const chunk of response.body ?? []) {

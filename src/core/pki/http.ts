@@ -4,7 +4,7 @@ import { JobError } from '../errors.ts';
 import { type Download, download } from './download.ts';
 import { BadReply, Pacer } from './pacer.ts';
 
-export interface Exchange<Result> extends Download {
+interface Exchange<Result> extends Download {
   /** Opens the sentence of an error, such as `The timestamp authority`. */
   service: string;
   /** Whatever it throws, but for a JobError, means that the reply cannot be read. */
@@ -105,5 +105,5 @@ export const nameOf = ({ service, url }: Server) =>
 function failureOf(server: Server, error: unknown): JobError {
   if (error instanceof JobError) return error;
   const what = error instanceof BadReply ? error.message : 'sent a reply that cannot be read';
-  return new JobError('unavailable', `${nameOf(server)} ${what}. Check it if this goes on.`);
+  return new JobError('unavailable', `${nameOf(server)} ${what}. Check it if this goes on.`, { cause: error });
 }

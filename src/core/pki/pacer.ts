@@ -12,9 +12,9 @@ export class BadReply extends Error {
   /** The milliseconds that the server asked to be left alone. */
   readonly retryAfter: number | undefined;
 
-  constructor(what: string, retryAfter?: number) {
-    super(what);
-    this.retryAfter = retryAfter;
+  constructor(what: string, options?: { retryAfter?: number | undefined; cause?: unknown }) {
+    super(what, options);
+    this.retryAfter = options?.retryAfter;
   }
 }
 
@@ -54,7 +54,8 @@ export class Pacer {
     }
   }
 
-  #pauseAfter({ message, retryAfter = 0 }: BadReply): BadReply {
+  #pauseAfter(cause: BadReply): BadReply {
+    const { message, retryAfter = 0 } = cause;
     const now = this.#clock.now();
     const earlier = this.#pause?.until ?? 0;
     // Requests that were under way together count as one failure.
@@ -63,6 +64,6 @@ export class Pacer {
     const until = Math.max(now + delay, earlier);
     const reason = retryAfter > 0 ? `${message}, and is left alone until ${isoTime(until)}, as it asked` : message;
     [this.#limit, this.#pause] = [1, { until, reason }];
-    return new BadReply(reason);
+    return new BadReply(reason, { cause });
   }
 }

@@ -37,7 +37,7 @@ export function readEvidence(path: string): string {
   try {
     if (statSync(path).size <= LARGEST_EVIDENCE) return new TextDecoder().decode(readFileSync(path));
   } catch (error) {
-    throw new NotVerified(`The evidence cannot be read (${codeOf(error)}).`);
+    throw new NotVerified(`The evidence cannot be read (${codeOf(error)}).`, { cause: error });
   }
   throw new NotVerified('The file is too large to be evidence.');
 }

@@ -42,7 +42,7 @@ export function earlierCheckpoints(text: string | undefined, keys: KeyObject[]):
   try {
     return [verifyCheckpoint(note, keys)];
   } catch (error) {
-    throw error instanceof NotVerified ? new NotVerified(`--since: ${error.message}`) : error;
+    throw error instanceof NotVerified ? new NotVerified(`--since: ${error.message}`, { cause: error }) : error;
   }
 }
 

@@ -37,7 +37,9 @@ async function* readLines(path: string): AsyncGenerator<string> {
   try {
     for await (const line of (await open(path)).readLines()) yield line.trim();
   } catch (error) {
-    throw new UsageError(`Cannot read the export ${path} (${codeOf(error)}). Check its name and permissions.`);
+    throw new UsageError(`Cannot read the export ${path} (${codeOf(error)}). Check its name and permissions.`, {
+      cause: error,
+    });
   }
 }
 

@@ -50,8 +50,8 @@ export async function readHeader(path: string): Promise<Header & { length: numbe
     const { buffer: first } = await file.read(Buffer.alloc(4096), 0, 4096, 0);
     const length = first.indexOf('\n') + 1;
     return { ...headerSchema.parse(JSON.parse(first.toString('utf8', 0, length))), length };
-  } catch {
-    throw new UsageError(`${path} is not a backup that this version of Chancery can read.`);
+  } catch (error) {
+    throw new UsageError(`${path} is not a backup that this version of Chancery can read.`, { cause: error });
   } finally {
     await file.close();
   }
@@ -71,13 +71,14 @@ export async function endsWhole(path: string, start: number, key: Buffer): Promi
 
 /** Gives nothing that it has not authenticated, and throws unless it reaches the end. */
 export async function* readParts(path: string, start: number, key: Buffer): AsyncGenerator<Part> {
-  const damaged = () => new Refusal(`The backup ${path} is damaged or cut short. Use another.`, 'invalid');
+  const damaged = (options?: ErrorOptions) =>
+    new Refusal(`The backup ${path} is damaged or cut short. Use another.`, 'invalid', undefined, options);
   let [index, held] = [0, Buffer.alloc(0)];
   for await (const frame of inPieces(createReadStream(path, { start }), STORED_FRAME_BYTES)) {
     try {
       held = Buffer.concat([held, openFrame(key, index++, frame)]);
-    } catch {
-      throw damaged();
+    } catch (error) {
+      throw damaged({ cause: error });
     }
     while (held.length >= PREFIX && held.length >= PREFIX + held.readUInt32BE(1)) {
       const bytes = held.subarray(PREFIX, PREFIX + held.readUInt32BE(1));

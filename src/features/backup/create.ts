@@ -45,7 +45,8 @@ export async function createBackup(
 ): Promise<BackedUp> {
   const { store, clock, settings, worker } = context;
   const path = resolve(file);
-  const unwritable = (code: string) => new UsageError(`Cannot write the backup ${file} (${code}).`);
+  const unwritable = (code: string, options?: ErrorOptions) =>
+    new UsageError(`Cannot write the backup ${file} (${code}).`, options);
   refuseTaken(path);
   if (!statIfThere(dirname(path))) throw unwritable('ENOENT');
   await checkVault(context);
@@ -57,7 +58,7 @@ export async function createBackup(
       const row = await declareBackup(context, maker, path, lifetime);
       const tally = await writeBackup(context, caller, row).catch(async (error) => {
         await removeBackup(context, caller, row, 'failed').catch(() => {});
-        throw 'syscall' in Object(error) ? unwritable(codeOf(error)) : error;
+        throw 'syscall' in Object(error) ? unwritable(codeOf(error), { cause: error }) : error;
       });
       return { ...describeBackup(context, row, tally.missing.length > 0 ? 'lacks_documents' : 'ok'), ...tally };
     });

@@ -155,6 +155,7 @@ export class Journal {
       throw new JobError(
         'unavailable',
         `The journal cannot be written (${codeOf(error)}). Check journalFolder, or free it with "chancery backups remove".`,
+        { cause: error },
       );
     }
   }

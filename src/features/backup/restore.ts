@@ -7,10 +7,11 @@ import { MIGRATIONS } from '../../adapters/database/migrate.ts';
 import { insert } from '../../adapters/database/statements.ts';
 import type { Db } from '../../adapters/database/store.ts';
 import { readPages, resumeSequence } from '../../adapters/database/tables.ts';
+import { WrongMasterKey } from '../../adapters/keys/master.ts';
 import type { OpenOptions } from '../../adapters/open.ts';
 import { ADAPTERS, loadHostId, openJournal, openMaster, prepareDataDirectory } from '../../adapters/open.ts';
 import { statIfThere } from '../../adapters/system/files.ts';
-import { messageOf, UsageError } from '../../core/errors.ts';
+import { UsageError } from '../../core/errors.ts';
 import { Refusal } from '../../core/refusal.ts';
 import { localCaller, record } from '../../engine/caller.ts';
 import { installationIdOf } from '../../engine/checkpoints.ts';
@@ -92,9 +93,10 @@ function unwrapped(config: Config, wrapped: string, purpose: string): Promise<Bu
   return openMaster(config, false)
     .unwrap(wrapped, purpose)
     .catch((error) => {
-      if (!messageOf(error).includes('is not the master key')) throw error;
+      if (!(error instanceof WrongMasterKey)) throw error;
       throw new UsageError(
         'The master key does not open this backup or its journal. Use the newest copy of its file, which keeps earlier keys. If the key was rotated since, the file needs the new key and then the old one, a line each.',
+        { cause: error },
       );
     });
 }

@@ -11,8 +11,6 @@ export interface Unsent {
   retryAfter?: number | undefined;
 }
 
-export const timedOut = (): Error => Object.assign(new Error('timed out'), { code: 'ETIMEDOUT' });
-
 export function meetsTlsRule({ allowInsecure }: WebhookSettings, url: string): boolean {
   const { protocol, hostname } = new URL(url);
   return protocol === 'https:' || isLoopback(hostname) || allowInsecure;

@@ -4,9 +4,10 @@ import { createTransport, type SendMailOptions } from 'nodemailer';
 import { encodeWord } from 'nodemailer/lib/mime-funcs';
 import { readCredential } from '../../adapters/system/credential.ts';
 import { readNamedFile } from '../../adapters/system/files.ts';
+import { withTimeout } from '../../core/abort.ts';
 import { codeOf } from '../../core/errors.ts';
 import { isLoopback, type SmtpSettings } from '../../core/settings/service.ts';
-import { type Sent, timedOut } from './channel.ts';
+import type { Sent } from './channel.ts';
 
 const IMPLICIT_TLS = 465;
 const CONNECTION_TIME_LIMIT = 15_000;
@@ -49,10 +50,13 @@ export async function sendEmail(
   signal: AbortSignal,
 ): Promise<Sent> {
   const socket = connect({ host: smtp.host, port: smtp.port, signal }).on('error', () => {});
-  const timer = setTimeout(() => socket.destroy(timedOut()), CONNECTION_TIME_LIMIT);
   try {
-    const failure = await once(socket, 'connect').then(() => undefined, codeOf);
-    clearTimeout(timer);
+    const failure = await withTimeout({ after: CONNECTION_TIME_LIMIT }, (limit) =>
+      once(socket, 'connect', { signal: limit }).then(
+        () => undefined,
+        (error) => (limit.aborted ? 'ETIMEDOUT' : codeOf(error)),
+      ),
+    );
     return failure ? { outcome: 'transient', error: failure } : await handOver(smtp, socket, id, mail);
   } finally {
     socket.destroy();

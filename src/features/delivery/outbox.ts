@@ -2,6 +2,7 @@ import { recordAction } from '../../adapters/database/events.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import type { DeliveryRow } from '../../adapters/database/service-schema.ts';
 import type { Transaction } from '../../adapters/database/store.ts';
+import { withTimeout } from '../../core/abort.ts';
 import { classify } from '../../core/errors.ts';
 import { backoff } from '../../core/retry.ts';
 import type { Context } from '../../engine/context.ts';
@@ -70,18 +71,13 @@ export class Outbox {
   async #send(delivery: DeliveryRow): Promise<Sent> {
     const context = this.#context;
     const job = await context.store.read((db) => getJob(db, delivery.jobId));
-    const stopper = new AbortController();
-    const stop = () => stopper.abort();
-    const cancel = context.clock.after(delivery.giveUpAt - context.clock.now(), stop);
-    this.#signal.addEventListener('abort', stop);
+    const { clock } = context;
+    const timeout = { after: delivery.giveUpAt - clock.now(), signal: this.#signal, clock };
     try {
       this.#signal.throwIfAborted();
-      return await send({ context, job, delivery, ownUrl: this.#ownUrl, signal: stopper.signal });
+      return await withTimeout(timeout, (signal) => send({ context, job, delivery, ownUrl: this.#ownUrl, signal }));
     } catch (error) {
       return { outcome: 'transient', error: classify(error).errorClass };
-    } finally {
-      cancel();
-      this.#signal.removeEventListener('abort', stop);
     }
   }
 }

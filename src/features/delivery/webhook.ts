@@ -2,9 +2,10 @@ import { request as http } from 'node:http';
 import { request as https } from 'node:https';
 import { useAgent } from 'request-filtering-agent';
 import { Webhook } from 'standardwebhooks';
+import { withTimeout } from '../../core/abort.ts';
 import { codeOf } from '../../core/errors.ts';
 import type { WebhookSettings } from '../../core/settings/service.ts';
-import { meetsTlsRule, type Sent, timedOut } from './channel.ts';
+import { meetsTlsRule, type Sent } from './channel.ts';
 
 interface Hook {
   id: string;
@@ -38,32 +39,36 @@ export async function sendWebhook(
   const allowed = Array.isArray(allowPrivate)
     ? { allowIPAddressList: allowPrivate }
     : { allowPrivateIPAddress: allowPrivate };
-  const options = { method: 'POST', headers, agent: useAgent(target.href, allowed), signal };
+  const options = { method: 'POST', headers, agent: useAgent(target.href, allowed) };
 
-  return new Promise((resolve) => {
-    const request = (target.protocol === 'https:' ? https : http)(target, options, (response) => {
-      response.destroy();
-      resolve(verdictOn(response.statusCode ?? 0, response.headers['retry-after'], now));
-    });
-    let isConnected = false;
-    request.on('socket', (socket) =>
-      socket.once(target.protocol === 'https:' ? 'secureConnect' : 'connect', () => {
-        isConnected = true;
-      }),
-    );
-    // A server that answers a byte at a time must not keep its lane for ever.
-    const timer = setTimeout(() => request.destroy(timedOut()), TIME_LIMIT);
-    request.on('close', () => {
-      clearTimeout(timer);
+  const post = (limit: AbortSignal) =>
+    new Promise<Sent>((resolve) => {
+      const request = (target.protocol === 'https:' ? https : http)(
+        target,
+        { ...options, signal: limit },
+        (response) => {
+          response.destroy();
+          resolve(verdictOn(response.statusCode ?? 0, response.headers['retry-after'], now));
+        },
+      );
+      let isConnected = false;
+      request.on('socket', (socket) =>
+        socket.once(target.protocol === 'https:' ? 'secureConnect' : 'connect', () => {
+          isConnected = true;
+        }),
+      );
       // After a 101, Node closes the request with neither a response nor an error.
-      resolve({ outcome: 'unknown', error: 'no_answer' });
+      request.on('close', () => resolve({ outcome: 'unknown', error: 'no_answer' }));
+      request.on('error', (error) => {
+        const code = limit.aborted && !signal.aborted ? 'ETIMEDOUT' : codeOf(error);
+        // Each of Node's errors has a code. The agent's refusal of an address has none.
+        if (!isConnected && !('code' in error)) resolve({ outcome: 'permanent', error: 'private_address' });
+        else resolve({ outcome: isConnected ? 'unknown' : 'transient', error: code });
+      });
+      request.end(body);
     });
-    request.on('error', (error) => {
-      if (/is not allowed\. Because/.test(error.message)) resolve({ outcome: 'permanent', error: 'private_address' });
-      else resolve({ outcome: isConnected ? 'unknown' : 'transient', error: codeOf(error) });
-    });
-    request.end(body);
-  });
+  // A server that answers a byte at a time must not keep its lane for ever.
+  return withTimeout({ after: TIME_LIMIT, signal }, post);
 }
 
 function verdictOn(status: number, retryAfter: string | undefined, now: number): Sent {

@@ -1,7 +1,7 @@
 import { statfs } from 'node:fs/promises';
 import { setFact } from '../../adapters/database/facts.ts';
 import type { Db } from '../../adapters/database/store.ts';
-import { unlessAborted } from '../../core/abort.ts';
+import { unlessAborted, withTimeout } from '../../core/abort.ts';
 import { inBatches } from '../../core/coalesce.ts';
 import { codeOf, JobError, UsageError } from '../../core/errors.ts';
 import type { Context } from '../../engine/context.ts';
@@ -9,7 +9,7 @@ import { type Fault, SIGNING_OFF } from '../../engine/worker.ts';
 
 type Check = (context: Context) => Promise<unknown>;
 
-const PATIENCE = 8000;
+const CHECK_TIME_LIMIT = 8000;
 /** With less, a small write can still succeed while a submission's fails. */
 const LEAST_FREE_BYTES = 256 * 1024;
 
@@ -63,12 +63,11 @@ async function runChecks(context: Context): Promise<void> {
 
 /** Only our own messages are passed on, since another's may hold a path. */
 async function findFailure(name: string, check: () => Promise<unknown>): Promise<string | undefined> {
-  const limit = AbortSignal.timeout(PATIENCE);
+  const reason = () => unavailable(`${name} does not answer.`);
   try {
-    await unlessAborted(limit, check);
+    await withTimeout({ after: CHECK_TIME_LIMIT, reason }, (limit) => unlessAborted(limit, check));
     return undefined;
   } catch (error) {
-    if (limit.aborted) return `${name} does not answer.`;
     return error instanceof JobError || error instanceof UsageError
       ? error.message
       : `${name} fails (${codeOf(error)}).`;

@@ -92,7 +92,7 @@ export function templateOperations(context: Context, caller = localCaller(contex
 
 function asMistake(error: unknown): never {
   throw error instanceof JobError && error.errorClass !== 'unavailable'
-    ? new UsageError(`The template cannot be used. ${error.message}`)
+    ? new UsageError(`The template cannot be used. ${error.message}`, { cause: error })
     : error;
 }
 

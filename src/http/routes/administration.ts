@@ -69,7 +69,9 @@ export function templateRoutes(app: App, { context }: RouteContext): void {
     async ({ bearer, params: { reference } }, reply) => {
       await context.templates.find(bearer.tenant, reference).catch((error) => {
         if (classify(error).errorClass !== 'validation_failed') throw error;
-        throw new Refusal('This tenant has no such template. GET /v1/templates lists them.', 'not_found');
+        throw new Refusal('This tenant has no such template. GET /v1/templates lists them.', 'not_found', undefined, {
+          cause: error,
+        });
       });
       return reply.type('application/pdf').send(await templatesOf(bearer).preview(reference));
     },

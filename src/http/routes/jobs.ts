@@ -107,8 +107,10 @@ function eventCursors({ context }: RouteContext, tenant: string) {
     read(cursor: string): number {
       try {
         return Number(locker.decrypt(cursor));
-      } catch {
-        throw new UsageError('"after" is not the "next" of a page of events. Leave it out to start at the first.');
+      } catch (error) {
+        throw new UsageError('"after" is not the "next" of a page of events. Leave it out to start at the first.', {
+          cause: error,
+        });
       }
     },
   };

@@ -22,8 +22,8 @@ function rgbaOf(chunks: Chunk[]): Buffer {
   const needed = chunks.filter(({ type }, index) => index === 0 || OF_THE_PIXELS.includes(type));
   try {
     return PNG.sync.read(Buffer.concat([PNG_SIGNATURE, ...needed.map(({ bytes }) => bytes)]), { checkCRC: false }).data;
-  } catch {
-    throw damagedImage('its pixels cannot be read');
+  } catch (error) {
+    throw damagedImage('its pixels cannot be read', { cause: error });
   }
 }
 

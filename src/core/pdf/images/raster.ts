@@ -27,8 +27,8 @@ export interface Raster {
   alpha?: Samples;
 }
 
-export function damagedImage(what: string): JobError {
-  return new JobError('validation_failed', `The image is damaged: ${what}. Ask the sender for a new copy.`);
+export function damagedImage(what: string, options?: ErrorOptions): JobError {
+  return new JobError('validation_failed', `The image is damaged: ${what}. Ask the sender for a new copy.`, options);
 }
 
 export function truncatedImage(): JobError {

@@ -65,8 +65,8 @@ function decompress(method: typeof inflateRawSync, data: Buffer, finishFlush?: n
   try {
     return method(data, { maxOutputLength: LIMITS.inflatedBytes, finishFlush });
   } catch (error) {
-    if (codeOf(error) === 'ERR_BUFFER_TOO_LARGE') throw exceeded('inflatedBytes');
-    throw malformed('a compressed stream cannot be read');
+    if (codeOf(error) === 'ERR_BUFFER_TOO_LARGE') throw exceeded('inflatedBytes', { cause: error });
+    throw malformed('a compressed stream cannot be read', { cause: error });
   }
 }
 

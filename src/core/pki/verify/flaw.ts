@@ -9,7 +9,7 @@ export function orFlaw<T>(read: () => T, otherwise = 'The signature is damaged a
     return read();
   } catch (error) {
     if (error instanceof Error && 'syscall' in error) throw error;
-    return error instanceof Flaw ? error : new Flaw(otherwise);
+    return error instanceof Flaw ? error : new Flaw(otherwise, { cause: error });
   }
 }
 
