@@ -47,6 +47,7 @@ export const ADAPTERS: Adapters = {
       if (isOutage(error)) throw error;
       throw new UsageError(
         `Cannot open the database ${databaseUrl ? 'of databaseUrl' : embeddedPath(data)}: ${messageOf(error)}.`,
+        { cause: error },
       );
     }
   },
@@ -88,7 +89,9 @@ export function prepareDataDirectory(data: string): void {
     mkdirSync(data, { recursive: true, mode: 0o700 });
     accessSync(data, constants.R_OK | constants.W_OK);
   } catch (error) {
-    throw new UsageError(`Cannot use ${data} as the data directory (${codeOf(error)}). Name another with --data.`);
+    throw new UsageError(`Cannot use ${data} as the data directory (${codeOf(error)}). Name another with --data.`, {
+      cause: error,
+    });
   }
 }
 

@@ -13,7 +13,7 @@ import { type Sampled, type SampleOptions, sampleOf } from './sample.ts';
 
 export interface CanaryOptions extends SampleOptions {
   /** Default: `builtin` and `qpdf`. */
-  decryptors?: readonly [DecryptorChoice, DecryptorChoice];
+  decryptors?: readonly [DecryptorChoice, DecryptorChoice] | undefined;
 }
 
 interface Comparison extends Origin {

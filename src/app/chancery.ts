@@ -1,6 +1,7 @@
 import type { OpenOptions } from '../adapters/open.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Only } from '../core/options.ts';
+import { type Disposing, disposing } from '../core/options.ts';
 import { localCaller } from '../engine/caller.ts';
 import { checkLimits } from '../engine/limits.ts';
 import { type Tokens, tokenOperations } from '../features/access/tokens.ts';
@@ -55,7 +56,7 @@ export interface Chancery {
   /** Lifts a guard, and records who did. Gives false if it did not stand. */
   override(guard: Guard, reason: string): Promise<boolean>;
   /** Repairs what a crash or a rollback left, and signs nothing. It also reports what was repaired since `open`. */
-  reconcile(options?: { signal?: AbortSignal }): Promise<Reconciliation>;
+  reconcile(options?: { signal?: AbortSignal | undefined }): Promise<Reconciliation>;
   /** Works out how many documents this host can have under way at once. It makes no job. */
   capacity<Options extends CapacityOptions>(
     sample: SealInput | readonly SealInput[],
@@ -67,7 +68,7 @@ export interface Chancery {
     options?: Only<Options, CanaryOptions>,
   ): Promise<Canary>;
   /** Rehearses failures with synthetic documents. Once it has passed, limits may be raised. */
-  drill(options?: { signal?: AbortSignal }): Promise<Drill>;
+  drill(options?: { signal?: AbortSignal | undefined }): Promise<Drill>;
   /** The processes that work on this installation. */
   workers(): Promise<WorkerStatus[]>;
   /** Stops what is running, waits for its purges, and closes the store. */
@@ -75,7 +76,9 @@ export interface Chancery {
 }
 
 /** Opens a data directory, making it on first use, and repairs whatever a crash left in it. */
-export async function open<Options extends OpenOptions>(options?: Only<Options, OpenOptions>): Promise<Chancery> {
+export async function open<Options extends OpenOptions>(
+  options?: Only<Options, OpenOptions>,
+): Promise<Disposing<Chancery>> {
   const context = await openContext(checked('open', options));
   const caller = localCaller(context);
   const running = new Map<AbortController, Promise<unknown>>();
@@ -109,7 +112,7 @@ export async function open<Options extends OpenOptions>(options?: Only<Options, 
     await context.close();
   }
 
-  return {
+  return disposing<Chancery>({
     seal: (inputs, sealing: SealOptions = {}) =>
       trackBatch(sealing.signal, (signal) => seal(context, [inputs].flat(), { ...checked('seal', sealing), signal })),
     packet: (packets, making: RunOptions = {}) =>
@@ -149,7 +152,7 @@ export async function open<Options extends OpenOptions>(options?: Only<Options, 
       closing ??= close();
       return closing;
     },
-  };
+  });
 }
 
 /** Moves an embedded installation to PostgreSQL and S3. It is safe to repeat. */

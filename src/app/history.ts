@@ -4,7 +4,7 @@ import type { Delivery, Job as JobResource } from '../core/api/resources.ts';
 import type { Manifest } from '../core/api/retention.ts';
 import { isoOrNull, isoTime } from '../core/clock.ts';
 import type { ErrorClass } from '../core/errors.ts';
-import type { State } from '../core/states.ts';
+import type { ByState, State } from '../core/states.ts';
 import type { Context } from '../engine/context.ts';
 import { type Details, decryptDetails, decryptReason } from '../engine/details.ts';
 import { listAttempts } from '../engine/queries/attempts.ts';
@@ -16,7 +16,10 @@ import { listDeliveries } from '../features/delivery/queries.ts';
 import { describeDelivery } from '../features/delivery/recipients.ts';
 import { loadManifest } from '../features/retention/manifest.ts';
 
-export interface JobSummary {
+export type JobSummary = SummaryFields & ByState<{ keyId: string }>;
+export type JobHistory = JobSummary & HistoryFields;
+
+interface SummaryFields {
   id: string;
   kind: 'seal' | 'packet';
   state: State;
@@ -40,7 +43,7 @@ export interface JobSummary {
   deadline: string;
 }
 
-export interface JobHistory extends JobSummary {
+interface HistoryFields {
   attempts: {
     /** Null where a recorded result was only reproduced. */
     number: number | null;
@@ -57,7 +60,7 @@ export interface JobHistory extends JobSummary {
   }[];
   signerCalls: { attempt: number; keyId: string; idempotencyKey: string; calledAt: string }[];
   /** One for each PDF that went to the signer. */
-  documentSignerCalls: JobHistory['signerCalls'];
+  documentSignerCalls: HistoryFields['signerCalls'];
   /** A packet's inputs. */
   manifest: NonNullable<Details['manifest']>;
   artifacts: Artifact[];
@@ -90,7 +93,7 @@ export function summarise({ keyring }: Context, job: Job): JobSummary {
     acceptedAt: isoTime(job.acceptedAt),
     updatedAt: isoTime(job.updatedAt),
     deadline: isoTime(job.deadline),
-  };
+  } as JobSummary;
 }
 
 export function history(context: Context, job: Job): Promise<JobHistory> {

@@ -126,7 +126,7 @@ async function requireInstallation({ data, settings: { databaseUrl } }: Config):
     accessSync(embeddedPath(data));
   } catch (error) {
     // A directory that may not be read gets its own message later.
-    if (codeOf(error) === 'ENOENT') throw new NoInstallation(data, 'Check --data, or CHANCERY_DATA.');
+    if (codeOf(error) === 'ENOENT') throw new NoInstallation(data, 'Check --data, or CHANCERY_DATA.', { cause: error });
   }
 }
 

@@ -5,7 +5,7 @@ import type { Context } from '../engine/context.ts';
 import { findDocuments, type SealInput } from '../intake/files/documents.ts';
 
 export interface SampleOptions extends PasswordOptions {
-  signal?: AbortSignal;
+  signal?: AbortSignal | undefined;
 }
 
 /** Lends `use` one document of a sample, with its passwords. */

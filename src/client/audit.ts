@@ -2,7 +2,7 @@ import type * as api from '../core/api/retention.ts';
 import type { LogVerification } from '../features/audit/verdict.ts';
 import { type CallOptions, type Connection, path } from './connection.ts';
 
-type DryRun = CallOptions & { dryRun?: boolean };
+type DryRun = CallOptions & { dryRun?: boolean | undefined };
 
 export function auditCalls({ call, json }: Connection) {
   return {

@@ -5,7 +5,7 @@ export interface ClientOptions {
   url: string | URL;
   token: string;
   /** Default: the global one. */
-  fetch?: typeof fetch;
+  fetch?: typeof fetch | undefined;
 }
 
 export interface CallOptions {

@@ -134,7 +134,11 @@ function batchCalls({ json, pages }: Connection) {
 function administering({ call, json, blob, list }: Connection) {
   return {
     templates: {
-      add(template: given.TemplateInput, files: { logo?: Bytes; font?: Bytes } = {}, options?: CallOptions) {
+      add(
+        template: given.TemplateInput,
+        files: { logo?: Bytes | undefined; font?: Bytes | undefined } = {},
+        options?: CallOptions,
+      ) {
         const body = formOf('template', template, Object.entries(files));
         return json<api.Template>('POST', 'templates', { ...options, body });
       },

@@ -17,11 +17,11 @@ export type NewToken = Input<typeof requests.newToken>;
 export type Callback = Input<typeof requests.callback>;
 
 /** `limit` is the size of a page, not of the whole list. */
-export type Paging = { after?: string; limit?: number };
+export type Paging = { after?: string | undefined; limit?: number | undefined };
 export type JobFilter = Paging &
   Omit<Input<typeof requests.jobFilter>, keyof Paging | 'key' | 'open'> & {
-    key?: string | (string | number)[];
-    open?: boolean;
+    key?: string | (string | number)[] | undefined;
+    open?: boolean | undefined;
   };
 
 /** docs/templates.md gives the other fields. */
@@ -34,18 +34,18 @@ export interface Envelope {
 }
 
 export interface RepeatOptions extends CallOptions {
-  idempotencyKey?: string;
+  idempotencyKey?: string | undefined;
 }
 
 export interface SubmitOptions extends RepeatOptions {
   /** Tried on every document. */
-  passwords?: string[];
+  passwords?: string[] | undefined;
   /** Takes the key of a job that was rejected without a signature. */
-  resubmit?: boolean;
+  resubmit?: boolean | undefined;
 }
 
 export interface PreviewOptions extends CallOptions {
-  passwords?: string[];
+  passwords?: string[] | undefined;
   /** Default: the first. */
-  output?: string;
+  output?: string | undefined;
 }

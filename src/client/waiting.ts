@@ -2,7 +2,7 @@ import { type CallOptions, ChanceryError } from './connection.ts';
 
 export interface WaitOptions extends CallOptions {
   /** The longest pause between two looks, in milliseconds. Default: 1000. */
-  interval?: number;
+  interval?: number | undefined;
 }
 
 const FIRST_PAUSE = 25;

@@ -31,6 +31,7 @@ const KINDS = {
 } as const satisfies Record<string, FailureKind>;
 
 export type ErrorClass = keyof typeof KINDS;
+export const ERROR_CLASSES = Object.keys(KINDS) as ErrorClass[];
 
 /** What went wrong with one job, as plain data. */
 export interface Failure {
@@ -112,3 +113,12 @@ export function messageOf(error: unknown): string {
 }
 
 export const invalid = (reason: string, options?: ErrorOptions) => new JobError('validation_failed', reason, options);
+
+/** For a call whose failure says only that the thing is not there, or not of that kind. */
+export function orUndefined<T>(call: () => T): T | undefined {
+  try {
+    return call();
+  } catch {
+    return undefined;
+  }
+}

@@ -1,17 +1,41 @@
 import type { z } from 'zod';
-import { messageOf, UsageError } from './errors.ts';
+import { orUndefined, UsageError } from './errors.ts';
 
 const MISTAKES_SHOWN = 5;
 
 export function parseJson(text: string, what: string): unknown {
   try {
     return JSON.parse(text);
-  } catch (error) {
-    // The parser quotes the text around a fault, which may be a password.
-    const why = messageOf(error).replace(/, (\.\.\.)?".*is not valid JSON$/s, '');
-    const position = /at position (\d+)/.exec(why)?.[1];
-    const line = position ? ` (line ${text.slice(0, Number(position)).split('\n').length})` : '';
-    throw new UsageError(`${what.replace(/^the /, 'The ')} is not JSON: ${why}${line}.`);
+  } catch {
+    // The parser's error quotes the text around a fault, which may be a password. So it is not even the cause.
+    const lines = text.slice(0, findFault(text)).split('\n');
+    const where = `character ${(lines.at(-1)?.length ?? 0) + 1} (line ${lines.length})`;
+    throw new UsageError(
+      `${what.replace(/^the /, 'The ')} is not JSON: check the quotes, commas and brackets at ${where}.`,
+    );
+  }
+}
+
+/** RFC 8259. The groups catch a mark, and the start of a string. Any other value counts as `0`. */
+const TOKEN =
+  /(?:([[\]{},:])|(")(?:[ !#-[\]-\uffff]|\\["\\/bfnrt]|\\u[\da-fA-F]{4})*"|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?|true|false|null)[ \t\r\n]*/y;
+
+/** Where `text` stops being JSON. The parser says so only in words, and not always. */
+function findFault(text: string): number {
+  const VALUE = '{["0';
+  const closers: string[] = [];
+  let [allowed, at] = [VALUE, text.search(/[^ \t\r\n]|$/)];
+  for (; ; at = TOKEN.lastIndex) {
+    TOKEN.lastIndex = at;
+    const match = orUndefined(() => TOKEN.exec(text));
+    const token = match?.[1] ?? match?.[2] ?? '0';
+    if (!match || !allowed.includes(token)) return at;
+    if (token === '{' || token === '[') closers.push(token === '{' ? '}' : ']');
+    if (token === '}' || token === ']') closers.pop();
+    const closer = closers.at(-1);
+    const next = { '{': '"}', '[': `${VALUE}]`, ':': VALUE, ',': closer === '}' ? '"' : VALUE }[token];
+    const isName = token === '"' && !allowed.includes('0');
+    allowed = next ?? (isName ? ':' : closer ? `,${closer}` : '');
   }
 }
 

@@ -7,3 +7,51 @@ export const DELIVERY_STATES = ['pending', 'sending', 'accepted', 'failed'] as c
 export const CLASSES = ['inputs', 'artifacts', 'events'] as const;
 
 export type RetentionClass = (typeof CLASSES)[number];
+
+/** What can be done with a job, besides changing its state. */
+export const ACTIONS = [
+  'downloaded',
+  'granted',
+  'storage_attested_gone',
+  'link_made',
+  'link_revoked',
+  'delivery_requested',
+  'sent',
+  'send_unknown',
+  'send_failed',
+  'reported_delivered',
+  'reported_bounced',
+  'hold_placed',
+  'hold_released',
+  'erasure_requested',
+  'deleted',
+  'deletion_completed',
+] as const;
+export type Action = (typeof ACTIONS)[number];
+
+/** What can be done with an installation, or with all of a tenant's jobs. */
+export const OPERATIONS = [
+  'hold_placed',
+  'hold_released',
+  'policy_added',
+  'layer_added',
+  'layer_removed',
+  'retention_reported',
+  'backed_up',
+  'backup_removed',
+  'restored',
+  'overridden',
+  'quarantine_released',
+  'keys_rotated',
+  'token_created',
+  'token_revoked',
+  'endpoint_added',
+  'endpoint_removed',
+  'template_added',
+  'reconciled',
+  'capacity_measured',
+  'commit_timed',
+  'canary_run',
+  'drill_run',
+] as const;
+export type Operation = (typeof OPERATIONS)[number];

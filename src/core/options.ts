@@ -4,6 +4,10 @@ import { settingsSchema } from './settings/settings.ts';
 /** `Given`, unless it has an option that `Known` lacks. TypeScript itself checks that only in a literal. */
 export type Only<Given, Known> = Given & Record<Exclude<keyof Given, keyof Known>, never>;
 
+/** An option that is a function. It is compared as a method is, so its parameters may be declared more narrowly. */
+export type Callback<Given extends unknown[], Result = void> =
+  { method(...given: Given): Result }['method'] | undefined;
+
 /** The compiler refuses a list that has a name too many, or one too few. */
 export const namesOf =
   <Options>() =>
@@ -27,3 +31,9 @@ function adviceOn(name: string, known: string[]): string {
   const meant = known.find((option) => leven(option.toLowerCase(), name.toLowerCase()) <= 2);
   return meant ? ` Did you mean ${meant}?` : '';
 }
+
+/** Lets `await using` close what `open` or `serve` gives. */
+export type Disposing<Instance> = Instance & { [Symbol.asyncDispose](): Promise<void> };
+
+export const disposing = <Instance extends { close(): Promise<void> }>(instance: Instance): Disposing<Instance> =>
+  Object.assign(instance, { [Symbol.asyncDispose]: () => instance.close() });

@@ -54,3 +54,9 @@ export function isInAttempt(state: State): boolean {
 export function assertTransition(from: State, to: State): void {
   if (!TRANSITIONS[from].includes(to)) throw new Error(`A job cannot go from ${from} to ${to}.`);
 }
+
+/** What a job's state promises of its other fields. */
+export type ByState<Signed = unknown> =
+  | ({ state: 'committed' | 'purged' | 'delivered'; resultSha256: string } & Signed)
+  | { state: 'parked' | 'rejected'; errorClass: ErrorClass }
+  | { state: Exclude<State, 'committed' | 'purged' | 'delivered' | 'parked' | 'rejected'> };

@@ -1,5 +1,6 @@
-import { type AuditAction, type Author, type Operation, recordOperation } from '../adapters/database/events.ts';
+import { type AuditAction, type Author, recordOperation } from '../adapters/database/events.ts';
 import type { Transaction } from '../adapters/database/store.ts';
+import type { Operation } from '../core/model.ts';
 import type { Context } from './context.ts';
 
 /** Who asks for something. Events hold no names, so the actor is a token's id or a user's number. */

@@ -23,8 +23,8 @@ export async function lastCheckpoint(context: Context, db: Db, tenant: string): 
   try {
     const note = newCipher(context, tenant).decrypt(log.checkpoint);
     return { ...parseCheckpoint(note), note };
-  } catch {
-    throw new NotVerified('The stored checkpoint was changed.');
+  } catch (error) {
+    throw new NotVerified('The stored checkpoint was changed.', { cause: error });
   }
 }
 

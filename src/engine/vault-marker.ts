@@ -46,6 +46,6 @@ async function oldestStored(db: Db): Promise<string[]> {
 /** Refuses to begin work on a vault that is not this installation's, where waiting would not help. */
 export async function checkVault({ vault }: Context): Promise<void> {
   await vault.blobs.verify?.().catch((error) => {
-    throw error instanceof ForeignVault ? new UsageError(error.message) : error;
+    throw error instanceof ForeignVault ? new UsageError(error.message, { cause: error }) : error;
   });
 }

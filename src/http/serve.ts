@@ -16,11 +16,11 @@ import { failureLog, openLog } from './log.ts';
 
 export interface ServeOptions extends OpenOptions {
   /** Whether to answer HTTP. Default: true. */
-  api?: boolean;
+  api?: boolean | undefined;
   /** Whether to work on jobs and send their messages. Default: true. */
-  worker?: boolean;
+  worker?: boolean | undefined;
   /** Takes the log's lines. Default: standard error. */
-  log?: DestinationStream;
+  log?: DestinationStream | undefined;
 }
 
 export interface Service {

@@ -58,7 +58,9 @@ async function callBack(callback: () => void | Promise<void>, signal: AbortSigna
   try {
     await unlessAborted(signal, callback);
   } catch (error) {
-    throw error instanceof JobError ? error : new JobError('exec_failed', `Your callback failed: ${messageOf(error)}`);
+    throw error instanceof JobError
+      ? error
+      : new JobError('exec_failed', `Your callback failed: ${messageOf(error)}`, { cause: error });
   }
 }
 

@@ -1,5 +1,6 @@
 import type { DecryptorChoice } from '../adapters/decryptors/choose.ts';
 import type { SignatureInput } from '../core/api/submission.ts';
+import type { Callback } from '../core/options.ts';
 import type { RunOptions } from './run/options.ts';
 
 /** A decrypted document, on loan until the callback settles. */
@@ -18,17 +19,17 @@ export interface Plaintext {
 
 export interface SealOptions extends RunOptions {
   /** A shell command, run for each document before it is signed. */
-  exec?: string;
+  exec?: string | undefined;
   /** Called like `exec`, and perhaps more than once. If it throws, the job is rejected, or retried as a `JobError` says. */
-  onPlaintext?(plaintext: Plaintext): void | Promise<void>;
+  onPlaintext?: Callback<[plaintext: Plaintext], void | Promise<void>>;
   /** Runs `exec` and `onPlaintext` for documents that are sealed already, too. */
-  rerunExec?: boolean;
+  rerunExec?: boolean | undefined;
   /** Default: `disk` with `exec`, otherwise `memory`. */
-  workspace?: 'memory' | 'disk';
+  workspace?: 'memory' | 'disk' | undefined;
   /** Default: `builtin`. */
-  decryptor?: DecryptorChoice;
+  decryptor?: DecryptorChoice | undefined;
   /** Also puts a PAdES signature in the result, which is then kept in the vault. */
-  embed?: boolean | SignatureInput;
+  embed?: boolean | SignatureInput | undefined;
   /** The name of a retention policy, for new jobs. Default: `default`. */
-  retention?: string;
+  retention?: string | undefined;
 }

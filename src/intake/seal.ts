@@ -83,7 +83,9 @@ async function checkRequest(run: Run, { embed, retention }: SealOptions): Promis
 const asMistake =
   (option: string) =>
   (error: unknown): never => {
-    throw error instanceof JobError && !isOutage(error) ? new UsageError(`${option}: ${error.message}`) : error;
+    throw error instanceof JobError && !isOutage(error)
+      ? new UsageError(`${option}: ${error.message}`, { cause: error })
+      : error;
   };
 
 interface Shared {

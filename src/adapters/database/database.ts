@@ -10,6 +10,7 @@ export interface Database {
   readonly kind: 'sqlite' | 'postgres';
   readonly clock: Clock;
   readonly queue: Queue;
+  /** Sees only what is committed, even when a transaction calls it. That reads its own changes through its `db`. */
   read<T>(query: (db: Db) => Promise<T>): Promise<T>;
   /** Runs `work` under the one write lock that all processes share, so that what it reads stays true until it commits. */
   transact<T>(work: (db: Db) => Promise<T>): Promise<T>;

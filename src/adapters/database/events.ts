@@ -1,53 +1,9 @@
 import type { ErrorClass } from '../../core/errors.ts';
-import type { RetentionClass } from '../../core/model.ts';
+import type { Action, Operation, RetentionClass } from '../../core/model.ts';
 import type { State, Step } from '../../core/states.ts';
 import type { EventRow, Job } from './schema.ts';
 import { scopeOf } from './scope.ts';
 import type { Db, Transaction } from './store.ts';
-
-/** What can be done with a job, besides changing its state. */
-export type Action =
-  | 'downloaded'
-  | 'granted'
-  | 'storage_attested_gone'
-  | 'link_made'
-  | 'link_revoked'
-  | 'delivery_requested'
-  | 'sent'
-  | 'send_unknown'
-  | 'send_failed'
-  | 'reported_delivered'
-  | 'reported_bounced'
-  | 'hold_placed'
-  | 'hold_released'
-  | 'erasure_requested'
-  | 'deleted'
-  | 'deletion_completed';
-
-/** What can be done with an installation, or with all of a tenant's jobs. */
-export type Operation =
-  | 'hold_placed'
-  | 'hold_released'
-  | 'policy_added'
-  | 'layer_added'
-  | 'layer_removed'
-  | 'retention_reported'
-  | 'backed_up'
-  | 'backup_removed'
-  | 'restored'
-  | 'overridden'
-  | 'quarantine_released'
-  | 'keys_rotated'
-  | 'token_created'
-  | 'token_revoked'
-  | 'endpoint_added'
-  | 'endpoint_removed'
-  | 'template_added'
-  | 'reconciled'
-  | 'capacity_measured'
-  | 'commit_timed'
-  | 'canary_run'
-  | 'drill_run';
 
 /** One transition, or one action. It holds no name, path, password or text of a document. */
 export interface AuditEvent extends Partial<Deletion> {
@@ -90,7 +46,7 @@ interface Deletion {
 
 export interface AuditAction<Name = Action> extends Partial<Deletion> {
   action: Name;
-  subject: string | undefined;
+  subject?: string | undefined;
   reasonCode?: string | undefined;
 }
 

@@ -46,12 +46,23 @@ const VOLUME_FAULTS: Record<number, string> = {
 export function sqliteDatabase(path: string): Database {
   const driver = new SqliteDriver(path, 'begin immediate');
   const db = queriesOver(driver);
+  let isWriting = false;
+  let reader: Kysely<Tables> | undefined;
   return {
     kind: 'sqlite',
     clock: systemClock,
     queue: tableQueue(db),
-    read: (query) => query(db),
-    transact: (work) => db.transaction().execute(work),
+    read(query) {
+      // A transaction holds the first connection, and may be what waits for this read.
+      if (!isWriting || driver.isExclusive) return query(db);
+      reader ??= queriesOver(new SqliteDriver(path, 'begin deferred'));
+      return query(reader);
+    },
+    transact: (work) =>
+      db.transaction().execute((tx) => {
+        isWriting = true;
+        return work(tx).finally(() => (isWriting = false));
+      }),
     async snapshot(use) {
       if (driver.isExclusive) return use(db);
       const view = queriesOver(new SqliteDriver(path, 'begin deferred'));
@@ -65,7 +76,7 @@ export function sqliteDatabase(path: string): Database {
       for (const until = performance.now() + SCRUB_WAIT; performance.now() < until; await delay(20))
         if (!(await sql<{ busy: number }>`pragma wal_checkpoint(truncate)`.execute(db)).rows[0]?.busy) return;
     },
-    close: () => db.destroy(),
+    close: async () => void (await Promise.all([reader?.destroy(), db.destroy()])),
   };
 }
 
@@ -81,8 +92,8 @@ function queriesOver(driver: Driver): Kysely<Tables> {
 
 /** One connection; Kysely lends it to one caller at a time. */
 class SqliteDriver implements Driver, DatabaseConnection {
-  /** Whether it keeps every other connection out until it is closed. */
-  isExclusive = false;
+  /** Whether no other connection can reach its database until it is closed. */
+  isExclusive: boolean;
   readonly #database: Handle;
   readonly #begin: string;
   readonly #statements = new Map<string, Statement>();
@@ -91,6 +102,7 @@ class SqliteDriver implements Driver, DatabaseConnection {
 
   constructor(path: string, begin: string) {
     this.#begin = begin;
+    this.isExclusive = path === '';
     createPrivately(path);
     this.#database = new DatabaseSync(path, { timeout: 2 });
   }
@@ -188,9 +200,12 @@ async function whenUnlocked<T>(run: () => T): Promise<T> {
     } catch (error) {
       // An extended result code keeps the primary one in its low byte.
       const code = resultCodeOf(error) & 0xff;
-      if (code !== SQLITE_BUSY) throw VOLUME_FAULTS[code] ? new JobError('unavailable', VOLUME_FAULTS[code]) : error;
+      if (code !== SQLITE_BUSY)
+        throw VOLUME_FAULTS[code] ? new JobError('unavailable', VOLUME_FAULTS[code], { cause: error }) : error;
       if (waited > LOCK_WAIT)
-        throw new JobError('unavailable', 'Another process holds the database locked. Resume or end it.');
+        throw new JobError('unavailable', 'Another process holds the database locked. Resume or end it.', {
+          cause: error,
+        });
       await delay(2);
     }
   }

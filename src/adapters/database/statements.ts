@@ -1,30 +1,46 @@
-import type { Compilable, CompiledQuery, Insertable } from 'kysely';
+import { type Compilable, type CompiledQuery, expressionBuilder, type Insertable } from 'kysely';
 import type { Job, Tables } from './schema.ts';
 import type { Db } from './store.ts';
 
+type Values = Record<string, unknown>;
+/** Stands for a value while a statement is compiled: that of `column`, in the object at `source`. */
+type Slot = { source: number; column: string };
+
 // Building a query costs more than SQLite takes to run it, so the three kinds that every job repeats are
-// built once a shape. Kysely binds values in the order of their keys.
+// built once a shape.
 const compiled = new WeakMap<object, Map<string, CompiledQuery>>();
 const ROWS_A_STATEMENT = 32;
 
-function run<Row>(db: Db, shape: string, parameters: unknown[], build: () => Compilable) {
+/** `build` puts slots in place of the values of `sources`, so the compiled statement itself says which value goes where. */
+function run<Row>(db: Db, shape: string, sources: Values[], build: () => Compilable) {
   const { adapter } = db.getExecutor();
   const shapes = compiled.get(adapter) ?? new Map<string, CompiledQuery>();
-  const query = shapes.get(shape) ?? { ...build().compile(), parameters: [] };
+  const query = shapes.get(shape) ?? build().compile();
   compiled.set(adapter, shapes.set(shape, query));
+  const parameters = (query.parameters as Slot[]).map(({ source, column }) => {
+    const value = sources[source]?.[column];
+    if (value === undefined) throw new Error(`A statement has no value for "${column}".`);
+    return value;
+  });
   return db.executeQuery<Row>({ ...query, parameters });
 }
 
-/** All `rows` must have the same keys in the same order, and no undefined value. */
+const slotsFor = (values: Values, source: number): Partial<Job> =>
+  Object.fromEntries(Object.keys(values).map((column) => [column, { source, column }]));
+
+const equal = (where: Values, source: number) => expressionBuilder<Tables, 'jobs'>().and(slotsFor(where, source));
+
+/** All `rows` must have the same columns. */
 export async function insert<Table extends keyof Tables>(db: Db, table: Table, rows: Insertable<Tables[Table]>[]) {
   for (let start = 0; start < rows.length; start += ROWS_A_STATEMENT) {
-    const some = rows.slice(start, start + ROWS_A_STATEMENT);
+    const some = rows.slice(start, start + ROWS_A_STATEMENT) as Values[];
     const shape = `${some.length} ${table} ${Object.keys(some[0] ?? {})}`;
-    await run(db, shape, some.flatMap(Object.values), () => db.insertInto(table).values(some as never));
+    const slots = () => some.map((_, source) => slotsFor(some[0] ?? {}, source));
+    await run(db, shape, some, () => db.insertInto(table).values(slots() as never));
   }
 }
 
-/** Changes the rows that equal `where`, and gives their number. No value may be undefined, nor null in `where`. */
+/** Changes the rows that equal `where`, and gives their number. No value in `where` may be null. */
 export async function update<Table extends Exclude<keyof Tables, 'events'>>(
   db: Db,
   table: Table,
@@ -32,25 +48,20 @@ export async function update<Table extends Exclude<keyof Tables, 'events'>>(
   where: Partial<Tables[Table]>,
 ): Promise<number> {
   const shape = `${table} ${Object.keys(changes)} where ${Object.keys(where)}`;
-  const result = await run(db, shape, [...Object.values(changes), ...Object.values(where)], () =>
+  const build = () =>
     db
       .updateTable(table as 'jobs')
-      .set(changes as Partial<Job>)
-      .where((match) => match.and(where as Partial<Job>)),
-  );
-  return Number(result.numAffectedRows);
+      .set(slotsFor(changes, 0))
+      .where(equal(where, 1));
+  return Number((await run(db, shape, [changes, where], build)).numAffectedRows);
 }
 
 /** The rows that equal `where`, in no order. */
-export async function select<Table extends keyof Tables>(
-  db: Db,
-  table: Table,
-  where: Partial<Tables[Table]>,
-): Promise<Tables[Table][]> {
+export async function select<Table extends keyof Tables>(db: Db, table: Table, where: Partial<Tables[Table]>) {
   const build = () =>
     db
       .selectFrom(table as 'jobs')
       .selectAll()
-      .where((match) => match.and(where as Partial<Job>));
-  return (await run<Tables[Table]>(db, `select ${table} ${Object.keys(where)}`, Object.values(where), build)).rows;
+      .where(equal(where, 0));
+  return (await run<Tables[Table]>(db, `select ${table} ${Object.keys(where)}`, [where], build)).rows;
 }

@@ -28,10 +28,11 @@ export async function chooseDecryptors(pool: Pool, choice: DecryptorChoice, outp
   const chosen = typeof choice === 'object' ? customDriver(pool, choice) : choice === 'qpdf' ? await qpdf() : builtin;
 
   async function reproducing(recipe: DecryptorVersion): Promise<DecryptorDriver> {
-    const missing = () => {
+    const missing = (error?: unknown) => {
       throw new JobError(
         'validation_failed',
         `The result was made by the decryptor "${recipe.name}" (${recipe.outputFormat}), which is not here. Supply it.`,
+        { cause: error },
       );
     };
     if (recipe.name === 'qpdf') return qpdf().catch(missing);

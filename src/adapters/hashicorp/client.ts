@@ -1,7 +1,8 @@
 import * as z from 'zod';
-import { codeOf, type ErrorClass, JobError, messageOf, UsageError } from '../../core/errors.ts';
+import { codeOf, type ErrorClass, JobError, UsageError } from '../../core/errors.ts';
 import type { HashicorpConfig } from '../../core/settings/signers.ts';
 import { readCredential } from '../system/credential.ts';
+import { asOutage } from '../system/outage.ts';
 
 const TIME_LIMIT_MS = 30_000;
 /** For a request whose only use is to tell whether Vault serves. */
@@ -81,7 +82,7 @@ export function currentToken(server: HashicorpConfig): string {
   try {
     return readToken(server);
   } catch (error) {
-    throw new JobError('unavailable', messageOf(error));
+    return asOutage(error);
   }
 }
 
@@ -117,6 +118,7 @@ function unreachable(setting: string, { url }: HashicorpConfig, error: unknown):
   return new JobError(
     'unavailable',
     `${setting}: cannot reach Vault at ${url} (${why}). Check it, and vaultServer.url.`,
+    { cause: error },
   );
 }
 

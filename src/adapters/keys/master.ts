@@ -122,7 +122,8 @@ function write(path: string, keys: Buffer[], place: (tempFile: string, path: str
     });
     place(tempFile, path);
   } catch (error) {
-    if (codeOf(error) !== 'EEXIST') throw new UsageError(`masterKeyFile: cannot write ${path} (${codeOf(error)}).`);
+    if (codeOf(error) !== 'EEXIST')
+      throw new UsageError(`masterKeyFile: cannot write ${path} (${codeOf(error)}).`, { cause: error });
   } finally {
     rmSync(tempFile, { force: true });
   }

@@ -23,6 +23,7 @@ export function transitMaster(vault: HashicorpClient, name: string, file: Master
           if (isOutage(error)) throw error;
           throw new UsageError(
             `${messageOf(error)} Every process needs the master key that the installation was made with.`,
+            { cause: error },
           );
         });
       return Buffer.from(plaintext, 'base64');

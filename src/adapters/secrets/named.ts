@@ -1,4 +1,4 @@
-import { JobError, messageOf, UsageError } from '../../core/errors.ts';
+import { UsageError } from '../../core/errors.ts';
 import { entryOf, type Settings } from '../../core/settings/settings.ts';
 import type { HashicorpConfig, SecretConfig } from '../../core/settings/signers.ts';
 import { hashicorpClient, PROBE_LIMIT_MS } from '../hashicorp/client.ts';
@@ -7,7 +7,7 @@ import { readLines, readVariable } from '../system/credential.ts';
 import { statIfThere } from '../system/files.ts';
 import { asOutage } from '../system/outage.ts';
 import { sharedProbe } from '../system/probe.ts';
-import { candidatesIn, heldSecrets, type SecretSource } from './sources.ts';
+import { candidatesIn, heldSecrets, rereadSecrets, type SecretSource } from './sources.ts';
 
 export interface NamedSecrets {
   /** Gives the source of a secret in the `secrets` setting, if there is one of that name. */
@@ -41,17 +41,8 @@ export function namedSecret(setting: string, config: SecretConfig, vaultServer?:
     return { fetch: async ({ signal }) => ({ passwords: [await read(signal)] }) };
   }
   const passwords = localPasswords(setting, config);
-  // A pipe can be read only once.
-  if ('file' in config && !statIfThere(config.file)?.isFile()) return heldSecrets(passwords);
-  return {
-    fetch() {
-      try {
-        return { passwords: localPasswords(setting, config) };
-      } catch (error) {
-        throw new JobError('internal', messageOf(error));
-      }
-    },
-  };
+  const isPipe = 'file' in config && !statIfThere(config.file)?.isFile();
+  return isPipe ? heldSecrets(passwords) : rereadSecrets(() => localPasswords(setting, config));
 }
 
 function localPasswords(setting: string, config: { file: string } | { env: string }): string[] {

@@ -24,13 +24,13 @@ export interface SecretSource {
 
 export interface PasswordOptions {
   /** Candidates for every document. */
-  passwords?: readonly string[];
+  passwords?: readonly string[] | undefined;
   /** A file of candidates, one a line. Each is tried as it stands, and without the space around it. */
-  passwordFile?: string;
+  passwordFile?: string | undefined;
   /** The name of an environment variable that holds a candidate. Child processes do not inherit it. */
-  passwordEnv?: string;
+  passwordEnv?: string | undefined;
   /** Your own source of passwords. */
-  secrets?: SecretSource;
+  secrets?: SecretSource | undefined;
 }
 
 /** The sources that the options name. A file or variable that is missing is refused at once. */
@@ -61,14 +61,17 @@ function fileSecrets(path: string): SecretSource {
   if (/^"?file"?[,;\t].*password/i.test(passwords[0] ?? '')) {
     throw new UsageError(`${path} is a list of files, not of passwords. Name it as the input, with .csv at its end.`);
   }
-  // A pipe can be read only once.
-  if (!statIfThere(path)?.isFile()) return heldSecrets(passwords);
+  return statIfThere(path)?.isFile() ? rereadSecrets(read) : heldSecrets(passwords);
+}
+
+/** For passwords that are read anew at each use. A pipe is not such a source, since it can be read only once. */
+export function rereadSecrets(read: () => string[]): SecretSource {
   return {
     fetch() {
       try {
         return { passwords: read() };
       } catch (error) {
-        throw new JobError('internal', messageOf(error));
+        throw new JobError('internal', messageOf(error), { cause: error });
       }
     },
   };

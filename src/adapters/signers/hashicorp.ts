@@ -18,7 +18,7 @@ export async function hashicorpSigner(
   const certificates = readCertificates(`${setting}.certificateFile`, config.certificateFile);
   const vault = hashicorpClient(setting, server);
   const refuse = (error: unknown): never => {
-    throw new (isOutage(error) ? SignerDown : UsageError)(messageOf(error));
+    throw new (isOutage(error) ? SignerDown : UsageError)(messageOf(error), { cause: error });
   };
   const versions = await fetchVersions(vault, config).catch(refuse);
   if (versions.length === 0) throw new UsageError(`${setting}.key: it is neither RSA nor ECDSA. Name a key that is.`);

@@ -13,7 +13,10 @@ export function heldKeySigner(setting: string, key: KeyObject, chain: Buffer[]):
   return checked;
 }
 
-export function wrongPassword({ setting, value }: Credential, path: string): UsageError {
-  if (value === undefined) return new UsageError(`${setting}: ${path} needs a password. Set this, or passwordEnv.`);
-  return new UsageError(`${setting}: the password does not open ${path}. Check the password.`);
+export function wrongPassword({ setting, value }: Credential, path: string, options?: ErrorOptions): UsageError {
+  const fault =
+    value === undefined
+      ? `${path} needs a password. Set this, or passwordEnv`
+      : `the password does not open ${path}. Check the password`;
+  return new UsageError(`${setting}: ${fault}.`, options);
 }

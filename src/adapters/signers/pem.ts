@@ -20,9 +20,9 @@ function readKey(setting: string, config: SignerConfigOf<'pem'>): KeyObject {
   const pem = readNamedFile(config.keyFile, `the key (${setting}.keyFile)`);
   try {
     return createPrivateKey({ key: pem, passphrase: password.value ?? '' });
-  } catch {
-    if (pem.includes('ENCRYPTED')) throw wrongPassword(password, config.keyFile);
-    throw new UsageError(`${setting}.keyFile: ${config.keyFile} must hold a private key as PEM.`);
+  } catch (error) {
+    if (pem.includes('ENCRYPTED')) throw wrongPassword(password, config.keyFile, { cause: error });
+    throw new UsageError(`${setting}.keyFile: ${config.keyFile} must hold a private key as PEM.`, { cause: error });
   } finally {
     pem.fill(0);
   }

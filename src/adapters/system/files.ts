@@ -9,7 +9,9 @@ export function readNamedFile(path: string, what: string): Buffer {
   try {
     return readFileSync(path);
   } catch (error) {
-    throw new UsageError(`Cannot read ${what} ${path} (${codeOf(error)}). Check its name and permissions.`);
+    throw new UsageError(`Cannot read ${what} ${path} (${codeOf(error)}). Check its name and permissions.`, {
+      cause: error,
+    });
   }
 }
 

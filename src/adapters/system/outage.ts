@@ -1,8 +1,8 @@
 import { JobError, messageOf, UsageError } from '../../core/errors.ts';
 
 /** A signer that was sound at the start and fails later can be mended, so its jobs wait for that. */
-export function asOutage(error: unknown): never {
-  throw new JobError('unavailable', messageOf(error));
+export function asOutage(error: unknown, reason = messageOf(error)): never {
+  throw new JobError('unavailable', reason, { cause: error });
 }
 
 /** Stops a start as any unfit signer does, but may pass with no change to the settings, so a service tries again. */

@@ -130,8 +130,8 @@ function open(path: string): number {
   } catch (error) {
     if (classify(error).errorClass === 'unavailable') throw error;
     const code = codeOf(error);
-    if (code === 'ENOENT') throw new JobError('unreadable', whyAbsent(path));
-    throw new JobError('unreadable', `The file cannot be read (${code}). Check its permissions.`);
+    if (code === 'ENOENT') throw new JobError('unreadable', whyAbsent(path), { cause: error });
+    throw new JobError('unreadable', `The file cannot be read (${code}). Check its permissions.`, { cause: error });
   }
 }
 

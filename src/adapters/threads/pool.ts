@@ -204,5 +204,6 @@ function explainCrash(error: Error): Error {
   return new JobError(
     'limit_exceeded',
     "The PDF's objects need more than 1 GiB of memory. Ask the sender to split it.",
+    { cause: error },
   );
 }

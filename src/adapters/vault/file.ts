@@ -60,6 +60,6 @@ function openObject(path: string): number {
   try {
     return openSync(path, 'r');
   } catch (error) {
-    throw codeOf(error) === 'ENOENT' ? damaged() : error;
+    throw codeOf(error) === 'ENOENT' ? damaged({ cause: error }) : error;
   }
 }

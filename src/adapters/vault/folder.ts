@@ -51,7 +51,9 @@ export function folderBlobs(folder: string, name = 'vault'): Blobs {
         return Boolean(await stat(join(folder, id)));
       } catch (error) {
         if (['ENOENT', 'ENOTDIR'].includes(codeOf(error))) return false;
-        throw new JobError('unavailable', `The ${name} cannot be read (${codeOf(error)}). Check its volume.`);
+        throw new JobError('unavailable', `The ${name} cannot be read (${codeOf(error)}). Check its volume.`, {
+          cause: error,
+        });
       }
     },
     async remove(id) {
@@ -64,7 +66,7 @@ export function folderBlobs(folder: string, name = 'vault'): Blobs {
         probe(pathOf(PROBE));
       } catch (error) {
         const cause = [CAUSES[codeOf(error)] ?? 'a write failed', `(${codeOf(error)})`].join(' ');
-        throw new JobError('unavailable', `The ${name} cannot be written: ${cause}.`);
+        throw new JobError('unavailable', `The ${name} cannot be written: ${cause}.`, { cause: error });
       }
     },
     async identify() {

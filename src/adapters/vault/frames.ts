@@ -36,8 +36,8 @@ export function openFrame(key: Uint8Array, index: number, frame: Buffer): Buffer
     const plain = decipher.update(frame.subarray(NONCE, -TAG));
     decipher.final();
     return plain;
-  } catch {
-    throw damaged();
+  } catch (error) {
+    throw damaged({ cause: error });
   }
 }
 
@@ -71,6 +71,10 @@ export class Cutter {
   }
 }
 
-export function damaged(): JobError {
-  return new JobError('internal', 'An object in the vault is missing or was changed. Restore it from a backup.');
+export function damaged(options?: ErrorOptions): JobError {
+  return new JobError(
+    'internal',
+    'An object in the vault is missing or was changed. Restore it from a backup.',
+    options,
+  );
 }

@@ -21,9 +21,11 @@ const statusOf = (error: unknown) => (error instanceof S3ServiceException ? erro
 function rethrow(error: unknown): never {
   if (error instanceof JobError) throw error;
   const { name } = error as Error;
-  if (name === 'NoSuchKey') throw damaged();
+  if (name === 'NoSuchKey') throw damaged({ cause: error });
   const why = name === 'Error' ? codeOf(error) : [statusOf(error) ?? [], name].flat().join(' ');
-  throw new JobError('unavailable', `The object store is unavailable (${why}). Check it, its credentials, and s3Url.`);
+  throw new JobError('unavailable', `The object store is unavailable (${why}). Check it, its credentials, and s3Url.`, {
+    cause: error,
+  });
 }
 
 /** Some stores have no versions, or cannot list unfinished uploads. */

@@ -58,7 +58,7 @@ export class Vault {
         if (isLast) return;
       }
     } catch (error) {
-      if (codeOf(error) !== 'ENOENT') throw error;
+      throw codeOf(error) === 'ENOENT' ? damaged({ cause: error }) : error;
     }
     throw damaged();
   }

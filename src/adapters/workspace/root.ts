@@ -37,7 +37,7 @@ export function openWorkRoot(given: string, mark: string): WorkRoot {
       try {
         mkdirSync(path, { recursive: true, mode: 0o700 });
       } catch (error) {
-        throw new UsageError(`workRoot: cannot make ${path} (${codeOf(error)}).`);
+        throw new UsageError(`workRoot: cannot make ${path} (${codeOf(error)}).`, { cause: error });
       }
       refuseShared(path);
     },

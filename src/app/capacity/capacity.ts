@@ -30,7 +30,7 @@ const givenSchema = z.object({
 
 /** A figure that is given, with a unit as in the settings, takes the place of the measured or configured one. */
 export interface CapacityOptions extends SampleOptions, z.input<typeof givenSchema> {
-  decryptor?: DecryptorChoice;
+  decryptor?: DecryptorChoice | undefined;
 }
 
 export interface Capacity extends Bounds {

@@ -21,12 +21,12 @@ export interface VerifyOptions extends PasswordOptions {
   /** One or more public keys as PEM, or the path of a file that holds them. */
   key: string;
   /** The result to check against the evidence, or a folder laid out as `--out` is. */
-  file?: string;
+  file?: string | undefined;
   /** The encrypted original to derive the result from again, or a folder or CSV list of them. */
-  input?: string;
+  input?: string | undefined;
   /** Needed with `input` if the evidence names your own decryptor. */
-  decryptor?: Decryptor;
-  signal?: AbortSignal;
+  decryptor?: Decryptor | undefined;
+  signal?: AbortSignal | undefined;
 }
 
 export interface Verification {
@@ -188,6 +188,6 @@ async function checkOriginal(
 function fingerprint({ pool, signal, compared }: Checker, path: string) {
   compared.add(resolve(path));
   return pool.run('fingerprint', { path, maxSize: Number.POSITIVE_INFINITY }, { signal }).catch((error) => {
-    throw new NotVerified(`${path}: ${messageOf(error)}`);
+    throw new NotVerified(`${path}: ${messageOf(error)}`, { cause: error });
   });
 }

@@ -10,8 +10,8 @@ import type { SignatureReport } from '../../core/pdf/signatures/report.ts';
 
 interface VerifyPdfOptions extends PasswordOptions {
   /** A file of the certificates to trust, as PEM or DER. Default: `CHANCERY_TRUST_FILE`. */
-  trust?: string;
-  signal?: AbortSignal;
+  trust?: string | undefined;
+  signal?: AbortSignal | undefined;
 }
 
 export interface PdfVerification {

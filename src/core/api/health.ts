@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { STATES } from '../states.ts';
+import { time } from './resources.ts';
 
 export const ALERTS = [
   'plaintext_overdue',
@@ -10,7 +11,6 @@ export const ALERTS = [
   'deletion_overdue',
 ] as const;
 
-const time = z.string().meta({ format: 'date-time' });
 const light = z.enum(['green', 'red']);
 
 export const alert = z.object({

@@ -1,10 +1,8 @@
 import * as z from 'zod';
 import { statementSchema } from '../evidence/statement.ts';
-import { event, job } from './resources.ts';
+import { errorClass, event, job, text, time } from './resources.ts';
 import { manifest } from './retention.ts';
 
-const time = z.string().meta({ format: 'date-time' });
-const text = z.string().nullable();
 const signerCall = z.object({ attempt: z.number(), keyId: z.string(), calledAt: time });
 
 const attempt = z.object({
@@ -13,7 +11,7 @@ const attempt = z.object({
   startedAt: time,
   memoryBytes: z.number().describe('What admission reserved'),
   endedAt: time.nullable(),
-  errorClass: text,
+  errorClass,
   reason: text,
   purgeError: text,
   purgedAt: time.nullable(),

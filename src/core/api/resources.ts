@@ -1,12 +1,17 @@
 import * as z from 'zod';
-import { DELIVERY_STATES, ROLES } from '../model.ts';
+import { ERROR_CLASSES } from '../errors.ts';
+import { ACTIONS, DELIVERY_STATES, OPERATIONS, ROLES } from '../model.ts';
 import { STATES } from '../states.ts';
 
 // What the HTTP API gives back. The OpenAPI description and the client's types both come from here.
 
-const time = z.string().meta({ format: 'date-time' });
-const text = z.string().nullable();
+export const time = z.string().meta({ format: 'date-time' });
+export const text = z.string().nullable();
 const state = z.enum(STATES);
+/** A union in the types and the description. A later release may have stored another name, and that must not fail an answer. */
+const oneOf = <Name extends string>(names: Name[]) =>
+  z.string().meta({ enum: names }) as z.ZodType as z.ZodType<Name, Name>;
+export const errorClass = oneOf(ERROR_CLASSES).nullable();
 
 const artifact = z.object({ name: z.string(), pages: z.number(), sha256: z.string(), size: z.number() });
 
@@ -31,7 +36,7 @@ export const job = z.object({
   id: z.string(),
   kind: z.enum(['seal', 'packet']),
   state,
-  errorClass: text,
+  errorClass,
   reason: text,
   key: z.union([z.string(), z.array(z.string())]).nullable(),
   reference: text,
@@ -73,7 +78,7 @@ export const batchDocument = z.object({
   name: z.string(),
   jobId: z.string().describe('For a key_conflict, the job that holds the key'),
   state,
-  errorClass: text,
+  errorClass,
   reason: text,
   resultSha256: text,
   replayed: z.boolean(),
@@ -86,6 +91,10 @@ export const event = z.looseObject({
   jobId: text.describe('Null for what concerns no one job'),
   from: state.nullable(),
   to: state.nullable(),
+  action: oneOf([...new Set([...ACTIONS, ...OPERATIONS])])
+    .optional()
+    .describe('Of an event that is no transition'),
+  errorClass,
   time,
   actor: z.string(),
 });

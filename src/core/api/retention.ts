@@ -3,13 +3,12 @@ import { CLASSES } from '../model.ts';
 import { policyPeriod } from '../settings/amounts.ts';
 import { httpUrl } from '../settings/service.ts';
 import { name } from '../settings/settings.ts';
+import { text, time } from './resources.ts';
 
 // What retention takes and gives, by command, library and HTTP alike.
 
 export const OWN_LAYERS = ['database', 'workspace', 'vault', 'export', 'backup'];
 
-const time = z.string().meta({ format: 'date-time' });
-const text = z.string().nullable();
 const retentionClass = z.enum(CLASSES);
 const lowerName = z.string().trim().toLowerCase().pipe(name);
 
@@ -21,7 +20,7 @@ const period = z
     if (/^\s*for ?ever\s*$/i.test(given)) return null;
     if (/^\s*0 ?[a-z]*\s*$/i.test(given)) return 0;
     const { data = -1, error } = policyPeriod.safeParse(given);
-    const ambiguity = error?.issues.find(({ message }) => message.includes('ambiguous'))?.message;
+    const ambiguity = error?.issues.find((issue) => issue.code === 'custom' && issue.params?.isAmbiguous)?.message;
     if (error) context.addIssue(ambiguity ?? `expected a period such as ${EXAMPLES}`);
     return data;
   })

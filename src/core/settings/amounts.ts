@@ -42,8 +42,9 @@ function amount(
     const name = written.toLowerCase();
     const unit = Object.hasOwn(units, name || bare) ? units[name || bare] : undefined;
     const value = typeof unit === 'function' ? unit(Number(number)) : Math.round(Number(number) * (unit ?? Number.NaN));
+    const ambiguity = `"${given}" is ambiguous: write "${number}mo" for months, or "${number}min" for minutes`;
     if (ambiguous.includes(written))
-      context.addIssue(`"${given}" is ambiguous: write "${number}mo" for months, or "${number}min" for minutes`);
+      context.addIssue({ code: 'custom', message: ambiguity, params: { isAmbiguous: true } });
     else if (!(value > 0)) context.addIssue(error);
     else if (value > most) context.addIssue('the amount is too large');
     return value;

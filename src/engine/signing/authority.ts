@@ -32,6 +32,6 @@ export async function checkTimestampAuthority(context: Context): Promise<void> {
   try {
     await authorityFor(context, new AbortController().signal, PROBE_LIMIT_MS).timestamp(randomBytes(32));
   } catch (error) {
-    if (!isOutage(error)) throw new UsageError(messageOf(error));
+    if (!isOutage(error)) throw new UsageError(messageOf(error), { cause: error });
   }
 }

@@ -6,7 +6,7 @@ import { UsageError } from '../../core/errors.ts';
 import { type ListRow, readList } from './list.ts';
 
 /** A PDF, a folder or a CSV list; or one PDF with its own id and password. */
-export type SealInput = string | { file: string; id?: string; password?: string };
+export type SealInput = string | { file: string; id?: string | undefined; password?: string | undefined };
 
 export interface Document {
   /** As the user would write it. */

@@ -49,5 +49,5 @@ function progressOf({ job: { inputSha256 }, failure }: Candidate, result: Submit
   const { job } = result;
   if (result.outcome !== 'conflict') return { job, tried: result.outcome === 'accepted' && job.state === 'rejected' };
   const conflict = { errorClass: 'key_conflict', reason: result.reason } as const;
-  return { job, conflict: { inputSha256 }, failure: inputSha256 === null ? failure : conflict };
+  return { job, conflict: { inputSha256 }, failure: (inputSha256 === null && failure) || conflict };
 }

@@ -101,7 +101,8 @@ export async function exportFile(
   { path, sha256 }: Export,
   publish: (path: string) => Promise<void>,
 ) {
-  const failed = (why: string) => new JobError('export_failed', `The result is signed, but ${why}.`);
+  const failed = (why: string, options?: ErrorOptions) =>
+    new JobError('export_failed', `The result is signed, but ${why}.`, options);
   const sealed = await jobsOfFile(context, path);
   if (sealed.some(({ resultSha256, inputSha256 }) => resultSha256 !== null && resultSha256 !== inputSha256)) {
     throw failed('a sealed original has its name in --out, and is never replaced. Name another folder');
@@ -115,6 +116,7 @@ export async function exportFile(
       error instanceof JobError
         ? `cannot be read: ${messageOf(error).replace(/\.$/, '')}`
         : `could not be written to --out (${codeOf(error)})`,
+      { cause: error },
     );
   });
 }

@@ -1,26 +1,29 @@
 import type { PasswordOptions } from '../../adapters/secrets/sources.ts';
 import type { ErrorClass } from '../../core/errors.ts';
-import type { State } from '../../core/states.ts';
+import type { Callback } from '../../core/options.ts';
+import type { ByState, State } from '../../core/states.ts';
 import type { Artifact, DocumentLoss } from '../../engine/signing/outputs.ts';
 
 export interface RunOptions extends PasswordOptions {
   /** Asked when no password opens `file`. The answer is tried on every document that is still locked; none skips it. */
-  askPassword?(file: string): Promise<string | undefined>;
+  askPassword?: Callback<[file: string], Promise<string | undefined>>;
   /** A folder for NAME.evidence.json. */
-  evidence?: string;
+  evidence?: string | undefined;
   /** A folder for the resulting PDFs. */
-  out?: string;
+  out?: string | undefined;
   /** Stops the run. Plaintext is purged first, and unfinished jobs wait for the next run. */
-  signal?: AbortSignal;
+  signal?: AbortSignal | undefined;
   /** The run becomes the batch of this id, once all its jobs are accepted. */
-  onStart?(jobs: number, batchId: string): void;
-  onResult?(result: JobResult): void;
+  onStart?: Callback<[jobs: number, batchId: string]>;
+  onResult?: Callback<[result: JobResult]>;
   /** A warning, or a sentence on why the run is waiting. */
-  onNotice?(notice: string): void;
+  onNotice?: Callback<[notice: string]>;
 }
 
 /** A document or packet succeeded if its `errorClass` is null. */
-export interface JobResult {
+export type JobResult = ResultFields & ByState<{ jobId: string }>;
+
+interface ResultFields {
   file: string;
   /** Null if its key belongs to a job with other content. */
   jobId: string | null;

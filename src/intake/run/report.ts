@@ -35,7 +35,7 @@ export async function report(run: Run, item: Item): Promise<JobResult> {
     ...(outputs && { outputs: artifactsIn(outputs.files) }),
     ...(losses.length > 0 && { losses }),
     ...(warnings.length > 0 && { warnings }),
-  };
+  } as JobResult;
 }
 
 async function exportEvidence({ evidence, context }: Run, { task, job, signed }: Item): Promise<Failure | undefined> {

@@ -99,7 +99,7 @@ function prepareFolder(path: string, option: string, mode: number): void {
     mkdirSync(path, { recursive: true, mode });
     accessSync(path, constants.W_OK);
   } catch (error) {
-    throw new UsageError(`${option}: cannot write to the folder ${path} (${codeOf(error)}).`);
+    throw new UsageError(`${option}: cannot write to the folder ${path} (${codeOf(error)}).`, { cause: error });
   }
 }
 

@@ -1,4 +1,6 @@
 import { expect, test } from 'vitest';
+import { getFact, setFact } from '../../../src/adapters/database/facts.ts';
+import * as statements from '../../../src/adapters/database/statements.ts';
 import { jobOperations } from '../../../src/app/jobs.ts';
 import { advance, getJob } from '../../../src/engine/queries/jobs.ts';
 import { auditOperations } from '../../../src/features/audit/operations.ts';
@@ -77,4 +79,26 @@ test('opens a database that a later release has added to', async () => {
   await insert('migrations', { version: 1000 });
   const { store: again } = await contextIn(at);
   expect(await again.read((db) => getJob(db, job.id))).toEqual(job);
+});
+
+test('a read inside a write answers, and sees only what is committed', async () => {
+  const { store } = await contextIn(scratch());
+  const seen = await store.write(async ({ db }) => {
+    await setFact(db, 'probedAt', 'now');
+    return [await getFact(db, 'probedAt'), await store.read((other) => getFact(other, 'probedAt'))];
+  });
+  expect(seen).toEqual(['now', undefined]);
+  expect(await store.read((db) => getFact(db, 'probedAt'))).toBe('now');
+});
+
+test('binds values by their columns, in whatever order a row has them', async () => {
+  const { store } = await contextIn(scratch());
+  const rows = [
+    { name: 'a', value: '1' },
+    { value: '2', name: 'b' },
+  ];
+  await store.write(({ db }) => statements.insert(db, 'facts', rows));
+  expect(await store.read((db) => statements.select(db, 'facts', { value: '2', name: 'b' }))).toEqual([rows[1]]);
+  const incomplete = store.write(({ db }) => statements.update(db, 'facts', { value: undefined }, { name: 'a' }));
+  await expect(incomplete).rejects.toThrow('no value for "value"');
 });

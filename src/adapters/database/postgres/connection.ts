@@ -62,12 +62,14 @@ export function placeOf(url: string): string {
 
 /** Whatever the server did not itself refuse is an outage. */
 export function rethrow(error: unknown): never {
-  if (codeOf(error) === '22003') throw new UsageError('A number is out of range.');
+  if (codeOf(error) === '22003') throw new UsageError('A number is out of range.', { cause: error });
   const code = codeOf(error);
   const isFinal = error instanceof pg.DatabaseError && !PASSING.test(code) && !REFUSED.test(code);
   if (error instanceof JobError || isFinal) throw error;
-  const why = CAUSES[code] ?? (code === 'unknown error' ? messageOf(error) : code);
-  throw new JobError('unavailable', `The database is unavailable (${why}). Check it, and databaseUrl.`);
+  const why = CAUSES[code] ?? codeOf(error, messageOf(error));
+  throw new JobError('unavailable', `The database is unavailable (${why}). Check it, and databaseUrl.`, {
+    cause: error,
+  });
 }
 
 /** For a process's first connection, where a refusal is a mistake in the settings. */

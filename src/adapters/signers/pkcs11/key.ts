@@ -124,15 +124,16 @@ export class TokenKey {
       if (messageOf(error) === 'CKR_USER_ALREADY_LOGGED_IN') return;
       if (!PIN_REFUSALS.includes(messageOf(error))) throw error;
       attempt(refusal.record);
-      throw wrongPin(setting, refusal.file);
+      throw wrongPin(setting, refusal.file, { cause: error });
     }
   }
 }
 
-function wrongPin(setting: string, record: string | undefined): UsageError {
+function wrongPin(setting: string, record: string | undefined, options?: ErrorOptions): UsageError {
   const undo = record ? ` If the token has since been given this PIN, delete ${record} and start again.` : '';
   return new UsageError(
     `${setting}: the token refused the PIN, which is not offered again lest it lock. Correct it.${undo}`,
+    options,
   );
 }
 

@@ -10,6 +10,7 @@ export async function loadModule(setting: string, path: string): Promise<Module>
     throw new UsageError(
       `${setting}: a PKCS#11 signer needs the package pkcs11js, which did not load (${codeOf(error)}). ` +
         'Run "npm install pkcs11js" beside chancery, with a C++ compiler and with install scripts allowed.',
+      { cause: error },
     );
   });
   if (!statIfThere(path)) throw new UsageError(`${setting}.module: cannot find ${path}. Check its name.`);
@@ -19,7 +20,9 @@ export async function loadModule(setting: string, path: string): Promise<Module>
     loaded.set(file, module);
     return module;
   } catch (error) {
-    throw new UsageError(`${setting}.module: ${path} is not a PKCS#11 module for this machine (${messageOf(error)}).`);
+    throw new UsageError(`${setting}.module: ${path} is not a PKCS#11 module for this machine (${messageOf(error)}).`, {
+      cause: error,
+    });
   }
 }
 

@@ -24,24 +24,21 @@ export async function pkcs11Signer(
   } catch (error) {
     key.disconnect();
     if (error instanceof UsageError) throw error;
-    throw new (OUTAGES.test(messageOf(error)) ? SignerDown : UsageError)(reasonFor(setting, error));
+    throw new (OUTAGES.test(messageOf(error)) ? SignerDown : UsageError)(reasonFor(setting, error), { cause: error });
   }
 }
 
 function signerOn(key: TokenKey, setting: string, chain: [Buffer, ...Buffer[]]): ReadyDocumentSigner {
   const inTurn = turns();
   let closed = false;
+  const fail = (error: unknown) => asOutage(error, reasonFor(setting, error));
   const sign: DocumentSigner['sign'] = (bytes, { signal }) =>
     inTurn(async () => {
       signal.throwIfAborted();
       if (closed) throw new JobError('interrupted', `${setting}: the signer has been closed.`);
-      return key.sign(bytes, algorithmOf(chain[0])).catch((error) => {
-        throw new JobError('unavailable', reasonFor(setting, error));
-      });
+      return key.sign(bytes, algorithmOf(chain[0])).catch(fail);
     });
-  const check = sharedProbe(() =>
-    inTurn(async () => closed || key.check()).catch((error) => asOutage(reasonFor(setting, error))),
-  );
+  const check = sharedProbe(() => inTurn(async () => closed || key.check()).catch(fail));
   const close = () => {
     closed = true;
     return inTurn(async () => key.disconnect());

@@ -34,6 +34,6 @@ function readArchive(setting: string, path: string, password: string): Item[] | 
       error instanceof UnsupportedAlgorithm
         ? `uses an unsupported algorithm (${error.message}). Export it again with AES`
         : 'is not a PKCS#12 file, or is damaged. Export it again';
-    throw new UsageError(`${setting}: ${path} ${fault}.`);
+    throw new UsageError(`${setting}: ${path} ${fault}.`, { cause: error });
   }
 }
