@@ -15,7 +15,8 @@ run('node_modules/.bin/tsc');
 
 // Node takes longer to load hundreds of small modules than a short command takes to run. So the command and the PDF
 // thread are bundled, with the libraries that every run loads. The library's own modules stay as tsc wrote them.
-const INLINED = '@exodus/bytes commander csv-parse kysely tinyglobby uuid zod'.split(' ');
+// Only the command uses commander, which is therefore a development dependency, and is inlined as any such is.
+const INLINED = '@exodus/bytes csv-parse kysely tinyglobby uuid zod'.split(' ');
 const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
 const external = Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => !INLINED.includes(name));
 

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import envPaths from 'env-paths';
 import leven from 'leven';
 import { UsageError } from '../core/errors.ts';
 import { mistakeOf, parseJson } from '../core/json.ts';
@@ -35,7 +35,7 @@ const variableOf = (setting: string) => `CHANCERY_${setting.replace(/[A-Z]/g, '_
 
 export function loadConfig(options: ConfigOptions, env = process.env): Config {
   if (options.data === '') throw new UsageError('The data directory (--data) has an empty name.');
-  const data = resolve(options.data ?? (env.CHANCERY_DATA || envPaths('chancery', { suffix: '' }).data));
+  const data = resolve(options.data ?? (env.CHANCERY_DATA || defaultDataDirectory()));
   const named = options.config ?? (env.CHANCERY_CONFIG || undefined);
   const file = named ?? join(data, 'config.json');
   const layers = [
@@ -89,4 +89,11 @@ function withAbsolutePaths(values: object, base: string): Record<string, unknown
     return [name, value?.constructor === Object ? withAbsolutePaths(value, base) : value];
   });
   return Object.fromEntries(entries);
+}
+
+function defaultDataDirectory(): string {
+  const { platform, env } = process;
+  if (platform === 'darwin') return join(homedir(), 'Library', 'Application Support', 'chancery');
+  if (platform === 'win32') return join(env.LOCALAPPDATA || join(homedir(), 'AppData', 'Local'), 'chancery', 'Data');
+  return join(env.XDG_DATA_HOME || join(homedir(), '.local', 'share'), 'chancery');
 }

@@ -17,10 +17,9 @@ export function auditCalls({ call, json }: Connection) {
   };
 }
 
-export function retentionCalls({ call, json, list }: Connection) {
+export function retentionCalls({ json, remove, list }: Connection) {
   const sweep = (route: string, { dryRun, signal }: DryRun = {}) =>
     json<api.Sweep>('POST', route, { signal, body: { dryRun } });
-  const remove = async (route: string, options?: CallOptions) => void (await call('DELETE', route, options));
   return {
     manifest: (id: string, options?: CallOptions) => json<api.Manifest>('GET', path`jobs/${id}/retention`, options),
     run: (options?: DryRun) => sweep('retention/run', options),

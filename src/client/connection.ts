@@ -79,6 +79,7 @@ export function connect({ url, token, fetch: send = (...given) => fetch(...given
   const json = async <Result>(method: Method, route: string, more?: Call) =>
     (await (await call(method, route, more)).json()) as Result;
   const blob = async (method: Method, route: string, more?: Call) => (await call(method, route, more)).blob();
+  const remove = async (route: string, options?: CallOptions) => void (await call('DELETE', route, options));
 
   /** The list that an answer holds in `field`. */
   const list = async <Item>(method: Method, route: string, field: string, more?: Call) =>
@@ -94,7 +95,7 @@ export function connect({ url, token, fetch: send = (...given) => fetch(...given
       after = page.next ?? undefined;
     } while (after !== undefined);
   }
-  return { call, json, blob, list, pages };
+  return { call, json, blob, remove, list, pages };
 }
 
 function searchOf(query: Query = {}): string {

@@ -131,7 +131,7 @@ function batchCalls({ json, pages }: Connection) {
   };
 }
 
-function administering({ call, json, blob, list }: Connection) {
+function administering({ json, blob, remove, list }: Connection) {
   return {
     templates: {
       add(
@@ -157,9 +157,7 @@ function administering({ call, json, blob, list }: Connection) {
       list: (options?: CallOptions) => list<api.Endpoint>('GET', 'webhooks', 'webhooks', options),
       /** What signs the messages to a recipient whose URL is no endpoint. */
       secret: async (options?: CallOptions) => (await json<{ secret: string }>('GET', 'webhooks', options)).secret,
-      async remove(id: string, options?: CallOptions): Promise<void> {
-        await call('DELETE', path`webhooks/${id}`, options);
-      },
+      remove: (id: string, options?: CallOptions) => remove(path`webhooks/${id}`, options),
     },
   };
 }

@@ -36,7 +36,10 @@ export const OVERSEERS = ['operator', 'auditor', 'admin'] as const;
 export const AUDITORS = ['auditor', 'admin'] as const;
 export const ADMINS = ['admin'] as const;
 
-/** A route's options: who may call it, and its schemas, from which its OpenAPI description is made. */
+/**
+ * A route's options: who may call it, and its schemas, from which its OpenAPI description is made.
+ * The lowest of its responses' statuses is the one that it answers with, unless it sets another.
+ */
 export function route<const Schema extends { response?: object }>(
   roles: readonly Role[] | 'anyone',
   tag: string,
@@ -50,7 +53,9 @@ export function route<const Schema extends { response?: object }>(
     content: { 'application/problem+json': { schema: problem } },
   };
   const described = { tags: [tag], summary, ...access, ...schema, response: { ...schema.response, '4xx': failure } };
-  return { config: { roles }, schema: described as Schema };
+  const [status = 200] = Object.keys(schema.response ?? {}).map(Number);
+  const preHandler = async (_: unknown, reply: { code(status: number): unknown }) => void reply.code(status);
+  return { config: { roles }, schema: described as Schema, ...(status !== 200 && { preHandler }) };
 }
 
 export const byId = z.object({ id: z.string().max(100) });

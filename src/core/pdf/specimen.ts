@@ -1,4 +1,5 @@
 import { Document, Stream } from './document/document.ts';
+import { setPages } from './document/pages.ts';
 import { save } from './document/save.ts';
 import { protect } from './encrypt/protect.ts';
 import { dict } from './syntax/objects.ts';
@@ -6,18 +7,12 @@ import { dict } from './syntax/objects.ts';
 /** An encrypted page that says what it is. `mark` is letters and digits, and can be searched for in the plaintext. */
 export function makeSpecimen({ mark, password }: { mark: string; password: string }): Uint8Array {
   const document = new Document();
-  const pages = document.catalog.get('Pages') ?? null;
   const font = dict({ Type: 'Font', Subtype: 'Type1', BaseFont: 'Helvetica' });
   const page = dict({
-    Type: 'Page',
-    Parent: pages,
     MediaBox: [0, 0, 595, 842],
     Resources: dict({ Font: dict({ F1: font }) }),
     Contents: document.add(Stream.of(`BT /F1 12 Tf 56 780 Td (A synthetic document for a drill: ${mark}) Tj ET`)),
   });
-  document
-    .dict(pages)
-    ?.set('Kids', [document.add(page)])
-    .set('Count', 1);
+  setPages(document, [{ ref: document.add(page), dict: page }]);
   return save(document, protect(document, password));
 }

@@ -1,5 +1,5 @@
 import { systemClock } from '../clock.ts';
-import { JobError } from '../errors.ts';
+import { invalid } from '../errors.ts';
 import { Servers } from './http.ts';
 import { checkToken, requestTimestamp } from './timestamp.ts';
 import { collectValidationData } from './validation-data.ts';
@@ -37,10 +37,7 @@ export function httpAuthority(options: AuthorityOptions): Authority {
   return {
     async timestamp(digest) {
       if (!timestampUrl) {
-        throw new JobError(
-          'validation_failed',
-          'Levels above B-B need a timestamp authority, and none is set. Set its URL, or sign at B-B.',
-        );
+        throw invalid('Levels above B-B need a timestamp authority, and none is set. Set its URL, or sign at B-B.');
       }
       const token = await requestTimestamp(client, timestampUrl, digest);
       checkToken(token, timestampUrl, trust);

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { JobError } from '../errors.ts';
+import { invalid } from '../errors.ts';
 import { Element, TAG } from './ber.ts';
 import { DIGESTS, integer, octets, sequence, TRUE, VERSION_1 } from './der.ts';
 import { type Client, nameOf } from './http.ts';
@@ -62,8 +62,7 @@ function refusal(status: Element, url: string): Error {
   const isSet = (bit: number) => (bits[bit >> 3] ?? 0) & (0x80 >> (bit & 7));
   const [, failure] = Object.entries(LASTING_FAILURES).find(([bit]) => isSet(Number(bit))) ?? [];
   if (!failure) return new BadReply(`granted no timestamp (status ${status.at(0).integer})`);
-  return new JobError(
-    'validation_failed',
+  return invalid(
     `${nameOf(authorityAt(url))} refused the request (${failure}). Use one that stamps SHA-256 under its default policy.`,
   );
 }
@@ -77,7 +76,7 @@ export function checkToken(token: Buffer, url: string, trust: Buffer[]): void {
   ];
   if (problems.length === 0) return;
   const reason = `${nameOf(authorityAt(url))} gives timestamps that do not verify. ${problems.join(' ')}`;
-  throw new JobError('validation_failed', `${reason} Name another in timestampUrl.`);
+  throw invalid(`${reason} Name another in timestampUrl.`);
 }
 
 /** The certificates in a token, the authority's own first. */

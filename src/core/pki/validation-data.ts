@@ -1,4 +1,4 @@
-import { JobError } from '../errors.ts';
+import { invalid, JobError } from '../errors.ts';
 import type { ValidationData } from './authority.ts';
 import { crlUrlsOf, labelOf, ocspUrlsOf } from './certificate.ts';
 import { askCrl } from './crl.ts';
@@ -39,8 +39,7 @@ function pathOf(given: Certificate[], trust: Certificate[]): Certificate[] {
     }
     const issuer = [...trust, ...given].find((other) => !isAmong(path, other) && last.isIssuedBy(other));
     if (!issuer) {
-      throw new JobError(
-        'validation_failed',
+      throw invalid(
         `The issuer of the ${labelOf(last)} is missing, and long-term signatures hold the whole chain. ` +
           "Add it to the signer's chain or to the trusted certificates.",
       );
@@ -55,8 +54,7 @@ const isAmong = (list: Certificate[], { sha256 }: Certificate) => list.some((oth
 async function goodStanding(client: Client, issued: Issued, ocspUrls: string[]): Promise<Status> {
   const status = await firstAnswer(client, issued, ocspUrls);
   if (status.isRevoked) {
-    throw new JobError(
-      'validation_failed',
+    throw invalid(
       `The ${labelOf(issued.certificate)} is revoked. Replace the signer or the timestamp authority that relies on it.`,
     );
   }
@@ -82,8 +80,7 @@ async function firstAnswer(client: Client, issued: Issued, ocspUrls: string[]): 
 }
 
 function noSource(certificate: Certificate): JobError {
-  return new JobError(
-    'validation_failed',
+  return invalid(
     `The ${labelOf(certificate)} names no revocation list or OCSP responder on HTTP, which B-LT and B-LTA need. ` +
       'Use a certificate that does, or sign at B-T.',
   );

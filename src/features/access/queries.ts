@@ -1,10 +1,5 @@
 import type { GrantRow, TokenRow } from '../../adapters/database/service-schema.ts';
-import { select } from '../../adapters/database/statements.ts';
 import type { Db, Transaction } from '../../adapters/database/store.ts';
-
-export async function findToken(db: Db, hash: string): Promise<TokenRow | undefined> {
-  return (await select(db, 'tokens', { hash }))[0];
-}
 
 export function listTokens(db: Db, tenant: string): Promise<TokenRow[]> {
   return db.selectFrom('tokens').selectAll().where('tenant', '=', tenant).orderBy('id').execute();

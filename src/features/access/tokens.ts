@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { v7 as uuid } from 'uuid';
 import { scopeOf } from '../../adapters/database/scope.ts';
 import type { TokenRow } from '../../adapters/database/service-schema.ts';
+import { select } from '../../adapters/database/statements.ts';
 import { putJournalled } from '../../adapters/database/tables.ts';
 import { newToken } from '../../core/api/requests.ts';
 import type { Token } from '../../core/api/resources.ts';
@@ -12,7 +13,7 @@ import type { Role } from '../../core/model.ts';
 import { Refusal } from '../../core/refusal.ts';
 import { type Caller, localCaller, recordAs } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
-import { findToken, listTokens, revokeToken } from './queries.ts';
+import { listTokens, revokeToken } from './queries.ts';
 
 export interface Tokens {
   /** `token` is shown only this once. `expiresIn` is in seconds. */
@@ -85,7 +86,7 @@ export const isLive = ({ revokedAt, expiresAt }: TokenRow, now: number): boolean
 
 /** Looks the token up each time, so that a revocation acts at once. */
 export async function authenticate({ store, clock }: Context, token: string): Promise<Bearer | undefined> {
-  const row = await store.read((db) => findToken(db, hash('sha256', token)));
+  const [row] = await store.read((db) => select(db, 'tokens', { hash: hash('sha256', token) }));
   if (!row || !isLive(row, clock.now())) return undefined;
   return { id: row.id, tenant: row.tenant, role: row.role, actor: `token:${row.id}` };
 }

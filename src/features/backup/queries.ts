@@ -1,10 +1,10 @@
 import type { BackupRow } from '../../adapters/database/audit-schema.ts';
 import type { AuditEvent } from '../../adapters/database/events.ts';
-import { select } from '../../adapters/database/statements.ts';
+import { insert, select } from '../../adapters/database/statements.ts';
 import type { Db } from '../../adapters/database/store.ts';
 
 /** What is known of a backup besides its row. It is kept among the facts, and is in neither backups nor the journal. */
-export interface BackupNote {
+interface BackupNote {
   /** The worker that writes the file. */
   maker?: string;
   /** Of the file's volume, when it was written. */
@@ -29,11 +29,7 @@ export async function readBackupNotes(db: Db): Promise<Map<string, BackupNote>> 
 export async function setBackupNote(db: Db, id: string, note: BackupNote | undefined): Promise<void> {
   const name = NOTE + id;
   await db.deleteFrom('facts').where('name', '=', name).execute();
-  if (note)
-    await db
-      .insertInto('facts')
-      .values({ name, value: JSON.stringify(note) })
-      .execute();
+  if (note) await insert(db, 'facts', [{ name, value: JSON.stringify(note) }]);
 }
 
 export async function isLiveBackup(db: Db, id: string): Promise<boolean> {

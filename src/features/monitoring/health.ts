@@ -9,7 +9,7 @@ import { getJob } from '../../engine/queries/jobs.ts';
 import { isSigned } from '../../engine/queries/signatures.ts';
 import type { Fault } from '../../engine/worker.ts';
 import { listFindings } from './findings.ts';
-import { faultsOfOthers, findFaults } from './readiness.ts';
+import { faultsOfOthers } from './readiness.ts';
 import type { Finding } from './rule.ts';
 
 const LISTED = 25;
@@ -56,9 +56,6 @@ export async function evaluate(context: Context, tenant: string, faults?: Fault[
   };
   return { health, counts };
 }
-
-export const evaluateHealth = async (context: Context, tenant: string): Promise<Health> =>
-  (await evaluate(context, tenant, await findFaults(context))).health;
 
 /** For when the records cannot be read. Neither light is known to be green, and what fired `before` is not resolved. */
 export function healthUnseen({ clock }: Context, faults: Fault[], before: Alert[]): Health {

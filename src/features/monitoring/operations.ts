@@ -3,8 +3,9 @@ import type { AlertSnapshot, Health } from '../../core/api/health.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { Context } from '../../engine/context.ts';
 import { describeSnapshot } from './evaluator.ts';
-import { evaluate, evaluateHealth } from './health.ts';
+import { evaluate } from './health.ts';
 import { watchedTenants } from './load.ts';
+import { findFaults } from './readiness.ts';
 
 export interface Alerts {
   /** The two lights, and what fires now. It records and sends nothing. */
@@ -17,7 +18,7 @@ export interface Alerts {
 
 export function alertOperations(context: Context, tenant = context.settings.tenant): Alerts {
   return {
-    check: () => evaluateHealth(context, tenant),
+    check: async () => (await evaluate(context, tenant, await findFaults(context))).health,
     async elsewhere() {
       const found: string[] = [];
       for (const other of await watchedTenants(context))

@@ -6,8 +6,9 @@ import type { RetentionClass } from '../../core/model.ts';
 import type { Context } from '../../engine/context.ts';
 import { liveBackups } from '../backup/queries.ts';
 import { acknowledge } from './deletion.ts';
+import { notHeld } from './excuses.ts';
 import { describeLayer } from './layers.ts';
-import { isHeld, listLayers, owedCopies } from './queries.ts';
+import { listLayers, owedCopies } from './queries.ts';
 import { type Answer, fromExports, fromOutside, fromVault, fromWorkspace, type Remover } from './removers.ts';
 
 export interface Pass {
@@ -33,7 +34,7 @@ const AT_ONCE = 8;
 const SLOW_REFUSAL = 10_000;
 
 /** The layers that can be asked. An outside one without a URL waits for an operator. */
-export async function listDebtors(context: Context, tenant: string): Promise<PendingLayer[]> {
+export async function listPendingLayers(context: Context, tenant: string): Promise<PendingLayer[]> {
   const pending = (layer: string, remove: Remover, isOutside = false): PendingLayer => ({
     layer,
     isOutside,
@@ -55,7 +56,7 @@ export const askExports = (context: Context, pass: Pass): Promise<number> => ask
 async function ask(context: Context, pass: Pass, layer: string, remove: Remover): Promise<number> {
   const { store, clock, worker } = context;
   let owed = await store.read(async (db) => owedCopies(db).where('tenant', '=', pass.tenant));
-  owed = owed.where('layer', '=', layer).where(({ not }) => not(isHeld('copies')));
+  owed = owed.where('layer', '=', layer).where(notHeld('copies'));
   if (layer === 'export') owed = owed.where('hostId', '=', worker.hostId);
   if (layer === 'backup') {
     const now = clock.now();

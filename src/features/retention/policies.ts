@@ -6,7 +6,7 @@ import type { Db } from '../../adapters/database/store.ts';
 import { putJournalled } from '../../adapters/database/tables.ts';
 import type { Policy } from '../../core/api/retention.ts';
 import { isoOrNull } from '../../core/clock.ts';
-import { JobError } from '../../core/errors.ts';
+import { invalid } from '../../core/errors.ts';
 import { CLASSES, type RetentionClass } from '../../core/model.ts';
 import { DAY } from '../../core/settings/amounts.ts';
 import { authorOf, type Caller } from '../../engine/caller.ts';
@@ -37,10 +37,7 @@ export async function choosePolicy({ store }: Context, tenant: string, wanted = 
   const policies = await store.read((db) => allPolicies(db, tenant));
   const found = policies.findLast((policy) => [policy.name, referenceTo(policy)].includes(wanted.toLowerCase()));
   if (found) return referenceTo(found);
-  throw new JobError(
-    'validation_failed',
-    `There is no retention policy "${wanted}". See "chancery retention policies list".`,
-  );
+  throw invalid(`There is no retention policy "${wanted}". See "chancery retention policies list".`);
 }
 
 export function dueAtOf(policies: Periods[], job: Job, name: RetentionClass): number | null {

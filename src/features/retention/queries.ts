@@ -1,5 +1,5 @@
-import { type Expression, sql } from 'kysely';
-import type { CopyRow, HoldRow, LayerRow, PolicyRow } from '../../adapters/database/audit-schema.ts';
+import { sql } from 'kysely';
+import type { HoldRow, LayerRow, PolicyRow } from '../../adapters/database/audit-schema.ts';
 import type { Db } from '../../adapters/database/store.ts';
 import { CLASSES, type RetentionClass } from '../../core/model.ts';
 import { bitOf } from '../../engine/queries/jobs.ts';
@@ -25,12 +25,6 @@ export function listHolds(db: Db, tenant: string, jobIds?: string[]): Promise<Ho
   return (jobIds ? holds.where('jobId', 'in', ['', ...jobIds]) : holds).orderBy('id').execute();
 }
 
-export function isHeld(table: 'jobs' | 'copies'): Expression<boolean> {
-  const jobId = sql.id(table, table === 'jobs' ? 'id' : 'jobId');
-  return sql`exists (select 1 from "holds" where "holds"."tenant" = ${sql.id(table, 'tenant')}
-    and "releasedAt" is null and "holds"."jobId" in ('', ${jobId}))`;
-}
-
 /** How many of a tenant's jobs, or whether one job, has each set of classes deleted. */
 export function countDeleted(db: Db, tenant: string, jobId?: string) {
   const jobs = db.selectFrom('jobs').where('tenant', '=', tenant).where('deleted', '>', 0);
@@ -38,14 +32,6 @@ export function countDeleted(db: Db, tenant: string, jobId?: string) {
     .select(({ fn }) => ['deleted', fn.countAll().as('jobs')])
     .groupBy('deleted')
     .execute();
-}
-
-/** Of a job: whether, after `time`, a message could still be sent or a link still stood. Its artifacts wait for both. */
-export function isAwaited(time: number): Expression<boolean> {
-  return sql`(exists (select 1 from "deliveries" where "jobId" = "jobs"."id"
-      and coalesce("deliveries"."finishedAt", "giveUpAt") > ${time})
-    or exists (select 1 from "links" where "jobId" = "jobs"."id" and "expiresAt" > ${time}
-      and coalesce("revokedAt", "expiresAt") > ${time}))`;
 }
 
 /** The times until which unfinished messages and standing links may need these jobs' artifacts. */
@@ -81,26 +67,3 @@ export const exportsWith = (db: Db, hostId: string, digests: string[]) =>
     .where('sha256', 'in', digests)
     .where('hostId', '=', hostId)
     .where('deletedAt', 'is', null);
-
-/** Of a job. */
-export const NOTHING_OWED = sql<boolean>`not exists (select 1 from "copies"
-  where "jobId" = "jobs"."id" and "startedAt" is not null and "deletedAt" is null)`;
-
-/** Goes through the rows of a query in the order of their ids. They may change meanwhile. */
-export async function* inPages<Row extends Pick<CopyRow, 'id'>>(
-  query: {
-    where(
-      column: 'id',
-      is: '>',
-      id: string,
-    ): { orderBy(column: 'id'): { limit(most: number): { execute(): Promise<Row[]> } } };
-  },
-  size: number,
-): AsyncGenerator<Row[]> {
-  for (let after = ''; ; ) {
-    const page = await query.where('id', '>', after).orderBy('id').limit(size).execute();
-    if (page.length > 0) yield page;
-    if (page.length < size) return;
-    after = page.at(-1)?.id ?? '';
-  }
-}

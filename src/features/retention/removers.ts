@@ -13,7 +13,8 @@ import { getAttempt } from '../../engine/queries/attempts.ts';
 import { getJob, jobsWithInput } from '../../engine/queries/jobs.ts';
 import { markDeleted } from '../../engine/queries/objects.ts';
 import { tenantSecret } from '../delivery/endpoints.ts';
-import { exportsWith, isHeld } from './queries.ts';
+import { notHeld } from './excuses.ts';
+import { exportsWith } from './queries.ts';
 
 /** A layer's answer: that the copy is gone, and perhaps how; or the code of why it is not. */
 export type Answer = { gone: true; reasonCode?: string } | { gone: false; error: string };
@@ -61,7 +62,9 @@ export const fromExports: Remover = async ({ store, keyring, pool }, copy) => {
 /** Whether another job wrote the same bytes to the same path, and must keep them. An id ends with its path's digest. */
 async function isShared(db: Db, { id, jobId, hostId, sha256 }: CopyRow): Promise<boolean> {
   const twins = exportsWith(db, hostId, [`${sha256}`]).where('id', 'like', `%${id.slice(jobId.length)}`);
-  const kept = twins.where((is) => is.or([is('startedAt', 'is', null), is('place', 'is', null), isHeld('copies')]));
+  const kept = twins.where((is) =>
+    is.or([is('startedAt', 'is', null), is('place', 'is', null), is.not(notHeld('copies'))]),
+  );
   return (await kept.select('id').executeTakeFirst()) !== undefined;
 }
 

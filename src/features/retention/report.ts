@@ -4,40 +4,37 @@ import type { Db } from '../../adapters/database/store.ts';
 import type { Copy, Report } from '../../core/api/retention.ts';
 import { isoTime } from '../../core/clock.ts';
 import type { Context } from '../../engine/context.ts';
-import { liveBackups } from '../backup/queries.ts';
+import { backupsExcuseFrom, notHeld, unexcused } from './excuses.ts';
 import { copiesOf, describeCopy, loadCopies } from './manifest.ts';
-import { inPages, isAwaited, isHeld, NOTHING_OWED, owedCopies } from './queries.ts';
+import { owedCopies } from './queries.ts';
 import { dueJobs } from './sweep.ts';
 
 const PAGE = 200;
 
-/**
- * Every object that was due by `time` and is still in some layer. With `unexcused`, those that wait for a hold's
- * release, for a message or a link, or for a backup that expires after `time`, are left out.
- */
+/** Every object that was due by `time` and is still in some layer. With `skipExcused`, only those that could go. */
 export async function* overdueCopies(
   { store }: Context,
   tenant: string,
   time: number,
-  unexcused = false,
+  skipExcused = false,
 ): AsyncGenerator<Copy> {
   const db = await store.read(async (db) => db);
-  const unexpired = (await liveBackups(db)).find(({ expiresAt }) => expiresAt > time);
   let owed = owedCopies(db).selectAll().where('tenant', '=', tenant).where('dueAt', '<=', time);
-  if (unexcused) owed = owed.where(({ not }) => not(isHeld('copies')));
-  if (unexcused && unexpired)
-    owed = owed.where((is) => is('layer', '!=', 'backup').or('startedAt', '<', unexpired.createdAt));
-  for await (const copies of inPages(owed, PAGE)) {
+  if (skipExcused) {
+    const excusedFrom = await backupsExcuseFrom(db, time);
+    owed = owed.where(notHeld('copies')).where((is) => is('layer', '!=', 'backup').or('startedAt', '<', excusedFrom));
+  }
+  for (let after: string | undefined = ''; after !== undefined; ) {
+    const copies: CopyRow[] = await owed.where('id', '>', after).orderBy('id').limit(PAGE).execute();
+    if (copies.length === 0) break;
+    after = copies.at(-1)?.id;
     const ids = copies.map(({ jobId }) => jobId);
     const jobs = await jobsWithIds(db, ids);
     yield* await described(db, tenant, jobs, ({ id }) => copies.some((copy) => copy.id === id));
   }
 
   for (const { name, jobs } of await dueJobs(db, tenant, time)) {
-    let due = unexcused ? jobs.where(({ not }) => not(isHeld('jobs'))) : jobs;
-    // Events wait for the other deletions, which speak for themselves.
-    if (unexcused && name !== 'inputs') due = due.where(({ not }) => not(isAwaited(time)));
-    if (unexcused && name === 'events') due = due.where(NOTHING_OWED);
+    const due = skipExcused ? jobs.where(unexcused(name, time)) : jobs;
     // Asked for them in the order of their ids, SQLite would read all of the tenant's jobs.
     const ids = (await due.select('id').execute()).map(({ id }) => id).sort();
     for (let start = 0; start < ids.length; start += PAGE) {

@@ -1,14 +1,17 @@
 import type { Db } from '../../adapters/database/store.ts';
 import { CLASSES, type RetentionClass } from '../../core/model.ts';
 import type { Context } from '../../engine/context.ts';
-import { listDebtors, type Pass, type PendingLayer } from './ask.ts';
+import { bitOf } from '../../engine/queries/jobs.ts';
+import { listPendingLayers, type Pass, type PendingLayer } from './ask.ts';
 import { startDeletion } from './deletion.ts';
+import { unexcused } from './excuses.ts';
 import { loadCopies } from './manifest.ts';
 import { allPolicies, referenceTo } from './policies.ts';
-import { isAwaited, isHeld, jobsThatHave, NOTHING_OWED } from './queries.ts';
+import { jobsThatHave } from './queries.ts';
 
 /** Few enough that other writes are not kept waiting. */
 const A_TRANSACTION = 32;
+export const ONLY_EVENTS_LEFT = bitOf('inputs') | bitOf('artifacts');
 
 /** For each policy and class, the query for the jobs that were due by `time`, and whose deletion has not begun. */
 export async function dueJobs(db: Db, tenant: string, time: number) {
@@ -28,9 +31,9 @@ export async function dueJobs(db: Db, tenant: string, time: number) {
  */
 export async function sweep(context: Context, pass: Pass, detach?: (pending: PendingLayer) => void): Promise<number> {
   const begun = (await startDue(context, pass, 'inputs')) + (await startDue(context, pass, 'artifacts'));
-  const all = await listDebtors(context, pass.tenant);
+  const all = await listPendingLayers(context, pass.tenant);
   for (const pending of all) if (pending.isOutside) detach?.(pending);
-  const debtors = all.filter(({ isOutside }) => !(isOutside && detach));
+  const layers = all.filter(({ isOutside }) => !(isOutside && detach));
 
   async function askThenEndEvents(pending: PendingLayer): Promise<number> {
     const count = await pending.ask(pass);
@@ -38,8 +41,8 @@ export async function sweep(context: Context, pass: Pass, detach?: (pending: Pen
   }
   const count =
     begun +
-    (await sumOf([startDue(context, pass, 'events'), ...debtors.map(askThenEndEvents)])) +
-    (await sumOf(debtors.map(({ ask }) => ask({ ...pass, isEager: false, only: 'events' }))));
+    (await sumOf([startDue(context, pass, 'events'), ...layers.map(askThenEndEvents)])) +
+    (await sumOf(layers.map(({ ask }) => ask({ ...pass, isEager: false, only: 'events' }))));
   // An eager pass may be the repeat of one that was killed just before this.
   if (count > 0 || pass.isEager) await context.store.scrub();
   return count;
@@ -56,9 +59,8 @@ async function startDue(context: Context, pass: Pass, wanted: RetentionClass): P
   let count = 0;
   for (const { name, jobs } of await store.read((db) => dueJobs(db, pass.tenant, clock.now()))) {
     if (name !== wanted) continue;
-    let ready = jobs.select('id').where(({ not }) => not(isHeld('jobs')));
-    if (name === 'artifacts') ready = ready.where(({ not }) => not(isAwaited(clock.now())));
-    if (name === 'events') ready = ready.where('deleted', '=', 3).where(NOTHING_OWED);
+    let ready = jobs.select('id').where(unexcused(name, clock.now()));
+    if (name === 'events') ready = ready.where('deleted', '=', ONLY_EVENTS_LEFT);
     while (!pass.signal?.aborted) {
       const ids = (await ready.limit(A_TRANSACTION).execute()).map(({ id }) => id);
       if (ids.length === 0) break;
@@ -72,9 +74,8 @@ function startAll(context: Context, { tenant, actor }: Pass, ids: string[], name
   return context.store.write(async (tx) => {
     const holdings = await loadCopies(tx.db, tenant, ids);
     const author = { actor, now: context.clock.now() };
-    let jobs = tx.db.selectFrom('jobs').selectAll().where('id', 'in', ids);
     // A message or a link may have been added since they were chosen.
-    if (name === 'artifacts') jobs = jobs.where(({ not }) => not(isAwaited(author.now)));
+    const jobs = tx.db.selectFrom('jobs').selectAll().where('id', 'in', ids).where(unexcused(name, author.now));
     let count = 0;
     for (const job of await jobs.execute()) count += await startDeletion(context, tx, { job, name, holdings, author });
     return count;

@@ -7,16 +7,10 @@ import { type LoadedTemplate, loadBrand } from './brands.ts';
 
 const A4 = [595.28, 841.89];
 
+type Preview = { look: LoadedTemplate; fields: Record<string, string>; time: number };
+
 /** A template on an empty upright page and an empty wide one. */
-export async function previewTemplate({
-  look,
-  fields,
-  time,
-}: {
-  look: LoadedTemplate;
-  fields: Record<string, string>;
-  time: number;
-}) {
+export async function previewTemplate({ look, fields, time }: Preview) {
   const sample = new Document();
   const pages = [A4, A4.toReversed()].map((size) => dict({ MediaBox: [0, 0, ...size], Resources: dict({}) }));
   setPages(

@@ -11,7 +11,7 @@ import { tokenOperations } from '../../features/access/tokens.ts';
 import { webhookOperations } from '../../features/delivery/endpoint-operations.ts';
 import { templateOperations } from '../../features/templates/operations.ts';
 import { templateSchema } from '../../features/templates/schema.ts';
-import { ADMINS, type App, byId, pdfResponse, READERS, type RouteContext, route } from '../app.ts';
+import { ADMINS, type App, AUDITORS, byId, pdfResponse, READERS, type RouteContext, route } from '../app.ts';
 import { readForm } from '../form.ts';
 import { formOf } from '../openapi.ts';
 
@@ -29,7 +29,7 @@ export function templateRoutes(app: App, { context }: RouteContext): void {
   app.post(
     '/v1/templates',
     route(ADMINS, 'Templates', 'Add a version of a template. Without files, it can be plain JSON', adding),
-    async (request, reply) => {
+    async (request) => {
       const parse = (json: unknown) => parseWith(templateFields, json, 'The template');
       const { value, files } = request.isMultipart()
         ? await readForm(request, {
@@ -45,7 +45,7 @@ export function templateRoutes(app: App, { context }: RouteContext): void {
       const [logo, font] = ['logo', 'font'].map(
         (name) => files.find(({ field }) => field === name)?.file as Uint8Array<ArrayBuffer> | undefined,
       );
-      return reply.code(201).send(await templatesOf(request.bearer).add({ ...value, logo, font }));
+      return templatesOf(request.bearer).add({ ...value, logo, font });
     },
   );
 
@@ -54,9 +54,7 @@ export function templateRoutes(app: App, { context }: RouteContext): void {
     route(READERS, 'Templates', 'List every version', {
       response: { 200: z.object({ templates: z.array(template) }) },
     }),
-    async ({ bearer }) => ({
-      templates: await templatesOf(bearer).list(),
-    }),
+    async ({ bearer }) => ({ templates: await templatesOf(bearer).list() }),
   );
 
   const drawing = {
@@ -85,14 +83,12 @@ export function accessRoutes(app: App, { context }: RouteContext): void {
       body: newToken,
       response: { 201: token.extend({ token: z.string() }) },
     }),
-    async ({ bearer, body }, reply) => reply.code(201).send(await tokenOperations(context, bearer).create(body)),
+    ({ bearer, body }) => tokenOperations(context, bearer).create(body),
   );
   app.get(
     '/v1/tokens',
-    route(['auditor', 'admin'], 'Access', 'List tokens', { response: { 200: z.object({ tokens: z.array(token) }) } }),
-    async ({ bearer }) => ({
-      tokens: await tokenOperations(context, bearer).list(),
-    }),
+    route(AUDITORS, 'Access', 'List tokens', { response: { 200: z.object({ tokens: z.array(token) }) } }),
+    async ({ bearer }) => ({ tokens: await tokenOperations(context, bearer).list() }),
   );
   app.delete(
     '/v1/tokens/:id',
@@ -125,7 +121,7 @@ export function webhookRoutes(app: App, { context }: RouteContext): void {
   app.post(
     '/v1/webhooks',
     route(ADMINS, 'Delivery', "Add an endpoint that is told of every job's outcome", adding),
-    async ({ bearer, body }, reply) => reply.code(201).send(await webhookOperations(context, bearer).add(body.url)),
+    ({ bearer, body }) => webhookOperations(context, bearer).add(body.url),
   );
   const listing = z.object({
     webhooks: z.array(endpoint),
@@ -142,9 +138,6 @@ export function webhookRoutes(app: App, { context }: RouteContext): void {
   app.delete(
     '/v1/webhooks/:id',
     route(ADMINS, 'Delivery', 'Remove an endpoint', { params: byId, response: { 204: z.null() } }),
-    async ({ bearer, params }, reply) => {
-      await webhookOperations(context, bearer).remove(params.id);
-      return reply.code(204).send(null);
-    },
+    ({ bearer, params }) => webhookOperations(context, bearer).remove(params.id),
   );
 }

@@ -23,6 +23,7 @@ import {
   idempotent,
   jobAt,
   OPERATORS,
+  OVERSEERS,
   pdfResponse,
   READERS,
   type RouteContext,
@@ -95,17 +96,14 @@ export function documentRoutes(app: App, site: RouteContext): void {
       body: newGrant,
       response: { 201: grant },
     }),
-    async (request, reply) =>
-      reply.code(201).send(await grantAccess(context, request.bearer, await jobAt(site, request), request.body)),
+    async (request) => grantAccess(context, request.bearer, await jobAt(site, request), request.body),
   );
 
   const grants = { params: byId, response: { 200: z.object({ grants: z.array(grant) }) } };
   app.get(
     '/v1/jobs/:id/grants',
-    route(['auditor', ...OPERATORS], 'Documents', "A job's grants, with their reasons", grants),
-    async (request) => ({
-      grants: await describeGrants(context, await jobAt(site, request)),
-    }),
+    route(OVERSEERS, 'Documents', "A job's grants, with their reasons", grants),
+    async (request) => ({ grants: await describeGrants(context, await jobAt(site, request)) }),
   );
 
   const sending = {
@@ -117,17 +115,11 @@ export function documentRoutes(app: App, site: RouteContext): void {
   app.post(
     '/v1/jobs/:id/deliveries',
     route(SUBMITTERS, 'Delivery', 'Send the same signed documents to a further recipient', sending),
-    async (request, reply) => {
+    async (request) => {
       const { bearer, body, headers } = request;
+      const recipients = 'recipients' in body ? body.recipients : [body];
       const terms = { idempotencyKey: headers['idempotency-key'], ownUrl: site.url() };
-      const deliveries = await deliverAgain(
-        context,
-        bearer,
-        await jobAt(site, request),
-        'recipients' in body ? body.recipients : [body],
-        terms,
-      );
-      return reply.code(202).send({ deliveries });
+      return { deliveries: await deliverAgain(context, bearer, await jobAt(site, request), recipients, terms) };
     },
   );
 

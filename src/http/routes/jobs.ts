@@ -100,13 +100,13 @@ export function jobRoutes(app: App, site: RouteContext): void {
 
 /** All tenants share one sequence of events, whose gaps would tell of the others' jobs. So a cursor is encrypted. */
 function eventCursors({ context }: RouteContext, tenant: string) {
-  const locker = context.keyring.cipherFor(`events of ${tenant}`);
+  const cipher = context.keyring.cipherFor(`events of ${tenant}`);
   return {
     write: (sequence: number) =>
-      Buffer.from(locker.encrypt(String(sequence).padStart(16, '0')), 'base64').toString('base64url'),
+      Buffer.from(cipher.encrypt(String(sequence).padStart(16, '0')), 'base64').toString('base64url'),
     read(cursor: string): number {
       try {
-        return Number(locker.decrypt(cursor));
+        return Number(cipher.decrypt(cursor));
       } catch (error) {
         throw new UsageError('"after" is not the "next" of a page of events. Leave it out to start at the first.', {
           cause: error,

@@ -5,7 +5,7 @@ import { JobError } from '../../core/errors.ts';
 import { Refusal } from '../../core/refusal.ts';
 import { isLoopback } from '../../core/settings/service.ts';
 import { findFaults } from '../../features/monitoring/readiness.ts';
-import { type App, type RouteContext, route } from '../app.ts';
+import { type App, OVERSEERS, type RouteContext, route } from '../app.ts';
 import { installationMetrics } from '../metrics.ts';
 
 const NAMES_A_PATH = /(^|[\s("'])(\/|[a-z]:\\)\S/i;
@@ -36,7 +36,7 @@ export function probeRoutes(app: App, site: RouteContext): void {
   const registry = measure(app, site);
   app.get(
     '/metrics',
-    route(isPrivate ? 'anyone' : ['operator', 'auditor', 'admin'], 'Probes', 'Metrics for Prometheus', {}),
+    route(isPrivate ? 'anyone' : OVERSEERS, 'Probes', 'Metrics for Prometheus', {}),
     async ({ bearer }, reply) => {
       if (!isPrivate && bearer.tenant !== settings.tenant)
         throw new Refusal("Metrics need a token of the installation's own tenant.", 'forbidden');

@@ -59,7 +59,7 @@ export function retentionRoutes(app: App, { context }: RouteContext): void {
   app.post(
     '/v1/retention/policies',
     route(ADMINS, TAG, 'Add a policy, or its next version', { body: newPolicy, response: { 201: policy } }),
-    async ({ bearer, body }, reply) => reply.code(201).send(await addPolicy(context, bearer, body)),
+    ({ bearer, body }) => addPolicy(context, bearer, body),
   );
   app.get(
     '/v1/retention/policies',
@@ -71,13 +71,10 @@ export function retentionRoutes(app: App, { context }: RouteContext): void {
   app.post(
     '/v1/jobs/:id/holds',
     route(OPERATORS, TAG, 'Place a legal hold on a job', { params: byId, ...holding }),
-    async (request, reply) =>
-      reply.code(201).send(await retentionOf(request).holds.place(request.params, request.body.reason)),
+    (request) => retentionOf(request).holds.place(request.params, request.body.reason),
   );
-  app.post(
-    '/v1/retention/holds',
-    route(OPERATORS, TAG, "Place one on all of the tenant's jobs", holding),
-    async (request, reply) => reply.code(201).send(await retentionOf(request).holds.place(null, request.body.reason)),
+  app.post('/v1/retention/holds', route(OPERATORS, TAG, "Place one on all of the tenant's jobs", holding), (request) =>
+    retentionOf(request).holds.place(null, request.body.reason),
   );
   app.get(
     '/v1/retention/holds',
@@ -87,16 +84,13 @@ export function retentionRoutes(app: App, { context }: RouteContext): void {
   app.delete(
     '/v1/retention/holds/:id',
     route(ADMINS, TAG, 'Release a legal hold', { params: byId, response: gone }),
-    async (request, reply) => {
-      await retentionOf(request).holds.release(request.params.id);
-      return reply.code(204).send(null);
-    },
+    (request) => retentionOf(request).holds.release(request.params.id),
   );
 
   app.post(
     '/v1/retention/layers',
     route(ADMINS, TAG, 'Register a system that keeps copies', { body: newLayer, response: { 201: layer } }),
-    async ({ bearer, body }, reply) => reply.code(201).send(await addLayer(context, bearer, body)),
+    ({ bearer, body }) => addLayer(context, bearer, body),
   );
   app.get(
     '/v1/retention/layers',
@@ -106,10 +100,7 @@ export function retentionRoutes(app: App, { context }: RouteContext): void {
   app.delete(
     '/v1/retention/layers/:id',
     route(ADMINS, TAG, 'Remove a layer, by its name', { params: byId, response: gone }),
-    async (request, reply) => {
-      await retentionOf(request).layers.remove(request.params.id);
-      return reply.code(204).send(null);
-    },
+    (request) => retentionOf(request).layers.remove(request.params.id),
   );
   const acknowledging = {
     params: byId,

@@ -8,7 +8,6 @@ import { UsageError } from '../../core/errors.ts';
 import { parseWith } from '../../core/json.ts';
 import { checkBacklog } from '../../engine/admission.ts';
 import type { UploadedSubmission } from '../../engine/prepare.ts';
-import type { Uploaded } from '../../engine/queries/objects.ts';
 import { checkEntitlements } from '../../engine/request.ts';
 import type { Submitted } from '../../engine/submit.ts';
 import { Upload } from '../../engine/upload.ts';
@@ -104,13 +103,10 @@ export function submissionRoutes(app: App, site: RouteContext): void {
       receive(request, reply, async (upload) => {
         const limits = { files: 1, fileBytes: maxFileSize, totalBytes: Math.min(maxFileSize, maxUploadSize) };
         const parse = (json: unknown) => parseWith(sealSchema, json, 'The seal');
-        const {
-          value: seal = {},
-          files,
-          passwords,
-        } = await readForm(request, { field: 'seal', parse, take: (chunks) => upload.take(chunks), limits });
+        const form = await readForm(request, { field: 'seal', parse, take: (chunks) => upload.take(chunks), limits });
+        const { value: seal = {}, files, passwords } = form;
         if (files.length === 0) throw new UsageError('The form has no file. Send the PDF as a file part.');
-        return { kind: sealKind, request: seal, inputs: files.map(({ file }): Uploaded => file), passwords };
+        return { kind: sealKind, request: seal, inputs: files.map(({ file }) => file), passwords };
       }),
   );
 

@@ -4,7 +4,6 @@ import { JobError } from '../../core/errors.ts';
 import { type PacketInputFacts, packetStatement } from '../../core/evidence/statement.ts';
 import type { Attempt } from '../../engine/attempt.ts';
 import type { JobInput } from '../../engine/attempt-io.ts';
-import type { Context } from '../../engine/context.ts';
 import { decryptDetails, decryptSpec } from '../../engine/details.ts';
 import type { Planner, Product } from '../../engine/kind.ts';
 import { artifactsIn } from '../../engine/signing/outputs.ts';
@@ -16,7 +15,7 @@ import type { RenderRequest } from './render.ts';
 import type { PacketSpec } from './resolve.ts';
 
 export const planPacket: Planner = async (context, job, io) => {
-  const { keyring, settings } = context;
+  const { keyring, settings, pool, templates } = context;
   const spec = decryptSpec<PacketSpec>(keyring, job) as PacketSpec;
   const sizes = decryptDetails(keyring, job).manifest?.map(({ size }) => size ?? 0) ?? [];
   const memoryBytes = Math.max(firstReservation(sizes), job.memoryBytes);
@@ -29,6 +28,28 @@ export const planPacket: Planner = async (context, job, io) => {
     signal: io.signal,
   };
 
+  async function render(attempt: Attempt, workspace: Workspace, inputs: JobInput[], signing: Signing) {
+    const { signal } = attempt;
+    const look = spec.template && (await templates.look(spec.template.digest));
+    const object = objectOf(context, attempt);
+    await workspace.openObject(object);
+    const limits = { maxPacketPages: settings.maxPacketPages, maxPacketSize: settings.maxPacketSize };
+    const { destination } = workspace;
+    const request = { packet: spec.packet, look, signing, limits, memoryBytes, object, destination };
+    const rendered = await unlocking(inputs, signal, (unlocked) =>
+      pool.run('render', { ...request, inputs: unlocked }, { bytes: job.inputSize, signal }),
+    );
+    if ('files' in rendered) {
+      for (const recipient of spec.recipients) filesFor(recipient, rendered.files);
+      return { ...rendered, facts: rendered.inputs satisfies PacketInputFacts[] };
+    }
+    await attempt.save(undefined, { memoryBytes: rendered.needs });
+    throw new JobError(
+      'memory_raised',
+      'The documents need more memory than their size suggested. It will be reserved.',
+    );
+  }
+
   async function produce(attempt: Attempt, workspace: Workspace): Promise<Product> {
     const request = { file: '', signal: attempt.signal };
     const password = io.protection && (await withPasswords([io.protection], request, async ([first]) => first ?? ''));
@@ -36,10 +57,7 @@ export const planPacket: Planner = async (context, job, io) => {
       spec: spec.signature,
       password,
       steps: ['decrypted', 'rendered', 'validated'],
-      make: (signing) =>
-        io.withInputs(attempt.signal, (inputs) =>
-          render(context, { attempt, workspace, spec, inputs, signing, memoryBytes }),
-        ),
+      make: (signing) => io.withInputs(attempt.signal, (inputs) => render(attempt, workspace, inputs, signing)),
     });
     const { template, signature } = spec;
     const facts = {
@@ -60,42 +78,6 @@ export const planPacket: Planner = async (context, job, io) => {
   }
   return { ...plan, produce };
 };
-
-interface Rendering {
-  attempt: Attempt;
-  workspace: Workspace;
-  spec: PacketSpec;
-  inputs: JobInput[];
-  signing: Signing;
-  memoryBytes: number;
-}
-
-async function render(context: Context, { attempt, workspace, spec, inputs, signing, memoryBytes }: Rendering) {
-  const { pool, templates, settings } = context;
-  const { signal, job } = attempt;
-  const look = spec.template && (await templates.look(spec.template.digest));
-  const object = objectOf(context, attempt);
-  await workspace.openObject(object);
-  const limits = { maxPacketPages: settings.maxPacketPages, maxPacketSize: settings.maxPacketSize };
-  const request = {
-    packet: spec.packet,
-    look,
-    signing,
-    limits,
-    memoryBytes,
-    object,
-    destination: workspace.destination,
-  };
-  const rendered = await unlocking(inputs, signal, (unlocked) =>
-    pool.run('render', { ...request, inputs: unlocked }, { bytes: job.inputSize, signal }),
-  );
-  if ('files' in rendered) {
-    for (const recipient of spec.recipients) filesFor(recipient, rendered.files);
-    return { ...rendered, facts: rendered.inputs satisfies PacketInputFacts[] };
-  }
-  await attempt.save(undefined, { memoryBytes: rendered.needs });
-  throw new JobError('memory_raised', 'The documents need more memory than their size suggested. It will be reserved.');
-}
 
 /** Lends `use` each input with its candidate passwords. */
 export function unlocking<T>(

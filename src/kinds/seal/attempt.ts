@@ -4,7 +4,7 @@ import type { Decryptors } from '../../adapters/decryptors/choose.ts';
 import type { Decrypted, DecryptorDriver } from '../../adapters/decryptors/driver.ts';
 import { withPasswords } from '../../adapters/secrets/borrow.ts';
 import type { Workspace } from '../../adapters/workspace/workspace.ts';
-import { JobError } from '../../core/errors.ts';
+import { invalid } from '../../core/errors.ts';
 import { type SealStatement, sealStatement } from '../../core/evidence/statement.ts';
 import { withoutFieldNames } from '../../core/pdf/loss.ts';
 import { type Attempt, type AttemptEnd, type AttemptPlan, runAttempt } from '../../engine/attempt.ts';
@@ -109,7 +109,7 @@ export async function reproduceSeal(
     const result = await decrypt(driver, io, attempt, workspace);
     if (result.sha256 !== (embedded?.unsigned.sha256 ?? job.resultSha256)) {
       const reason = `The result differs from the one that was signed. Use the decryptor that made it: ${decryptor.name} ${decryptor.outputFormat}.`;
-      throw new JobError('validation_failed', reason);
+      throw invalid(reason);
     }
     await setup.program?.({ result, attempt, workspace });
     await then(workspace);

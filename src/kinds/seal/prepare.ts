@@ -21,15 +21,9 @@ export function mend({ input, destination }: { input: Input; destination: Destin
   });
 }
 
-export async function prepareEmbedding({
-  body,
-  pages,
-  signing,
-}: {
-  body: Body;
-  pages: number;
-  signing: Signing;
-}): Promise<PreparedFile> {
+type Embedding = { body: Body; pages: number; signing: Signing };
+
+export async function prepareEmbedding({ body, pages, signing }: Embedding): Promise<PreparedFile> {
   const { object, offset, length } = body;
   withVaulted(object, offset, length, (source) => checkPageContent(openPdf(source, []).reader));
   return prepareFile(object, { name: 'result.pdf', pages, offset, length }, signing, await builtInTypeface());

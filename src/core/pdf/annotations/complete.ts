@@ -103,10 +103,7 @@ function drawAnnotation(document: Document, annotation: Dict, type: PdfValue, ty
 
   const opacity = document.number(annotation.get('CA')) ?? 1;
   const state = dict({ CA: opacity, ca: opacity, BM: type === 'Highlight' ? 'Multiply' : 'Normal' });
-  const Resources = dict({
-    ExtGState: dict({ LoadedTemplate: state }),
-    Font: drawing.includes('BT') ? typesetter.fonts : null,
-  });
+  const Resources = dict({ ExtGState: dict({ Look: state }), Font: drawing.includes('BT') ? typesetter.fonts : null });
   const pen = `${colour.toUpperCase()} ${operands(width)} w ${style === 'D' ? `[${operands(...dashes)}] 0 d` : ''}`;
   const content = `/Look gs ${(OUTLINED.has(type) && inside) || colour} ${pen}\n${drawing}`;
   const entries = dict({ Type: 'XObject', Subtype: 'Form', BBox: rectOf(document, annotation), Resources });

@@ -1,4 +1,4 @@
-import { JobError } from '../../errors.ts';
+import { invalid } from '../../errors.ts';
 import { isolated, mayReorder } from '../text/direction.ts';
 
 /** What one output says about itself. */
@@ -48,8 +48,5 @@ function lookUp(name: string, facts: Facts, position?: Position): string {
   const value = Object.hasOwn(facts.fields, name) ? facts.fields[name] : undefined;
   if (value !== undefined) return value;
   if (name === 'date') return facts.time.toISOString().slice(0, 10);
-  throw new JobError(
-    'validation_failed',
-    `The template uses {${name}}, but the packet has no field of that name. Add "${name}" to its fields.`,
-  );
+  throw invalid(`The template uses {${name}}, but the packet has no field of that name. Add "${name}" to its fields.`);
 }

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { JobError } from '../../errors.ts';
+import { invalid, JobError } from '../../errors.ts';
 import { isStream, PdfReader, type PdfStream } from '../file/reader.ts';
 import type { Source } from '../file/source.ts';
 import { checkPages } from '../file/structure.ts';
@@ -25,7 +25,7 @@ const OF_THE_VERSION = ['Version', 'Extensions'];
  */
 export function meaningOf(source: Source): Meaning {
   const reader = new PdfReader(source);
-  if (reader.trailer.has('Encrypt')) throw new JobError('validation_failed', 'The result is still encrypted.');
+  if (reader.trailer.has('Encrypt')) throw invalid('The result is still encrypted.');
   reader.unlock(undefined);
   const [structure, strings, streams] = [createHash('sha256'), createHash('sha256'), createHash('sha256')];
   const places = new Map<number, number>();

@@ -1,4 +1,4 @@
-import { JobError } from '../../errors.ts';
+import { invalid } from '../../errors.ts';
 import type { Document } from '../document/document.ts';
 import { type Page, pagesOf } from '../document/pages.ts';
 import { fieldsOf } from '../forms/fields.ts';
@@ -40,7 +40,7 @@ function chosen(all: Page[], indexes: number[]): Page[] {
     const page = all[index];
     if (!page || pages.has(page)) {
       const fault = page ? 'is asked for twice' : `is not among the document's ${all.length}`;
-      throw new JobError('validation_failed', `Page ${index + 1} ${fault}. Correct the part's pages.`);
+      throw invalid(`Page ${index + 1} ${fault}. Correct the part's pages.`);
     }
     pages.add(page);
   }

@@ -1,11 +1,6 @@
 import { type Document, Stream } from '../document/document.ts';
 import type { Dict, PdfValue, Ref } from '../syntax/objects.ts';
 
-/** The dictionaries that an entry lists, or the one that it is. */
-export function dictsIn(document: Document, value: PdfValue | undefined): Dict[] {
-  return document.list(value).flatMap((entry) => document.dict(entry) ?? []);
-}
-
 /** Like `Document.list`, but gives an array only once: nodes that all share a long one would take quadratic time. */
 export function listOnce(document: Document): (value: PdfValue | undefined) => PdfValue[] {
   const seen = new Set<PdfValue[]>();
@@ -28,7 +23,7 @@ export function reachable(
   const nodes = new Set(roots);
   const list = listOnce(document);
   for (const node of nodes) {
-    if (descends(node)) for (const kid of dictsIn(document, list(node.get(key)))) nodes.add(kid);
+    if (descends(node)) for (const kid of document.dicts(list(node.get(key)))) nodes.add(kid);
   }
   return [...nodes];
 }

@@ -1,7 +1,6 @@
-import { unlessDamaged } from '../damage.ts';
 import { type Document, Stream } from '../document/document.ts';
 import { claimsOf } from '../metadata/xmp.ts';
-import { type Dict, dict } from '../syntax/objects.ts';
+import { dict } from '../syntax/objects.ts';
 
 /** The latest version that any of them needs. The catalog may name a later one than the header. */
 export function versionFor(documents: Document[]): string {
@@ -9,11 +8,6 @@ export function versionFor(documents: Document[]): string {
     .flatMap((document) => [document.version, document.resolve(document.catalog.get('Version'))])
     .filter((version) => typeof version === 'string' && /^[12]\.\d$/.test(version));
   return Math.max(1.7, ...new Set(versions.map(Number))).toFixed(1);
-}
-
-export function xmpOf(document: Document, catalog: Dict): Buffer | undefined {
-  const stream = document.stream(catalog.get('Metadata'));
-  return stream && unlessDamaged(() => document.decoded(stream));
 }
 
 /** Parsing XML costs more than the rest of a small merge. Only UTF-16, which has zero bytes, can hide the namespace. */

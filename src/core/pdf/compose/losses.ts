@@ -3,7 +3,7 @@ import { fieldsOf, formOf } from '../forms/fields.ts';
 import { isSigned } from '../forms/remove.ts';
 import type { Lose, Loss } from '../loss.ts';
 import type { Dict, PdfValue } from '../syntax/objects.ts';
-import { claimsIn, xmpOf } from './identity.ts';
+import { claimsIn } from './identity.ts';
 
 /** What neither a merge nor a part of this document can keep, and a packet has to allow. */
 export function lossesOf(document: Document): Loss[] {
@@ -72,8 +72,8 @@ export function noteCatalogOmissions(document: Document, kept: readonly string[]
 
 /** Holds a finished PDF against a document in it, for what a merge, a brand and encryption each may take away. */
 export function noteLostStandards(source: Document, result: Document, lose: Lose): void {
-  const claims = claimsIn(xmpOf(source, source.catalog));
-  const kept = claims.pdfa || claims.pdfua ? claimsIn(xmpOf(result, result.catalog)) : {};
+  const claims = claimsIn(source.content(source.catalog.get('Metadata')));
+  const kept = claims.pdfa || claims.pdfua ? claimsIn(result.content(result.catalog.get('Metadata'))) : {};
   for (const kind of ['pdfa', 'pdfua'] as const) if (claims[kind] && !kept[kind]) lose(kind);
   const intentsOf = (document: Document) => document.list(document.catalog.get('OutputIntents')).length;
   if (intentsOf(result) < intentsOf(source)) lose('output_intent');

@@ -1,6 +1,6 @@
 import type { Document } from '../document/document.ts';
 import { type Dict, dict, type PdfValue } from '../syntax/objects.ts';
-import { dictsIn, listOnce, reachable } from './graph.ts';
+import { listOnce, reachable } from './graph.ts';
 
 export type Named = [name: Buffer, value: PdfValue];
 export type Numbered = [key: number, value: PdfValue];
@@ -28,7 +28,7 @@ export function numberTree(entries: Numbered[]): Dict {
 function entriesOf(document: Document, tree: PdfValue | undefined, key: string): [PdfValue, PdfValue][] {
   const entries: [PdfValue, PdfValue][] = [];
   const list = listOnce(document);
-  for (const node of reachable(document, dictsIn(document, tree), 'Kids')) {
+  for (const node of reachable(document, document.dicts(tree), 'Kids')) {
     const pairs = list(node.get(key));
     for (let at = 0; at + 1 < pairs.length; at += 2) entries.push([document.resolve(pairs[at]), pairs[at + 1] ?? null]);
   }

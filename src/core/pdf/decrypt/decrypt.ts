@@ -1,4 +1,4 @@
-import { JobError } from '../../errors.ts';
+import { invalid } from '../../errors.ts';
 import { malformed } from '../damage.ts';
 import { ContentCheck } from '../file/content-check.ts';
 import { isStream, type PdfReader } from '../file/reader.ts';
@@ -19,10 +19,7 @@ const FORMATS: Record<string, typeof writeFormat1> = { 1: writeFormat1 };
 export function writeDecrypted({ reader, protection }: OpenPdf, format: string, sink: Sink, wasSealed = false): void {
   const write = FORMATS[format];
   if (!write) {
-    throw new JobError(
-      'validation_failed',
-      `Output format ${format} is newer than this version of Chancery. Upgrade it.`,
-    );
+    throw invalid(`Output format ${format} is newer than this version of Chancery. Upgrade it.`);
   }
   if (protection) {
     const check = new ContentCheck(reader);

@@ -1,5 +1,5 @@
 import { deflateSync } from 'node:zlib';
-import { malformed } from '../damage.ts';
+import { malformed, unlessDamaged } from '../damage.ts';
 import { collect, isStream, type PdfReader, type StreamData, withoutCryptFilter } from '../file/reader.ts';
 import { LIMITS } from '../limits.ts';
 import { decode, filtersOf } from '../syntax/filters.ts';
@@ -109,6 +109,11 @@ export class Document {
     return Array.isArray(resolved) || resolved === null ? asList(resolved) : asList(value);
   }
 
+  /** The dictionaries that an entry lists, or the one that it is. */
+  dicts(value: PdfValue | undefined): Dict[] {
+    return this.list(value).flatMap((entry) => this.dict(entry) ?? []);
+  }
+
   /** One that no reader could hold counts as absent, so arithmetic on the others stays finite and exact. */
   number(value: PdfValue | undefined): number | undefined {
     const number = asNumber(this.resolve(value));
@@ -123,6 +128,12 @@ export class Document {
   /** Undoes a stream's filters, within the inflation limit. */
   decoded(stream: Stream): Buffer {
     return decode(stream.data(), filtersOf(stream.dict, this.resolve));
+  }
+
+  /** The decoded data of the stream that `value` names. Nothing if it names none, or a damaged one. */
+  content(value: PdfValue | undefined): Buffer | undefined {
+    const stream = this.stream(value);
+    return stream && unlessDamaged(() => this.decoded(stream));
   }
 
   #follow(value: PdfValue | undefined): Indirect {

@@ -1,12 +1,11 @@
-import { JobError } from '../../errors.ts';
-import { unlessDamaged } from '../damage.ts';
+import { invalid } from '../../errors.ts';
+import { setXmp } from '../compose/identity.ts';
 import { encodingsOf } from '../decrypt/passwords.ts';
-import { type Document, Stream } from '../document/document.ts';
+import type { Document } from '../document/document.ts';
 import type { Encryptor } from '../document/save.ts';
 import { claimsOf, withoutClaims } from '../metadata/xmp.ts';
 import { declareExtension } from '../pades/extension.ts';
 import { surveyForm } from '../pades/survey.ts';
-import { dict } from '../syntax/objects.ts';
 import { encryptChunks, encryptStrings } from './encryption.ts';
 import { createHandler } from './handler.ts';
 
@@ -14,16 +13,15 @@ import { createHandler } from './handler.ts';
 export function protect(document: Document, password: string): Encryptor {
   const [encoded] = encodingsOf(password, 6);
   if (!encoded?.length) {
-    throw new JobError('validation_failed', 'The password to protect the PDF with is empty. Set its secret.');
+    throw invalid('The password to protect the PDF with is empty. Set its secret.');
   }
   if (surveyForm(document).isSigned) {
-    throw new JobError(
-      'validation_failed',
-      'The PDF is signed, and encrypting it would break that signature. Supply an unsigned copy.',
-    );
+    throw invalid('The PDF is signed, and encrypting it would break that signature. Supply an unsigned copy.');
   }
   declareExtension(document);
-  withdrawArchivalClaim(document);
+  // ISO 19005 §6.1.3 forbids encryption, so the result is no longer PDF/A.
+  const xmp = document.content(document.catalog.get('Metadata'));
+  if (xmp && claimsOf(xmp).pdfa) setXmp(document, withoutClaims(xmp, ['pdfa']));
 
   const { fileKey, dictionary } = createHandler(encoded);
   return {
@@ -31,13 +29,4 @@ export function protect(document: Document, password: string): Encryptor {
     strings: (value) => encryptStrings(fileKey, value),
     data: (data) => encryptChunks(fileKey, data),
   };
-}
-
-/** ISO 19005 §6.1.3 forbids encryption, so the result is no longer PDF/A. */
-function withdrawArchivalClaim(document: Document): void {
-  const metadata = document.stream(document.catalog.get('Metadata'));
-  const xmp = metadata && unlessDamaged(() => document.decoded(metadata));
-  if (!xmp || !claimsOf(xmp).pdfa) return;
-  const entries = dict({ Type: 'Metadata', Subtype: 'XML' });
-  document.catalog.set('Metadata', document.add(new Stream(entries, withoutClaims(xmp, ['pdfa']))));
 }

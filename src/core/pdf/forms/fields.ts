@@ -1,4 +1,5 @@
-import { malformed, unlessDamaged } from '../damage.ts';
+import { about } from '../../errors.ts';
+import { malformed } from '../damage.ts';
 import type { Document } from '../document/document.ts';
 import { pagesOf } from '../document/pages.ts';
 import { asNumber, type Dict, type PdfValue } from '../syntax/objects.ts';
@@ -48,8 +49,7 @@ export class Field {
     const { document } = this;
     const holder = [widget, ...this.lineage].find((node) => node.has('V'));
     return document.list(holder?.get('V')).flatMap((entry) => {
-      const stream = document.stream(entry);
-      const value = stream ? unlessDamaged(() => document.decoded(stream)) : document.resolve(entry);
+      const value = document.stream(entry) ? document.content(entry) : document.resolve(entry);
       if (typeof value === 'string') return this.entry('FT') === 'Btn' ? [] : value;
       return textOf(value) ?? asNumber(value)?.toString() ?? [];
     });
@@ -104,7 +104,7 @@ export function fieldOf(document: Document, node: Dict): Field {
 export function fieldsOf(document: Document): Field[] {
   const { leaves, parents } = walkForm(document);
   for (const page of pagesOf(document)) {
-    for (const annotation of dictsIn(document, page.dict.get('Annots'))) {
+    for (const annotation of document.dicts(page.dict.get('Annots'))) {
       if (document.resolve(annotation.get('Subtype')) === 'Widget') leaves.add(annotation);
     }
   }
@@ -122,9 +122,9 @@ export function fieldsOf(document: Document): Field[] {
 function walkForm(document: Document) {
   const leaves = new Set<Dict>();
   const parents = new Map<Dict, Dict>();
-  const nodes = new Set(dictsIn(document, formOf(document)?.get('Fields')));
+  const nodes = new Set(document.dicts(formOf(document)?.get('Fields')));
   for (const node of nodes) {
-    const kids = dictsIn(document, node.get('Kids'));
+    const kids = document.dicts(node.get('Kids'));
     if (kids.length === 0) leaves.add(node);
     for (const kid of kids) {
       if (!nodes.has(kid)) parents.set(kid, node);
@@ -142,6 +142,7 @@ function ancestorsOf(field: Dict, parentOf: (node: Dict) => Dict | undefined): D
   return ancestors;
 }
 
-function dictsIn(document: Document, list: PdfValue | undefined): Dict[] {
-  return document.list(list).flatMap((entry) => document.dict(entry) ?? []);
+/** Runs `work`, and says which field a rejection is about. */
+export function namingField<Result>(field: Field, work: () => Result): Result {
+  return about(`The form field "${field.name}" cannot be filled.`, work);
 }

@@ -1,4 +1,4 @@
-import { JobError } from '../../errors.ts';
+import { invalid, type JobError } from '../../errors.ts';
 import type { Document } from '../document/document.ts';
 import { ignoreLoss } from '../loss.ts';
 import { asNumber } from '../syntax/objects.ts';
@@ -8,9 +8,8 @@ import { Typesetter } from '../text/typesetter.ts';
 import { drawWidget } from './appearance.ts';
 import { calculate, type Filling } from './calculate.ts';
 import { alignButtons, completeAppearances } from './complete.ts';
-import { type Field, type FieldKind, fieldsOf, formOf } from './fields.ts';
+import { type Field, type FieldKind, fieldsOf, formOf, namingField } from './fields.ts';
 import { matchNames, normalised } from './names.ts';
-import { namingField } from './refusal.ts';
 import { hasCustomFormat, storedValue } from './scripts/format.ts';
 import { exportValueOf, OFF, onStateOf, stateText } from './widget.ts';
 
@@ -70,17 +69,17 @@ export function fillForm(
 }
 
 function setText(field: Field, value: Value): void {
-  if (typeof value !== 'string') throw refusal('It takes text, not true or false. Give it a string.');
+  if (typeof value !== 'string') throw invalid('It takes text, not true or false. Give it a string.');
   const [stored, most] = [storedValue(field, value.normalize()), asNumber(field.entry('MaxLen')) ?? 0];
   const text = most > 0 && stored.length > most ? value.normalize() : stored;
   const { length } = [...text];
-  if (most > 0 && length > most) throw refusal(`It takes ${most} characters, and the value has ${length}. Shorten it.`);
+  if (most > 0 && length > most) throw invalid(`It takes ${most} characters, and the value has ${length}. Shorten it.`);
   field.dict.set('V', textString(text));
 }
 
 /** By an option's export value, or else its label. The empty string chooses none. */
 function setChoice(field: Field, given: Value): void {
-  if (typeof given !== 'string') throw refusal('It takes one of its options, not true or false. Give it a string.');
+  if (typeof given !== 'string') throw invalid('It takes one of its options, not true or false. Give it a string.');
   const { options } = field;
   const [values, labels] = [options.map(({ value }) => value), options.map(({ label }) => label)];
   const option = options[positionOf(given, values, labels)];
@@ -120,9 +119,5 @@ function positionOf(given: string, ...lists: string[][]): number {
 
 /** Quotes neither the options nor the value: a reason is kept on record, and they may be personal. */
 function notAnOption(): JobError {
-  return refusal('The value is not among its options. Give one of them.');
-}
-
-function refusal(reason: string): JobError {
-  return new JobError('validation_failed', reason);
+  return invalid('The value is not among its options. Give one of them.');
 }

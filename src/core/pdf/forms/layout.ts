@@ -1,4 +1,4 @@
-import { JobError } from '../../errors.ts';
+import { invalid, type JobError } from '../../errors.ts';
 import type { Typesetter } from '../text/typesetter.ts';
 import { type Frame, operands } from './frame.ts';
 import type { Style } from './style.ts';
@@ -106,5 +106,5 @@ export class Layout {
 }
 
 function tooLong(): JobError {
-  return new JobError('validation_failed', `Its value does not fit, even at ${SMALLEST_SIZE} points. Shorten it.`);
+  return invalid(`Its value does not fit, even at ${SMALLEST_SIZE} points. Shorten it.`);
 }

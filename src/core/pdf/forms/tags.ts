@@ -1,4 +1,5 @@
 import { JobError } from '../../errors.ts';
+import { numbersIn, numberTree } from '../compose/trees.ts';
 import type { Document } from '../document/document.ts';
 import type { Page } from '../document/pages.ts';
 import { type Dict, dict, type PdfValue, Ref } from '../syntax/objects.ts';
@@ -22,15 +23,17 @@ export class FormTags {
   readonly #document: Document;
   readonly #root: Dict;
   readonly #mentions = new Map<Dict, Mention[]>();
-  readonly #parents = new Map<number, PdfValue>();
+  readonly #parents: Map<number, PdfValue>;
   readonly #obsolete = new Set<Dict | undefined>();
-  #nextKey = 0;
+  #nextKey: number;
 
   constructor(document: Document, root: Dict) {
     this.#document = document;
     this.#root = root;
     this.#findMentions();
-    this.#readParentTree();
+    const parents = numbersIn(document, root.get('ParentTree'));
+    this.#parents = new Map(parents);
+    this.#nextKey = Math.max((parents.at(-1)?.[0] ?? -1) + 1, 0);
   }
 
   /** Gives the identifier, `least` or above, under which the page is to mark the widget's drawing. */
@@ -65,8 +68,7 @@ export class FormTags {
     for (const parent of new Set([...elements].map((element) => document.dict(element.get('P'))))) {
       if (parent) this.#prune(parent);
     }
-    const Nums = [...this.#parents].sort(([a], [b]) => a - b).flat();
-    this.#root.set('ParentTree', document.add(dict({ Nums }))).set('ParentTreeNextKey', this.#nextKey);
+    this.#root.set('ParentTree', document.add(numberTree([...this.#parents]))).set('ParentTreeNextKey', this.#nextKey);
   }
 
   #prune(element: Dict): number {
@@ -122,21 +124,6 @@ export class FormTags {
           mentions.push({ element, ref, reference: entries });
           this.#mentions.set(target, mentions);
         } else if (entries) elements.set(entries, kid instanceof Ref ? kid : null);
-      }
-    }
-  }
-
-  #readParentTree(): void {
-    const document = this.#document;
-    const nodes = new Set([document.dict(this.#root.get('ParentTree'))]);
-    for (const node of nodes) {
-      for (const kid of document.list(node?.get('Kids'))) nodes.add(document.dict(kid));
-      const pairs = document.list(node?.get('Nums'));
-      for (let at = 0; at < pairs.length; at += 2) {
-        const key = document.number(pairs[at]);
-        if (key === undefined) continue;
-        this.#parents.set(key, pairs[at + 1] ?? null);
-        this.#nextKey = Math.max(this.#nextKey, key + 1);
       }
     }
   }

@@ -1,4 +1,4 @@
-import { JobError } from '../../errors.ts';
+import { invalid } from '../../errors.ts';
 import { type Document, Stream } from '../document/document.ts';
 import type { Matrix } from '../document/pages.ts';
 import { dict, type PdfValue, type Ref } from '../syntax/objects.ts';
@@ -88,5 +88,5 @@ function formatOf(head: Buffer) {
 }
 
 function notAnImage(): never {
-  throw new JobError('validation_failed', 'The image is neither a PNG nor a JPEG. Convert it to one of them.');
+  throw invalid('The image is neither a PNG nor a JPEG. Convert it to one of them.');
 }

@@ -1,4 +1,4 @@
-import { JobError } from '../../errors.ts';
+import { invalid, type JobError } from '../../errors.ts';
 import { dict } from '../syntax/objects.ts';
 import { orientationOf } from './exif.ts';
 import { type Segment, START_OF_SCAN, segmentsOf } from './jpeg-segments.ts';
@@ -105,8 +105,5 @@ function profileOf(pieces: Buffer[]): Buffer {
 }
 
 function unsupported(what: string): JobError {
-  return new JobError(
-    'validation_failed',
-    `The JPEG image ${what}, which a PDF cannot hold. Save it as an ordinary JPEG or as a PNG.`,
-  );
+  return invalid(`The JPEG image ${what}, which a PDF cannot hold. Save it as an ordinary JPEG or as a PNG.`);
 }

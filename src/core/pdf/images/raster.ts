@@ -1,4 +1,4 @@
-import { JobError } from '../../errors.ts';
+import { invalid, JobError } from '../../errors.ts';
 import type { Dict } from '../syntax/objects.ts';
 
 const MAX_PIXELS = 64_000_000;
@@ -28,12 +28,11 @@ export interface Raster {
 }
 
 export function damagedImage(what: string, options?: ErrorOptions): JobError {
-  return new JobError('validation_failed', `The image is damaged: ${what}. Ask the sender for a new copy.`, options);
+  return invalid(`The image is damaged: ${what}. Ask the sender for a new copy.`, options);
 }
 
 export function truncatedImage(): JobError {
-  return new JobError(
-    'validation_failed',
+  return invalid(
     'The image is truncated: its end is missing. Copy or download it again, or ask the sender for a new copy.',
   );
 }

@@ -1,4 +1,3 @@
-import { unlessDamaged } from '../damage.ts';
 import { type Document, Stream } from '../document/document.ts';
 import { type Dict, dict } from '../syntax/objects.ts';
 import { dateString, textOf, textString } from '../syntax/text.ts';
@@ -14,8 +13,7 @@ interface Description {
 /** Says the same in Info, the catalog and XMP. A title or language that is not given stays the document's own. */
 export function describe(document: Document, given: Description): void {
   const { catalog, trailer } = document;
-  const stream = document.stream(catalog.get('Metadata'));
-  const xmp = new XmpPacket(stream && unlessDamaged(() => document.decoded(stream)));
+  const xmp = new XmpPacket(document.content(catalog.get('Metadata')));
   const info: Dict = new Map(document.dict(trailer.get('Info')));
   const ownLanguage = plain(textOf(document.resolve(catalog.get('Lang'))));
   const title = plain(given.title) ?? plain(xmp.text('dc:title')) ?? plain(textOf(document.resolve(info.get('Title'))));

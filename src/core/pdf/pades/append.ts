@@ -1,6 +1,5 @@
 import { hash } from 'node:crypto';
 import type { ValidationData } from '../../pki/authority.ts';
-import { unlessDamaged } from '../damage.ts';
 import { Stream } from '../document/document.ts';
 import type { Source } from '../file/source.ts';
 import { TOKEN_BYTES } from './cms.ts';
@@ -39,8 +38,7 @@ function addMissing(store: Entries, key: string, items: Buffer[]): void {
   const { document } = store;
   const missing = new Map(items.map((item) => [hash('sha256', item), item]));
   for (const held of store.list(key)) {
-    const stream = document.stream(held);
-    const item = stream && unlessDamaged(() => document.decoded(stream));
+    const item = document.content(held);
     if (item) missing.delete(hash('sha256', item));
   }
   if (missing.size > 0) store.append(key, ...[...missing.values()].map((item) => document.add(Stream.of(item))));

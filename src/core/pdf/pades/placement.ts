@@ -1,4 +1,4 @@
-import { JobError } from '../../errors.ts';
+import { invalid } from '../../errors.ts';
 import { malformed } from '../damage.ts';
 import { type Document, Stream } from '../document/document.ts';
 import { type Box, transformBox, type View, viewOf } from '../document/pages.ts';
@@ -33,16 +33,12 @@ export function placeVisibly(document: Document, { page: wanted, box: given, dra
   const margin = Math.min(left, bottom, view.width - right, view.height - top);
   if (!(width > 0 && height > 0 && margin >= -TOLERANCE)) {
     const size = `${Math.round(view.width)} by ${Math.round(view.height)} points`;
-    throw new JobError(
-      'validation_failed',
+    throw invalid(
       `The signature's box [${box.join(', ')}] is empty or not inside page ${wanted + 1}, which is ${size}. Move it.`,
     );
   }
   // ISO 32000-2 §12.5.5: a viewer turns the appearance by its matrix, then fits it to the rectangle.
-  const entries = formEntries(
-    [0, 0, width, height],
-    dict({ XObject: dict({ LoadedTemplate: draw(document, width, height) }) }),
-  );
+  const entries = formEntries([0, 0, width, height], dict({ XObject: dict({ Look: draw(document, width, height) }) }));
   const appearance = document.add(Stream.of('/Look Do', entries.set('Matrix', [...view.matrix.slice(0, 4), 0, 0])));
   return { page, rectangle: transformBox(box, view.matrix), appearance };
 }
@@ -77,8 +73,7 @@ function pageAt(document: Document, wanted: number): { page: Entries; view: View
     if (!page) throw malformed('a page is not an object of its own');
     return { page, view: viewOf(document, { ref: page.holder, dict: geometry }) };
   }
-  throw new JobError(
-    'validation_failed',
+  throw invalid(
     `The signature is to go on page ${wanted + 1}, but the PDF's page count is ${count}. Choose a page that it has.`,
   );
 }

@@ -1,4 +1,4 @@
-import { JobError } from '../../errors.ts';
+import { invalid } from '../../errors.ts';
 import { algorithmOf } from '../../pki/algorithm.ts';
 import { malformed } from '../damage.ts';
 import type { Document } from '../document/document.ts';
@@ -68,15 +68,13 @@ export function prepareSignature(pdf: Source, options: SignatureOptions): Prepar
 
 function checkAllowed({ isSigned, isFrozen }: Survey, { certify }: SignatureOptions): void {
   if (isFrozen) {
-    throw new JobError(
-      'validation_failed',
+    throw invalid(
       'The PDF is certified or locked with no changes allowed, so another signature would invalidate it. ' +
         'Ask the sender for a copy that allows signing.',
     );
   }
   if (certify && isSigned) {
-    throw new JobError(
-      'validation_failed',
+    throw invalid(
       'The PDF is already signed, and only its first signature can certify it. Sign it without certifying.',
     );
   }

@@ -1,5 +1,6 @@
+import { reachable } from '../compose/graph.ts';
 import type { Document } from '../document/document.ts';
-import type { Dict } from '../syntax/objects.ts';
+import { formOf } from '../forms/fields.ts';
 import { textOf } from '../syntax/text.ts';
 
 /** What a new signature has to respect. */
@@ -12,7 +13,7 @@ export interface Survey {
 }
 
 export function surveyForm(document: Document): Survey {
-  const fields = fieldsOf(document);
+  const fields = reachable(document, document.dicts(formOf(document)?.get('Fields')), 'Kids');
   const signed = fields.filter((field) => document.dict(field.get('V'))?.has('ByteRange'));
   const certification = document.dict(document.dict(document.catalog.get('Perms'))?.get('DocMDP'));
   const signatures = [certification, ...signed.map((field) => document.dict(field.get('V')))];
@@ -28,13 +29,4 @@ export function surveyForm(document: Document): Survey {
     isSigned: signatures.some(Boolean),
     isFrozen: restrictions.some((restriction) => document.number(document.dict(restriction)?.get('P')) === 1),
   };
-}
-
-function fieldsOf(document: Document): Dict[] {
-  // A set's iteration reaches what is added meanwhile, and only once.
-  const nodes = new Set([document.dict(document.catalog.get('AcroForm'))]);
-  for (const node of nodes) {
-    for (const kid of document.list(node?.get('Fields') ?? node?.get('Kids'))) nodes.add(document.dict(kid));
-  }
-  return [...nodes].slice(1).filter((field) => field !== undefined);
 }

@@ -1,11 +1,11 @@
-import { JobError } from '../../errors.ts';
+import { invalid, type JobError } from '../../errors.ts';
 
 const SINGLE_FONTS = ['\0\x01\0\0', 'OTTO', 'true'];
 const OUTLINE_TABLES = ['glyf', 'CFF ', 'CFF2'];
 const NEEDED_TABLES = ['cmap', 'head', 'hhea', 'hmtx', 'maxp'];
 
 export function unusableFont(why: string): JobError {
-  return new JobError('validation_failed', `The font cannot be used: ${why}. Give another TTF, OTF or TTC file.`);
+  return invalid(`The font cannot be used: ${why}. Give another TTF, OTF or TTC file.`);
 }
 
 /** HarfBuzz takes any bytes as a font with no glyphs, so what is wrong with a file has to be found first. */

@@ -1,4 +1,4 @@
-import { JobError } from '../../errors.ts';
+import { invalid, type JobError } from '../../errors.ts';
 import type { Cluster } from './cluster.ts';
 import { inVisualOrder, levelsOf } from './direction.ts';
 import type { Face, ShapedGlyph } from './face.ts';
@@ -78,7 +78,7 @@ function byCluster(glyphs: ShapedGlyph[]): ShapedGlyph[][] {
 
 function clusterOf(characters: string, glyphs: ShapedGlyph[], face: Face): Cluster {
   if (glyphs.length > MOST_PARTS) {
-    throw new JobError('validation_failed', 'A letter in the text has more than 30 marks on it. Remove some.');
+    throw invalid('A letter in the text has more than 30 marks on it. Remove some.');
   }
   const cluster: Cluster = { text: characters.replace(NOT_TEXT, ''), parts: [], width: 0, advance: 0 };
   for (const { outline, advance, x, y } of glyphs) {
@@ -110,8 +110,5 @@ function missingGlyph(characters: string, face: Face): JobError {
   const character = [...characters.replace(INVISIBLE, '')].find((one) => !face.has(one)) ?? characters;
   const code = `U+${(character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, '0')}`;
   const named = /[\p{Cc}\p{Cs}]/u.test(character) ? `the character ${code}` : `"${character}" (${code})`;
-  return new JobError(
-    'validation_failed',
-    `The font has no glyph for ${named}. Give the template a font that has it, or change the text.`,
-  );
+  return invalid(`The font has no glyph for ${named}. Give the template a font that has it, or change the text.`);
 }

@@ -1,6 +1,6 @@
 import { bareXmp } from '../../metadata/xmp.ts';
 import { setUnlessEmpty } from '../graph.ts';
-import { setXmp, versionFor, xmpOf } from '../identity.ts';
+import { setXmp, versionFor } from '../identity.ts';
 import { noteCatalogOmissions, noteOmissions } from '../losses.ts';
 import type { Excerpt } from './excerpt.ts';
 
@@ -17,6 +17,6 @@ export function copyDescription(excerpt: Excerpt): void {
   const preferences = from.dict(from.catalog.get('ViewerPreferences'));
   setUnlessEmpty(to.catalog, 'ViewerPreferences', excerpt.copyEntries(preferences, PREFERENCES));
   setUnlessEmpty(to.trailer, 'Info', excerpt.copyEntries(from.dict(from.trailer.get('Info')), ['Title']));
-  const xmp = xmpOf(from, from.catalog);
+  const xmp = from.content(from.catalog.get('Metadata'));
   if (xmp) setXmp(to, bareXmp(xmp));
 }

@@ -1,5 +1,5 @@
 import { type Dict, dict, type PdfValue, Ref } from '../../syntax/objects.ts';
-import { dictsIn, listOnce, setUnlessEmpty } from '../graph.ts';
+import { listOnce, setUnlessEmpty } from '../graph.ts';
 import type { Excerpt } from './excerpt.ts';
 
 const DEEPEST_ORDER = 32;
@@ -23,9 +23,9 @@ export function copyLayers(excerpt: Excerpt): void {
     'RBGroups',
     exclusive.filter(({ length }) => length > 0),
   );
-  const automatic = dictsIn(from, source.get('AS')).map((usage) =>
-    excerpt.copyEntries(usage, ['Event', 'Category']).set('OCGs', kept(usage.get('OCGs'))),
-  );
+  const automatic = from
+    .dicts(source.get('AS'))
+    .map((usage) => excerpt.copyEntries(usage, ['Event', 'Category']).set('OCGs', kept(usage.get('OCGs'))));
   setUnlessEmpty(configuration, 'AS', automatic);
   setUnlessEmpty(configuration, 'Order', orderOf(excerpt, source.get('Order')));
   to.catalog.set('OCProperties', dict({ OCGs: groups, D: configuration }));

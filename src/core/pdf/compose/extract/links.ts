@@ -1,7 +1,7 @@
 import type { Page } from '../../document/pages.ts';
 import { type Dict, dict, type PdfValue } from '../../syntax/objects.ts';
 import { textOf } from '../../syntax/text.ts';
-import { dictsIn, setUnlessEmpty } from '../graph.ts';
+import { setUnlessEmpty } from '../graph.ts';
 import { namesIn } from '../trees.ts';
 import type { Excerpt } from './excerpt.ts';
 
@@ -75,10 +75,10 @@ export class Links {
   action(value: PdfValue | undefined): Dict | undefined {
     const { from } = this.#excerpt;
     const sequence = new Set<Dict>();
-    const pending = dictsIn(from, value).slice(0, 1);
+    const pending = from.dicts(value).slice(0, 1);
     for (let next = pending.pop(); next && sequence.size < LONGEST_SEQUENCE; next = pending.pop()) {
       if (!sequence.has(next))
-        pending.push(...dictsIn(from, from.list(next.get('Next')).slice(0, LONGEST_SEQUENCE)).reverse());
+        pending.push(...from.dicts(from.list(next.get('Next')).slice(0, LONGEST_SEQUENCE)).reverse());
       sequence.add(next);
     }
     const [first, ...rest] = [...sequence].flatMap((action) => this.#single(action) ?? []);

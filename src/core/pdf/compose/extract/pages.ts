@@ -3,7 +3,7 @@ import { formOf } from '../../forms/fields.ts';
 import { borderOf } from '../../forms/frame.ts';
 import type { Dict } from '../../syntax/objects.ts';
 import { textString } from '../../syntax/text.ts';
-import { appearancesOf, dictsIn, setUnlessEmpty } from '../graph.ts';
+import { appearancesOf, setUnlessEmpty } from '../graph.ts';
 import { noteOmissions } from '../losses.ts';
 import type { Excerpt } from './excerpt.ts';
 import type { Links } from './links.ts';
@@ -56,7 +56,7 @@ function isDead({ from }: Excerpt, annotation: Dict, links: Links): boolean {
 function annotationsOf(excerpt: Excerpt, page: Dict, links: Links): Dict[] {
   const { from, kept, lose } = excerpt;
   const hasBorder = (link: Dict) => (link.has('Border') || link.has('BS')) && borderOf(from, link).width > 0;
-  return dictsIn(from, page.get('Annots')).filter((entries) => {
+  return from.dicts(page.get('Annots')).filter((entries) => {
     if (!entries.has('Rect') || kept.has(entries)) return false;
     if (!isDead(excerpt, entries, links)) return true;
     lose('navigation');

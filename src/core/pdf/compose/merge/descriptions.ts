@@ -3,8 +3,8 @@ import type { Document } from '../../document/document.ts';
 import { type Claim, withoutClaims } from '../../metadata/xmp.ts';
 import type { Dict } from '../../syntax/objects.ts';
 import { textOf } from '../../syntax/text.ts';
-import { dictsIn, picked, setUnlessEmpty } from '../graph.ts';
-import { claimsIn, setXmp, xmpOf } from '../identity.ts';
+import { picked, setUnlessEmpty } from '../graph.ts';
+import { claimsIn, setXmp } from '../identity.ts';
 import { type Input, WHOLE_FILE } from './input.ts';
 
 const OPENING = ['OpenAction', 'PageLayout', 'PageMode', 'ViewerPreferences'];
@@ -31,14 +31,14 @@ export function mergeDescriptions(result: Document, inputs: Input[]): void {
   }
 
   const intentsAgree = mergeIntents(result, first, others);
-  const xmp = xmpOf(result, first.catalog);
+  const xmp = result.content(first.catalog.get('Metadata'));
   if (xmp)
     setXmp(result, others.length > 0 ? withoutClaims(xmp, untrueClaims(result, xmp, others, intentsAgree)) : xmp);
 }
 
 /** An output intent says what every page's device colours mean. Gives whether no document lost one. */
 function mergeIntents(result: Document, first: Input, others: Input[]): boolean {
-  const intentsOf = ({ catalog }: Input) => dictsIn(result, catalog.get('OutputIntents'));
+  const intentsOf = ({ catalog }: Input) => result.dicts(catalog.get('OutputIntents'));
   const common = intentsOf(first).filter((intent) =>
     others.every((other) => intentsOf(other).some((candidate) => isSameIntent(result, intent, candidate))),
   );
@@ -60,7 +60,7 @@ function isSameIntent(result: Document, one: Dict, other: Dict): boolean {
 function untrueClaims(result: Document, xmp: Buffer, others: Input[], intentsAgree: boolean): Claim[] {
   const claims = claimsIn(xmp);
   const kinds = Object.keys(claims) as Claim[];
-  const theirs = kinds.length > 0 ? others.map(({ catalog }) => claimsIn(xmpOf(result, catalog))) : [];
+  const theirs = kinds.length > 0 ? others.map(({ catalog }) => claimsIn(result.content(catalog.get('Metadata')))) : [];
   return kinds.filter(
     (kind) => (kind === 'pdfa' && !intentsAgree) || theirs.some((their) => their[kind] !== claims[kind]),
   );

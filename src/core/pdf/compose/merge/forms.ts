@@ -2,7 +2,7 @@ import type { Document } from '../../document/document.ts';
 import { removeCalculations } from '../../forms/calculate.ts';
 import { type Dict, dict, type PdfValue } from '../../syntax/objects.ts';
 import { textOf, textString } from '../../syntax/text.ts';
-import { dictsIn, listOnce, picked, reachable, setUnlessEmpty } from '../graph.ts';
+import { listOnce, picked, reachable, setUnlessEmpty } from '../graph.ts';
 import { mergeDefaultResources } from './form-resources.ts';
 import type { Input } from './input.ts';
 import { Namespace, type Renamer } from './namespace.ts';
@@ -19,7 +19,7 @@ export function mergeForms(result: Document, inputs: Input[]): void {
   const all = inputs.map((input) => {
     const form = result.dict(input.catalog.get('AcroForm')) ?? new Map<string, PdfValue>();
     const roots = rootsOf(result, input, form);
-    const fields = dictsIn(result, roots);
+    const fields = result.dicts(roots);
     const scripts = new Scripts(result, input);
     const { renamer, isRenamed } = renameFields(result, fields, scripts.operands, names);
     for (const entries of input.dicts) {
@@ -58,7 +58,7 @@ export function mergeForms(result: Document, inputs: Input[]): void {
 /** The form's own, and those that only a page's widget leads to: viewers join them by name all the same. */
 function rootsOf(result: Document, { pages }: Input, form: Dict): PdfValue[] {
   const roots = result.list(form.get('Fields')).filter((root) => result.dict(root));
-  const known = new Set(reachable(result, dictsIn(result, roots), 'Kids'));
+  const known = new Set(reachable(result, result.dicts(roots), 'Kids'));
   const list = listOnce(result);
   for (let node of pages.flatMap((page) => list(page.dict.get('Annots')))) {
     let field = result.dict(node);

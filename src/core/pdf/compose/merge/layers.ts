@@ -1,6 +1,6 @@
 import type { Document } from '../../document/document.ts';
 import { type Dict, dict, type PdfValue } from '../../syntax/objects.ts';
-import { dictsIn, picked, setUnlessEmpty } from '../graph.ts';
+import { picked, setUnlessEmpty } from '../graph.ts';
 import type { Input } from './input.ts';
 import { Namespace } from './namespace.ts';
 
@@ -22,7 +22,7 @@ export function mergeLayers(result: Document, inputs: Input[]): void {
   const defaults = all.map((properties) => ({
     groups: result.list(properties.get('OCGs')),
     configuration: result.dict(properties.get('D')) ?? new Map(),
-    alternatives: dictsIn(result, properties.get('Configs')),
+    alternatives: result.dicts(properties.get('Configs')),
   }));
   const main = combined(result, defaults, result.dict(first?.get('D')));
   // PDF/A wants each configuration's name to be unique (ISO 19005-2 §6.9).
@@ -69,6 +69,6 @@ function combined(result: Document, all: Layers[], named: Dict | undefined): Dic
 /** The base state would apply to every document's groups, so it is spelled out for this one's. */
 function hidden(result: Document, { groups, configuration }: Layers): PdfValue[] {
   if (result.resolve(configuration.get('BaseState')) !== 'OFF') return result.list(configuration.get('OFF'));
-  const shown = new Set<Dict | undefined>(dictsIn(result, configuration.get('ON')));
+  const shown = new Set<Dict | undefined>(result.dicts(configuration.get('ON')));
   return groups.filter((group) => !shown.has(result.dict(group)));
 }

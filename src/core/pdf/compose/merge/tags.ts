@@ -1,7 +1,7 @@
 import type { Document } from '../../document/document.ts';
 import { type Dict, dict, type PdfValue, Ref } from '../../syntax/objects.ts';
 import { textOf } from '../../syntax/text.ts';
-import { dictsIn, reachable, setUnlessEmpty } from '../graph.ts';
+import { reachable, setUnlessEmpty } from '../graph.ts';
 import { type Named, type Numbered, namesIn, nameTree, numbersIn, numberTree } from '../trees.ts';
 import type { Input } from './input.ts';
 import { Namespace, type Renamer } from './namespace.ts';
@@ -24,7 +24,7 @@ export function mergeTags(result: Document, inputs: Input[]): void {
   const classes: Dict = new Map();
   const ids: Named[] = [];
   const tops = trees.flatMap(({ input, root }) => {
-    const elements = reachable(result, dictsIn(result, root.get('K')), 'K');
+    const elements = reachable(result, result.dicts(root.get('K')), 'K');
     roles.add(result.dict(root.get('RoleMap')), elements);
     addClasses(result, root, elements, classNames.next(), classes);
     addIds(result, root, input, idNames.next(), ids);
@@ -105,7 +105,7 @@ function topsOf(result: Document, root: Dict, { catalog }: Input): Ref[] {
 
 /** Gives the root's kids. In PDF 2.0's namespace, it has a single Document (ISO 14289-2 §8.2.5.2). */
 function adopt(result: Document, root: Ref, tops: Ref[]): Ref[] {
-  const elements = dictsIn(result, tops);
+  const elements = result.dicts(tops);
   const isWrapped = elements.length > 1 && elements.every((top) => top.get('S') === 'Document' && top.has('NS'));
   const NS = elements[0]?.get('NS') ?? null;
   const parent = isWrapped ? result.add(dict({ Type: 'StructElem', S: 'Document', NS, P: root, K: tops })) : root;

@@ -1,4 +1,4 @@
-import { JobError } from '../../../errors.ts';
+import { invalid } from '../../../errors.ts';
 import type { Field } from '../fields.ts';
 import { DATE_PATTERNS, formatDate, TIME_PATTERNS } from './dates.ts';
 import { type Argument, callIn, scriptFor } from './script.ts';
@@ -69,8 +69,7 @@ function rounded(decimal: string, places: number): string {
 /** Where a comma stands before decimals, "1.250" may be a thousand times what a program means by it. */
 function refuseAmbiguous(given: string, hasDecimalComma: boolean): void {
   if (!hasDecimalComma || !/^[+-]?[1-9]\d{0,2}\.\d{3}$/.test(given.trim())) return;
-  throw new JobError(
-    'validation_failed',
+  throw invalid(
     'It has a decimal comma, so a point before three digits is ambiguous. Leave the point out, or write a comma for decimals.',
   );
 }
