@@ -1,5 +1,6 @@
 import type { FastifyRequest } from 'fastify';
 import { Refusal } from '../core/refusal.ts';
+import { lookUpJob } from '../engine/lookup.ts';
 import { authenticate } from '../features/access/tokens.ts';
 import type { App, RouteContext } from './app.ts';
 import { httpError } from './problems.ts';
@@ -19,6 +20,11 @@ export function guard(app: App, { context }: RouteContext): void {
     request.bearer = bearer;
     if (!roles.includes(bearer.role))
       throw new Refusal(`This needs one of the roles ${roles.join(', ')}.`, 'forbidden');
+  });
+  app.decorateRequest('job');
+  app.addHook<{ Params: { id: string } }>('preHandler', async (request) => {
+    if (request.routeOptions.url?.startsWith('/v1/jobs/:id'))
+      request.job = await lookUpJob(context, request.bearer, { id: request.params.id });
   });
   app.addHook('onRoute', ({ url, config }) => {
     if (url.startsWith('/v1/') && !Array.isArray(config?.roles)) throw new Error(`The route ${url} names no roles.`);

@@ -1,12 +1,11 @@
 import type { IncomingMessage, Server, ServerResponse } from 'node:http';
-import type { FastifyBaseLogger, FastifyInstance, FastifyRequest } from 'fastify';
+import type { FastifyBaseLogger, FastifyInstance } from 'fastify';
 import type { ZodTypeProvider } from 'fastify-type-provider-zod';
 import * as z from 'zod';
 import type { Job } from '../adapters/database/schema.ts';
 import { problem } from '../core/api/resources.ts';
 import type { Role } from '../core/model.ts';
 import type { Context } from '../engine/context.ts';
-import { lookUpJob } from '../engine/lookup.ts';
 import type { Bearer } from '../features/access/tokens.ts';
 
 declare module 'fastify' {
@@ -16,6 +15,8 @@ declare module 'fastify' {
   }
   interface FastifyRequest {
     bearer: Bearer;
+    /** Under /v1/jobs/:id, the job that the path names. */
+    job: Job;
   }
 }
 
@@ -64,13 +65,6 @@ export const pdfResponse = {
   description: 'A PDF',
   content: { 'application/pdf': { schema: z.any().meta({ type: 'string', format: 'binary' }) } },
 };
-
-export function jobAt(
-  { context }: RouteContext,
-  { bearer, params }: FastifyRequest<{ Params: { id: string } }>,
-): Promise<Job> {
-  return lookUpJob(context, bearer, { id: params.id });
-}
 
 /** `found` has one more than `limit` if there is another page. */
 export function paged<Row>(

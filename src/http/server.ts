@@ -20,7 +20,6 @@ import { batchRoutes } from './routes/batches.ts';
 import { dashboardRoutes } from './routes/dashboard.ts';
 import { documentRoutes } from './routes/documents.ts';
 import { healthRoutes } from './routes/health.ts';
-import { inspectionRoutes } from './routes/inspection.ts';
 import { jobRoutes } from './routes/jobs.ts';
 import { probeRoutes } from './routes/probes.ts';
 import { retentionRoutes } from './routes/retention.ts';
@@ -38,7 +37,6 @@ const ROUTES = [
   auditRoutes,
   retentionRoutes,
   healthRoutes,
-  inspectionRoutes,
   dashboardRoutes,
 ];
 const IDLE_CONNECTION = 300_000;

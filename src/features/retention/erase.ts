@@ -9,7 +9,7 @@ import { orThrow } from '../../engine/idempotency.ts';
 import { getJob, isDeleted, jobsWithKeys } from '../../engine/queries/jobs.ts';
 import { listPendingLayers } from './ask.ts';
 import { startDeletion } from './deletion.ts';
-import { copiesOf, describeCopy, holdsOn, loadCopies } from './manifest.ts';
+import { describeCopies, holdsOn, loadCopies } from './manifest.ts';
 import { sumOf } from './sweep.ts';
 
 const ERASED = ['inputs', 'artifacts'] as const;
@@ -47,11 +47,7 @@ function findRefusal({ jobs, holdings }: Found): Refusal | undefined {
 }
 
 const remainingIn = ({ jobs, holdings }: Found) =>
-  jobs.flatMap((job) =>
-    copiesOf(job, holdings)
-      .filter((copy) => copy.class !== 'events' && copy.deletedAt === null)
-      .map((copy) => describeCopy(job, holdings, copy)),
-  );
+  describeCopies(jobs, holdings, (copy) => copy.class !== 'events' && copy.deletedAt === null);
 
 async function startErasure(context: Context, tx: Transaction, caller: Caller, job: Job): Promise<number | Refusal> {
   const found = await loadCopiesUnderKey(tx.db, job);

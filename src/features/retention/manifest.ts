@@ -80,7 +80,15 @@ function layersWith(job: Job, name: RetentionClass, { layers, backups }: StoredC
   ];
 }
 
-export function describeCopy(job: Job, holdings: StoredCopies, row: CopyRow): Copy {
+/** Describes the copies of `jobs` that are wanted. */
+export function describeCopies(jobs: Job[], holdings: StoredCopies, isWanted = (_: CopyRow) => true): Copy[] {
+  return jobs.flatMap((job) => {
+    const wanted = copiesOf(job, holdings).filter(isWanted);
+    return wanted.map((copy) => describeCopy(job, holdings, copy));
+  });
+}
+
+function describeCopy(job: Job, holdings: StoredCopies, row: CopyRow): Copy {
   const { layer, sha256, dueAt, startedAt, deletedAt, error } = row;
   const pending = holdsOn(job, holdings).length > 0 ? 'held' : startedAt === null ? 'kept' : 'deleting';
   const times = { dueAt: isoOrNull(dueAt), deletedAt: isoOrNull(deletedAt) };
@@ -95,7 +103,7 @@ const neededUntil = (job: Job, { needs }: StoredCopies): number =>
 
 export async function loadManifest(db: Db, job: Job): Promise<Manifest> {
   const holdings = await loadCopies(db, job.tenant, [job.id]);
-  const objects = copiesOf(job, holdings).map((row) => describeCopy(job, holdings, row));
+  const objects = describeCopies([job], holdings);
   function summaryOf(name: RetentionClass) {
     const own = objects.filter((copy) => copy.class === name);
     const left = own.find(({ state }) => state !== 'deleted');

@@ -1,11 +1,10 @@
 import type { CopyRow } from '../../adapters/database/audit-schema.ts';
-import type { Job } from '../../adapters/database/schema.ts';
 import type { Db } from '../../adapters/database/store.ts';
 import type { Copy, Report } from '../../core/api/retention.ts';
 import { isoTime } from '../../core/clock.ts';
 import type { Context } from '../../engine/context.ts';
 import { backupsExcuseFrom, notHeld, unexcused } from './excuses.ts';
-import { copiesOf, describeCopy, loadCopies } from './manifest.ts';
+import { describeCopies, loadCopies } from './manifest.ts';
 import { owedCopies } from './queries.ts';
 import { dueJobs } from './sweep.ts';
 
@@ -29,8 +28,7 @@ export async function* overdueCopies(
     if (copies.length === 0) break;
     after = copies.at(-1)?.id;
     const ids = copies.map(({ jobId }) => jobId);
-    const jobs = await jobsWithIds(db, ids);
-    yield* await described(db, tenant, jobs, ({ id }) => copies.some((copy) => copy.id === id));
+    yield* await described(db, tenant, ids, ({ id }) => copies.some((copy) => copy.id === id));
   }
 
   for (const { name, jobs } of await dueJobs(db, tenant, time)) {
@@ -38,23 +36,15 @@ export async function* overdueCopies(
     // Asked for them in the order of their ids, SQLite would read all of the tenant's jobs.
     const ids = (await due.select('id').execute()).map(({ id }) => id).sort();
     for (let start = 0; start < ids.length; start += PAGE) {
-      const page = await jobsWithIds(db, ids.slice(start, start + PAGE));
+      const page = ids.slice(start, start + PAGE);
       yield* await described(db, tenant, page, (copy) => copy.class === name && copy.deletedAt === null);
     }
   }
 }
 
-const jobsWithIds = (db: Db, ids: string[]) =>
-  db.selectFrom('jobs').selectAll().where('id', 'in', ids).orderBy('id').execute();
-
-async function described(db: Db, tenant: string, jobs: Job[], isWanted: (copy: CopyRow) => boolean): Promise<Copy[]> {
-  const ids = jobs.map(({ id }) => id);
-  const holdings = await loadCopies(db, tenant, ids);
-  return jobs.flatMap((job) =>
-    copiesOf(job, holdings)
-      .filter(isWanted)
-      .map((copy) => describeCopy(job, holdings, copy)),
-  );
+async function described(db: Db, tenant: string, ids: string[], isWanted: (copy: CopyRow) => boolean): Promise<Copy[]> {
+  const jobs = await db.selectFrom('jobs').selectAll().where('id', 'in', ids).orderBy('id').execute();
+  return describeCopies(jobs, await loadCopies(db, tenant, ids), isWanted);
 }
 
 /** Counts all that is overdue, and lists up to `limit` of it. */

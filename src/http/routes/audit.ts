@@ -1,13 +1,16 @@
 import { PassThrough } from 'node:stream';
 import * as z from 'zod';
 import { TreeReader } from '../../adapters/database/log.ts';
+import { LARGEST_JSON } from '../../adapters/system/files.ts';
 import { jobOperations } from '../../app/jobs.ts';
+import { newVerification, verification } from '../../core/api/inspection.ts';
 import { consistencySpans } from '../../core/evidence/merkle.ts';
-import { receiptSchema } from '../../core/evidence/receipt.ts';
+import { receiptSchema, verifyEvidenceOrReceipt } from '../../core/evidence/receipt.ts';
+import { NotVerified } from '../../core/evidence/verifier.ts';
 import { Refusal } from '../../core/refusal.ts';
 import { signCheckpoint } from '../../engine/checkpoints.ts';
 import { auditOperations } from '../../features/audit/operations.ts';
-import { verifyStore } from '../../features/audit/verify-store.ts';
+import { listPublicKeys, verifyStore } from '../../features/audit/verify-store.ts';
 import { type App, AUDITORS, byId, pdfResponse, READERS, type RouteContext, route } from '../app.ts';
 
 const TYPES = { jsonl: 'application/x-ndjson', csv: 'text/csv; charset=utf-8' };
@@ -86,4 +89,19 @@ export function auditRoutes(app: App, { context }: RouteContext): void {
   app.post('/v1/audit/verify', route(AUDITORS, 'Audit', 'Verify the stored log', verifying), ({ bearer, body }) =>
     verifyStore(context, bearer.tenant, body?.since),
   );
+
+  const checking = route(READERS, 'Audit', "Verify evidence or a receipt against this installation's keys", {
+    body: newVerification,
+    response: { 200: verification },
+  });
+  app.post('/v1/verifications', { ...checking, bodyLimit: LARGEST_JSON }, async ({ body }) => {
+    const keys = await listPublicKeys(context);
+    try {
+      // Some editors put a byte order mark first.
+      return { verified: true, reason: null, statement: verifyEvidenceOrReceipt(body.evidence.trim(), keys) };
+    } catch (error) {
+      if (!(error instanceof NotVerified)) throw error;
+      return { verified: false, reason: error.message, statement: null };
+    }
+  });
 }

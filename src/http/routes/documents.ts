@@ -21,7 +21,6 @@ import {
   type App,
   byId,
   idempotent,
-  jobAt,
   OPERATORS,
   OVERSEERS,
   pdfResponse,
@@ -50,11 +49,7 @@ export function documentRoutes(app: App, site: RouteContext): void {
     '/v1/jobs/:id/artifacts/:name',
     route(READERS, 'Documents', 'Download a signed PDF. Operators and auditors need a grant', artifact),
     async (request, reply) =>
-      stream(
-        request,
-        reply,
-        await downloadByToken(context, request.bearer, await jobAt(site, request), request.params.name),
-      ),
+      stream(request, reply, await downloadByToken(context, request.bearer, request.job, request.params.name)),
   );
 
   app.get(
@@ -72,7 +67,7 @@ export function documentRoutes(app: App, site: RouteContext): void {
 
   const linking = { params: byId, body: newLinks.nullish(), response: { 200: z.object({ links: z.array(link) }) } };
   app.post('/v1/jobs/:id/links', route(SUBMITTERS, 'Documents', 'Make download links', linking), async (request) => ({
-    links: await createLinks(context, request.bearer, await jobAt(site, request), site.url(), request.body ?? {}),
+    links: await createLinks(context, request.bearer, request.job, site.url(), request.body ?? {}),
   }));
 
   const revoking = {
@@ -84,9 +79,7 @@ export function documentRoutes(app: App, site: RouteContext): void {
   app.delete(
     '/v1/jobs/:id/links',
     route(['submitter', ...OPERATORS], 'Documents', "Revoke a job's links, or one of them", revoking),
-    async (request) => ({
-      revoked: await revoke(context, request.bearer, await jobAt(site, request), request.query.link),
-    }),
+    async ({ bearer, job, query }) => ({ revoked: await revoke(context, bearer, job, query.link) }),
   );
 
   app.post(
@@ -96,14 +89,14 @@ export function documentRoutes(app: App, site: RouteContext): void {
       body: newGrant,
       response: { 201: grant },
     }),
-    async (request) => grantAccess(context, request.bearer, await jobAt(site, request), request.body),
+    ({ bearer, job, body }) => grantAccess(context, bearer, job, body),
   );
 
   const grants = { params: byId, response: { 200: z.object({ grants: z.array(grant) }) } };
   app.get(
     '/v1/jobs/:id/grants',
     route(OVERSEERS, 'Documents', "A job's grants, with their reasons", grants),
-    async (request) => ({ grants: await describeGrants(context, await jobAt(site, request)) }),
+    async ({ job }) => ({ grants: await describeGrants(context, job) }),
   );
 
   const sending = {
@@ -115,11 +108,10 @@ export function documentRoutes(app: App, site: RouteContext): void {
   app.post(
     '/v1/jobs/:id/deliveries',
     route(SUBMITTERS, 'Delivery', 'Send the same signed documents to a further recipient', sending),
-    async (request) => {
-      const { bearer, body, headers } = request;
+    async ({ bearer, job, body, headers }) => {
       const recipients = 'recipients' in body ? body.recipients : [body];
       const terms = { idempotencyKey: headers['idempotency-key'], ownUrl: site.url() };
-      return { deliveries: await deliverAgain(context, bearer, await jobAt(site, request), recipients, terms) };
+      return { deliveries: await deliverAgain(context, bearer, job, recipients, terms) };
     },
   );
 

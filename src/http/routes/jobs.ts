@@ -1,22 +1,22 @@
 import * as z from 'zod';
 import { eventsAfter, listEvents } from '../../adapters/database/events.ts';
-import { describeJob, describeJobs } from '../../app/history.ts';
+import { describeJob, describeJobs, history } from '../../app/history.ts';
 import { endJob, jobOperations } from '../../app/jobs.ts';
+import { timeline } from '../../core/api/inspection.ts';
 import { eventFilter, jobFilter } from '../../core/api/requests.ts';
 import { event, eventPage, job, jobPage } from '../../core/api/resources.ts';
 import { UsageError } from '../../core/errors.ts';
 import { envelopeSchema } from '../../core/evidence/envelope.ts';
-import { keyDigestsOf, searchFor } from '../../engine/lookup.ts';
+import { keyDigestsOf, lookUpJob, searchFor } from '../../engine/lookup.ts';
 import { jobsAfter } from '../../engine/queries/jobs.ts';
-import { type App, byId, jobAt, OPERATORS, paged, READERS, type RouteContext, route } from '../app.ts';
+import { type App, byId, OPERATORS, paged, READERS, type RouteContext, route } from '../app.ts';
 
 const CANCELLED = {
   errorClass: 'cancelled',
   reason: 'The job was cancelled. Resubmit it if that was a mistake.',
 } as const;
 
-export function jobRoutes(app: App, site: RouteContext): void {
-  const { context } = site;
+export function jobRoutes(app: App, { context }: RouteContext): void {
   const { store } = context;
   const one = { params: byId, response: { 200: job } };
 
@@ -47,8 +47,8 @@ export function jobRoutes(app: App, site: RouteContext): void {
     },
   );
 
-  app.get('/v1/jobs/:id', route(READERS, 'Jobs', 'A job, with its artifacts and deliveries', one), async (request) =>
-    describeJob(context, await jobAt(site, request)),
+  app.get('/v1/jobs/:id', route(READERS, 'Jobs', 'A job, with its artifacts and deliveries', one), ({ job }) =>
+    describeJob(context, job),
   );
 
   app.get(
@@ -60,9 +60,18 @@ export function jobRoutes(app: App, site: RouteContext): void {
   app.get(
     '/v1/jobs/:id/events',
     route(READERS, 'Jobs', "A job's events", { params: byId, response: { 200: z.object({ events: z.array(event) }) } }),
-    async (request) => {
-      const { id } = await jobAt(site, request);
-      return { events: (await store.read((db) => listEvents(db, id))).map((found) => ({ ...found })) };
+    async ({ job }) => ({ events: (await store.read((db) => listEvents(db, job.id))).map((found) => ({ ...found })) }),
+  );
+
+  app.get(
+    '/v1/jobs/:id/timeline',
+    route(READERS, 'Jobs', 'A job, with its attempts, signer calls, events and retention', {
+      params: byId,
+      response: { 200: timeline },
+    }),
+    async ({ job }) => {
+      const { manifest: documents, events, ...rest } = await history(context, job);
+      return { ...rest, documents, events: events.map((event) => ({ ...event })) };
     },
   );
 
@@ -71,7 +80,7 @@ export function jobRoutes(app: App, site: RouteContext): void {
     '/v1/events',
     route(READERS, 'Jobs', "The tenant's events, in the order of commit", log),
     async ({ bearer, query }) => {
-      const cursors = eventCursors(site, bearer.tenant);
+      const cursors = eventCursors(context, bearer.tenant);
       const after = query.after ? cursors.read(query.after) : 0;
       const found = await store.read((db) => eventsAfter(db, bearer.tenant, after, query.limit + 1));
       const [rows, next] = paged(found, query.limit, ({ sequence }) => cursors.write(sequence));
@@ -82,25 +91,24 @@ export function jobRoutes(app: App, site: RouteContext): void {
   app.post(
     '/v1/jobs/:id/cancel',
     route(['submitter', ...OPERATORS], 'Jobs', 'End a job that has no signature', one),
-    async (request) =>
-      describeJob(context, await endJob(context, request.bearer, await jobAt(site, request), CANCELLED)),
+    async ({ bearer, job }) => describeJob(context, await endJob(context, bearer, job, CANCELLED)),
   );
 
   const rejecting = { ...one, body: z.strictObject({ reason: z.string().min(1).max(1000).optional() }).nullish() };
   app.post('/v1/jobs/:id/reject', route(OPERATORS, 'Jobs', 'The same, with a reason', rejecting), async (request) => {
     await jobOperations(context, request.bearer).reject(request.params, request.body?.reason);
-    return describeJob(context, await jobAt(site, request));
+    return describeJob(context, await lookUpJob(context, request.bearer, request.params));
   });
 
   app.post('/v1/jobs/:id/redrive', route(OPERATORS, 'Jobs', 'Queue a parked job again', one), async (request) => {
     await jobOperations(context, request.bearer).redrive(request.params);
-    return describeJob(context, await jobAt(site, request));
+    return describeJob(context, await lookUpJob(context, request.bearer, request.params));
   });
 }
 
 /** All tenants share one sequence of events, whose gaps would tell of the others' jobs. So a cursor is encrypted. */
-function eventCursors({ context }: RouteContext, tenant: string) {
-  const cipher = context.keyring.cipherFor(`events of ${tenant}`);
+function eventCursors({ keyring }: RouteContext['context'], tenant: string) {
+  const cipher = keyring.cipherFor(`events of ${tenant}`);
   return {
     write: (sequence: number) =>
       Buffer.from(cipher.encrypt(String(sequence).padStart(16, '0')), 'base64').toString('base64url'),

@@ -18,7 +18,7 @@ import { packetKind } from '../../kinds/packet/kind.ts';
 import { type Packet, packetShape, parsePacket } from '../../kinds/packet/schema.ts';
 import { sealKind } from '../../kinds/seal/kind.ts';
 import { sealSchema } from '../../kinds/seal/schema.ts';
-import { type App, byId, idempotent, jobAt, pdfResponse, type RouteContext, route, SUBMITTERS } from '../app.ts';
+import { type App, byId, idempotent, pdfResponse, type RouteContext, route, SUBMITTERS } from '../app.ts';
 import { dispositionOf } from '../disposition.ts';
 import { type Form, partName, readForm } from '../form.ts';
 import { formOf } from '../openapi.ts';
@@ -114,11 +114,7 @@ export function submissionRoutes(app: App, site: RouteContext): void {
   app.post(
     '/v1/jobs/:id/resubmit',
     route(SUBMITTERS, 'Submit', "Make a new job of a rejected one's uploads", again),
-    async (request, reply) =>
-      answer(
-        reply,
-        await resubmit(context, request.bearer, await jobAt(site, request), request.body ?? {}, site.url()),
-      ),
+    async ({ bearer, job, body }, reply) => answer(reply, await resubmit(context, bearer, job, body ?? {}, site.url())),
   );
 
   const previewing = {

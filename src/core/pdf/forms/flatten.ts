@@ -5,7 +5,7 @@ import type { Dict, PdfValue } from '../syntax/objects.ts';
 import type { Typeface } from '../text/typeface.ts';
 import { Typesetter } from '../text/typesetter.ts';
 import { completeAppearances } from './complete.ts';
-import { drawOnTop, surveyOf } from './content.ts';
+import { drawOnTop, nextMarkOn } from './content.ts';
 import { type Field, fieldsOf, formOf } from './fields.ts';
 import { placementOf } from './placement.ts';
 import { removeFields } from './remove.ts';
@@ -84,13 +84,13 @@ function draw(document: Document, page: Page, drawings: Drawing[], tags: FormTag
   const resources: Dict = new Map(document.dict(page.dict.get('Resources')));
   const objects: Dict = new Map(document.dict(resources.get('XObject')));
   page.dict.set('Resources', resources.set('XObject', objects));
-  const survey = surveyOf(document, page);
+  const nextMark = tags ? nextMarkOn(document, page) : 0;
   const content = drawings.map(({ field, widget, appearance, placement }) => {
     let name = `Field${objects.size}`;
     while (objects.has(name)) name += 'x';
     objects.set(name, document.add(appearance));
     const drawn = `q ${placement} /${name} Do Q`;
-    return tags ? `/Form <</MCID ${tags.mark(page, field, widget, survey.nextMark)}>> BDC ${drawn} EMC` : drawn;
+    return tags ? `/Form <</MCID ${tags.mark(page, field, widget, nextMark)}>> BDC ${drawn} EMC` : drawn;
   });
-  drawOnTop(document, page, survey, content.join('\n'));
+  drawOnTop(document, page, content.join('\n'));
 }
