@@ -1,4 +1,5 @@
 import { createSecureContext } from 'node:tls';
+import cors from '@fastify/cors';
 import helmet from '@fastify/helmet';
 import multipart from '@fastify/multipart';
 import rateLimit from '@fastify/rate-limit';
@@ -11,7 +12,6 @@ import { isLoopback } from '../core/settings/service.ts';
 import type { Settings } from '../core/settings/settings.ts';
 import { guard } from './access.ts';
 import type { App, RouteContext } from './app.ts';
-import { allowOrigins } from './cors.ts';
 import { describe } from './openapi.ts';
 import { answerProblem, answerUnreadable, httpError } from './problems.ts';
 import { accessRoutes, templateRoutes, webhookRoutes } from './routes/administration.ts';
@@ -91,6 +91,20 @@ export async function buildServer(site: RouteContext, log: FastifyBaseLogger): P
   await describe(app);
   for (const addRoutes of ROUTES) addRoutes(app, site);
   return app;
+}
+
+/** Lets pages of `allowedOrigins` call the API. It must precede the token's check, so that a page can read a 401 too. */
+async function allowOrigins(app: App, { context }: RouteContext): Promise<void> {
+  const { allowedOrigins } = context.settings;
+  if (allowedOrigins.length === 0) return;
+  await app.register(cors, {
+    origin: allowedOrigins,
+    methods: ['GET', 'HEAD', 'POST', 'DELETE'],
+    allowedHeaders: ['authorization', 'content-type', 'idempotency-key', 'range', 'if-range'],
+    exposedHeaders: ['retry-after', 'location', 'etag', 'content-disposition', 'content-range', 'accept-ranges'],
+    strictPreflight: false,
+    maxAge: 600,
+  });
 }
 
 /** Many clients mark a POST as JSON even when it has no body. */

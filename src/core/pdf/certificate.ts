@@ -1,7 +1,7 @@
 import { ALIGN, drawBlock, fitBlock } from './brand/block.ts';
 import { type Colour, colourOf, filled, fillWith, INK, legibleOn, QUIET_INK } from './brand/paint.ts';
 import { Document, Stream } from './document/document.ts';
-import { setPages } from './document/pages.ts';
+import { setOnlyPage } from './document/one-page.ts';
 import { save } from './document/save.ts';
 import { describe } from './metadata/describe.ts';
 import { dict } from './syntax/objects.ts';
@@ -53,12 +53,7 @@ export async function drawCertificate({ title, subtitle, sections, footnote, att
   }
   content.push(text(footnote, 8, QUIET_INK, MARGIN, 52));
 
-  const page = dict({
-    MediaBox: [0, 0, WIDTH, HEIGHT],
-    Resources: dict({ Font: typesetter.fonts }),
-    Contents: document.add(Stream.of(content.join('\n'))),
-  });
-  setPages(document, [{ ref: document.add(page), dict: page }]);
+  setOnlyPage(document, [WIDTH, HEIGHT], dict({ Font: typesetter.fonts }), content.join('\n'));
   typesetter.finish();
   attach(document, attachment);
   describe(document, { title, language: 'en', time: new Date(time) });

@@ -1,5 +1,5 @@
-import { Document, Stream } from './document/document.ts';
-import { setPages } from './document/pages.ts';
+import { Document } from './document/document.ts';
+import { setOnlyPage } from './document/one-page.ts';
 import { save } from './document/save.ts';
 import { protect } from './encrypt/protect.ts';
 import { dict } from './syntax/objects.ts';
@@ -8,11 +8,7 @@ import { dict } from './syntax/objects.ts';
 export function makeSpecimen({ mark, password }: { mark: string; password: string }): Uint8Array {
   const document = new Document();
   const font = dict({ Type: 'Font', Subtype: 'Type1', BaseFont: 'Helvetica' });
-  const page = dict({
-    MediaBox: [0, 0, 595, 842],
-    Resources: dict({ Font: dict({ F1: font }) }),
-    Contents: document.add(Stream.of(`BT /F1 12 Tf 56 780 Td (A synthetic document for a drill: ${mark}) Tj ET`)),
-  });
-  setPages(document, [{ ref: document.add(page), dict: page }]);
+  const content = `BT /F1 12 Tf 56 780 Td (A synthetic document for a drill: ${mark}) Tj ET`;
+  setOnlyPage(document, [595, 842], dict({ Font: dict({ F1: font }) }), content);
   return save(document, protect(document, password));
 }

@@ -1,14 +1,9 @@
 import { listKeys } from '../../adapters/database/keys.ts';
-import type { Db, Store } from '../../adapters/database/store.ts';
-import type { Keyring } from '../../adapters/keys/keyring.ts';
-import type { Clock } from '../../core/clock.ts';
+import type { Db } from '../../adapters/database/store.ts';
+import type { Context } from '../../engine/context.ts';
 import { liveBackups, noteRetirement, readRetirements } from './queries.ts';
 
-interface Installation {
-  store: Store;
-  keyring: Keyring;
-  clock: Clock;
-}
+type Installation = Pick<Context, 'store' | 'keyring' | 'clock'>;
 
 /**
  * Drops from this host's key file the earlier master keys that no backup needs. A backup needs those that were retired

@@ -8,8 +8,14 @@ import { insert } from '../../adapters/database/statements.ts';
 import type { Db } from '../../adapters/database/store.ts';
 import { readPages, resumeSequence } from '../../adapters/database/tables.ts';
 import { WrongMasterKey } from '../../adapters/keys/master.ts';
-import type { OpenOptions } from '../../adapters/open.ts';
-import { ADAPTERS, loadHostId, openJournal, openMaster, prepareDataDirectory } from '../../adapters/open.ts';
+import {
+  ADAPTERS,
+  loadHostId,
+  type OpenOptions,
+  openJournal,
+  openMaster,
+  prepareDataDirectory,
+} from '../../adapters/open.ts';
 import { statIfThere } from '../../adapters/system/files.ts';
 import { UsageError } from '../../core/errors.ts';
 import { Refusal } from '../../core/refusal.ts';

@@ -6,10 +6,12 @@ import type { Context } from '../../engine/context.ts';
 import { HOST_LOST } from '../../engine/queries/attempts.ts';
 import { overdueDeletions } from './deletions.ts';
 import { endedByDeadline, heldPlaintext, openNearDeadline, openPastDeadline, quarantinesSince } from './queries.ts';
-import { type Finding, MOST, type Rule } from './rule.ts';
+import { type Finding, MOST } from './rule.ts';
 
 /** The alerts that the records tell of. */
 type RuleName = Exclude<AlertName, 'not_ready'>;
+
+type Rule = (context: Context, db: Db, tenant: string, now: number) => Promise<Finding[]>;
 
 /** The deadline rejects a job at once, so its alert has to outlast it to be seen. */
 const MISS_REMEMBERED = 3_600_000;

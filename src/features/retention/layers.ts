@@ -2,6 +2,7 @@ import type { LayerRow } from '../../adapters/database/audit-schema.ts';
 import { recordOperation } from '../../adapters/database/events.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import { scopeOf } from '../../adapters/database/scope.ts';
+import { select } from '../../adapters/database/statements.ts';
 import { putJournalled } from '../../adapters/database/tables.ts';
 import { type Layer, type LayerInput, newLayer } from '../../core/api/retention.ts';
 import { isoTime } from '../../core/clock.ts';
@@ -48,8 +49,7 @@ export async function addLayer(context: Context, caller: Caller, given: LayerInp
 export async function removeLayer(context: Context, caller: Caller, name: string): Promise<void> {
   const { tenant } = caller;
   const refusal = await context.store.write(async (tx) => {
-    const layers = tx.db.selectFrom('layers').selectAll().where('tenant', '=', tenant);
-    const known = await layers.where('name', '=', name).executeTakeFirst();
+    const [known] = await select(tx.db, 'layers', { tenant, name });
     if (!known) return new Refusal('This tenant has no such layer.', 'not_found');
     if (await owedCopies(tx.db).select('id').where('tenant', '=', tenant).where('layer', '=', name).executeTakeFirst())
       return new Refusal(`The layer "${name}" still owes deletions. Acknowledge them first.`);

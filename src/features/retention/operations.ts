@@ -1,16 +1,16 @@
 import { listSnapshots } from '../../adapters/database/snapshots.ts';
-import type {
-  Copy,
-  Hold,
-  Layer,
-  LayerInput,
-  Manifest,
-  Policy,
-  PolicyInput,
-  Report,
-  Sweep,
+import {
+  type Copy,
+  type Hold,
+  type Layer,
+  type LayerInput,
+  type Manifest,
+  newPolicy,
+  type Policy,
+  type PolicyInput,
+  type Report,
+  type Sweep,
 } from '../../core/api/retention.ts';
-import { newPolicy } from '../../core/api/retention.ts';
 import { parseWith } from '../../core/json.ts';
 import { warnOfUnknown } from '../../core/options.ts';
 import { localCaller } from '../../engine/caller.ts';

@@ -1,7 +1,6 @@
 import { invalid } from '../../core/errors.ts';
 import type { PacketInputFacts } from '../../core/evidence/statement.ts';
-import type { Lose, Loss } from '../../core/pdf/loss.ts';
-import { fieldsNamed } from '../../core/pdf/loss.ts';
+import { fieldsNamed, type Lose, type Loss } from '../../core/pdf/loss.ts';
 import type { Packet } from './schema.ts';
 
 /** Each follows `Document "id"`. docs/packets.md lists them. */

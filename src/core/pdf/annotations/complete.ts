@@ -1,12 +1,13 @@
 import { JobError } from '../../errors.ts';
 import { type Document, Stream } from '../document/document.ts';
 import type { Page } from '../document/pages.ts';
-import { borderOf, colourOf, type Frame, operands } from '../forms/frame.ts';
+import { borderOf, colourOf, type Frame } from '../forms/frame.ts';
 import { Layout } from '../forms/layout.ts';
 import { styleFrom } from '../forms/style.ts';
 import { hasArea, normalAppearance, rectOf } from '../forms/widget.ts';
 import type { Lose } from '../loss.ts';
 import { type Dict, dict, type PdfValue } from '../syntax/objects.ts';
+import { operands } from '../syntax/serialize.ts';
 import { textOf } from '../syntax/text.ts';
 import type { Typesetter } from '../text/typesetter.ts';
 import * as shapes from './shapes.ts';

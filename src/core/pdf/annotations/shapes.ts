@@ -1,7 +1,8 @@
 import type { Document } from '../document/document.ts';
 import type { Box, Matrix } from '../document/pages.ts';
-import { circle, operands } from '../forms/frame.ts';
+import { circle } from '../forms/frame.ts';
 import type { Dict, PdfValue } from '../syntax/objects.ts';
+import { operands } from '../syntax/serialize.ts';
 
 // The annotations that are lines and shapes (ISO 32000-2 §12.5.6.7 to §12.5.6.13), in the page's own space.
 

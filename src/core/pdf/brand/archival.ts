@@ -1,7 +1,7 @@
 import { setXmp } from '../compose/identity.ts';
 import type { Document } from '../document/document.ts';
 import { claimsOf, withoutClaims } from '../metadata/xmp.ts';
-import type { Brand } from './kit.ts';
+import type { Brand } from './design.ts';
 
 /**
  * Stamps are RGB and may be transparent. PDF/A allows that from part 2 on, under an RGB output intent

@@ -1,5 +1,5 @@
 import { Document, Stream } from '../document/document.ts';
-import { type Page, setPages } from '../document/pages.ts';
+import { setOnlyPage, tagOnlyPage } from '../document/one-page.ts';
 import { drawImage } from '../images/image.ts';
 import { describe } from '../metadata/describe.ts';
 import { XmpPacket } from '../metadata/packet.ts';
@@ -7,7 +7,7 @@ import { dict } from '../syntax/objects.ts';
 import { isRightToLeft } from '../text/direction.ts';
 import { Typesetter } from '../text/typesetter.ts';
 import { ALIGN, drawBlock, fitBlock, setBlock, shrinkToFit } from './block.ts';
-import type { Brand } from './kit.ts';
+import type { Brand } from './design.ts';
 import { filled, fillWith, fitted, INK, legibleOn, picture, type Size, scaled, sheetFor } from './paint.ts';
 import { expand, expandForDisplay, type Facts } from './placeholders.ts';
 
@@ -71,15 +71,10 @@ export function coverFor(brand: Brand, facts: Facts, size: Size): Document | und
   const content = [`/Artifact BMC\n${drawBackdrop(brand, layout)}\nEMC`, ...marked].join('\n');
   const resources = dict({ Font: typesetter.fonts });
   if (brand.logo) resources.set('XObject', dict({ Logo: drawImage(document, brand.logo) }));
-  const entries = dict({
-    MediaBox: [0, 0, size.width, size.height],
-    Resources: resources,
-    Contents: document.add(Stream.of(scaled(sheet.scale, content))),
-  });
-  const page = { ref: document.add(entries), dict: entries };
-  setPages(document, [page]);
+  const page = setOnlyPage(document, [size.width, size.height], resources, scaled(sheet.scale, content));
   typesetter.finish();
-  tag(document, page, elements);
+  const roles = elements.map(({ role }) => ({ S: role }));
+  tagOnlyPage(document, page, roles);
   if (language) claimAccessibility(document);
   describe(document, { title: expand(cover.title, facts), language, time: facts.time });
   return document;
@@ -114,18 +109,6 @@ function drawLines(typesetter: Typesetter, lines: string[], { width, height, x, 
     top -= block.height + gap;
     return block.width > 0 ? content : [];
   });
-}
-
-function tag(document: Document, page: Page, elements: { role: string }[]): void {
-  const [root, whole] = [document.add(null), document.add(null)];
-  const kids = elements.map(({ role }, id) =>
-    document.add(dict({ Type: 'StructElem', S: role, P: whole, Pg: page.ref, K: id })),
-  );
-  document.set(whole, dict({ Type: 'StructElem', S: 'Document', P: root, K: kids }));
-  const ParentTree = dict({ Nums: [0, [...kids]] });
-  document.set(root, dict({ Type: 'StructTreeRoot', K: [whole], ParentTree, ParentTreeNextKey: 1 }));
-  page.dict.set('StructParents', 0).set('Tabs', 'S');
-  document.catalog.set('StructTreeRoot', root).set('MarkInfo', dict({ Marked: true }));
 }
 
 /** A merge keeps a claim only if every input makes it. The cover meets PDF/UA-1 once its language is known. */

@@ -1,4 +1,7 @@
 import * as z from 'zod';
+import type { Image } from '../images/image.ts';
+import type { Typeface } from '../text/typeface.ts';
+import type { Colour } from './paint.ts';
 import { BUILT_IN, hasStrayBrace, namesIn } from './placeholders.ts';
 
 const pageText = z
@@ -62,4 +65,12 @@ export function drawnTextsOf({ header, footer, cover, watermark }: Design): stri
 function textsIn(value: unknown): string[] {
   if (typeof value === 'string') return [value];
   return value && typeof value === 'object' ? Object.values(value).flatMap(textsIn) : [];
+}
+
+/** A template made ready to draw with. Any number of documents can use it. */
+export interface Brand {
+  design: Design;
+  typeface: Typeface;
+  colour: Colour;
+  logo: Image | undefined;
 }

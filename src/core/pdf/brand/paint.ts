@@ -1,5 +1,5 @@
 import type { Box, Matrix } from '../document/pages.ts';
-import { serialize } from '../syntax/serialize.ts';
+import { operands } from '../syntax/serialize.ts';
 
 export interface Size {
   width: number;
@@ -23,16 +23,14 @@ export function legibleOn([red, green, blue]: Colour): Colour {
   return 0.2126 * red ** 2.2 + 0.7152 * green ** 2.2 + 0.0722 * blue ** 2.2 > 0.22 ? INK : WHITE;
 }
 
-const operands = (values: readonly number[]) => values.map(serialize).join(' ');
-
-export const fillWith = (colour: Colour): string => `${operands(colour)} rg`;
+export const fillWith = (colour: Colour): string => `${operands(...colour)} rg`;
 
 export const rectangle = ([left, bottom, right, top]: Box): string =>
-  `${operands([left, bottom, right - left, top - bottom])} re`;
+  `${operands(left, bottom, right - left, top - bottom)} re`;
 
 export const filled = (box: Box, colour: Colour): string => `${fillWith(colour)} ${rectangle(box)} f`;
 
-export const transform = (matrix: Matrix): string => `${operands(matrix)} cm`;
+export const transform = (matrix: Matrix): string => `${operands(...matrix)} cm`;
 
 export const transformed = (matrix: Matrix, content: string): string => `q ${transform(matrix)}\n${content}\nQ`;
 

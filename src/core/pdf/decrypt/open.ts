@@ -36,7 +36,7 @@ export function openPdf(source: Source, passwords: readonly string[]): OpenPdf {
   return { reader, protection: { ...match, cipher: cipherOf(encryption, key), revision, subtleties } };
 }
 
-function unlock(reader: PdfReader, encryption: Encryption, key: Buffer): StandardDecryption {
+export function unlock(reader: PdfReader, encryption: Encryption, key: Buffer): StandardDecryption {
   // The identifier is never encrypted, even where it is an indirect object.
   if (reader.trailer.has('ID')) reader.trailer.set('ID', reader.resolve(reader.trailer.get('ID')));
   const decryption = new StandardDecryption(reader, encryption, key);

@@ -4,19 +4,6 @@ import { PdfWriter, type Sink } from '../file/writer.ts';
 import { type Dict, type PdfValue, Ref } from '../syntax/objects.ts';
 import { type Document, Stream } from './document.ts';
 
-/** Gives all that `write` sends to its sink as one buffer, and zeroes the pieces. */
-function gather(write: (sink: Sink) => void): Buffer {
-  const chunks: Buffer[] = [];
-  write((chunk) => chunks.push(Buffer.from(chunk)));
-  const bytes = Buffer.allocUnsafeSlow(chunks.reduce((sum, { length }) => sum + length, 0));
-  let offset = 0;
-  for (const chunk of chunks) {
-    offset += chunk.copy(bytes, offset);
-    chunk.fill(0);
-  }
-  return bytes;
-}
-
 /** How to encrypt a file whose objects all share one key. */
 export interface Encryptor {
   dictionary: Dict;
@@ -24,8 +11,17 @@ export interface Encryptor {
   data(plain: StreamData): StreamData;
 }
 
+/** Gives the file as one buffer, and zeroes the pieces. */
 export function save(document: Document, encryptor?: Encryptor): Buffer {
-  return gather((sink) => writeDocument(document, sink, encryptor));
+  const chunks: Buffer[] = [];
+  writeDocument(document, (chunk) => chunks.push(Buffer.from(chunk)), encryptor);
+  const bytes = Buffer.allocUnsafeSlow(chunks.reduce((sum, { length }) => sum + length, 0));
+  let offset = 0;
+  for (const chunk of chunks) {
+    offset += chunk.copy(bytes, offset);
+    chunk.fill(0);
+  }
+  return bytes;
 }
 
 /** The file's identifier is a digest of this much of each chunk, which spares hashing large streams. */

@@ -1,11 +1,10 @@
 import { type Document, Stream } from '../document/document.ts';
 import { asNumber, type Dict, dict, type Ref } from '../syntax/objects.ts';
-import { serialize } from '../syntax/serialize.ts';
+import { operands, serialize } from '../syntax/serialize.ts';
 import { textOf } from '../syntax/text.ts';
 import type { Typesetter } from '../text/typesetter.ts';
-import type { Field } from './fields.ts';
-import { namingField } from './fields.ts';
-import { type Frame, frameOf, operands } from './frame.ts';
+import { type Field, namingField } from './fields.ts';
+import { type Frame, frameOf } from './frame.ts';
 import { Layout } from './layout.ts';
 import { DOT, markIn, TICK } from './marks.ts';
 import { type Display, displayOf } from './scripts/format.ts';

@@ -1,7 +1,7 @@
 import type { Document } from '../document/document.ts';
 import type { Matrix } from '../document/pages.ts';
 import type { Dict, PdfValue } from '../syntax/objects.ts';
-import { serialize } from '../syntax/serialize.ts';
+import { operands } from '../syntax/serialize.ts';
 import { rectOf } from './widget.ts';
 
 /** A widget's box, in the direction that its text runs. */
@@ -21,8 +21,6 @@ const TURNS: Record<number, Matrix> = {
   270: [0, -1, 1, 0, 0, 0],
 };
 const FILL_OPERATORS: Record<number, string> = { 1: 'g', 3: 'rg', 4: 'k' };
-
-export const operands = (...numbers: number[]) => numbers.map(serialize).join(' ');
 
 /** From the widget's characteristics (ISO 32000-2 §12.5.6.19) and border style (§12.5.4). */
 export function frameOf(document: Document, widget: Dict, shape: 'box' | 'round' = 'box'): Frame {

@@ -1,6 +1,7 @@
 import { invalid, type JobError } from '../../errors.ts';
+import { operands } from '../syntax/serialize.ts';
 import type { Typesetter } from '../text/typesetter.ts';
-import { type Frame, operands } from './frame.ts';
+import type { Frame } from './frame.ts';
 import type { Style } from './style.ts';
 
 const PADDING = 2;

@@ -1,4 +1,5 @@
-import { circle, type Frame, operands } from './frame.ts';
+import { operands } from '../syntax/serialize.ts';
+import { circle, type Frame } from './frame.ts';
 
 /** What ZapfDingbats has for the usual marks, in the unit square. They are drawn, since viewers may lack the font. */
 const MARKS = new Map([

@@ -1,7 +1,7 @@
 import type { Document, Stream } from '../document/document.ts';
 import { type Box, boxOf, type Matrix, type Page, transformBox, viewOf } from '../document/pages.ts';
 import type { Dict } from '../syntax/objects.ts';
-import { operands } from './frame.ts';
+import { operands } from '../syntax/serialize.ts';
 import { rectOf, staysUpright } from './widget.ts';
 
 /** The operators that bring an appearance's transformed box onto its widget (ISO 32000-2 §12.5.5). */

@@ -1,5 +1,5 @@
-import { Document, Stream } from '../document/document.ts';
-import { type Page, setPages } from '../document/pages.ts';
+import { Document } from '../document/document.ts';
+import { setOnlyPage, tagOnlyPage } from '../document/one-page.ts';
 import { dict } from '../syntax/objects.ts';
 import { serialize } from '../syntax/serialize.ts';
 import { textString } from '../syntax/text.ts';
@@ -15,14 +15,10 @@ export function imageDocument(bytes: Buffer, alt: string): Document {
   const image = prepareImage(bytes);
   const { width, height } = pageSizeFor(image);
   const content = `/Figure <</MCID 0>> BDC q ${serialize(width)} 0 0 ${serialize(height)} 0 0 cm /Image Do Q EMC`;
-  const entries = dict({
-    MediaBox: [0, 0, width, height],
-    Resources: dict({ XObject: dict({ Image: drawImage(document, image) }) }),
-    Contents: document.add(Stream.of(content)),
-  });
-  const page = { ref: document.add(entries), dict: entries };
-  setPages(document, [page]);
-  tagAsFigure(document, page, alt);
+  const resources = dict({ XObject: dict({ Image: drawImage(document, image) }) });
+  const page = setOnlyPage(document, [width, height], resources, content);
+  const layout = dict({ O: 'Layout', Placement: 'Block', BBox: [0, 0, width, height] });
+  tagOnlyPage(document, page, [{ S: 'Figure', Alt: textString(alt), A: layout }]);
   return document;
 }
 
@@ -31,17 +27,4 @@ function pageSizeFor({ width, height, hasDensity }: Image) {
   const fit = Math.min(A4.short / Math.min(width, height), A4.long / Math.max(width, height));
   const scale = hasDensity ? Math.min(1, fit) : fit;
   return { width: Math.max(SHORTEST_SIDE, width * scale), height: Math.max(SHORTEST_SIDE, height * scale) };
-}
-
-function tagAsFigure(document: Document, page: Page, alt: string): void {
-  const [root, whole] = [document.add(null), document.add(null)];
-  const layout = dict({ O: 'Layout', Placement: 'Block', BBox: [...document.list(page.dict.get('MediaBox'))] });
-  const figure = document.add(
-    dict({ Type: 'StructElem', S: 'Figure', P: whole, Pg: page.ref, K: 0, Alt: textString(alt), A: layout }),
-  );
-  document.set(whole, dict({ Type: 'StructElem', S: 'Document', P: root, K: [figure] }));
-  const ParentTree = dict({ Nums: [0, [figure]] });
-  document.set(root, dict({ Type: 'StructTreeRoot', K: [whole], ParentTree, ParentTreeNextKey: 1 }));
-  page.dict.set('StructParents', 0).set('Tabs', 'S');
-  document.catalog.set('StructTreeRoot', root).set('MarkInfo', dict({ Marked: true }));
 }

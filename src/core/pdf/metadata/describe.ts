@@ -49,8 +49,7 @@ function plain(text: string | undefined): string | undefined {
 
 /** Tagged text inherits the catalog's language (ISO 32000-2 §14.9.2), and is still to be read aloud in its own. */
 function keepLanguageOfTags(document: Document, language: string): void {
-  for (const kid of document.list(document.dict(document.catalog.get('StructTreeRoot'))?.get('K'))) {
-    const element = document.dict(kid);
-    if (element && !element.has('Lang')) element.set('Lang', textString(language));
-  }
+  const root = document.dict(document.catalog.get('StructTreeRoot'));
+  for (const element of document.dicts(root?.get('K')))
+    if (!element.has('Lang')) element.set('Lang', textString(language));
 }

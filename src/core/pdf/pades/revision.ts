@@ -1,7 +1,7 @@
 import { JobError } from '../../errors.ts';
-import { StandardDecryption } from '../decrypt/decryption.ts';
 import { readEncryption } from '../decrypt/dictionary.ts';
 import { findFileKey } from '../decrypt/file-key.ts';
+import { unlock } from '../decrypt/open.ts';
 import { Document } from '../document/document.ts';
 import { PdfReader } from '../file/reader.ts';
 import type { Source } from '../file/source.ts';
@@ -16,11 +16,11 @@ export interface Revision {
 
 export function openRevision(pdf: Source, password: string | undefined): Revision {
   const reader = new PdfReader(pdf);
-  const fileKey = unlock(reader, password);
+  const fileKey = unlockWith(reader, password);
   return { reader, document: new Document(reader), fileKey };
 }
 
-function unlock(reader: PdfReader, password: string | undefined): Buffer | undefined {
+function unlockWith(reader: PdfReader, password: string | undefined): Buffer | undefined {
   const encryption = readEncryption(reader.trailer, reader.resolve);
   if (!encryption) {
     reader.unlock(undefined);
@@ -33,8 +33,6 @@ function unlock(reader: PdfReader, password: string | undefined): Buffer | undef
     );
   }
   const { key } = findFileKey(encryption, password === undefined ? [] : [password]);
-  // The identifier is never encrypted, even where it is an indirect object.
-  reader.trailer.set('ID', reader.resolve(reader.trailer.get('ID')));
-  reader.unlock(new StandardDecryption(reader, encryption, key));
+  unlock(reader, encryption, key);
   return key;
 }

@@ -27,3 +27,5 @@ function serializeString(bytes: Buffer): string {
   const text = bytes.toString('latin1');
   return /[^ -~]/.test(text) ? `<${bytes.toString('hex')}>` : `(${text.replace(/[\\()]/g, '\\$&')})`;
 }
+
+export const operands = (...numbers: number[]) => numbers.map(serialize).join(' ');

@@ -1,5 +1,4 @@
-import type { Dict } from '../../syntax/objects.ts';
-import { dict } from '../../syntax/objects.ts';
+import { type Dict, dict } from '../../syntax/objects.ts';
 import { setUnlessEmpty } from '../graph.ts';
 import { labelsOf, setLabels } from '../labels.ts';
 import { type OutlineItem, outlineOf, setOutline } from '../outline.ts';

@@ -1,4 +1,3 @@
-import { unlessDamaged } from '../../damage.ts';
 import type { Document } from '../../document/document.ts';
 import { type Claim, withoutClaims } from '../../metadata/xmp.ts';
 import type { Dict } from '../../syntax/objects.ts';
@@ -49,10 +48,8 @@ function mergeIntents(result: Document, first: Input, others: Input[]): boolean 
 function isSameIntent(result: Document, one: Dict, other: Dict): boolean {
   if (result.resolve(one.get('S')) !== result.resolve(other.get('S'))) return false;
   const [a, b] = [one, other].map((intent) => {
-    const profile = result.stream(intent.get('DestOutputProfile'));
-    return profile
-      ? unlessDamaged(() => result.decoded(profile))
-      : result.resolve(intent.get('OutputConditionIdentifier'));
+    const profile = intent.get('DestOutputProfile');
+    return result.stream(profile) ? result.content(profile) : result.resolve(intent.get('OutputConditionIdentifier'));
   });
   return Buffer.isBuffer(a) && Buffer.isBuffer(b) && a.equals(b);
 }
