@@ -16,8 +16,6 @@ export function dropUntrueArchivalClaim(document: Document, { logo }: Brand): vo
 }
 
 function hasRgbIntent(document: Document): boolean {
-  return document.list(document.catalog.get('OutputIntents')).some((intent) => {
-    const profile = document.dict(document.dict(intent)?.get('DestOutputProfile'));
-    return document.number(profile?.get('N')) === 3;
-  });
+  const intents = document.dicts(document.catalog.get('OutputIntents'));
+  return intents.some((intent) => document.number(document.dict(intent.get('DestOutputProfile'))?.get('N')) === 3);
 }
