@@ -58,7 +58,7 @@ export async function canary(
   const compared = comparisons.filter(({ errorClasses }) => errorClasses.every((found) => found === null)).length;
   const differing = comparisons.filter(({ difference }) => difference !== null).length;
   const reasonCode = `documents:${documents} compared:${compared} differing:${differing}`;
-  await record(context, caller, { action: 'canary_run', subject: undefined, reasonCode });
+  await record(context, caller, { action: 'canary_run', reasonCode });
   return { decryptors: [nameOf(first), nameOf(second)], documents, compared, differing, groups: grouped(comparisons) };
 }
 

@@ -1,4 +1,5 @@
 import type { OpenOptions } from '../adapters/open.ts';
+import { type Abortable, withController } from '../core/abort.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Only } from '../core/options.ts';
 import { type Disposing, disposing } from '../core/options.ts';
@@ -25,7 +26,7 @@ import { type Jobs, jobOperations } from './jobs.ts';
 import { type Keys, keyOperations } from './keys.ts';
 import type { Moved, MoveOptions } from './move.ts';
 import { openContext } from './open.ts';
-import { checked } from './options.ts';
+import { type Call, checked } from './options.ts';
 import { type Guard, override } from './override.ts';
 import { type Quarantine, quarantineOperations } from './quarantine.ts';
 import { type Reconciliation, reconcileAll } from './reconcile.ts';
@@ -56,7 +57,7 @@ export interface Chancery {
   /** Lifts a guard, and records who did. Gives false if it did not stand. */
   override(guard: Guard, reason: string): Promise<boolean>;
   /** Repairs what a crash or a rollback left, and signs nothing. It also reports what was repaired since `open`. */
-  reconcile(options?: { signal?: AbortSignal | undefined }): Promise<Reconciliation>;
+  reconcile(options?: Abortable): Promise<Reconciliation>;
   /** Works out how many documents this host can have under way at once. It makes no job. */
   capacity<Options extends CapacityOptions>(
     sample: SealInput | readonly SealInput[],
@@ -68,7 +69,7 @@ export interface Chancery {
     options?: Only<Options, CanaryOptions>,
   ): Promise<Canary>;
   /** Rehearses failures with synthetic documents. Once it has passed, limits may be raised. */
-  drill(options?: { signal?: AbortSignal | undefined }): Promise<Drill>;
+  drill(options?: Abortable): Promise<Drill>;
   /** The processes that work on this installation. */
   workers(): Promise<WorkerStatus[]>;
   /** Stops what is running, waits for its purges, and closes the store. */
@@ -81,43 +82,34 @@ export async function open<Options extends OpenOptions>(
 ): Promise<Disposing<Chancery>> {
   const context = await openContext(checked('open', options));
   const caller = localCaller(context);
-  const running = new Map<AbortController, Promise<unknown>>();
+  const running = new Map<Promise<unknown>, AbortController>();
   let closing: Promise<void> | undefined;
 
-  /** Runs `work` under a signal that `close` aborts too. */
-  function track<T>(given: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  /** Checks the options of `call`, and runs `work` with a signal among them that `close` aborts too. */
+  function track<Given extends Abortable, T>(
+    call: Call,
+    given: Given | undefined,
+    work: (options: Given & { signal: AbortSignal }) => Promise<T>,
+  ): Promise<T> {
     if (closing) return Promise.reject(new UsageError('This Chancery has been closed.'));
-    const controller = new AbortController();
-    const forward = () => controller.abort(given?.reason);
-    if (given?.aborted) forward();
-    given?.addEventListener('abort', forward);
-    const result = work(controller.signal).finally(() => {
-      given?.removeEventListener('abort', forward);
-      running.delete(controller);
+    return withController(given?.signal, (controller) => {
+      const result = work({ ...checked(call, given), signal: controller.signal });
+      running.set(result, controller);
+      return result.finally(() => running.delete(result));
     });
-    running.set(controller, result);
-    return result;
   }
-
-  /** The same for what makes jobs, which raised limits may forbid. */
-  const trackBatch: typeof track = (given, work) =>
-    track(given, async (signal) => {
-      await checkLimits(context);
-      return work(signal);
-    });
-
   async function close(): Promise<void> {
-    for (const controller of running.keys()) controller.abort();
-    await Promise.allSettled(running.values());
+    for (const controller of running.values()) controller.abort();
+    await Promise.allSettled(running.keys());
     await context.close();
   }
 
   return disposing<Chancery>({
-    seal: (inputs, sealing: SealOptions = {}) =>
-      trackBatch(sealing.signal, (signal) => seal(context, [inputs].flat(), { ...checked('seal', sealing), signal })),
-    packet: (packets, making: RunOptions = {}) =>
-      trackBatch(making.signal, (signal) =>
-        makePackets(context, [packets].flat(), { ...checked('packet', making), signal }),
+    seal: (inputs, given?: SealOptions) =>
+      track('seal', given, (options) => checkLimits(context).then(() => seal(context, [inputs].flat(), options))),
+    packet: (packets, given?: RunOptions) =>
+      track('packet', given, (options) =>
+        checkLimits(context).then(() => makePackets(context, [packets].flat(), options)),
       ),
     templates: templateOperations(context),
     jobs: jobOperations(context),
@@ -130,28 +122,19 @@ export async function open<Options extends OpenOptions>(
     tokens: tokenOperations(context),
     webhooks: webhookOperations(context),
     keys: keyOperations(context),
-    reconcile: ({ signal } = {}) => track(signal, (signal) => reconcileAll(context, caller, signal)),
-    capacity: (sample, wanted: CapacityOptions = {}) =>
-      track(wanted.signal, async (signal) =>
-        (await import('./capacity/capacity.ts')).capacity(context, caller, [sample].flat(), {
-          ...checked('capacity', wanted),
-          signal,
-        }),
+    reconcile: (given) => track('reconcile', given, ({ signal }) => reconcileAll(context, caller, signal)),
+    capacity: (sample, given?: CapacityOptions) =>
+      track('capacity', given, async (options) =>
+        (await import('./capacity/capacity.ts')).capacity(context, caller, [sample].flat(), options),
       ),
-    canary: (sample, wanted: CanaryOptions = {}) =>
-      track(wanted.signal, async (signal) =>
-        (await import('./canary.ts')).canary(context, caller, [sample].flat(), {
-          ...checked('canary', wanted),
-          signal,
-        }),
+    canary: (sample, given?: CanaryOptions) =>
+      track('canary', given, async (options) =>
+        (await import('./canary.ts')).canary(context, caller, [sample].flat(), options),
       ),
-    drill: ({ signal } = {}) =>
-      track(signal, async (signal) => (await import('./drill/drill.ts')).drill(context, caller, signal)),
+    drill: (given) =>
+      track('drill', given, async ({ signal }) => (await import('./drill/drill.ts')).drill(context, caller, signal)),
     workers: () => listWorkers(context),
-    close() {
-      closing ??= close();
-      return closing;
-    },
+    close: () => (closing ??= close()),
   });
 }
 

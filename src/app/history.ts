@@ -9,9 +9,8 @@ import type { Context } from '../engine/context.ts';
 import { type Details, decryptDetails, decryptReason } from '../engine/details.ts';
 import { listAttempts } from '../engine/queries/attempts.ts';
 import { isDeleted } from '../engine/queries/jobs.ts';
-import { outputDescriptions } from '../engine/queries/outputs.ts';
 import { isSigned, listDocumentSignerCalls, listSignerCalls } from '../engine/queries/signatures.ts';
-import { type Artifact, type DocumentLoss, describeOutputs } from '../engine/signing/outputs.ts';
+import { type Artifact, type DocumentLoss, describeOutputs, outputDescriptions } from '../engine/signing/outputs.ts';
 import { listDeliveries } from '../features/delivery/queries.ts';
 import { describeDelivery } from '../features/delivery/recipients.ts';
 import { loadManifest } from '../features/retention/manifest.ts';
@@ -96,8 +95,8 @@ export function summarise({ keyring }: Context, job: Job): JobSummary {
   } as JobSummary;
 }
 
-export function history(context: Context, job: Job): Promise<JobHistory> {
-  const read = context.store.read(async (db) => ({
+export async function history(context: Context, job: Job): Promise<JobHistory> {
+  const found = await context.store.read(async (db) => ({
     ...summarise(context, job),
     attempts: (await listAttempts(db, job.id)).map((attempt) => ({
       number: attempt.number,
@@ -120,7 +119,7 @@ export function history(context: Context, job: Job): Promise<JobHistory> {
     signaturePresent: isSigned(job),
     retention: await loadManifest(db, job),
   }));
-  return read.then((found) => ({ ...found, lastEvent: found.events.at(-1) ?? null }));
+  return { ...found, lastEvent: found.events.at(-1) ?? null };
 }
 
 function callOf({ attempt, keyId, idempotencyKey, calledAt }: SignerCall | DocumentSignerCall) {

@@ -70,9 +70,9 @@ export async function moveInstallation(options: MoveOptions): Promise<Moved> {
       let copied: Pick<Moved, 'rows' | 'objects'>;
       if (already) copied = { rows: 0, objects: await copyVault(target) };
       else {
-        const queued = await freeze(source, options, from, place);
+        const moveId = await freeze(source, options, from, place);
         try {
-          copied = { objects: await copyVault(source), rows: await copyRows(source, target, queued) };
+          copied = { objects: await copyVault(source), rows: await copyRows(source, target, moveId) };
         } catch (error) {
           // After an outage the target may have committed, so the source stays closed until the next run knows.
           if (!isOutage(error)) await source.write(({ db }) => thaw(db));
@@ -101,10 +101,10 @@ async function openJournals(source: Store, from: Config, into: Config) {
 }
 
 async function hasArrived(source: Store, target: Store, place: string): Promise<boolean> {
-  const [queued, movedTo, movingTo] = await source.read((db) =>
+  const [moveId, movedTo, movingTo] = await source.read((db) =>
     Promise.all([getFact(db, 'moveId'), getFact(db, 'movedTo'), getFact(db, 'movingTo')]),
   );
-  if (queued && queued === (await target.read((db) => getFact(db, 'movedFrom')))) return true;
+  if (moveId && moveId === (await target.read((db) => getFact(db, 'movedFrom')))) return true;
   if (movedTo)
     throw new Refusal(`This installation has moved to ${movedTo}. A second copy could sign a document again.`);
   if (movingTo && movingTo !== place) throw new Refusal(`A move to ${movingTo} has begun. Finish that one.`);

@@ -16,8 +16,8 @@ import {
   prepareDataDirectory,
 } from '../adapters/open.ts';
 import { namedSecrets } from '../adapters/secrets/named.ts';
+import { trustedIn } from '../adapters/signers/chain.ts';
 import { givenSigners, Signers } from '../adapters/signers/signers.ts';
-import { trustedIn } from '../adapters/signers/trust.ts';
 import { readText } from '../adapters/system/files.ts';
 import { Pool } from '../adapters/threads/pool.ts';
 import { Vault } from '../adapters/vault/vault.ts';

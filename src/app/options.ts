@@ -35,10 +35,14 @@ const KNOWN = {
   verify: namesOf<VerifyOptions>()(...READING, 'key', 'file', 'input', 'decryptor'),
   verifyPdf: namesOf<VerifyPdfOptions>()(...READING, 'trust'),
   verifyLog: namesOf<VerifyLogOptions>()('key', 'since'),
+  reconcile: ['signal'],
+  drill: ['signal'],
   'jobs.list': namesOf<OptionsOf<Jobs['list']>>()('state'),
 };
 
+export type Call = keyof typeof KNOWN;
+
 /** Gives `options`, once it has warned of those that `call` does not know. */
-export function checked<Options extends object>(call: keyof typeof KNOWN, options = {} as Options): Options {
+export function checked<Options extends object>(call: Call, options = {} as Options): Options {
   return warnOfUnknown(call, options, KNOWN[call]);
 }

@@ -46,12 +46,8 @@ export function quarantineOperations(context: Context, caller = localCaller(cont
       await reconcile(context);
       const released = await store.write(async (tx) => {
         const count = await releaseQuarantines(tx, authorOf(context, caller));
-        const auditAction = {
-          action: 'quarantine_released',
-          subject: undefined,
-          reasonCode: `incidents:${count}`,
-        } as const;
-        if (count > 0) recordAs(context, tx, caller, auditAction);
+        if (count > 0)
+          recordAs(context, tx, caller, { action: 'quarantine_released', reasonCode: `incidents:${count}` });
         return count;
       });
       return { released, remaining: await list() };

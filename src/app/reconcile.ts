@@ -51,7 +51,7 @@ export async function reconcileAll(context: Context, caller: Caller, signal: Abo
   const jobs = await pMap(found, ([id, state]) => store.read((db) => describe(db, id, state)), { concurrency: 4 });
   const running = (await store.read(unpurgedAttempts)).filter(({ endedAt }) => endedAt === null).length;
   const reasonCode = `jobs:${jobs.length} messages:${messages.tried} strays:${strays}`;
-  await record(context, caller, { action: 'reconciled', subject: undefined, reasonCode });
+  await record(context, caller, { action: 'reconciled', reasonCode });
   return {
     jobs,
     messages,

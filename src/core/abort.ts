@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { type Clock, systemClock } from './clock.ts';
 
 /** Waits for a caller's own code, but no longer than `signal` allows: a purge cannot depend on its good will. */
@@ -15,6 +16,10 @@ export async function unlessAborted<T>(signal: AbortSignal, call: () => T | Prom
   }
 }
 
+export interface Abortable {
+  signal?: AbortSignal | undefined;
+}
+
 interface Timeout {
   /** In milliseconds. */
   after: number;
@@ -26,18 +31,27 @@ interface Timeout {
 }
 
 /** Gives `work` a signal that aborts when its time is up, and waits for it. Work that ignores signals needs `unlessAborted`. */
-export async function withTimeout<T>(timeout: Timeout, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+export function withTimeout<T>(timeout: Timeout, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const { after, reason, signal, clock = systemClock } = timeout;
-  const limit = new AbortController();
-  const passOn = () => limit.abort(signal?.reason);
-  // AbortSignal.any would leave something on a long-lived signal for each call.
+  return withController(signal, (limit) => {
+    const cancel = clock.after(after, () => limit.abort(reason?.()));
+    return (async () => work(limit.signal))().finally(cancel);
+  });
+}
+
+/** Lends `work` a controller that `signal` aborts too. `AbortSignal.any` would leave something on a long-lived signal each time. */
+export async function withController<T>(
+  signal: AbortSignal | undefined,
+  work: (controller: AbortController) => Promise<T>,
+) {
+  const controller = new AbortController();
+  const passOn = () => controller.abort(signal?.reason);
+  setMaxListeners(0, controller.signal);
   signal?.addEventListener('abort', passOn);
   if (signal?.aborted) passOn();
-  const cancel = clock.after(after, () => limit.abort(reason?.()));
   try {
-    return await work(limit.signal);
+    return await work(controller);
   } finally {
-    cancel();
     signal?.removeEventListener('abort', passOn);
   }
 }

@@ -14,11 +14,17 @@ interface LoopOptions {
 }
 
 /** Runs `step` after `interval`, and again `interval` after each run ends. A failed run is left to the next. */
-export function repeat(clock: Clock, interval: number, step: () => Promise<unknown>, options: LoopOptions = {}): Loop {
+export function repeat(
+  clock: Clock,
+  interval: number | (() => number),
+  step: () => Promise<unknown>,
+  options: LoopOptions = {},
+): Loop {
   const { onError, background = true } = options;
   let state: 'waiting' | 'running' | 'due' | 'stopped' = 'waiting';
   let running: Promise<void> | undefined;
-  let cancel = clock.after(interval, run, { background });
+  const schedule = () => clock.after(typeof interval === 'number' ? interval : interval(), run, { background });
+  let cancel = schedule();
 
   function run(): void {
     if (state === 'stopped') return;
@@ -35,7 +41,7 @@ export function repeat(clock: Clock, interval: number, step: () => Promise<unkno
     if (state === 'stopped') return;
     state = isDue ? 'due' : 'waiting';
     if (isDue) setImmediate(run);
-    else cancel = clock.after(interval, run, { background });
+    else cancel = schedule();
   }
   return {
     wake() {

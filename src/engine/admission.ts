@@ -1,4 +1,5 @@
 import type { Job } from '../adapters/database/schema.ts';
+import { update } from '../adapters/database/statements.ts';
 import type { Transaction } from '../adapters/database/store.ts';
 import { sleep } from '../core/clock.ts';
 import { type Failure, JobError } from '../core/errors.ts';
@@ -6,7 +7,7 @@ import { Refusal } from '../core/refusal.ts';
 import type { Context } from './context.ts';
 import { reservedDiskBytes } from './queries/attempts.ts';
 import { countBacklog, findJob } from './queries/jobs.ts';
-import { diskWantedBefore, wantDisk } from './queries/workers.ts';
+import { diskWantedBefore } from './queries/workers.ts';
 
 export interface Need {
   memoryBytes: number;
@@ -18,7 +19,7 @@ const inBytes = (bytes: number) => `${Math.floor(bytes).toLocaleString('en')} by
 
 /** Why a job would not fit even if it ran alone. */
 export function neverFits(context: Context, { memoryBytes, diskBytes }: Need): Failure | undefined {
-  const { memoryBudget, diskBudget = Number.POSITIVE_INFINITY, diskFreePercent } = context.settings;
+  const { memoryBudget, diskBudget = Number.POSITIVE_INFINITY } = context.settings;
   const excess = (need: number, of: string, room: number, remedy: string) => ({
     errorClass: 'limit_exceeded' as const,
     reason: `The document needs ${inBytes(need)} of ${of}, and the budget is ${inBytes(room)}. ${remedy}.`,
@@ -26,7 +27,7 @@ export function neverFits(context: Context, { memoryBytes, diskBytes }: Need): F
   if (memoryBytes > memoryBudget) return excess(memoryBytes, 'memory', memoryBudget, 'Raise memoryBudget');
   if (diskBytes === 0) return undefined;
   if (diskBytes > diskBudget) return excess(diskBytes, 'disk space', diskBudget, 'Raise diskBudget');
-  const usable = context.root.volume().capacity * (1 - diskFreePercent / 100);
+  const usable = diskCeiling(context);
   return diskBytes > usable ? excess(diskBytes, 'disk space', usable, 'Put workRoot on a larger volume') : undefined;
 }
 
@@ -42,6 +43,8 @@ export async function claimWithDisk<T>(
   const { store, clock, worker } = context;
   const leaveLine = await context.diskLine.acquire(1, signal);
   const since = clock.now();
+  const wantDisk = ({ db }: Transaction, wantedDiskBytes: number, wantedSince: number | null) =>
+    update(db, 'workers', { wantedDiskBytes, wantedSince }, { id: worker.id });
   let waiting = false;
   try {
     while (!worker.quarantined) {
@@ -50,7 +53,7 @@ export async function claimWithDisk<T>(
         const promised =
           (await reservedDiskBytes(tx.db, worker.hostId)) + (await diskWantedBefore(tx.db, worker, since, clock.now()));
         if (promised + diskBytes <= diskRoom(context)) return { claimed: await claim(tx) };
-        if (!waiting) await wantDisk(tx, worker.id, diskBytes, since);
+        if (!waiting) await wantDisk(tx, diskBytes, since);
         if (promised === 0) onWait?.();
         return (await findJob(tx.db, job.id))?.epoch === job.epoch ? undefined : { claimed: undefined };
       });
@@ -63,7 +66,7 @@ export async function claimWithDisk<T>(
     }
     return undefined;
   } finally {
-    const withdrawn = waiting && store.write((tx) => wantDisk(tx, worker.id, 0, null));
+    const withdrawn = waiting && store.write((tx) => wantDisk(tx, 0, null));
     leaveLine();
     await withdrawn;
   }

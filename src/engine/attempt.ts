@@ -1,5 +1,6 @@
 import { v7 as uuid } from 'uuid';
 import type { AttemptRow, Job } from '../adapters/database/schema.ts';
+import { insert } from '../adapters/database/statements.ts';
 import type { Transaction } from '../adapters/database/store.ts';
 import { type TempPaths, type Workspace, withWorkspace } from '../adapters/workspace/workspace.ts';
 import { unlessAborted } from '../core/abort.ts';
@@ -10,7 +11,7 @@ import { claimWithDisk, type Need, neverFits } from './admission.ts';
 import type { Context } from './context.ts';
 import { MISSED_DEADLINE } from './deadlines.ts';
 import { closeAttempt, rejectJob } from './outcomes.ts';
-import { getAttempt, insertAttempt } from './queries/attempts.ts';
+import { getAttempt } from './queries/attempts.ts';
 import { advance, getJob, type JobPatch } from './queries/jobs.ts';
 import { declareObjects } from './queries/objects.ts';
 import { fencedOut } from './worker.ts';
@@ -101,7 +102,7 @@ export async function runAttempt(
     lease.granted = true;
 
     const attempt = new Attempt(context, id, claimed.job, lease.controller.signal);
-    const disarm = arm(context, claimed.row, job.deadline, plan.signal, lease.controller);
+    const stopWatching = watchLimits(context, claimed.row, job.deadline, plan.signal, lease.controller);
     const { failed, purgeError } = await withWorkspace(
       plan.tempPaths,
       plan.copyBytes,
@@ -112,7 +113,7 @@ export async function runAttempt(
       },
       () => confirmLease(context, claimed.row, attempt.signal),
     );
-    disarm();
+    stopWatching();
     if (plan.makesObject) await context.vault.blobs.files.release(id);
 
     const failure = failed && classify(failed.error);
@@ -176,13 +177,13 @@ async function claimJob(
     purgedAt: null,
     attestedBy: null,
   };
-  await insertAttempt(tx, row);
+  await insert(tx.db, 'attempts', [row]);
   if (plan.makesObject) await declareObjects(tx, claimed, 'artifact', [id], author.now);
   return { job: claimed, row };
 }
 
 /** Aborts the attempt when the caller does, or when its time is up. Gives the function that stops watching. */
-function arm(
+function watchLimits(
   { clock, settings }: Context,
   row: AttemptRow,
   deadline: number,

@@ -1,6 +1,6 @@
 import { type Scoped, scopeOf } from '../adapters/database/scope.ts';
 import type { BatchRow } from '../adapters/database/service-schema.ts';
-import { insert } from '../adapters/database/statements.ts';
+import { insert, select } from '../adapters/database/statements.ts';
 import type { Transaction } from '../adapters/database/store.ts';
 import { putJournalled } from '../adapters/database/tables.ts';
 import type { Batch, BatchDocument } from '../core/api/resources.ts';
@@ -8,27 +8,24 @@ import { isoTime } from '../core/clock.ts';
 import { Refusal } from '../core/refusal.ts';
 import type { Context } from './context.ts';
 import { decryptReason } from './details.ts';
-import { batchItemsFrom, batchTally, findBatch } from './queries/batches.ts';
+import { batchItemsFrom, batchTally } from './queries/batches.ts';
 import { isDeleted } from './queries/jobs.ts';
 import type { Submitted } from './submit.ts';
 
-/** A submission's place in its batch, and what became of it. */
-export type BatchItem = Submitted & { position: number; name: string };
-
-/** With `mayExist`, each replaces the item at its position. */
+/** Puts `results` in a batch from the position `first` on. With `mayExist`, each replaces the item at its position. */
 export async function addToBatch(
   { keyring }: Context,
   tx: Transaction,
-  batchId: string,
-  items: BatchItem[],
+  { batchId, first, names }: { batchId: string; first: number; names: string[] },
+  results: Submitted[],
   mayExist = false,
 ) {
-  const rows = items.map(({ job, position, name, outcome }) => ({
+  const rows = results.map(({ job, outcome }, index) => ({
     batchId,
     ...scopeOf(job.tenant),
-    position,
+    position: first + index,
     jobId: job.id,
-    name: keyring.jobKey(job).encrypt(isDeleted(job, 'artifacts') ? '' : name),
+    name: keyring.jobKey(job).encrypt(isDeleted(job, 'artifacts') ? '' : (names[index] ?? '')),
     outcome,
   }));
   if (!mayExist) return insert(tx.db, 'batchItems', rows);
@@ -43,7 +40,7 @@ export async function createBatch(tx: Transaction, tenant: string, batch: Omit<B
 }
 
 export async function getBatch({ store }: Context, tenant: string, id: string): Promise<BatchRow> {
-  const batch = await store.read((db) => findBatch(db, tenant, id));
+  const [batch] = await store.read((db) => select(db, 'batches', { tenant, id }));
   if (!batch) throw new Refusal('No batch has that id.', 'not_found');
   return batch;
 }

@@ -1,9 +1,8 @@
 import { scopeOf } from '../adapters/database/scope.ts';
-import { insert } from '../adapters/database/statements.ts';
+import { insert, select } from '../adapters/database/statements.ts';
 import type { Db, Transaction } from '../adapters/database/store.ts';
 import { Refusal } from '../core/refusal.ts';
 import type { Context } from './context.ts';
-import { findRequestKey } from './queries/batches.ts';
 
 /** What an HTTP request says besides its body. */
 export interface RequestOptions {
@@ -20,7 +19,7 @@ export function requestKey({ keyring, clock }: Context, tenant: string, key: str
   return {
     /** What the earlier request under this key made, or the refusal if that was another request. */
     async recall(db: Db): Promise<string | Refusal | undefined> {
-      const earlier = digest && (await findRequestKey(db, digest));
+      const earlier = digest && (await select(db, 'requestKeys', { digest }))[0];
       if (!earlier) return undefined;
       if (earlier.requestDigest === requestDigest) return earlier.resultId;
       return new Refusal(

@@ -3,13 +3,14 @@ import * as z from 'zod';
 import type { Job } from '../adapters/database/schema.ts';
 import { readJson, statIfThere } from '../adapters/system/files.ts';
 import { key } from '../core/api/submission.ts';
+import { orUndefined } from '../core/errors.ts';
 import { parseWith } from '../core/json.ts';
 import { Refusal } from '../core/refusal.ts';
 import type { Caller } from './caller.ts';
 import type { Context } from './context.ts';
 import { decryptDetails, unreadableKey } from './details.ts';
+import type { Search } from './queries/jobs.ts';
 import { findJob, jobsWithInput, jobsWithKeys } from './queries/jobs.ts';
-import type { Search } from './queries/search.ts';
 
 /** A string is tried as a job id, as a business key, and as a file, in that order. */
 export type JobRef = string | { id: string } | { key: string | readonly string[] } | { file: string };
@@ -24,19 +25,24 @@ export async function lookUpJob(context: Context, { tenant }: Caller, ref: JobRe
 }
 
 async function find(context: Context, tenant: string, ref: Exclude<JobRef, string>): Promise<Job | undefined> {
-  const { store, keyring, settings, pool } = context;
+  const { store, keyring } = context;
   if ('id' in ref) return store.read((db) => findJob(db, ref.id));
   if ('key' in ref) return (await store.read((db) => jobsWithKeys(db, keyDigestsOf(context, tenant, ref.key)))).at(-1);
   const path = resolve(ref.file);
   if (/\.json$/i.test(path) && statIfThere(path))
     return find(context, tenant, parseWith(z.object({ key }), readJson(path, 'the packet'), ref.file));
-  const found =
-    statIfThere(path) && (await pool.run('fingerprint', { path, maxSize: settings.maxFileSize }).catch(() => {}));
-  if (!found) return find(context, tenant, { key: unreadableKey(path) });
-  const jobs = await store.read((db) => jobsWithInput(db, tenant, found.sha256));
+  const jobs = await jobsOfFile(context, tenant, path);
+  if (!jobs) return find(context, tenant, { key: unreadableKey(path) });
   const ofPath = jobs.filter((job) => decryptDetails(keyring, job).path === path);
   const held = ({ heldKey }: Job) => heldKey !== null;
   return ofPath.findLast(held) ?? jobs.findLast(held) ?? jobs.at(-1);
+}
+
+/** The jobs whose input has the bytes of the file at `path`. Nothing if that cannot be read. */
+export async function jobsOfFile({ pool, store, settings }: Context, tenant: string, path: string) {
+  const found =
+    statIfThere(path) && (await pool.run('fingerprint', { path, maxSize: settings.maxFileSize }).catch(() => {}));
+  return found ? store.read((db) => jobsWithInput(db, tenant, found.sha256)) : undefined;
 }
 
 export function keyDigestsOf({ keyring }: Context, tenant: string, key: string | readonly string[]): string[] {
@@ -52,10 +58,6 @@ export function searchFor(context: Context, tenant: string, text: string): Searc
 /** A key of several parts can be typed as a JSON array. */
 function spellingsOf(key: string | readonly string[]): (readonly string[])[] {
   if (typeof key !== 'string') return [key];
-  try {
-    const parts: unknown = JSON.parse(key);
-    return Array.isArray(parts) ? [[key], parts.map(String)] : [[key]];
-  } catch {
-    return [[key]];
-  }
+  const parts: unknown = orUndefined(() => JSON.parse(key));
+  return Array.isArray(parts) ? [[key], parts.map(String)] : [[key]];
 }

@@ -21,16 +21,14 @@ export function startPeriodicTasks(
   const { clock, store, worker } = context;
   const stopper = new AbortController();
   const { signal } = stopper;
+  const every = (name: string, step: () => Promise<unknown>) =>
+    repeat(clock, interval, step, { onError: (error) => worker.onError(name, error) });
   const loops = [
-    ...own.map((task) => () => task(context, signal).catch((error) => worker.onError('upkeep', error))),
-    ...Object.entries(shared).map(
-      ([name, task]) =>
-        () =>
-          store.queue
-            .alone(name, interval / 2, () => task(context, signal))
-            .catch((error) => worker.onError(name, error)),
+    ...own.map((task) => every('upkeep', () => task(context, signal))),
+    ...Object.entries(shared).map(([name, task]) =>
+      every(name, () => store.queue.alone(name, interval / 2, () => task(context, signal))),
     ),
-  ].map((task) => repeat(clock, interval, task));
+  ];
   return () => {
     stopper.abort();
     return Promise.all(loops.map((loop) => loop.stop()));

@@ -17,20 +17,20 @@ export async function registerWorker(context: Context, role: 'worker' | 'api'): 
   const ours = await describeSetup(context);
   worker.registration = { role, diskBudget: onDisk ? diskCeiling(context) : null, setup: JSON.stringify(ours) };
 
-  const objection = await store.write(async (tx) => {
-    const objection = await findConfigMismatch(context, tx.db, () => ours);
-    if (!objection) await worker.announce(tx);
-    return objection;
+  const mismatch = await store.write(async (tx) => {
+    const mismatch = await findConfigMismatch(context, tx.db, () => ours);
+    if (!mismatch) await worker.announce(tx);
+    return mismatch;
   });
-  if (objection) throw objection;
+  if (mismatch) throw mismatch;
 }
 
 /** Refuses to wrap keys under a master key that the running processes do not have. */
 export async function checkMaster(context: Context): Promise<void> {
-  const objection = await context.store.read((db) =>
+  const mismatch = await context.store.read((db) =>
     findConfigMismatch(context, db, (theirs) => ({ ...theirs, ...masterOf(context) })),
   );
-  if (objection) throw objection;
+  if (mismatch) throw mismatch;
 }
 
 async function findConfigMismatch({ worker }: Context, db: Db, oursBeside: (theirs: Setup) => Setup) {

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Job } from '../adapters/database/schema.ts';
+import { insert } from '../adapters/database/statements.ts';
 import type { Keyring } from '../adapters/keys/keyring.ts';
 import { JobError } from '../core/errors.ts';
 import { preAuthenticationEncoding } from '../core/evidence/envelope.ts';
@@ -8,13 +9,7 @@ import { faultInStatement } from '../core/evidence/verifier.ts';
 import type { Attempt } from './attempt.ts';
 import type { Context } from './context.ts';
 import type { Product } from './kind.ts';
-import {
-  commitSignature,
-  findSignature,
-  listSignerCalls,
-  recordSignerCall,
-  type Signed,
-} from './queries/signatures.ts';
+import { commitSignature, findSignature, listSignerCalls, type Signed } from './queries/signatures.ts';
 
 /** Makes the bytes to sign durable, signs them, and commits. The signature is seen by nobody before that. */
 export async function signOnce(
@@ -41,7 +36,7 @@ export async function signOnce(
 
   await attempt.save(async (tx) => {
     await store?.(tx);
-    await recordSignerCall(tx, { ...call, keyId, idempotencyKey, statement: stored, calledAt: clock.now() });
+    await insert(tx.db, 'signerCalls', [{ ...call, keyId, idempotencyKey, statement: stored, calledAt: clock.now() }]);
   });
   const bytes = await signer.sign(preAuthenticationEncoding(Buffer.from(statement)), { idempotencyKey, signal });
   const signature = Buffer.from(bytes).toString('base64');

@@ -32,9 +32,8 @@ export function usageRecorder(): (context: Context) => Promise<void> {
     for (const attempt of unpurged.filter(({ hostId }) => hostId === worker.hostId)) {
       // Finding a temporary file takes a query and a key, and in a batch most are gone within moments.
       const hasLingered = attempt.endedAt !== null || clock.now() - attempt.startedAt > settings.lease;
-      const tempPaths = [attempt.directory, hasLingered ? await decryptTempFile(context, attempt) : null];
-      for (const place of tempPaths)
-        if (place) add(attempt.tenant, 'used_disk', worker.hostId, await measureSize(place));
+      const paths = [attempt.directory, hasLingered ? await decryptTempFile(context, attempt) : null];
+      for (const place of paths) if (place) add(attempt.tenant, 'used_disk', worker.hostId, await measureSize(place));
     }
     const measured = JSON.stringify([...rows.values()]);
     if (measured !== recorded && rows.size > 0)

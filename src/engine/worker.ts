@@ -2,8 +2,9 @@ import { hostname } from 'node:os';
 import { v7 as uuid } from 'uuid';
 import type { SnapshotRow } from '../adapters/database/audit-schema.ts';
 import type { Author } from '../adapters/database/events.ts';
-import type { WorkerRow } from '../adapters/database/schema.ts';
-import { JOB_SCHEMA_VERSION } from '../adapters/database/scope.ts';
+import type { Job, WorkerRow } from '../adapters/database/schema.ts';
+import { DRILL_TENANT, JOB_SCHEMA_VERSION } from '../adapters/database/scope.ts';
+import { select } from '../adapters/database/statements.ts';
 import type { Db, Store, Transaction } from '../adapters/database/store.ts';
 import { isProvablyDead, processSpace } from '../adapters/system/liveness.ts';
 import { VERSION } from '../adapters/system/version.ts';
@@ -11,10 +12,10 @@ import type { Clock } from '../core/clock.ts';
 import { isOutage, JobError } from '../core/errors.ts';
 import { repeat } from '../core/loop.ts';
 import type { Settings } from '../core/settings/settings.ts';
+import type { State } from '../core/states.ts';
 import { BEATS_A_LEASE } from './periodic.ts';
 import { renewLeases } from './queries/attempts.ts';
-import { announceWorker, findWorker, liveWorkers } from './queries/workers.ts';
-import { Repairs } from './repairs.ts';
+import { announceWorker, liveWorkers } from './queries/workers.ts';
 
 export function fencedOut(): JobError {
   return new JobError('lease_lost', 'The job was taken over or ended elsewhere while this worker held it.');
@@ -85,7 +86,7 @@ export class Worker {
   }
 
   async isAlive(otherId: string): Promise<boolean> {
-    const other = await this.#store.read((db) => findWorker(db, otherId));
+    const [other] = await this.#store.read((db) => select(db, 'workers', { id: otherId }));
     return other !== undefined && this.believesAlive(other);
   }
 
@@ -143,5 +144,29 @@ export class Worker {
     } finally {
       cancel();
     }
+  }
+}
+
+/** A worker runs for months, and nobody asks it. */
+const MOST_JOBS = 100_000;
+
+/** What this process has set about repairing, kept until `chancery reconcile` reports it. */
+export class Repairs {
+  #found = new Map<string, State>();
+  #strays = 0;
+
+  /** Takes the job as it was found. */
+  note({ id, tenant, state }: Job): void {
+    if (tenant !== DRILL_TENANT && !this.#found.has(id) && this.#found.size < MOST_JOBS) this.#found.set(id, state);
+  }
+
+  noteStray(): void {
+    this.#strays++;
+  }
+
+  take(): { found: Map<string, State>; strays: number } {
+    const taken = { found: this.#found, strays: this.#strays };
+    [this.#found, this.#strays] = [new Map(), 0];
+    return taken;
   }
 }

@@ -50,7 +50,6 @@ function taskFor(run: Run, { file, path, name, packet, paths }: LocalPacket, fol
 
   return {
     file,
-    path,
     name,
     async examine() {
       found = await pool.run('fingerprints', { paths, maxSize: settings.maxFileSize }, { signal });

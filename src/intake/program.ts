@@ -1,8 +1,7 @@
 import { hash } from 'node:crypto';
-import type { Decrypted } from '../adapters/decryptors/driver.ts';
 import { runProgram } from '../adapters/system/process.ts';
 import { unlessAborted } from '../core/abort.ts';
-import { JobError, messageOf } from '../core/errors.ts';
+import { classify, JobError, messageOf } from '../core/errors.ts';
 import { variablesNamedBy } from '../core/settings/signers.ts';
 import type { Context } from '../engine/context.ts';
 import type { PlaintextHandle } from '../kinds/seal/attempt.ts';
@@ -35,7 +34,11 @@ export async function handOver(
     }
     plaintext.bytes = Buffer.from(destination.memory, 0, result.size);
   }
-  if (onPlaintext) await callBack(() => onPlaintext({ ...plaintext }), signal);
+  if (onPlaintext)
+    await unlessAborted(signal, () => onPlaintext({ ...plaintext })).catch((error) => {
+      if (error instanceof JobError) throw error;
+      throw new JobError('exec_failed', `Your callback failed: ${messageOf(error)}`, { cause: error });
+    });
   if (exec !== undefined) {
     const { signers, secrets, vaultServer, smtp } = context.settings;
     const hidden = variablesNamedBy(...Object.values(signers), ...Object.values(secrets), vaultServer, smtp);
@@ -44,23 +47,13 @@ export async function handOver(
 
   const digest = plaintext.bytes
     ? hash('sha256', plaintext.bytes)
-    : await digestOnDisk(context, file ?? '', result, signal);
+    : await digestOnDisk(context, file ?? '', result.size, signal);
   signal.throwIfAborted();
   if (digest !== result.sha256) {
     throw new JobError(
       'exec_failed',
       'Your program changed, moved or removed the decrypted document. Let it work on a copy.',
     );
-  }
-}
-
-async function callBack(callback: () => void | Promise<void>, signal: AbortSignal): Promise<void> {
-  try {
-    await unlessAborted(signal, callback);
-  } catch (error) {
-    throw error instanceof JobError
-      ? error
-      : new JobError('exec_failed', `Your callback failed: ${messageOf(error)}`, { cause: error });
   }
 }
 
@@ -76,17 +69,10 @@ async function execute(command: string, { path, source, id, jobId, signal }: Pla
   throw new JobError('exec_failed', `Your program ${how}. See its output, then run the command again.`);
 }
 
-function digestOnDisk(
-  context: Context,
-  path: string,
-  { size }: Decrypted,
-  signal: AbortSignal,
-): Promise<string | undefined> {
-  return context.pool.run('fingerprint', { path, maxSize: size }, { bytes: size, signal }).then(
-    ({ sha256 }) => sha256,
-    (error) => {
-      if (error instanceof JobError && ['unreadable', 'limit_exceeded'].includes(error.errorClass)) return undefined;
-      throw error;
-    },
-  );
+/** Nothing if the file is gone, or has grown. */
+async function digestOnDisk({ pool }: Context, path: string, size: number, signal: AbortSignal) {
+  const found = await pool.run('fingerprint', { path, maxSize: size }, { bytes: size, signal }).catch((error) => {
+    if (!['unreadable', 'limit_exceeded'].includes(classify(error).errorClass)) throw error;
+  });
+  return found?.sha256;
 }

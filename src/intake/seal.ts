@@ -4,7 +4,7 @@ import type { Workspace } from '../adapters/workspace/workspace.ts';
 import { signatureSchema } from '../core/api/submission.ts';
 import { classify, isOutage, JobError, UsageError } from '../core/errors.ts';
 import { parseWith } from '../core/json.ts';
-import type { JobInput } from '../engine/attempt-io.ts';
+import type { AttemptIO, JobInput } from '../engine/attempt-io.ts';
 import { attemptJob } from '../engine/attempt-job.ts';
 import type { Context } from '../engine/context.ts';
 import { deletedError, signsPdfs } from '../engine/details.ts';
@@ -26,27 +26,23 @@ import type { SealOptions } from './seal-options.ts';
 export function seal(context: Context, inputs: readonly SealInput[], options: SealOptions): Promise<JobResult[]> {
   return runBatch(context, options, async (run) => {
     const { settings, root, pool } = context;
-    const { exec, onPlaintext, decryptor = 'builtin' } = options;
-    const hasProgram = exec !== undefined || onPlaintext !== undefined;
+    const { exec, decryptor = 'builtin' } = options;
+    const hasProgram = namesProgram(options);
     if (exec?.trim() === '') throw new UsageError('--exec was given an empty command.');
     if (options.rerunExec && !hasProgram) throw new UsageError('--rerun-exec needs --exec.');
     const onDisk = needsDisk(context, options);
     const decryptors = await chooseDecryptors(pool, decryptor, settings.outputFormat);
     const request = await checkRequest(run, options);
     const { out, evidence, notice } = run;
-    const documents = findDocuments(inputs, {
-      out,
-      workRoot: root.path,
-      named: (out ?? evidence) !== undefined,
-      notice,
-    });
+    const named = (out ?? evidence) !== undefined;
+    const documents = findDocuments(inputs, { out, workRoot: root.path, named, notice });
     if (onDisk) root.prepare();
 
     const onWait = () => notice(`Waiting for space in ${root.path}: free some, or lower diskFreePercent.`);
-    const shared = { run, options, hasProgram, request, setup: { decryptors, onDisk, onWait } };
+    const setup = { decryptors, onDisk, onWait };
     const unhurried = decryptor === 'builtin' ? settings.concurrency : 2 * settings.threads;
     return {
-      tasks: documents.map((document) => new SealTask(shared, document)),
+      tasks: documents.map((document) => taskFor(run, options, request, setup, document)),
       concurrency: hasProgram ? settings.execConcurrency : unhurried,
       hasProgram,
       usesVault: Boolean(request.embed),
@@ -88,87 +84,51 @@ const asMistake =
       : error;
   };
 
-interface Shared {
-  run: Run;
-  options: SealOptions;
-  hasProgram: boolean;
-  request: Seal;
-  setup: SealSetup;
-}
+const namesProgram = ({ exec, onPlaintext }: SealOptions) => exec !== undefined || onPlaintext !== undefined;
 
-class SealTask implements Task {
-  readonly file: string;
-  readonly path: string;
-  readonly name: string;
-  readonly #shared: Shared;
-  readonly #document: Document;
-  #stamp: string | undefined;
+function taskFor(run: Run, options: SealOptions, request: Seal, setup: SealSetup, document: Document): Task {
+  const { context, signal, out } = run;
+  const { file, path, name, id, secrets } = document;
+  const needsProgram = namesProgram(options);
+  const place = () => ({ file: join(out ?? '', `${name}.pdf`) });
+  let stamp: string | undefined;
 
-  constructor(shared: Shared, document: Document) {
-    ({ file: this.file, path: this.path, name: this.name } = document);
-    this.#shared = shared;
-    this.#document = document;
+  function inputsOf({ job }: Item): JobInput[] {
+    const input = { path, sha256: job.inputSha256 ?? '', size: job.inputSize, stamp };
+    return [{ input, id, secrets: [...secrets, ...run.secrets] }];
   }
-
-  async examine() {
-    const { run, request, hasProgram } = this.#shared;
-    const { pool, settings } = run.context;
-    const { path, id } = this.#document;
-    const input = await pool
-      .run('fingerprint', { path, maxSize: settings.maxFileSize }, { signal: run.signal })
-      .then((found) => ({ ...found, path }), classify);
-    this.#stamp = 'stamp' in input ? input.stamp : undefined;
-    const seal: Seal = { ...request, key: id === undefined ? id : [id] };
-    return { kind: sealKind, request: seal, path, inputs: [input], needsProgram: hasProgram };
-  }
-
-  attempt(item: Item) {
-    const { run, hasProgram } = this.#shared;
-    const io = localIO(run, item, this.#inputs(item), ({ attempt, workspace }) =>
-      this.#publish(item, attempt.job, workspace),
-    );
-    return attemptJob(run.context, item.job, io, planSeal(this.#setup(hasProgram)));
-  }
-
-  reproduce(item: Item) {
-    const { run, options, hasProgram } = this.#shared;
-    const withProgram = hasProgram && options.rerunExec === true && !item.programRan;
-    if (!withProgram && signsPdfs(item.job)) return reexport(run, item, { file: this.#place() });
-    if (!withProgram && (run.out === undefined || item.exported)) return undefined;
-    if (isDeleted(item.job, 'artifacts')) return Promise.reject(deletedError(item.job));
-    const inputs = this.#inputs(item);
-    const io = {
-      signal: run.signal,
-      tempFile: tempFileIn(run),
-      withInputs: <T>(_: AbortSignal, use: (inputs: JobInput[]) => T) => use(inputs),
-    };
-    return reproduceSeal(run.context, item.job, io, this.#setup(withProgram), async (workspace) => {
-      item.programRan = true;
-      if (run.out !== undefined) await this.#publish(item, item.job, workspace);
-    });
-  }
-
-  #inputs({ job }: Item): JobInput[] {
-    const { path, id, secrets } = this.#document;
-    const input = { path, sha256: job.inputSha256 ?? '', size: job.inputSize, stamp: this.#stamp };
-    return [{ input, id, secrets: [...secrets, ...this.#shared.run.secrets] }];
-  }
-
-  #setup(withProgram: boolean): SealSetup {
-    const { setup, run, options } = this.#shared;
-    return withProgram
-      ? { ...setup, program: (handle) => handOver(run.context, options, this.#document, handle) }
-      : setup;
-  }
-
-  #place(): string {
-    return join(this.#shared.run.out ?? '', `${this.name}.pdf`);
-  }
-
-  async #publish(item: Item, job: Item['job'], workspace: Workspace): Promise<void> {
-    const { run } = this.#shared;
-    if (signsPdfs(job)) return exportArtifacts(run, item, job, workspace, { file: this.#place() });
-    await exportFile(run.context, job, { path: this.#place(), sha256: job.resultSha256 }, workspace.publish);
+  const setupOf = (withProgram: boolean): SealSetup =>
+    withProgram ? { ...setup, program: (handle) => handOver(context, options, document, handle) } : setup;
+  async function publish(item: Item, job: Item['job'], workspace: Workspace): Promise<void> {
+    if (signsPdfs(job)) return exportArtifacts(run, item, job, workspace, place());
+    await exportFile(context, job, { path: place().file, sha256: job.resultSha256 }, workspace.publish);
     item.exported = true;
   }
+  return {
+    file,
+    name,
+    async examine() {
+      const input = await context.pool
+        .run('fingerprint', { path, maxSize: context.settings.maxFileSize }, { signal })
+        .then((found) => ({ ...found, path }), classify);
+      stamp = 'stamp' in input ? input.stamp : undefined;
+      const seal: Seal = { ...request, key: id === undefined ? id : [id] };
+      return { kind: sealKind, request: seal, path, inputs: [input], needsProgram };
+    },
+    attempt(item) {
+      const io = localIO(run, item, inputsOf(item), ({ attempt, workspace }) => publish(item, attempt.job, workspace));
+      return attemptJob(context, item.job, io, planSeal(setupOf(needsProgram)));
+    },
+    reproduce(item) {
+      const withProgram = needsProgram && options.rerunExec === true && !item.programRan;
+      if (!withProgram && signsPdfs(item.job)) return reexport(run, item, place());
+      if (!withProgram && (out === undefined || item.exported)) return undefined;
+      if (isDeleted(item.job, 'artifacts')) return Promise.reject(deletedError(item.job));
+      const io: AttemptIO = { signal, tempFile: tempFileIn(run), withInputs: (_, use) => use(inputsOf(item)) };
+      return reproduceSeal(context, item.job, io, setupOf(withProgram), async (workspace) => {
+        item.programRan = true;
+        if (out !== undefined) await publish(item, item.job, workspace);
+      });
+    },
+  };
 }

@@ -1,4 +1,5 @@
 import type { KeyRow } from './schema.ts';
+import { update } from './statements.ts';
 import type { Db, Transaction } from './store.ts';
 
 export function listKeys(db: Db): Promise<KeyRow[]> {
@@ -16,17 +17,9 @@ export async function addKeys({ db, journalRows }: Transaction, keys: KeyRow[]):
   return listKeys(db);
 }
 
-export async function rewrapKey(
-  { db, journalRows }: Transaction,
-  { purpose, generation, wrapped }: KeyRow,
-): Promise<void> {
-  journalRows.push(['keys', { purpose, generation }]);
-  await db
-    .updateTable('keys')
-    .set({ wrapped })
-    .where('purpose', '=', purpose)
-    .where('generation', '=', generation)
-    .execute();
+export async function rewrapKey(tx: Transaction, { purpose, generation, wrapped }: KeyRow): Promise<void> {
+  tx.journalRows.push(['keys', { purpose, generation }]);
+  await update(tx.db, 'keys', { wrapped }, { purpose, generation });
 }
 
 export function jobKeysAfter(db: Db, id: string, limit: number) {

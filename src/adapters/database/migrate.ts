@@ -8,6 +8,7 @@ import { audit } from './migrations/005-audit.ts';
 import { monitoring } from './migrations/006-monitoring.ts';
 import { readiness } from './migrations/007-readiness.ts';
 import { exportVolumes } from './migrations/008-export-volumes.ts';
+import { insert } from './statements.ts';
 
 /** Gives statements for SQLite or for PostgreSQL. They differ only where the two have no spelling in common. */
 export type Migration = (kind: Database['kind']) => string[];
@@ -23,10 +24,7 @@ export async function migrate(database: Database): Promise<void> {
       await sql`create table if not exists "migrations" ("version" integer primary key)`.execute(db);
       for (let done = await applied(db); done < MIGRATIONS.length; done++) {
         for (const statement of MIGRATIONS[done]?.(database.kind) ?? []) await sql.raw(statement).execute(db);
-        await db
-          .insertInto('migrations')
-          .values({ version: done + 1 })
-          .execute();
+        await insert(db, 'migrations', [{ version: done + 1 }]);
       }
     });
   }

@@ -14,7 +14,7 @@ import {
   sql,
 } from 'kysely';
 import { systemClock } from '../../core/clock.ts';
-import { JobError } from '../../core/errors.ts';
+import { JobError, orUndefined } from '../../core/errors.ts';
 import type { Database } from './database.ts';
 import type { Tables } from './schema.ts';
 import { tableQueue } from './table-queue.ts';
@@ -103,7 +103,8 @@ class SqliteDriver implements Driver, DatabaseConnection {
   constructor(path: string, begin: string) {
     this.#begin = begin;
     this.isExclusive = path === '';
-    createPrivately(path);
+    // SQLite gives its journal the mode of the database. An existing one is left unopened: a close would drop its locks.
+    orUndefined(() => closeSync(openSync(path, 'wx', 0o600)));
     this.#database = new DatabaseSync(path, { timeout: 2 });
   }
 
@@ -180,15 +181,6 @@ class SqliteDriver implements Driver, DatabaseConnection {
       this.#statements.set(sql, statement);
     }
     return statement;
-  }
-}
-
-/** SQLite gives its journal the mode of the database. An existing one is left unopened: a close would drop its locks. */
-function createPrivately(path: string): void {
-  try {
-    closeSync(openSync(path, 'wx', 0o600));
-  } catch {
-    // It exists, or SQLite will say what is wrong.
   }
 }
 

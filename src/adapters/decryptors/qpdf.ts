@@ -1,11 +1,12 @@
+import { withTimeout } from '../../core/abort.ts';
 import { type ErrorClass, JobError, UsageError } from '../../core/errors.ts';
 import type { Subtlety } from '../../core/pdf/decrypt/decryption.ts';
-import { runProgram } from '../system/process.ts';
+import { type Program, runProgram } from '../system/process.ts';
 import { changed } from '../threads/input.ts';
 import { outputTo } from '../threads/output.ts';
 import { outOfTime, type Pool } from '../threads/pool.ts';
 import { streamingMemory } from './builtin.ts';
-import type { DecryptorDriver, DecryptRequest } from './driver.ts';
+import type { DecryptorDriver } from './driver.ts';
 
 const ARGUMENTS = [
   '--decrypt',
@@ -33,7 +34,11 @@ export async function qpdfDriver(pool: Pool, builtin: DecryptorDriver): Promise<
       const [subtlety] = subtleties;
       if (subtlety) throw beyondQpdf(`garbles ${GARBLED[subtlety]}`);
 
-      const { code, result } = await runQpdf(request, passwordHex, pool.timeLimit);
+      const output = outputTo(request.destination);
+      const timeout = { after: pool.timeLimit, reason: () => outOfTime(pool.timeLimit), signal };
+      const { code } = await withTimeout(timeout, (signal) =>
+        runQpdf([...ARGUMENTS, input.path, '-'], { signal, input: `${passwordHex}\n`, output: output.write }),
+      );
       const after = await pool.run('fingerprint', { path: input.path, maxSize: Number.POSITIVE_INFINITY }, load);
       if (after.sha256 !== input.sha256) throw changed();
       if (code === null) throw new Error('qpdf was killed.');
@@ -42,40 +47,21 @@ export async function qpdfDriver(pool: Pool, builtin: DecryptorDriver): Promise<
         throw beyondQpdf('may lose content as it repairs it', 'malformed_pdf');
       }
       const repairs = code === WARNINGS ? [...findings.repairs, 'qpdf_warned'] : findings.repairs;
-      return { ...result, ...findings, repairs, decryptor: { name: 'qpdf', outputFormat } };
+      return { ...output.end(), ...findings, repairs, decryptor: { name: 'qpdf', outputFormat } };
     },
   };
 }
 
-async function runQpdf({ input, destination, signal }: DecryptRequest, passwordHex: string, timeLimit: number) {
-  const output = outputTo(destination);
-  const limit = new AbortController();
-  const timer = setTimeout(() => limit.abort(outOfTime(timeLimit)), timeLimit);
-  try {
-    const { code } = await runProgram({
-      command: ['qpdf', ...ARGUMENTS, input.path, '-'],
-      env: { PATH: process.env.PATH },
-      signal: AbortSignal.any([signal, limit.signal]),
-      input: `${passwordHex}\n`,
-      output: output.write,
-    });
-    return { code, result: output.end() };
-  } finally {
-    clearTimeout(timer);
-  }
+function runQpdf(args: string[], program: Pick<Program, 'signal' | 'input' | 'output'>) {
+  return runProgram({ command: ['qpdf', ...args], env: { PATH: process.env.PATH }, ...program });
 }
 
 async function qpdfVersion(): Promise<string> {
-  let text = '';
-  await runProgram({
-    command: ['qpdf', '--version'],
-    env: { PATH: process.env.PATH },
-    signal: AbortSignal.timeout(30_000),
-    output: (chunk) => {
-      text += chunk;
-    },
-  });
-  const version = /version (\d+)[.\d]*/.exec(text);
+  const chunks: Buffer[] = [];
+  await withTimeout({ after: 30_000 }, (signal) =>
+    runQpdf(['--version'], { signal, output: (chunk) => chunks.push(chunk) }),
+  );
+  const version = /version (\d+)[.\d]*/.exec(chunks.join(''));
   if (!version || Number(version[1]) < 11) {
     throw new UsageError('The qpdf decryptor needs qpdf 11 or later on the PATH. Install it, or use the builtin one.');
   }

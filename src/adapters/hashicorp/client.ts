@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { codeOf, type ErrorClass, JobError, UsageError } from '../../core/errors.ts';
+import { withTimeout } from '../../core/abort.ts';
+import { codeOf, type ErrorClass, JobError, orUndefined, UsageError } from '../../core/errors.ts';
 import type { HashicorpConfig } from '../../core/settings/signers.ts';
 import { readCredential } from '../system/credential.ts';
 import { asOutage } from '../system/outage.ts';
@@ -46,7 +47,7 @@ export interface HashicorpClient {
 
 interface Answer {
   status: number;
-  text: string;
+  json: unknown;
 }
 
 export function hashicorpClient(setting: string, server: HashicorpConfig | undefined): HashicorpClient {
@@ -61,7 +62,7 @@ export function hashicorpClient(setting: string, server: HashicorpConfig | undef
         throw unreachable(setting, server, error);
       });
       if (answer.status !== 200 && answer.status !== NO_CONTENT) throw refusal(setting, request.path, answer, token);
-      const members = answer.status === NO_CONTENT ? {} : membersSchema.safeParse(jsonIn(answer)).data;
+      const members = answer.status === NO_CONTENT ? {} : membersSchema.safeParse(answer.json).data;
       const parsed = members && request.expect.safeParse(members[request.part ?? 'data']);
       if (parsed?.success) return parsed.data;
       const reason = `${setting}: the answer for ${request.path} is not what Vault gives. Check it, and vaultServer.url.`;
@@ -89,12 +90,7 @@ export function currentToken(server: HashicorpConfig): string {
 async function send(server: HashicorpConfig, token: string, request: HashicorpRequest<unknown>): Promise<Answer> {
   const { path, body, signal, timeLimit = TIME_LIMIT_MS } = request;
   const url = `${server.url.replace(/\/+$/, '')}/v1/${path.split('/').map(encodeURIComponent).join('/')}`;
-  const limit = new AbortController();
-  const stop = () => limit.abort();
-  signal?.throwIfAborted();
-  signal?.addEventListener('abort', stop);
-  const timer = setTimeout(stop, timeLimit);
-  try {
+  return withTimeout({ after: timeLimit, signal }, async (limit) => {
     const response = await fetch(url, {
       ...(body && { method: 'POST', body: JSON.stringify(body) }),
       headers: {
@@ -104,13 +100,11 @@ async function send(server: HashicorpConfig, token: string, request: HashicorpRe
       },
       // fetch would carry the token's header to wherever a redirect points.
       redirect: 'manual',
-      signal: limit.signal,
+      signal: limit,
     });
-    return { status: response.status, text: await response.text() };
-  } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener('abort', stop);
-  }
+    const text = await response.text();
+    return { status: response.status, json: orUndefined(() => JSON.parse(text)) };
+  });
 }
 
 function unreachable(setting: string, { url }: HashicorpConfig, error: unknown): JobError {
@@ -124,7 +118,7 @@ function unreachable(setting: string, { url }: HashicorpConfig, error: unknown):
 
 function refusal(setting: string, path: string, answer: Answer, token: string): JobError {
   const { status } = answer;
-  const errors = z.object({ errors: z.array(z.string()) }).safeParse(jsonIn(answer)).data?.errors ?? [];
+  const errors = z.object({ errors: z.array(z.string()) }).safeParse(answer.json).data?.errors ?? [];
   const words = [status, ...errors].join(' ').replaceAll(token, '…').replace(/\s+/g, ' ').trim().slice(0, 200);
   const fail = (errorClass: 'unavailable' | 'internal', advice: string) =>
     new HashicorpRefusal(errorClass, `${setting}: Vault answered "${words}" for ${path}. ${advice}`, status);
@@ -140,12 +134,4 @@ function refusal(setting: string, path: string, answer: Answer, token: string): 
       "Check vaultServer's token: it may have expired, or its policy may not allow this path.",
     );
   return fail('internal', status === 404 ? 'Check that it exists.' : 'Check the setting.');
-}
-
-function jsonIn({ text }: Answer): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { sleep, systemClock } from '../../core/clock.ts';
+import { systemClock } from '../../core/clock.ts';
+import { repeat } from '../../core/loop.ts';
 import type { HashicorpConfig } from '../../core/settings/signers.ts';
 import { currentToken, HashicorpRefusal, hashicorpClient } from './client.ts';
 
@@ -16,29 +17,19 @@ const leaseSchema = z.object({ lease_duration: z.number() });
  * process needs that most. A failure is left for the token's users to meet and report.
  */
 export function renewToken(server: HashicorpConfig | undefined): () => void {
+  if (!server) return () => {};
   const stop = new AbortController();
-  if (server) void keepRenewing(server, stop.signal);
-  return () => stop.abort();
-}
-
-async function keepRenewing(server: HashicorpConfig, signal: AbortSignal): Promise<void> {
-  // Vault counts a lease in real time. The timer must not keep a finished command alive.
-  const clock = {
-    ...systemClock,
-    after: (delay: number, wake: () => void) => systemClock.after(delay, wake, { background: true }),
-  };
   let next = { token: '', at: 0 };
-  while (!signal.aborted) {
-    try {
-      const token = currentToken(server);
-      if (token !== next.token || clock.now() >= next.at)
-        next = { token, at: clock.now() + (await renew(server, signal)) };
-    } catch {
-      next.at = 0;
-    }
-    const remaining = next.at - clock.now();
-    await sleep(clock, remaining > 0 ? Math.min(remaining, POLL_MS) : POLL_MS, signal);
-  }
+  const untilDue = () => (next.at > Date.now() ? Math.min(next.at - Date.now(), POLL_MS) : POLL_MS);
+  // Vault counts a lease in real time.
+  const loop = repeat(systemClock, untilDue, async () => {
+    const token = currentToken(server);
+    if (token !== next.token || Date.now() >= next.at)
+      next = { token, at: Date.now() + (await renew(server, stop.signal)) };
+  });
+  loop.wake();
+  stop.signal.addEventListener('abort', loop.stop);
+  return () => stop.abort();
 }
 
 /** Gives the milliseconds until it is due again. */

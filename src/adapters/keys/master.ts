@@ -16,7 +16,7 @@ import {
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { decrypt, encrypt } from '../../core/encryption.ts';
-import { codeOf, UsageError } from '../../core/errors.ts';
+import { codeOf, orUndefined, UsageError } from '../../core/errors.ts';
 import { readText } from '../system/files.ts';
 
 /** One of the installation's keys, as the database has it. */
@@ -38,23 +38,15 @@ export interface Master {
 
 export const isTransitBox = (wrapped: string): boolean => wrapped.startsWith('vault:');
 
-const DRAFT_SUFFIX = /\.[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
-
-const newKey = () => randomBytes(32);
+const TEMP_SUFFIX = /\.[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
 
 const digestOf = (key: Buffer) => hash('sha256', key);
 
-function tryUnlock(key: Buffer, { wrapped, purpose }: Wrapped): Buffer | undefined {
-  try {
-    return decrypt(key, wrapped, purpose);
-  } catch {
-    return undefined;
-  }
-}
+const tryUnwrap = (key: Buffer, { wrapped, purpose }: Wrapped) => orUndefined(() => decrypt(key, wrapped, purpose));
 
 /** A file with a key a line, in 64 hexadecimal digits, the newest first. It is read at each use. */
 export function fileMaster(path: string, create: boolean): Master {
-  if (create && !existsSync(path)) write(path, [newKey()], linkSync);
+  if (create && !existsSync(path)) write(path, [randomBytes(32)], linkSync);
   const keys = (): [Buffer, ...Buffer[]] => {
     if (!existsSync(path))
       throw new UsageError(
@@ -65,14 +57,14 @@ export function fileMaster(path: string, create: boolean): Master {
       return lines.map((line) => Buffer.from(line, 'hex')) as [Buffer];
     throw new UsageError(`masterKeyFile: ${path} must hold 64 hexadecimal digits, as from "openssl rand -hex 32".`);
   };
-  const areUnder = (key: Buffer, stored: Wrapped[]) => stored.every((box) => tryUnlock(key, box));
+  const areUnder = (key: Buffer, stored: Wrapped[]) => stored.every((box) => tryUnwrap(key, box));
   return {
     wrap: async (key, purpose) => encrypt(keys()[0], key, purpose),
     async unwrap(wrapped, purpose) {
       if (isTransitBox(wrapped))
         throw new UsageError('The master key of this installation is in Vault. Set masterKeyTransit.');
       for (const key of keys()) {
-        const plain = tryUnlock(key, { wrapped, purpose });
+        const plain = tryUnwrap(key, { wrapped, purpose });
         if (plain) return plain;
       }
       throw new WrongMasterKey(
@@ -81,7 +73,7 @@ export function fileMaster(path: string, create: boolean): Master {
     },
     async renew(stored) {
       const all = keys();
-      if (areUnder(all[0], stored)) write(realpathSync(path), [newKey(), ...all], replace);
+      if (areUnder(all[0], stored)) write(realpathSync(path), [randomBytes(32), ...all], replace);
     },
     earlier(stored) {
       const [newest, ...rest] = keys();
@@ -106,7 +98,7 @@ function replace(tempFile: string, path: string): void {
   // The temporary files of killed processes hold keys too.
   for (const name of readdirSync(dirname(path))) {
     const other = join(dirname(path), name);
-    if (other !== tempFile && name.replace(DRAFT_SUFFIX, '/') === `${basename(path)}/`) rmSync(other, { force: true });
+    if (other !== tempFile && name.replace(TEMP_SUFFIX, '/') === `${basename(path)}/`) rmSync(other, { force: true });
   }
   renameSync(tempFile, path);
 }

@@ -5,8 +5,7 @@ import { hashicorpClient, PROBE_LIMIT_MS } from '../hashicorp/client.ts';
 import { findMount, kvField } from '../hashicorp/kv.ts';
 import { readLines, readVariable } from '../system/credential.ts';
 import { statIfThere } from '../system/files.ts';
-import { asOutage } from '../system/outage.ts';
-import { sharedProbe } from '../system/probe.ts';
+import { asOutage, sharedProbe } from '../system/outage.ts';
 import { candidatesIn, heldSecrets, rereadSecrets, type SecretSource } from './sources.ts';
 
 export interface NamedSecrets {

@@ -1,16 +1,13 @@
 import { type KeyObject, X509Certificate } from 'node:crypto';
-import { UsageError } from '../../core/errors.ts';
+import { orUndefined, UsageError } from '../../core/errors.ts';
 import { readNamedFile } from '../system/files.ts';
 
 const PEM_CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 
 /** One certificate as DER, or any number as PEM. Gives none if any is damaged. */
 export function certificatesIn(source: Buffer | string): X509Certificate[] {
-  try {
-    return (source.toString().match(PEM_CERTIFICATE) ?? [source]).map((each) => new X509Certificate(each));
-  } catch {
-    return [];
-  }
+  const blocks = source.toString().match(PEM_CERTIFICATE) ?? [source];
+  return orUndefined(() => blocks.map((each) => new X509Certificate(each))) ?? [];
 }
 
 export function readCertificates(setting: string, path: string): X509Certificate[] {
@@ -21,12 +18,9 @@ export function readCertificates(setting: string, path: string): X509Certificate
 }
 
 export function certifies(certificate: X509Certificate, key: KeyObject): boolean {
-  try {
-    return key.type === 'private' ? certificate.checkPrivateKey(key) : certificate.publicKey.equals(key);
-  } catch {
-    // OpenSSL cannot load every certificate's key.
-    return false;
-  }
+  // OpenSSL cannot load every certificate's key.
+  const matches = () => (key.type === 'private' ? certificate.checkPrivateKey(key) : certificate.publicKey.equals(key));
+  return orUndefined(matches) ?? false;
 }
 
 /** The certificate that `isOurs` picks, then its issuers in order, as DER. Others are left out. Empty if it picks none. */
@@ -67,4 +61,9 @@ function rank({ validFrom, validTo }: X509Certificate): number {
 
 function issued(issuer: X509Certificate, subject: X509Certificate): boolean {
   return subject.issuer === issuer.subject && subject.verify(issuer.publicKey);
+}
+
+/** The certificates, in DER, that a file of trust anchors holds. */
+export function trustedIn(setting: string, path: string | undefined): Buffer[] {
+  return path === undefined ? [] : readCertificates(setting, path).map(({ raw }) => raw);
 }

@@ -1,6 +1,6 @@
 import { createPrivateKey, createPublicKey, type KeyObject, sign, verify } from 'node:crypto';
 import { unlessAborted } from '../../core/abort.ts';
-import { JobError, UsageError } from '../../core/errors.ts';
+import { JobError, orUndefined, UsageError } from '../../core/errors.ts';
 import { keyIdOf } from '../../core/evidence/envelope.ts';
 import { readNamedFile } from '../system/files.ts';
 
@@ -49,10 +49,6 @@ export function checkedSigner(signer: Signer): ReadySigner {
 }
 
 export function ed25519Key(read: () => KeyObject): KeyObject | undefined {
-  try {
-    const key = read();
-    return key.asymmetricKeyType === 'ed25519' ? key : undefined;
-  } catch {
-    return undefined;
-  }
+  const key = orUndefined(read);
+  return key?.asymmetricKeyType === 'ed25519' ? key : undefined;
 }

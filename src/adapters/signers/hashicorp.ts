@@ -4,8 +4,7 @@ import { algorithmOf } from '../../core/pki/algorithm.ts';
 import type { HashicorpConfig, SignerConfigOf } from '../../core/settings/signers.ts';
 import { hashicorpClient, PROBE_LIMIT_MS } from '../hashicorp/client.ts';
 import { checkRightToSign, fetchVersions, type KeyVersion, transitSign } from '../hashicorp/transit.ts';
-import { asOutage, SignerDown } from '../system/outage.ts';
-import { sharedProbe } from '../system/probe.ts';
+import { asOutage, SignerDown, sharedProbe } from '../system/outage.ts';
 import { certifies, chainInFile, readCertificates } from './chain.ts';
 import { checkedDocumentSigner, type ReadyDocumentSigner } from './signer.ts';
 

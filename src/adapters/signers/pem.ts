@@ -4,8 +4,8 @@ import type { SignerConfigOf } from '../../core/settings/signers.ts';
 import { readCredential } from '../system/credential.ts';
 import { readNamedFile } from '../system/files.ts';
 import { certifies, chainInFile, readCertificates } from './chain.ts';
-import { heldKeySigner, wrongPassword } from './held.ts';
 import type { ReadyDocumentSigner } from './signer.ts';
+import { heldKeySigner, wrongPassword } from './signer.ts';
 
 export function pemSigner(setting: string, config: SignerConfigOf<'pem'>): ReadyDocumentSigner {
   const key = readKey(setting, config);

@@ -1,7 +1,9 @@
-import { verify, type X509Certificate } from 'node:crypto';
+import { type KeyObject, sign, verify, type X509Certificate } from 'node:crypto';
+import { promisify } from 'node:util';
 import { unlessAborted } from '../../core/abort.ts';
 import { JobError, UsageError } from '../../core/errors.ts';
 import { algorithmOf } from '../../core/pki/algorithm.ts';
+import type { Credential } from '../system/credential.ts';
 import { certificatesIn } from './chain.ts';
 import { faultIn, faultInDates } from './fitness.ts';
 import { type Identity, identityOf } from './identity.ts';
@@ -50,4 +52,29 @@ function parsedChain({ chain }: DocumentSigner, setting: string): [X509Certifica
   const [first, ...rest] = entries.flat();
   if (first && entries.every((entry) => entry.length > 0)) return [first, ...rest];
   throw new UsageError(`${setting}: its chain must list certificates as DER or PEM, its own first.`);
+}
+
+/** A signer for a key that was read from a file. */
+export function heldKeySigner(setting: string, key: KeyObject, chain: Buffer[]): ReadyDocumentSigner {
+  // The checks come first, since they name the setting when the key is of a kind that cannot be used.
+  let local: DocumentSigner;
+  const checked = checkedDocumentSigner({ chain, sign: (bytes, call) => local.sign(bytes, call) }, setting);
+  local = localSigner(key, chain);
+  return checked;
+}
+
+export function wrongPassword({ setting, value }: Credential, path: string, options?: ErrorOptions): UsageError {
+  const fault =
+    value === undefined
+      ? `${path} needs a password. Set this, or passwordEnv`
+      : `the password does not open ${path}. Check the password`;
+  return new UsageError(`${setting}: ${fault}.`, options);
+}
+
+const signOffThread = promisify(sign);
+
+/** Signs with a key in this process's memory. The caller vouches that `chain` starts with its certificate. */
+export function localSigner(key: KeyObject, chain: Buffer[]): ReadyDocumentSigner {
+  const { hash } = algorithmOf(chain[0] ?? Buffer.alloc(0));
+  return { ...identityOf(chain), sign: (bytes) => signOffThread(hash, bytes, key), close: async () => {} };
 }

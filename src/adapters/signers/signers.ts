@@ -9,9 +9,8 @@ import type { Transaction } from '../database/store.ts';
 import { type Keyring, newEvidenceKey } from '../keys/keyring.ts';
 import { asOutage } from '../system/outage.ts';
 import { checkedSigner, fileSigner, keySigner, type ReadySigner, type Signer } from './evidence.ts';
-import { localSigner } from './local.ts';
 import { openSigner } from './open.ts';
-import { checkedDocumentSigner, type DocumentSigner, type ReadyDocumentSigner } from './signer.ts';
+import { checkedDocumentSigner, type DocumentSigner, localSigner, type ReadyDocumentSigner } from './signer.ts';
 
 export interface OwnSigners {
   /** Signs the evidence, instead of the installation's own key. */
@@ -61,6 +60,8 @@ export function givenSigners(settings: Settings, own: OwnSigners) {
 export class Signers {
   /** The servers of timestamps and revocation, as all jobs share them. */
   readonly servers: Servers;
+  readonly names: string[];
+  readonly defaultName: string;
   readonly #settings: Settings;
   readonly #keyring: Keyring;
   readonly #given: ReturnType<typeof givenSigners>;
@@ -80,14 +81,8 @@ export class Signers {
     this.#settings = settings;
     this.#keyring = keyring;
     this.#given = given;
-  }
-
-  get names(): string[] {
-    return this.#given.names;
-  }
-
-  get defaultName(): string {
-    return this.#given.defaultName;
+    this.names = given.names;
+    this.defaultName = given.defaultName;
   }
 
   get isOwnEvidenceKey(): boolean {

@@ -1,7 +1,7 @@
 import { UsageError } from '../../core/errors.ts';
 import { readText } from './files.ts';
 
-type TempPaths<Kind extends string> = Partial<Record<`${Kind}File` | `${Kind}Env`, string | undefined>>;
+type Sources<Kind extends string> = Partial<Record<`${Kind}File` | `${Kind}Env`, string | undefined>>;
 
 export interface Credential {
   /** Undefined if the configuration names no place for it. */
@@ -14,7 +14,7 @@ export interface Credential {
 export function readCredential<Kind extends string>(
   parent: string,
   kind: Kind,
-  config: TempPaths<NoInfer<Kind>>,
+  config: Sources<NoInfer<Kind>>,
 ): Credential {
   const [file, variable] = [config[`${kind}File`], config[`${kind}Env`]];
   const setting = `${parent}.${kind}${variable === undefined ? 'File' : 'Env'}`;

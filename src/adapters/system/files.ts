@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
-import { codeOf, UsageError } from '../../core/errors.ts';
+import { codeOf, orUndefined, UsageError } from '../../core/errors.ts';
 import { parseJson } from '../../core/json.ts';
 
 /** Reads a file that a setting or an option names. `what` names it in the error. */
@@ -24,13 +24,7 @@ export function readText(path: string, what: string): string {
   throw new UsageError(`Line ${line} of ${what} ${path} is not UTF-8 text. Save it as UTF-8 (in Excel, "CSV UTF-8").`);
 }
 
-export function statIfThere(path: string): Stats | undefined {
-  try {
-    return statSync(path);
-  } catch {
-    return undefined;
-  }
-}
+export const statIfThere = (path: string): Stats | undefined => orUndefined(() => statSync(path));
 
 /** The absolute path without symbolic links, as far as it exists. */
 export function canonicalPath(path: string): string {
@@ -58,7 +52,9 @@ export function* filesUnder(folder: string, pattern: RegExp, skipped = new Set<s
   const canonical = canonicalPath(folder);
   if (skipped.has(canonical)) return;
   skipped.add(canonical);
-  const entries = listing(folder);
+  const entries = orUndefined(() => readdirSync(folder, { withFileTypes: true }))?.sort((a, b) =>
+    a.name < b.name ? -1 : 1,
+  );
   if (!entries) yield folder;
   for (const entry of entries ?? []) {
     const path = join(folder, entry.name);
@@ -66,14 +62,6 @@ export function* filesUnder(folder: string, pattern: RegExp, skipped = new Set<s
     if (isFolder) yield* filesUnder(path, pattern, skipped);
     // macOS keeps a file's attributes in a twin named ._NAME.
     else if (pattern.test(entry.name) && !entry.name.startsWith('._')) yield path;
-  }
-}
-
-function listing(folder: string) {
-  try {
-    return readdirSync(folder, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
-  } catch {
-    return undefined;
   }
 }
 

@@ -1,7 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { orUndefined } from '../../core/errors.ts';
 
-interface Program {
+export interface Program {
   command: [string, ...string[]];
   env: NodeJS.ProcessEnv;
   signal: AbortSignal;
@@ -32,11 +33,8 @@ export async function runProgram({ command, env, signal, input, output }: Progra
   function killGroup(): void {
     if (killed || child.pid === undefined) return;
     killed = true;
-    try {
-      process.kill(-child.pid, 'SIGKILL');
-    } catch {
-      // The group is gone already.
-    }
+    // The group may be gone already.
+    orUndefined(() => process.kill(-Number(child.pid), 'SIGKILL'));
   }
   child.on('exit', killGroup);
   signal.addEventListener('abort', killGroup);

@@ -35,7 +35,7 @@ interface Task {
   resolve(value: unknown): void;
   reject(error: unknown): void;
   /** Why its thread is being killed, if this task is the cause. */
-  doom?: unknown;
+  killReason?: unknown;
 }
 
 interface Thread {
@@ -142,7 +142,7 @@ export class Pool {
     const thread: Thread = { worker, tasks: [], finished, bytes: 0, weight: 0, dying: false };
     worker.on('message', (replies: Reply[]) => this.#settle(thread, replies));
     worker.on('error', (error) => this.#cancel(runningIn(thread), explainCrash(error)));
-    worker.on('exit', () => this.#bury(thread));
+    worker.on('exit', () => this.#onExit(thread));
     this.#threads.add(thread);
     return thread;
   }
@@ -170,7 +170,7 @@ export class Pool {
 
   #cancel(task: Task | undefined, reason: unknown): void {
     if (!task) return;
-    task.doom ??= reason;
+    task.killReason ??= reason;
     if (this.#waiting.delete(task)) task.reject(reason);
     const thread = [...this.#threads].find(({ tasks }) => tasks.includes(task));
     if (!thread || thread.dying) return;
@@ -179,12 +179,12 @@ export class Pool {
     void thread.worker.terminate();
   }
 
-  #bury(thread: Thread): void {
+  #onExit(thread: Thread): void {
     clearTimeout(thread.timer);
     this.#threads.delete(thread);
     for (const task of thread.tasks) {
-      if (thread.dying && !task.doom) this.#waiting.add(task);
-      else task.reject(task.doom ?? new Error('The PDF thread stopped.'));
+      if (thread.dying && !task.killReason) this.#waiting.add(task);
+      else task.reject(task.killReason ?? new Error('The PDF thread stopped.'));
     }
     this.#dispatch();
   }

@@ -1,8 +1,9 @@
+import { workerData } from 'node:worker_threads';
+import { asBuffer } from '../../core/bytes.ts';
 import type { SupplierSignature } from '../../core/evidence/statement.ts';
 import type { OpenPdf } from '../../core/pdf/decrypt/open.ts';
 import type { SignatureReport } from '../../core/pdf/signatures/report.ts';
 import { verifyOpened } from '../../core/pdf/signatures/verify.ts';
-import { trust } from './trust.ts';
 
 export function reportsOn(pdf: OpenPdf, passwords: readonly string[]): SignatureReport[] {
   return verifyOpened(pdf, { passwords, trust, now: new Date() });
@@ -25,3 +26,6 @@ export function signaturesOf(pdf: OpenPdf, passwords: readonly string[]): { sign
   );
   return signatures.length > 0 ? { signatures } : {};
 }
+
+/** The certificates of `trustFile`, which the pool gives each thread. */
+export const trust: Buffer[] = workerData?.trust?.map(asBuffer) ?? [];

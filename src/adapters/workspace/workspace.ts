@@ -59,20 +59,20 @@ export async function withWorkspace(
   }
 
   let tempFile: FileHandle | undefined;
-  function draftPath(): string {
+  function tempPath(): string {
     if (tempPaths.tempFile === null) throw new Error('This workspace has no temporary file.');
     return tempPaths.tempFile;
   }
   async function openTempFile(): Promise<void> {
-    tempFile = await create(draftPath());
+    tempFile = await create(tempPath());
     await addDestination(tempFile);
   }
   async function openObject({ path, key }: VaultFile): Promise<void> {
     destination.vault = { descriptor: (await create(path)).fd, key };
   }
   /** Closes its handle at once, since a packet may have thousands of files. */
-  async function writeDraft(chunks: Chunks): Promise<void> {
-    const handle = await open(draftPath(), 'wx', 0o600);
+  async function writeTempFile(chunks: Chunks): Promise<void> {
+    const handle = await open(tempPath(), 'wx', 0o600);
     try {
       await confirm?.();
       await writeFile(handle, chunks);
@@ -82,10 +82,10 @@ export async function withWorkspace(
     }
   }
   async function publish(path: string, chunks?: Chunks): Promise<void> {
-    if (chunks) await writeDraft(chunks);
+    if (chunks) await writeTempFile(chunks);
     else await tempFile?.datasync();
     await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-    await rename(draftPath(), path);
+    await rename(tempPath(), path);
   }
 
   try {

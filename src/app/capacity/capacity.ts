@@ -77,7 +77,7 @@ export async function capacity(
   };
   const bounds = boundsOf(figures);
   const reasonCode = `${bounds.lowest}:${bounds.documents}`;
-  await record(context, caller, { action: 'capacity_measured', subject: undefined, reasonCode });
+  await record(context, caller, { action: 'capacity_measured', reasonCode });
   return { ...bounds, figures, sample: { percentile, measured: measured.length, failed } };
 }
 

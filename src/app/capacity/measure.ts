@@ -46,7 +46,7 @@ export async function timeCommits(context: Context, { actor }: Caller, signal: A
   while (times.length < COMMITS_TIMED) {
     signal.throwIfAborted();
     const start = performance.now();
-    await record(context, { tenant: DRILL_TENANT, actor }, { action: 'commit_timed', subject: undefined });
+    await record(context, { tenant: DRILL_TENANT, actor }, { action: 'commit_timed' });
     times.push(performance.now() - start);
   }
   return times;

@@ -41,7 +41,7 @@ export async function drill(context: Context, caller: Caller, signal: AbortSigna
   await context.store.write(async (tx) => {
     if (ready) await liftLimits(tx.db);
     const reasonCode = ready ? 'passed' : `failed:${failed.join()}`;
-    recordAs(context, tx, caller, { action: 'drill_run', subject: undefined, reasonCode });
+    recordAs(context, tx, caller, { action: 'drill_run', reasonCode });
   });
   return { ready, checks, raised: raisedLimits(context.settings) };
 }

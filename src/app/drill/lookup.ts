@@ -1,8 +1,8 @@
 import { createPrivateKey, hash } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
 import type { Job } from '../../adapters/database/schema.ts';
-import { localSigner } from '../../adapters/signers/local.ts';
 import { makeSelfSigned } from '../../adapters/signers/self-signed.ts';
+import { localSigner } from '../../adapters/signers/signer.ts';
 import type { Context } from '../../engine/context.ts';
 import { lookUpJob } from '../../engine/lookup.ts';
 import { loadOutputs, readArtifact } from '../../engine/signing/outputs.ts';

@@ -1,10 +1,10 @@
 import { hash } from 'node:crypto';
-import { setMaxListeners } from 'node:events';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DRILL_TENANT } from '../../adapters/database/scope.ts';
 import type { Input } from '../../adapters/threads/input.ts';
+import { withController, withTimeout } from '../../core/abort.ts';
 import { random } from '../../core/encryption.ts';
 import type { Settings } from '../../core/settings/settings.ts';
 import type { Caller } from '../../engine/caller.ts';
@@ -110,19 +110,11 @@ export async function onStage<T>(
   ensure(!worker.quarantined, 'This host admits no work after a failed purge. See "chancery quarantine list".');
   if (settings.allowDiskWorkspace) root.prepare();
   const folder = await mkdtemp(join(tmpdir(), 'chancery-drill-'));
-  const stopper = new AbortController();
-  const stop = () => stopper.abort(signal.reason);
-  setMaxListeners(0, stopper.signal);
-  signal.addEventListener('abort', stop);
-  const cancel = clock.after(TIME_LIMIT, () =>
-    stopper.abort(new Error(`It did not end within ${TIME_LIMIT / 1000} s.`)),
+  const reason = () => new Error(`It did not end within ${TIME_LIMIT / 1000} s.`);
+  return withTimeout({ after: TIME_LIMIT, reason, signal, clock }, (limit) =>
+    withController(limit, (stopper) => {
+      const stage = new Stage(context, caller, folder, stopper);
+      return check(stage).finally(() => stage.clear().finally(() => rm(folder, { recursive: true, force: true })));
+    }),
   );
-  const stage = new Stage(context, caller, folder, stopper);
-  try {
-    return await check(stage);
-  } finally {
-    cancel();
-    signal.removeEventListener('abort', stop);
-    await stage.clear().finally(() => rm(folder, { recursive: true, force: true }));
-  }
 }

@@ -68,16 +68,8 @@ export async function verify(paths: string | readonly string[], options: VerifyO
   const pool = new Pool(settings);
   try {
     const decryptors = await chooseDecryptors(pool, options.decryptor ?? 'builtin', settings.outputFormat);
-    const checker = {
-      options,
-      keys,
-      pool,
-      decryptors,
-      secrets,
-      listed,
-      compared: new Set<string>(),
-      signal: options.signal ?? new AbortController().signal,
-    };
+    const { signal = new AbortController().signal } = options;
+    const checker = { options, keys, pool, decryptors, secrets, listed, compared: new Set<string>(), signal };
     const limit = { concurrency: Math.min(2 * settings.threads, 8) };
     const results = await pMap(files, (file) => check(checker, file), limit);
     const candidates = pdfsToCover([paths].flat(), options, results).filter(

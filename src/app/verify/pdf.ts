@@ -3,7 +3,7 @@ import pMap from 'p-map';
 import { environmentSettings } from '../../adapters/config.ts';
 import { withPasswords } from '../../adapters/secrets/borrow.ts';
 import { type PasswordOptions, secretSources } from '../../adapters/secrets/sources.ts';
-import { trustedIn } from '../../adapters/signers/trust.ts';
+import { trustedIn } from '../../adapters/signers/chain.ts';
 import { Pool } from '../../adapters/threads/pool.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { SignatureReport } from '../../core/pdf/signatures/report.ts';

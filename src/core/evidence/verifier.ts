@@ -1,5 +1,5 @@
 import { type KeyObject, verify } from 'node:crypto';
-import { CodedError } from '../errors.ts';
+import { CodedError, orUndefined } from '../errors.ts';
 import { type Envelope, envelopeSchema, keyIdOf, PAYLOAD_TYPE, preAuthenticationEncoding } from './envelope.ts';
 import { type Statement, statementSchema } from './statement.ts';
 
@@ -58,10 +58,4 @@ function parseStatement(payload: Buffer): Statement {
   return data;
 }
 
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
+export const parseJson = (text: string): unknown => orUndefined(() => JSON.parse(text));

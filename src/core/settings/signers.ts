@@ -1,9 +1,10 @@
 import * as z from 'zod';
+import { path } from './amounts.ts';
 import { isLoopback, variable } from './service.ts';
 
 // A password, PIN or token is never written here: a setting names the file or the variable that holds it.
 // Every setting called `file` or `module`, or ending in `File`, is a path.
-const path = z.string().min(1);
+
 const label = z.string().min(1);
 const vaultPath = z
   .string()

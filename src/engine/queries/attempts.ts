@@ -1,10 +1,6 @@
 import type { AttemptRow } from '../../adapters/database/schema.ts';
-import { insert, update } from '../../adapters/database/statements.ts';
+import { update } from '../../adapters/database/statements.ts';
 import type { Db, Transaction } from '../../adapters/database/store.ts';
-
-export async function insertAttempt({ db }: Transaction, attempt: AttemptRow): Promise<void> {
-  await insert(db, 'attempts', [attempt]);
-}
 
 export async function updateAttempt({ db }: Transaction, id: string, patch: Partial<AttemptRow>): Promise<void> {
   await update(db, 'attempts', patch, { id });

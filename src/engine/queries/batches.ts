@@ -1,13 +1,5 @@
-import type { BatchRow, RequestKeyRow } from '../../adapters/database/service-schema.ts';
+import type { BatchRow } from '../../adapters/database/service-schema.ts';
 import type { Db } from '../../adapters/database/store.ts';
-
-export function findRequestKey(db: Db, digest: string): Promise<RequestKeyRow | undefined> {
-  return db.selectFrom('requestKeys').selectAll().where('digest', '=', digest).executeTakeFirst();
-}
-
-export function findBatch(db: Db, tenant: string, id: string): Promise<BatchRow | undefined> {
-  return db.selectFrom('batches').selectAll().where('tenant', '=', tenant).where('id', '=', id).executeTakeFirst();
-}
 
 /** Newest first. */
 export function batchesBefore(db: Db, tenant: string, id: string | undefined, limit: number): Promise<BatchRow[]> {

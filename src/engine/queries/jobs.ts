@@ -5,8 +5,8 @@ import { insert, select, update } from '../../adapters/database/statements.ts';
 import type { Db, Transaction } from '../../adapters/database/store.ts';
 import type { ErrorClass } from '../../core/errors.ts';
 import { CLASSES, type RetentionClass } from '../../core/model.ts';
-import { assertTransition, isTerminal, type State, type Step } from '../../core/states.ts';
-import { idsMatching, openIds, type Search } from './search.ts';
+import type { State } from '../../core/states.ts';
+import { assertTransition, isTerminal, type Step } from '../../core/states.ts';
 
 export type JobPatch = Partial<Omit<Job, 'id' | 'state'>>;
 
@@ -150,3 +150,31 @@ export function overdueJobs(db: Db, now: number, limit: number): Promise<Job[]> 
 export const bitOf = (name: RetentionClass): number => 1 << CLASSES.indexOf(name);
 
 export const isDeleted = ({ deleted }: Job, name: RetentionClass): boolean => (deleted & bitOf(name)) !== 0;
+
+export interface Search {
+  text: string;
+  /** Of the text, read as a business key. */
+  keyDigests: string[];
+}
+
+const SHA256 = /^[0-9a-f]{64}$/;
+const ID = /^[0-9a-f-]{36}$/;
+/** Ids begin with their time, so it is the end that tells them apart. */
+const END_OF_ID = /^[0-9a-f-]{8,35}$/;
+
+/** A union, so that each way of matching uses its own index. Keys are stored as digests, and match only whole. */
+export function idsMatching(db: Db, tenant: string, { text, keyDigests }: Search) {
+  const ids = db.selectFrom('jobs').select('id');
+  const byKey = ids.where('keyDigest', 'in', keyDigests);
+  const lower = text.toLowerCase();
+  if (SHA256.test(lower)) return byKey.unionAll(ids.where('inputSha256', '=', lower));
+  if (ID.test(lower)) return byKey.unionAll(ids.where('id', '=', lower));
+  if (END_OF_ID.test(lower)) return byKey.unionAll(ids.where('tenant', '=', tenant).where('id', 'like', `%${lower}`));
+  return byKey;
+}
+
+/** Read from the index of open jobs, which spares a walk through the tenant's whole history. */
+export function openIds(db: Db, state: State | undefined) {
+  const ids = db.selectFrom('jobs').select('id').where('finishedAt', 'is', null).where('deadline', '>', 0);
+  return state ? ids.where('state', '=', state) : ids;
+}

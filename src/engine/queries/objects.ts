@@ -28,19 +28,11 @@ export async function declareObjects(
   );
 }
 
-export async function stageObject({ db }: Transaction, id: string, size: number): Promise<void> {
-  await update(db, 'objects', { state: 'staged', size }, { id });
-}
-
 export async function keepInputs({ db }: Transaction, jobId: string, inputs: Uploaded[]): Promise<void> {
   for (const { objectId: id, size, sha256 } of inputs) {
     if ((await update(db, 'objects', { state: 'kept', jobId, sha256, size }, { id, state: 'pending' })) === 0)
       throw new JobError('unavailable', 'The upload took longer than uploadTimeLimit. Send it again.');
   }
-}
-
-export async function keepStaged({ db }: Transaction, jobId: string): Promise<void> {
-  await update(db, 'objects', { state: 'kept' }, { jobId, role: 'artifact', state: 'staged' });
 }
 
 export async function discardObject({ db }: Transaction, id: string, state: ObjectRow['state']): Promise<void> {

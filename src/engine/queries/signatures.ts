@@ -1,22 +1,13 @@
 import type { Author } from '../../adapters/database/events.ts';
 import type { DocumentSignerCall, Job, SignerCall } from '../../adapters/database/schema.ts';
-import { insert } from '../../adapters/database/statements.ts';
+import { insert, update } from '../../adapters/database/statements.ts';
 import type { Db, Transaction } from '../../adapters/database/store.ts';
 import { advance } from './jobs.ts';
-import { keepStaged } from './objects.ts';
 
 export interface Signed {
   statement: string;
   keyId: string;
   signature: string;
-}
-
-export async function recordSignerCall({ db }: Transaction, call: SignerCall): Promise<void> {
-  await insert(db, 'signerCalls', [call]);
-}
-
-export async function recordDocumentSignerCalls({ db }: Transaction, calls: DocumentSignerCall[]): Promise<void> {
-  await insert(db, 'documentSignerCalls', calls);
 }
 
 export function listDocumentSignerCalls(db: Db, jobId: string): Promise<DocumentSignerCall[]> {
@@ -48,7 +39,8 @@ export async function commitSignature(
   await insert(tx.db, 'signatures', [
     { jobId, tenant, schemaVersion, keyDigest, attempt, signature, committedAt: author.now },
   ]);
-  if (job.artifactKey !== null) await keepStaged(tx, jobId);
+  if (job.artifactKey !== null)
+    await update(tx.db, 'objects', { state: 'kept' }, { jobId, role: 'artifact', state: 'staged' });
   return committed;
 }
 

@@ -10,14 +10,6 @@ export async function announceWorker({ db }: Transaction, worker: WorkerRow): Pr
     .execute();
 }
 
-export function findWorker(db: Db, id: string): Promise<WorkerRow | undefined> {
-  return db.selectFrom('workers').selectAll().where('id', '=', id).executeTakeFirst();
-}
-
-export async function wantDisk({ db }: Transaction, id: string, bytes: number, since: number | null): Promise<void> {
-  await db.updateTable('workers').set({ wantedDiskBytes: bytes, wantedSince: since }).where('id', '=', id).execute();
-}
-
 /** What its host's other live workers have been waiting for since before `since`. */
 export async function diskWantedBefore(
   db: Db,

@@ -1,12 +1,13 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import type { Job, OutputsRow } from '../../adapters/database/schema.ts';
+import { insert, select, update } from '../../adapters/database/statements.ts';
+import type { Db, Transaction } from '../../adapters/database/store.ts';
 import type { Fingerprint } from '../../adapters/threads/input.ts';
 import type { Stored } from '../../adapters/vault/vault.ts';
 import { decrypt, encrypt } from '../../core/encryption.ts';
 import type { PacketInputFacts } from '../../core/evidence/statement.ts';
 import type { Context } from '../context.ts';
 import { unwrapKey } from '../details.ts';
-import { findOutputs } from '../queries/outputs.ts';
 import type { Unsigned } from './unsigned.ts';
 
 /** A signed PDF. */
@@ -60,7 +61,7 @@ export function encryptOutputs({ keyring }: Context, job: Job, outputs: Outputs)
 }
 
 export async function loadOutputs<Facts>({ store, keyring }: Context, job: Job): Promise<Outputs<Facts> | undefined> {
-  const row = job.artifactKey === null ? undefined : await store.read((db) => findOutputs(db, job.id));
+  const [row] = job.artifactKey === null ? [] : await store.read((db) => select(db, 'outputs', { jobId: job.id }));
   if (!row) return undefined;
   const key = unwrapKey(keyring, job, 'artifactKey');
   const description: Description<Facts> = JSON.parse(key.decrypt(row.description));
@@ -117,4 +118,12 @@ export async function* readArtifact(
     offset + Math.min(end, length),
   );
   if (end > length) yield tail.subarray(Math.max(start - length, 0), end - length);
+}
+
+export async function putOutputs({ db }: Transaction, { jobId, ...row }: OutputsRow): Promise<void> {
+  if ((await update(db, 'outputs', row, { jobId })) === 0) await insert(db, 'outputs', [{ jobId, ...row }]);
+}
+
+export function outputDescriptions(db: Db, jobIds: string[]) {
+  return db.selectFrom('outputs').select(['jobId', 'description']).where('jobId', 'in', jobIds).execute();
 }

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import pMap from 'p-map';
+import { insert, update } from '../../adapters/database/statements.ts';
 import type { Transaction } from '../../adapters/database/store.ts';
 import type { ReadyDocumentSigner } from '../../adapters/signers/signer.ts';
 import type { VaultFile } from '../../adapters/vault/file.ts';
@@ -9,12 +10,10 @@ import type { State } from '../../core/states.ts';
 import type { Attempt } from '../attempt.ts';
 import type { Context } from '../context.ts';
 import { unwrapKey } from '../details.ts';
-import { discardObject, stageObject } from '../queries/objects.ts';
-import { putOutputs } from '../queries/outputs.ts';
-import { recordDocumentSignerCalls } from '../queries/signatures.ts';
+import { discardObject } from '../queries/objects.ts';
 import { authorityFor, checkCanComplete } from './authority.ts';
 import type { SignatureSpec } from './choice.ts';
-import { encryptOutputs, loadOutputs, type OutputFile, type Outputs } from './outputs.ts';
+import { encryptOutputs, loadOutputs, type OutputFile, type Outputs, putOutputs } from './outputs.ts';
 import type { Body } from './signed.ts';
 import type { Signing, Unsigned } from './unsigned.ts';
 
@@ -73,7 +72,7 @@ export async function signOutputs<Facts>(
     };
     const row = encryptOutputs(context, attempt.job, outputs);
     async function stage(tx: Transaction): Promise<void> {
-      await stageObject(tx, attempt.id, size);
+      await update(tx.db, 'objects', { state: 'staged', size }, { id: attempt.id });
       await putOutputs(tx, row);
       if (earlier) await discardObject(tx, earlier.object.objectId, 'staged');
     }
@@ -93,19 +92,11 @@ export async function signOutputs<Facts>(
 
 const idempotencyKeyOf = ({ toSign }: OutputFile) => hash('sha256', toSign);
 
-function recordCalls(tx: Transaction, { job }: Attempt, files: OutputFile[], keyId: string, calledAt: number) {
-  const call = {
-    jobId: job.id,
-    tenant: job.tenant,
-    schemaVersion: job.schemaVersion,
-    attempt: job.attempt,
-    keyId,
-    calledAt,
-  };
-  return recordDocumentSignerCalls(
-    tx,
-    files.map((file, position) => ({ ...call, position, idempotencyKey: idempotencyKeyOf(file) })),
-  );
+function recordCalls({ db }: Transaction, { job }: Attempt, files: OutputFile[], keyId: string, calledAt: number) {
+  const { id: jobId, tenant, schemaVersion, attempt } = job;
+  const call = { jobId, tenant, schemaVersion, attempt, keyId, calledAt };
+  const rows = files.map((file, position) => ({ ...call, position, idempotencyKey: idempotencyKeyOf(file) }));
+  return insert(db, 'documentSignerCalls', rows);
 }
 
 async function signAll(

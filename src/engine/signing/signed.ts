@@ -1,6 +1,5 @@
 import { digestOf, type Fingerprint, withVaulted } from '../../adapters/threads/input.ts';
-import { stands } from '../../adapters/threads/signatures.ts';
-import { trust } from '../../adapters/threads/trust.ts';
+import { stands, trust } from '../../adapters/threads/signatures.ts';
 import type { VaultFile } from '../../adapters/vault/file.ts';
 import { asBuffer } from '../../core/bytes.ts';
 import { invalid } from '../../core/errors.ts';

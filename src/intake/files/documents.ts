@@ -19,7 +19,7 @@ export interface Document {
   secrets: SecretSource[];
 }
 
-interface SignerEnvironment {
+interface Folders {
   out?: string | undefined;
   workRoot?: string;
   notice?(text: string): void;
@@ -30,23 +30,22 @@ interface SignerEnvironment {
 const PDF = /\.pdf$/i;
 const CASE_BLIND = process.platform === 'darwin';
 
-export function findDocuments(inputs: readonly SealInput[], environment: SignerEnvironment): Document[] {
+export function findDocuments(inputs: readonly SealInput[], folders: Folders): Document[] {
   const found = inputs.flatMap((input) => {
     if (typeof input !== 'string') {
       const secrets = input.password ? [heldSecrets([input.password])] : [];
       return [{ ...documentAt(input.file, dirname(input.file)), id: input.id?.normalize('NFC'), secrets }];
     }
     const stats = statIfThere(input);
-    if (stats?.isDirectory()) return inFolder(input, input, environment);
-    if (/\.csv$/i.test(input))
-      return readList(input, environment.notice).flatMap((row) => inRow(input, row, environment));
+    if (stats?.isDirectory()) return inFolder(input, input, folders);
+    if (/\.csv$/i.test(input)) return readList(input, folders.notice).flatMap((row) => inRow(input, row, folders));
     if (!stats && !PDF.test(input)) throw new UsageError(`There is no file or folder named ${input}.`);
     return [documentAt(input, dirname(input))];
   });
   const documents = mergeRepeats(found);
   if (documents.length === 0) throw new UsageError('No PDF was found in what you named.');
-  refuseOutAsInput(documents, environment);
-  if (environment.named) refuseCollisions(documents);
+  refuseOutAsInput(documents, folders);
+  if (folders.named) refuseCollisions(documents);
   return documents;
 }
 
@@ -57,16 +56,16 @@ function documentAt(file: string, base: string): Document {
   return { file, path, name: name.replace(PDF, ''), id: undefined, secrets: [] };
 }
 
-const ourFolders = ({ out, workRoot }: SignerEnvironment) => [out, workRoot].filter((folder) => folder !== undefined);
+const ourFolders = ({ out, workRoot }: Folders) => [out, workRoot].filter((folder) => folder !== undefined);
 
-function inFolder(folder: string, base: string, environment: SignerEnvironment): Document[] {
-  const { out } = environment;
+function inFolder(folder: string, base: string, folders: Folders): Document[] {
+  const { out } = folders;
   if (out !== undefined && isWithin(out, canonicalPath(folder))) throw outIsInput(folder);
-  return [...filesUnder(folder, PDF, new Set(ourFolders(environment)))].map((file) => documentAt(file, base));
+  return [...filesUnder(folder, PDF, new Set(ourFolders(folders)))].map((file) => documentAt(file, base));
 }
 
-function inRow(list: string, row: ListRow, environment: SignerEnvironment): Document[] {
-  const documents = matching(row.file, dirname(list), environment);
+function inRow(list: string, row: ListRow, folders: Folders): Document[] {
+  const documents = matching(row.file, dirname(list), folders);
   if (row.id !== undefined && documents.length > 1) {
     throw new UsageError(
       `${list}: line ${row.line} gives one id to ${documents.length} files. An id names one document.`,
@@ -77,12 +76,12 @@ function inRow(list: string, row: ListRow, environment: SignerEnvironment): Docu
 }
 
 /** A name that exists is no glob, whatever brackets it has. One that matches nothing is reported as a missing file. */
-function matching(written: string, home: string, environment: SignerEnvironment): Document[] {
+function matching(written: string, home: string, folders: Folders): Document[] {
   const from = (name: string) => (isAbsolute(name) ? name : join(home, name));
   const baseFor = (folder: string) => (isWithin(resolve(home), resolve(folder)) ? home : folder);
   const name = written.includes('\\') && !statIfThere(from(written)) ? written.replaceAll('\\', '/') : written;
   const stats = statIfThere(from(name));
-  if (stats?.isDirectory()) return inFolder(from(name), baseFor(from(name)), environment);
+  if (stats?.isDirectory()) return inFolder(from(name), baseFor(from(name)), folders);
   if (stats || !isDynamicPattern(name)) return [documentAt(from(name), home)];
 
   const parts = name.split('/');
@@ -93,7 +92,7 @@ function matching(written: string, home: string, environment: SignerEnvironment)
     .filter((match) => PDF.test(match))
     .sort()
     .map((match) => join(folder, match))
-    .filter((file) => !ourFolders(environment).some((ours) => isWithin(ours, canonicalPath(file))));
+    .filter((file) => !ourFolders(folders).some((ours) => isWithin(ours, canonicalPath(file))));
   return (files.length > 0 ? files : [from(name)]).map((file) => documentAt(file, baseFor(folder)));
 }
 
@@ -111,14 +110,14 @@ function mergeRepeats(found: Document[]): Document[] {
   return [...byPath.values()];
 }
 
-function refuseOutAsInput(documents: Document[], { out }: SignerEnvironment): void {
+function refuseOutAsInput(documents: Document[], { out }: Folders): void {
   if (out === undefined) return;
-  const tempPaths = ({ path }: Document) => [canonicalPath(path), join(canonicalPath(dirname(path)), basename(path))];
-  const inside = documents.find((document) => tempPaths(document).some((place) => isWithin(out, place)));
+  const spellings = ({ path }: Document) => [canonicalPath(path), join(canonicalPath(dirname(path)), basename(path))];
+  const inside = documents.find((document) => spellings(document).some((place) => isWithin(out, place)));
   if (inside) throw outIsInput(inside.file);
 }
 
-function outIsInput(input: string): UsageError {
+export function outIsInput(input: string): UsageError {
   return new UsageError(`${input} is in --out, which is never read as input. Name another folder for --out.`);
 }
 

@@ -2,7 +2,7 @@ import { parse } from 'csv-parse/sync';
 import leven from 'leven';
 import { candidatesIn } from '../../adapters/secrets/sources.ts';
 import { readText } from '../../adapters/system/files.ts';
-import { UsageError } from '../../core/errors.ts';
+import { orUndefined, UsageError } from '../../core/errors.ts';
 
 export interface ListRow {
   /** A file, folder or glob, relative to the list. */
@@ -18,17 +18,11 @@ interface Row {
 }
 
 const COLUMNS = ['file', 'password', 'id'] as const;
-const SPELLINGS: Record<string, (typeof COLUMNS)[number]> = {
-  file: 'file',
-  filename: 'file',
-  password: 'password',
-  id: 'id',
-};
+
 const DELIMITERS = [',', ';', '\t', '|'];
 
 const simplified = (cell: string) => cell.toLowerCase().replace(/[\s_-]/g, '');
-const columnOf = (cell: string) =>
-  Object.hasOwn(SPELLINGS, simplified(cell)) ? SPELLINGS[simplified(cell)] : undefined;
+const columnOf = (cell: string) => COLUMNS.find((name) => name === simplified(cell).replace(/^filename$/, 'file'));
 
 /** Reads a CSV with the columns `file[,password][,id]`, in any order. No error quotes a cell, which may be a password. */
 export function readList(path: string, notice?: (text: string) => void): ListRow[] {
@@ -86,16 +80,12 @@ function findHeader(text: string): (Row & { delimiter: string }) | undefined {
 
 function parseRows(text: string, delimiter: string, linesAbove: number): Row[] | undefined {
   const rows: Row[] = [];
-  try {
-    parse(text, {
-      delimiter,
-      record_delimiter: ['\r\n', '\n', '\r'],
-      relax_column_count: true,
-      relax_quotes: true,
-      on_record: (cells: string[], { lines }) => void rows.push({ cells, line: linesAbove + lines }),
-    });
-    return rows;
-  } catch {
-    return undefined;
-  }
+  const options = {
+    delimiter,
+    record_delimiter: ['\r\n', '\n', '\r'],
+    relax_column_count: true,
+    relax_quotes: true,
+    on_record: (cells: string[], { lines }: { lines: number }) => void rows.push({ cells, line: linesAbove + lines }),
+  };
+  return orUndefined(() => parse(text, options)) && rows;
 }

@@ -3,6 +3,7 @@ import { canonicalPath, isWithin, readJson } from '../../adapters/system/files.t
 import { UsageError } from '../../core/errors.ts';
 import { Mistakes } from '../../core/json.ts';
 import { type Packet, type PacketInput, parsePacket } from '../../kinds/packet/schema.ts';
+import { outIsInput } from './documents.ts';
 
 /** A packet's JSON file, or the packet itself, whose files are then relative to the working directory. */
 export type PacketSource = string | PacketInput;
@@ -26,12 +27,8 @@ export function findPackets(
   const distinct = new Map(sources.map((source) => [typeof source === 'string' ? resolve(source) : source, source]));
   const packets = [...distinct.values()].map(read);
   if (packets.length === 0) throw new UsageError('No packet was named.');
-  const inside =
-    out === undefined
-      ? undefined
-      : packets.flatMap(({ paths }) => paths).find((path) => isWithin(out, canonicalPath(path)));
-  if (inside)
-    throw new UsageError(`${inside} is in --out, which is never read as input. Name another folder for --out.`);
+  const inside = out && packets.flatMap(({ paths }) => paths).find((path) => isWithin(out, canonicalPath(path)));
+  if (inside) throw outIsInput(inside);
   return named ? withDistinctNames(packets) : packets;
 }
 

@@ -28,12 +28,8 @@ export async function acceptGroup(run: Run, tasks: Task[], first: number, isRepe
     context.store.write(async (tx) => {
       const results = await submit(context, tx, candidates, context.worker.author(), true);
       await spareInputs(context, tx, files);
-      const items = results.map((result, index) => ({
-        ...result,
-        position: first + index,
-        name: tasks[index]?.file ?? '',
-      }));
-      await addToBatch(context, tx, batchId, items, isAgain || isRepeat);
+      const names = tasks.map(({ file }) => file);
+      await addToBatch(context, tx, { batchId, first, names }, results, isAgain || isRepeat);
       return results;
     }),
   );

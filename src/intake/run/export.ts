@@ -2,14 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Job } from '../../adapters/database/schema.ts';
-import { statIfThere } from '../../adapters/system/files.ts';
 import type { Workspace } from '../../adapters/workspace/workspace.ts';
 import { codeOf, isOutage, JobError, messageOf } from '../../core/errors.ts';
 import { type AttemptEnd, runAttempt } from '../../engine/attempt.ts';
 import type { AttemptIO, JobInput } from '../../engine/attempt-io.ts';
 import type { Context } from '../../engine/context.ts';
 import { decryptDetails, deletedError } from '../../engine/details.ts';
-import { jobsWithInput } from '../../engine/queries/jobs.ts';
+import { jobsOfFile } from '../../engine/lookup.ts';
 import { loadOutputs, type OutputFile, readArtifact } from '../../engine/signing/outputs.ts';
 import { type Export, recordExport } from '../../features/retention/exports.ts';
 import type { Item, Run } from './run.ts';
@@ -20,7 +19,7 @@ const EXPORT_MEMORY = 2 ** 20;
 export const tempFileIn = ({ out }: Run): string | null =>
   out === undefined ? null : join(out, `.chancery-${randomUUID()}.tmp`);
 
-/** The means of a job whose files are here. `publish` is called only if there is an `--out`. */
+/** For an attempt at a job whose files are here. `publish` is called only if there is an `--out`. */
 export function localIO(
   run: Run,
   item: Item,
@@ -103,7 +102,7 @@ export async function exportFile(
 ) {
   const failed = (why: string, options?: ErrorOptions) =>
     new JobError('export_failed', `The result is signed, but ${why}.`, options);
-  const sealed = await jobsOfFile(context, path);
+  const sealed = (await jobsOfFile(context, context.settings.tenant, path)) ?? [];
   if (sealed.some(({ resultSha256, inputSha256 }) => resultSha256 !== null && resultSha256 !== inputSha256)) {
     throw failed('a sealed original has its name in --out, and is never replaced. Name another folder');
   }
@@ -119,10 +118,4 @@ export async function exportFile(
       { cause: error },
     );
   });
-}
-
-async function jobsOfFile({ pool, store, settings }: Context, path: string): Promise<Job[]> {
-  const found =
-    statIfThere(path) && (await pool.run('fingerprint', { path, maxSize: settings.maxFileSize }).catch(() => {}));
-  return found ? store.read((db) => jobsWithInput(db, settings.tenant, found.sha256)) : [];
 }

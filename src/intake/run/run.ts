@@ -40,8 +40,6 @@ export interface BatchPlan {
 export interface Task {
   /** As the user would write it. */
   file: string;
-  /** Absolute, or empty if it has no file. */
-  path: string;
   /** Its name in `--evidence`. */
   name: string;
   /** Reads the files. */
@@ -89,12 +87,8 @@ export function startRun(context: Context, options: RunOptions, signal: AbortSig
   return { context, options, secrets, out, evidence, signal, batchId: uuid(), signedHere: new Set(), notice };
 }
 
-export function prepareFolders({ out, evidence }: Run): void {
-  if (out !== undefined) prepareFolder(out, '--out', 0o700);
-  if (evidence !== undefined) prepareFolder(evidence, '--evidence', 0o777);
-}
-
-function prepareFolder(path: string, option: string, mode: number): void {
+export function prepareFolder(path: string | undefined, option: string, mode: number): void {
+  if (path === undefined) return;
   try {
     mkdirSync(path, { recursive: true, mode });
     accessSync(path, constants.W_OK);

@@ -64,12 +64,7 @@ export async function submitUploads(
     const candidates = await prepareJobs(context, tenant, group, terms.ownUrl);
     await store.write(async (tx) => {
       const results = await submit(context, tx, candidates, authorOf(context, caller), terms.resubmit);
-      const items = results.map((result, index) => ({
-        ...result,
-        position: start + index,
-        name: group[index]?.name ?? '',
-      }));
-      await addToBatch(context, tx, id, items);
+      await addToBatch(context, tx, { batchId: id, first: start, names: group.map(({ name }) => name) }, results);
     });
   }
   const made = await store.write(async (tx) => {

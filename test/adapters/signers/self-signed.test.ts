@@ -1,8 +1,8 @@
 import { spawnSync } from 'node:child_process';
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { localSigner } from '../../../src/adapters/signers/local.ts';
 import { makeSelfSigned } from '../../../src/adapters/signers/self-signed.ts';
+import { localSigner } from '../../../src/adapters/signers/signer.ts';
 import { scratch } from '../../support/folders.ts';
 import { makePdf } from '../../support/pdf.ts';
 import { needing, PATH } from '../../support/programs.ts';

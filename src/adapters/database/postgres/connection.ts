@@ -61,22 +61,21 @@ export function placeOf(url: string): string {
 }
 
 /** Whatever the server did not itself refuse is an outage. */
-export function rethrow(error: unknown): never {
-  if (codeOf(error) === '22003') throw new UsageError('A number is out of range.', { cause: error });
+export function explain(error: unknown): unknown {
+  if (codeOf(error) === '22003') return new UsageError('A number is out of range.', { cause: error });
   const code = codeOf(error);
   const isFinal = error instanceof pg.DatabaseError && !PASSING.test(code) && !REFUSED.test(code);
-  if (error instanceof JobError || isFinal) throw error;
+  if (error instanceof JobError || isFinal) return error;
   const why = CAUSES[code] ?? codeOf(error, messageOf(error));
-  throw new JobError('unavailable', `The database is unavailable (${why}). Check it, and databaseUrl.`, {
+  return new JobError('unavailable', `The database is unavailable (${why}). Check it, and databaseUrl.`, {
     cause: error,
   });
 }
 
+export const rethrow = (error: unknown): Promise<never> => Promise.reject(explain(error));
+
 /** For a process's first connection, where a refusal is a mistake in the settings. */
-export function rethrowAtStart(error: unknown): never {
-  if (!REFUSED.test(codeOf(error))) rethrow(error);
-  throw error;
-}
+export const rethrowAtStart = (error: unknown) => Promise.reject(REFUSED.test(codeOf(error)) ? error : explain(error));
 
 /** PostgreSQL's text cannot hold NUL, so a value with one should match nothing. */
 const storable = (value: unknown) =>

@@ -1,7 +1,8 @@
 import pg from 'pg';
+import { oneAtATime } from '../../../core/coalesce.ts';
 import { codeOf, isOutage } from '../../../core/errors.ts';
 import type { Db } from '../database.ts';
-import { queriesOver, rethrow } from './connection.ts';
+import { explain, queriesOver, rethrow } from './connection.ts';
 
 /** "chancery" in ASCII. */
 const WRITE_LOCK = 0x6368616e63657279n;
@@ -10,25 +11,22 @@ const PREPARED_STATEMENTS = 256;
 /** One pipelined connection, for one transaction at a time. */
 export class Writer {
   readonly #config: pg.ClientConfig;
-  readonly #patience: number;
+  readonly #stallLimit: number;
   #session: Session | undefined;
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = oneAtATime();
 
-  /** A process that stalls for `patience` milliseconds while it holds the lock loses its transaction. */
-  constructor(config: pg.ClientConfig, patience: number) {
+  /** A process that stalls for `stallLimit` milliseconds while it holds the lock loses its transaction. */
+  constructor(config: pg.ClientConfig, stallLimit: number) {
     this.#config = config;
-    this.#patience = patience;
+    this.#stallLimit = stallLimit;
   }
 
   transact<T>(work: (db: Db) => Promise<T>): Promise<T> {
-    const result = this.#turn.then(() => this.#transact(work));
-    this.#turn = result.catch(() => {});
-    return result;
+    return this.#inTurn(() => this.#transact(work));
   }
 
   async close(): Promise<void> {
-    await this.#turn;
-    await this.#session?.client.end();
+    await this.#inTurn(async () => this.#session?.client.end());
   }
 
   async #transact<T>(work: (db: Db) => Promise<T>): Promise<T> {
@@ -58,11 +56,11 @@ export class Writer {
     session.failure = undefined;
     // A plan that was prepared while a table was nearly empty must still use its index once the table has grown.
     const begin = `begin isolation level read committed;
-      set local idle_in_transaction_session_timeout = ${this.#patience};
+      set local idle_in_transaction_session_timeout = ${this.#stallLimit};
       set local enable_seqscan = off;
       set local jit = off;
       select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off';
-      set local lock_timeout = ${2 * this.#patience};
+      set local lock_timeout = ${2 * this.#stallLimit};
       select pg_advisory_xact_lock(${WRITE_LOCK});
       set local lock_timeout = 0`;
     for (;;) {
@@ -76,7 +74,7 @@ export class Writer {
         select pg_terminate_backend(pid) from pg_locks join pg_stat_activity using (pid)
         where locktype = 'advisory' and granted and (classid::bigint << 32 | objid::bigint) = ${WRITE_LOCK}
           and datname = current_database() and wait_event_type = 'Client'
-          and state_change < now() - interval '${this.#patience} milliseconds'`);
+          and state_change < now() - interval '${this.#stallLimit} milliseconds'`);
     }
   }
 }
@@ -115,12 +113,8 @@ class Session {
   }
 
   fail(error: unknown): never {
-    try {
-      rethrow(error);
-    } catch (classified) {
-      this.failure ??= classified;
-      throw this.failure;
-    }
+    this.failure ??= explain(error);
+    throw this.failure;
   }
 
   abandon(): unknown {

@@ -1,11 +1,11 @@
 import { createHash } from 'node:crypto';
-import { messageOf, UsageError } from '../../../core/errors.ts';
+import { messageOf, orUndefined, UsageError } from '../../../core/errors.ts';
 import type { Algorithm } from '../../../core/pki/algorithm.ts';
 import { sequence, unsigned } from '../../../core/pki/der.ts';
 import type { SignerConfigOf } from '../../../core/settings/signers.ts';
 import { readCredential } from '../../system/credential.ts';
 import { SignerDown } from '../../system/outage.ts';
-import { attempt, type Module } from './module.ts';
+import type { Module } from './module.ts';
 import { TokenObjects } from './objects.ts';
 import { type RefusalFolder, readRefusal } from './refusals.ts';
 
@@ -51,7 +51,7 @@ export class TokenKey {
   check(): void {
     const { api } = this.#module;
     const session = this.#connection?.objects.session;
-    if (session && attempt(() => api.C_GetSessionInfo(session).state) === CKS_RO_USER_FUNCTIONS) return;
+    if (session && orUndefined(() => api.C_GetSessionInfo(session).state) === CKS_RO_USER_FUNCTIONS) return;
     this.disconnect();
     this.connect();
   }
@@ -123,7 +123,7 @@ export class TokenKey {
     } catch (error) {
       if (messageOf(error) === 'CKR_USER_ALREADY_LOGGED_IN') return;
       if (!PIN_REFUSALS.includes(messageOf(error))) throw error;
-      attempt(refusal.record);
+      orUndefined(refusal.record);
       throw wrongPin(setting, refusal.file, { cause: error });
     }
   }

@@ -1,4 +1,4 @@
-import { codeOf, messageOf, UsageError } from '../../../core/errors.ts';
+import { codeOf, messageOf, orUndefined, UsageError } from '../../../core/errors.ts';
 import { canonicalPath, statIfThere } from '../../system/files.ts';
 import { type Binding, type Cryptoki, loadBinding } from './binding.ts';
 
@@ -54,10 +54,10 @@ export class Module {
   closeSession(owner: object): void {
     const session = this.#sessions.get(owner);
     this.#sessions.delete(owner);
-    if (session) attempt(() => this.api.C_CloseSession(session));
+    if (session) orUndefined(() => this.api.C_CloseSession(session));
     if (this.#sessions.size > 0 || !this.#startedHere) return;
     this.#startedHere = false;
-    attempt(() => this.api.C_Finalize());
+    orUndefined(() => this.api.C_Finalize());
   }
 
   #start(): void {
@@ -70,15 +70,6 @@ export class Module {
   }
 
   #labelAt(slot: Buffer): string | undefined {
-    return attempt(() => this.api.C_GetTokenInfo(slot).label.replace(/[ \0]+$/, ''));
-  }
-}
-
-/** For calls whose failure changes nothing: what they ask about is absent, or already gone. */
-export function attempt<T>(call: () => T): T | undefined {
-  try {
-    return call();
-  } catch {
-    return undefined;
+    return orUndefined(() => this.api.C_GetTokenInfo(slot).label.replace(/[ \0]+$/, ''));
   }
 }

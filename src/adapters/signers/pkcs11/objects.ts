@@ -1,8 +1,9 @@
 import type { X509Certificate } from 'node:crypto';
+import { orUndefined } from '../../../core/errors.ts';
 import { certificateOf } from '../../../core/pki/verify/certificate.ts';
 import { certificatesIn } from '../chain.ts';
 import type { Template } from './binding.ts';
-import { attempt, type Module } from './module.ts';
+import type { Module } from './module.ts';
 
 const MOST_OBJECTS = 1024;
 
@@ -53,7 +54,7 @@ export class TokenObjects {
   }
 
   #read(object: Buffer, type: number): Buffer | undefined {
-    const value = attempt(() => this.#module.api.C_GetAttributeValue(this.session, object, [{ type }])[0]?.value);
+    const value = orUndefined(() => this.#module.api.C_GetAttributeValue(this.session, object, [{ type }])[0]?.value);
     return value?.length ? value : undefined;
   }
 }
@@ -62,8 +63,8 @@ const numberIn = (bytes: Buffer) => BigInt(`0x0${bytes.toString('hex')}`);
 const endsWith = (bytes: Buffer, end: Buffer | undefined) => !!end && bytes.subarray(-end.length).equals(end);
 
 function modulusOf(certificate: X509Certificate): bigint | undefined {
-  const modulus = attempt(() => certificate.publicKey.export({ format: 'jwk' }).n);
+  const modulus = orUndefined(() => certificate.publicKey.export({ format: 'jwk' }).n);
   return modulus === undefined ? undefined : numberIn(Buffer.from(modulus, 'base64url'));
 }
 
-const keyBitsOf = ({ raw }: X509Certificate) => attempt(() => certificateOf(raw).keyBits);
+const keyBitsOf = ({ raw }: X509Certificate) => orUndefined(() => certificateOf(raw).keyBits);

@@ -1,13 +1,13 @@
 import { randomBytes, verify, type X509Certificate } from 'node:crypto';
-import { JobError, messageOf, UsageError } from '../../../core/errors.ts';
+import { oneAtATime } from '../../../core/coalesce.ts';
+import { JobError, messageOf, orUndefined, UsageError } from '../../../core/errors.ts';
 import { algorithmOf } from '../../../core/pki/algorithm.ts';
 import type { SignerConfigOf } from '../../../core/settings/signers.ts';
-import { asOutage, SignerDown } from '../../system/outage.ts';
-import { sharedProbe } from '../../system/probe.ts';
+import { asOutage, SignerDown, sharedProbe } from '../../system/outage.ts';
 import { chainAmong, chainInFile, readCertificates } from '../chain.ts';
 import { checkedDocumentSigner, type DocumentSigner, type ReadyDocumentSigner } from '../signer.ts';
 import { TokenKey } from './key.ts';
-import { attempt, loadModule } from './module.ts';
+import { loadModule } from './module.ts';
 import type { RefusalFolder } from './refusals.ts';
 
 /** What a module answers while its device or network is away. None of them uses up a try of the PIN. */
@@ -29,7 +29,8 @@ export async function pkcs11Signer(
 }
 
 function signerOn(key: TokenKey, setting: string, chain: [Buffer, ...Buffer[]]): ReadyDocumentSigner {
-  const inTurn = turns();
+  // A session does one thing at a time.
+  const inTurn = oneAtATime();
   let closed = false;
   const fail = (error: unknown) => asOutage(error, reasonFor(setting, error));
   const sign: DocumentSigner['sign'] = (bytes, { signal }) =>
@@ -67,17 +68,7 @@ async function loadChain(
 async function matcherByTrial(key: TokenKey): Promise<(certificate: X509Certificate) => boolean> {
   const challenge = randomBytes(32);
   const signature = await key.sign(challenge, { kind: 'ecdsa', hash: 'sha256' });
-  return (certificate) => attempt(() => verify('sha256', challenge, certificate.publicKey, signature)) ?? false;
-}
-
-/** A session does one thing at a time. */
-function turns() {
-  let last: Promise<unknown> = Promise.resolve();
-  return <T>(work: () => Promise<T>): Promise<T> => {
-    const turn = last.then(work);
-    last = turn.catch(() => {});
-    return turn;
-  };
+  return (certificate) => orUndefined(() => verify('sha256', challenge, certificate.publicKey, signature)) ?? false;
 }
 
 function reasonFor(setting: string, error: unknown): string {

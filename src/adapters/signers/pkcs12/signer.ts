@@ -4,8 +4,8 @@ import type { SignerConfigOf } from '../../../core/settings/signers.ts';
 import { readCredential } from '../../system/credential.ts';
 import { readNamedFile } from '../../system/files.ts';
 import { certifies, chainInFile } from '../chain.ts';
-import { heldKeySigner, wrongPassword } from '../held.ts';
 import type { ReadyDocumentSigner } from '../signer.ts';
+import { heldKeySigner, wrongPassword } from '../signer.ts';
 import { type Item, openArchive } from './archive.ts';
 import { UnsupportedAlgorithm } from './encryption.ts';
 
