@@ -1,5 +1,6 @@
 import { type AuditEvent, listEvents } from '../adapters/database/events.ts';
 import type { DocumentSignerCall, Job, SignerCall } from '../adapters/database/schema.ts';
+import type { Timeline } from '../core/api/inspection.ts';
 import type { Delivery, Job as JobResource } from '../core/api/resources.ts';
 import type { Manifest } from '../core/api/retention.ts';
 import { isoOrNull, isoTime } from '../core/clock.ts';
@@ -43,20 +44,7 @@ interface SummaryFields {
 }
 
 interface HistoryFields {
-  attempts: {
-    /** Null where a recorded result was only reproduced. */
-    number: number | null;
-    workerId: string;
-    startedAt: string;
-    leaseUntil: string;
-    /** What admission reserved. */
-    memoryBytes: number;
-    endedAt: string | null;
-    errorClass: ErrorClass | null;
-    reason: string | null;
-    purgeError: string | null;
-    purgedAt: string | null;
-  }[];
+  attempts: (Timeline['attempts'][number] & { leaseUntil: string })[];
   signerCalls: { attempt: number; keyId: string; idempotencyKey: string; calledAt: string }[];
   /** One for each PDF that went to the signer. */
   documentSignerCalls: HistoryFields['signerCalls'];

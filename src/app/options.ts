@@ -1,6 +1,5 @@
 import type { OpenOptions } from '../adapters/open.ts';
 import { namesOf, warnOfUnknown } from '../core/options.ts';
-import type { verifyLog } from '../features/audit/verify-export.ts';
 import type { RestoreOptions } from '../features/backup/restore.ts';
 import type { RunOptions } from '../intake/run/options.ts';
 import type { SealOptions } from '../intake/seal-options.ts';
@@ -8,17 +7,10 @@ import type { CanaryOptions } from './canary.ts';
 import type { CapacityOptions } from './capacity/capacity.ts';
 import type { Jobs } from './jobs.ts';
 import type { MoveOptions } from './move.ts';
-import type { VerifyOptions } from './verify/evidence.ts';
-import type { verifyPdf } from './verify/pdf.ts';
-
-type OptionsOf<Call extends (...given: never[]) => unknown, At extends number = 0> = NonNullable<Parameters<Call>[At]>;
-
-export type VerifyPdfOptions = OptionsOf<typeof verifyPdf, 1>;
-export type VerifyLogOptions = Parameters<typeof verifyLog>[1];
 
 const CONFIG = ['data', 'config', 'settings'] as const;
 export const OPEN = [...CONFIG, 'create', 'signer', 'documentSigner'] as const;
-const READING = ['passwords', 'passwordFile', 'passwordEnv', 'secrets', 'signal'] as const;
+export const READING = ['passwords', 'passwordFile', 'passwordEnv', 'secrets', 'signal'] as const;
 const RUN = [...READING, 'askPassword', 'evidence', 'out', 'onStart', 'onResult', 'onNotice'] as const;
 const SEAL = [...RUN, 'exec', 'onPlaintext', 'rerunExec', 'workspace', 'decryptor', 'embed', 'retention'] as const;
 const SAMPLE = ['percentile', 'documentSize', 'documentMemory', 'documentTime'] as const;
@@ -32,12 +24,9 @@ const KNOWN = {
   packet: namesOf<RunOptions>()(...RUN),
   capacity: namesOf<CapacityOptions>()(...READING, ...SAMPLE, ...MACHINE, 'decryptor'),
   canary: namesOf<CanaryOptions>()(...READING, 'decryptors'),
-  verify: namesOf<VerifyOptions>()(...READING, 'key', 'file', 'input', 'decryptor'),
-  verifyPdf: namesOf<VerifyPdfOptions>()(...READING, 'trust'),
-  verifyLog: namesOf<VerifyLogOptions>()('key', 'since'),
   reconcile: ['signal'],
   drill: ['signal'],
-  'jobs.list': namesOf<OptionsOf<Jobs['list']>>()('state'),
+  'jobs.list': namesOf<NonNullable<Parameters<Jobs['list']>[0]>>()('state'),
 };
 
 export type Call = keyof typeof KNOWN;

@@ -90,12 +90,8 @@ async function attest(context: Context, caller: Caller, host: string): Promise<n
       recordAction(tx, job, { action: 'storage_attested_gone', subject: row.id, reasonCode: `host:${host}` }, author);
       await recordPurge(context, tx, { row, job, purgeError: undefined });
     }
-    if (rows.length > 0)
-      await releaseQuarantines(
-        tx,
-        author,
-        rows.map(({ id }) => id),
-      );
+    const ids = rows.map(({ id }) => id);
+    if (ids.length > 0) await releaseQuarantines(tx, author, ids);
     return rows.length;
   });
 }

@@ -1,12 +1,11 @@
 import { withPasswords } from '../adapters/secrets/borrow.ts';
 import { type PasswordOptions, secretSources } from '../adapters/secrets/sources.ts';
 import type { Input } from '../adapters/threads/input.ts';
+import type { Abortable } from '../core/abort.ts';
 import type { Context } from '../engine/context.ts';
 import { findDocuments, type SealInput } from '../intake/files/documents.ts';
 
-export interface SampleOptions extends PasswordOptions {
-  signal?: AbortSignal | undefined;
-}
+export interface SampleOptions extends PasswordOptions, Abortable {}
 
 /** Lends `use` one document of a sample, with its passwords. */
 export type Sampled = <T>(use: (input: Input, passwords: string[]) => Promise<T>) => Promise<T>;

@@ -192,14 +192,11 @@ function watchLimits(
 ): () => void {
   const windowEnd = row.startedAt + settings.plaintextWindow;
   const deadlineFirst = row.number !== null && deadline < windowEnd;
-  const expire = () => {
-    const outlasted = `The job held plaintext for more than ${settings.plaintextWindow / 1000} s. Raise plaintextWindow.`;
-    controller.abort(
-      deadlineFirst
-        ? new JobError(MISSED_DEADLINE.errorClass, MISSED_DEADLINE.reason)
-        : new JobError('timed_out', outlasted),
-    );
-  };
+  const outlasted = `The job held plaintext for more than ${settings.plaintextWindow / 1000} s. Raise plaintextWindow.`;
+  const { errorClass, reason }: Failure = deadlineFirst
+    ? MISSED_DEADLINE
+    : { errorClass: 'timed_out', reason: outlasted };
+  const expire = () => controller.abort(new JobError(errorClass, reason));
   const interrupt = () => controller.abort(new JobError('interrupted', 'The run was stopped. Run it again.'));
   const left = (deadlineFirst ? deadline : windowEnd) - clock.now();
   const cancelTimer = clock.after(Math.max(left, 0), expire);

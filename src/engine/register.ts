@@ -17,35 +17,29 @@ export async function registerWorker(context: Context, role: 'worker' | 'api'): 
   const ours = await describeSetup(context);
   worker.registration = { role, diskBudget: onDisk ? diskCeiling(context) : null, setup: JSON.stringify(ours) };
 
-  const mismatch = await store.write(async (tx) => {
-    const mismatch = await findConfigMismatch(context, tx.db, () => ours);
-    if (!mismatch) await worker.announce(tx);
-    return mismatch;
+  await store.write(async (tx) => {
+    await refuseMismatch(context, tx.db, () => ours);
+    await worker.announce(tx);
   });
-  if (mismatch) throw mismatch;
 }
 
 /** Refuses to wrap keys under a master key that the running processes do not have. */
-export async function checkMaster(context: Context): Promise<void> {
-  const mismatch = await context.store.read((db) =>
-    findConfigMismatch(context, db, (theirs) => ({ ...theirs, ...masterOf(context) })),
-  );
-  if (mismatch) throw mismatch;
+export function checkMaster(context: Context): Promise<void> {
+  return context.store.read((db) => refuseMismatch(context, db, (theirs) => ({ ...theirs, ...masterOf(context) })));
 }
 
-async function findConfigMismatch({ worker }: Context, db: Db, oursBeside: (theirs: Setup) => Setup) {
+async function refuseMismatch({ worker }: Context, db: Db, oursBeside: (theirs: Setup) => Setup) {
   for (const { id, hostname, setup } of await worker.peers(db)) {
     if (setup === null) continue;
     const theirs: Setup = JSON.parse(setup);
     const ours = oursBeside(theirs);
     const differing = Object.keys({ ...theirs, ...ours }).find((name) => ours[name] !== theirs[name]);
     if (differing) {
-      return new UsageError(
+      throw new UsageError(
         `This process differs from worker ${id} on ${hostname} in its ${differing}. Give all the same, or stop the others before you change it.`,
       );
     }
   }
-  return undefined;
 }
 
 /** Only its place: a file with another key opens nothing, and is refused sooner. */

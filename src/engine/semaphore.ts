@@ -1,12 +1,8 @@
-interface Waiter {
-  weight: number;
-  enter(): void;
-}
-
 /** A budget that is handed out strictly in order of arrival, so that small requests cannot starve a large one. */
 export class Semaphore {
   #free: number;
-  readonly #line = new Set<Waiter>();
+  /** The function that admits each waiter, and its weight. */
+  readonly #line = new Map<() => void, number>();
 
   constructor(capacity: number) {
     this.#free = capacity;
@@ -26,28 +22,25 @@ export class Semaphore {
   #wait(weight: number, signal: AbortSignal): Promise<void> {
     return new Promise((resolve, reject) => {
       const leave = () => {
-        this.#line.delete(waiter);
+        this.#line.delete(enter);
         reject(signal.reason);
         this.#admit();
       };
-      const waiter = {
-        weight,
-        enter() {
-          signal.removeEventListener('abort', leave);
-          resolve();
-        },
+      const enter = () => {
+        signal.removeEventListener('abort', leave);
+        resolve();
       };
       signal.addEventListener('abort', leave, { once: true });
-      this.#line.add(waiter);
+      this.#line.set(enter, weight);
     });
   }
 
   #admit(): void {
-    for (const waiter of this.#line) {
-      if (waiter.weight > this.#free) return;
-      this.#free -= waiter.weight;
-      this.#line.delete(waiter);
-      waiter.enter();
+    for (const [enter, weight] of this.#line) {
+      if (weight > this.#free) return;
+      this.#free -= weight;
+      this.#line.delete(enter);
+      enter();
     }
   }
 }

@@ -12,16 +12,11 @@ export interface Program {
   output?: (chunk: Buffer) => void;
 }
 
-interface Exit {
-  code: number | null;
-  signal: NodeJS.Signals | null;
-}
-
 // The watcher holds one end of a pipe, and we the other. However we die, it closes, and the group is killed.
 const WATCHED = '(read _ <&3; kill -s KILL 0) >/dev/null 2>&1 </dev/null & exec "$@" 3<&-';
 
 /** Runs a program in a process group of its own, none of which outlives the call or this process. */
-export async function runProgram({ command, env, signal, input, output }: Program): Promise<Exit> {
+export async function runProgram({ command, env, signal, input, output }: Program) {
   signal.throwIfAborted();
   const child = spawn('/bin/sh', ['-c', WATCHED, 'chancery', ...command], {
     env,
@@ -52,7 +47,7 @@ export async function runProgram({ command, env, signal, input, output }: Progra
     const [code, endedBy] = await once(child, 'close');
     signal.throwIfAborted();
     if (outputError) throw outputError;
-    return { code, signal: endedBy };
+    return { code: code as number | null, signal: endedBy as NodeJS.Signals | null };
   } finally {
     signal.removeEventListener('abort', killGroup);
   }

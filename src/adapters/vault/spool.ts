@@ -7,12 +7,9 @@ import pMap from 'p-map';
 import { unlessAborted } from '../../core/abort.ts';
 import { statIfThere } from '../system/files.ts';
 import { isProvablyDead, processSpace } from '../system/liveness.ts';
-import type { BlobFiles, Chunks } from './blobs.ts';
+import type { BlobFiles, Blobs } from './blobs.ts';
 
-interface Remote {
-  put(id: string, chunks: Chunks): Promise<void>;
-  whole(id: string): AsyncIterable<Buffer>;
-}
+type Remote = Pick<Blobs, 'put'> & { whole(id: string): AsyncIterable<Buffer> };
 
 /** Local copies of remote objects, as encrypted as those are. No attempt needs one for longer than `lifetime`. */
 export function spool(folder: string, lifetime: number, remote: Remote): BlobFiles {

@@ -5,34 +5,20 @@ import { join } from 'node:path';
 import { codeOf, UsageError } from '../../core/errors.ts';
 import { canonicalPath, statIfThere } from '../system/files.ts';
 
-export interface Volume {
-  /** Used and available bytes together, as `df` counts them. */
-  capacity: number;
-  available: number;
-}
-
 /** The dedicated folder that holds the job directories. */
-export interface WorkRoot {
-  path: string;
-  /** Makes the root if it is missing. */
-  prepare(): void;
-  /** An unpredictable path for a job directory. */
-  newDirectory(): string;
-  /** The job directories that this installation made. Nothing else in the root is ours. */
-  directories(): string[];
-  volume(): Volume;
-}
+export type WorkRoot = ReturnType<typeof openWorkRoot>;
 
 const SHARED = ['/tmp', '/var/tmp', '/dev/shm'];
 const STICKY_OR_WRITABLE_BY_OTHERS = 0o1022;
 
 /** `mark` tells this installation's directories from those of another that has the same root. */
-export function openWorkRoot(given: string, mark: string): WorkRoot {
+export function openWorkRoot(given: string, mark: string) {
   const path = canonicalPath(given);
   const ours = new RegExp(`^job-${mark}-[0-9a-f]{32}$`);
   refuseShared(path);
   return {
     path,
+    /** Makes the root if it is missing. */
     prepare() {
       try {
         mkdirSync(path, { recursive: true, mode: 0o700 });
@@ -41,9 +27,12 @@ export function openWorkRoot(given: string, mark: string): WorkRoot {
       }
       refuseShared(path);
     },
+    /** An unpredictable path for a job directory. */
     newDirectory: () => join(path, `job-${mark}-${randomBytes(16).toString('hex')}`),
+    /** The job directories that this installation made. Nothing else in the root is ours. */
     directories: () =>
       (statIfThere(path) ? readdirSync(path) : []).filter((name) => ours.test(name)).map((name) => join(path, name)),
+    /** The capacity is the used and available bytes together, as `df` counts them. */
     volume() {
       const { bsize, blocks, bfree, bavail } = statfsSync(path);
       return { capacity: (blocks - bfree + bavail) * bsize, available: bavail * bsize };

@@ -1,3 +1,4 @@
+import { EventEmitter, once } from 'node:events';
 import type { Job } from '../../adapters/database/schema.ts';
 import { chooseDecryptors } from '../../adapters/decryptors/choose.ts';
 import { heldSecrets } from '../../adapters/secrets/sources.ts';
@@ -29,11 +30,12 @@ export async function stall(stage: Stage, specimen: Specimen, at: 'decrypted' | 
   const { context, signal, onDisk } = stage;
   const { pool, settings, store, worker, clock } = context;
   const job = await accept(stage, specimen);
-  const [reached, woken] = [latch<{ attempt: Attempt; workspace: Workspace }>(), latch<void>()];
-  const halt = (held: { attempt: Attempt; workspace: Workspace }) => {
-    reached.open(held);
-    return unlessAborted(signal, () => woken.opened);
-  };
+  const events = new EventEmitter();
+  const halted = once(events, 'halted').then(([held]) => held as { attempt: Attempt; workspace: Workspace });
+  async function halt(held: Awaited<typeof halted>): Promise<void> {
+    events.emit('halted', held);
+    await unlessAborted(signal, () => once(events, 'woken'));
+  }
   const { input, id, password } = specimen;
   const io: AttemptIO = {
     signal,
@@ -46,7 +48,7 @@ export async function stall(stage: Stage, specimen: Specimen, at: 'decrypted' | 
   const ended = attemptJob(context, job, io, planSeal(setup));
   stage.pending.push(ended);
 
-  const first = await Promise.race([reached.opened, ended]);
+  const first = await Promise.race([halted, ended]);
   if ('ran' in first)
     throw new Error(`A synthetic job was never ${at}: ${first.failure?.reason ?? 'it was not admitted.'}`);
   const attemptId = first.attempt.id;
@@ -58,7 +60,7 @@ export async function stall(stage: Stage, specimen: Specimen, at: 'decrypted' | 
       return store.write((tx) => updateAttempt(tx, attemptId, { leaseUntil: clock.now() - settings.lease }));
     },
     wake() {
-      woken.open();
+      events.emit('woken');
       return ended;
     },
   };
@@ -69,12 +71,4 @@ async function accept({ context, caller: { tenant } }: Stage, { file, id, input 
   const candidates = await prepareJobs(context, tenant, [{ kind: sealKind, request, path: file, inputs: [input] }]);
   const [submitted] = await context.store.write((tx) => submit(context, tx, candidates, context.worker.author()));
   return (submitted as Submitted).job;
-}
-
-function latch<T>() {
-  let open: (value: T) => void = () => {};
-  const opened = new Promise<T>((resolve) => {
-    open = resolve;
-  });
-  return { open, opened };
 }

@@ -12,9 +12,12 @@ import { messageOf } from '../../core/errors.ts';
 import { verifyEvidenceOrReceipt } from '../../core/evidence/receipt.ts';
 import type { PacketStatement, SealStatement, Statement } from '../../core/evidence/statement.ts';
 import { NotVerified } from '../../core/evidence/verifier.ts';
+import { namesOf, type Only, warnOfUnknown } from '../../core/options.ts';
 import { companion, evidenceIn, publicKeys, readEvidence } from '../../features/audit/files.ts';
+import { verifyLog as verifyExport } from '../../features/audit/verify-export.ts';
 import { type Document, findDocuments } from '../../intake/files/documents.ts';
 import { findPackets } from '../../intake/files/packets.ts';
+import { READING } from '../options.ts';
 import { type Candidate, pdfsToCover } from './coverage.ts';
 
 export interface VerifyOptions extends PasswordOptions {
@@ -28,6 +31,8 @@ export interface VerifyOptions extends PasswordOptions {
   decryptor?: Decryptor | undefined;
   signal?: AbortSignal | undefined;
 }
+
+const KNOWN = namesOf<VerifyOptions>()(...READING, 'key', 'file', 'input', 'decryptor');
 
 export interface Verification {
   /** The evidence file, or a PDF that no evidence covers. */
@@ -57,7 +62,11 @@ type Original = Pick<Document, 'file' | 'secrets'>;
  * Verifies evidence files, and those in folders, and then names each PDF in the folders that none of them covers. It
  * needs no data directory, and writes nothing.
  */
-export async function verify(paths: string | readonly string[], options: VerifyOptions): Promise<Verification[]> {
+export async function verify<Options extends VerifyOptions>(
+  paths: string | readonly string[],
+  given: Only<Options, VerifyOptions>,
+): Promise<Verification[]> {
+  const options = warnOfUnknown<VerifyOptions>('verify', given, KNOWN);
   const keys = publicKeys(options.key);
   const secrets = secretSources(options);
   const files = [paths].flat().flatMap(evidenceIn);
@@ -80,6 +89,13 @@ export async function verify(paths: string | readonly string[], options: VerifyO
   } finally {
     await pool.close();
   }
+}
+
+type LogOptions = Parameters<typeof verifyExport>[1];
+
+/** Checks an export of the audit log against a public key. */
+export function verifyLog<Options extends LogOptions>(path: string, options: Only<Options, LogOptions>) {
+  return verifyExport(path, warnOfUnknown('verifyLog', options, namesOf<LogOptions>()('key', 'since')));
 }
 
 async function check(checker: Checker, { evidence, name }: { evidence: string; name: string }): Promise<Verification> {
@@ -106,13 +122,10 @@ async function check(checker: Checker, { evidence, name }: { evidence: string; n
 }
 
 async function checkCovered(checker: Checker, { path, isCovered }: Candidate): Promise<Verification[]> {
-  try {
-    if (isCovered((await fingerprint(checker, path)).sha256)) return [];
-    throw new NotVerified('No evidence covers this PDF.');
-  } catch (error) {
-    checker.signal.throwIfAborted();
-    return [{ evidence: path, verified: false, reason: messageOf(error), statement: null }];
-  }
+  const judge = ({ sha256 }: { sha256: string }) => (isCovered(sha256) ? null : 'No evidence covers this PDF.');
+  const reason = await fingerprint(checker, path).then(judge, messageOf);
+  checker.signal.throwIfAborted();
+  return reason === null ? [] : [{ evidence: path, verified: false, reason, statement: null }];
 }
 
 async function checkResult(checker: Checker, { subject }: Statement, path: string): Promise<void> {

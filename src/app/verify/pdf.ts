@@ -6,7 +6,9 @@ import { type PasswordOptions, secretSources } from '../../adapters/secrets/sour
 import { trustedIn } from '../../adapters/signers/chain.ts';
 import { Pool } from '../../adapters/threads/pool.ts';
 import { messageOf } from '../../core/errors.ts';
+import { namesOf, type Only, warnOfUnknown } from '../../core/options.ts';
 import type { SignatureReport } from '../../core/pdf/signatures/report.ts';
+import { READING } from '../options.ts';
 
 interface VerifyPdfOptions extends PasswordOptions {
   /** A file of the certificates to trust, as PEM or DER. Default: `CHANCERY_TRUST_FILE`. */
@@ -24,10 +26,11 @@ export interface PdfVerification {
 }
 
 /** Verifies the signatures inside PDFs. It needs no data directory, fetches nothing and writes nothing. */
-export async function verifyPdf(
+export async function verifyPdf<Options extends VerifyPdfOptions>(
   paths: string | readonly string[],
-  options: VerifyPdfOptions = {},
+  given?: Only<Options, VerifyPdfOptions>,
 ): Promise<PdfVerification[]> {
+  const options = warnOfUnknown<VerifyPdfOptions>('verifyPdf', given, namesOf<VerifyPdfOptions>()(...READING, 'trust'));
   const settings = environmentSettings();
   const secrets = secretSources(options);
   const { signal = new AbortController().signal } = options;

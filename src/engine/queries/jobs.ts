@@ -163,7 +163,7 @@ const ID = /^[0-9a-f-]{36}$/;
 const END_OF_ID = /^[0-9a-f-]{8,35}$/;
 
 /** A union, so that each way of matching uses its own index. Keys are stored as digests, and match only whole. */
-export function idsMatching(db: Db, tenant: string, { text, keyDigests }: Search) {
+function idsMatching(db: Db, tenant: string, { text, keyDigests }: Search) {
   const ids = db.selectFrom('jobs').select('id');
   const byKey = ids.where('keyDigest', 'in', keyDigests);
   const lower = text.toLowerCase();
@@ -174,7 +174,7 @@ export function idsMatching(db: Db, tenant: string, { text, keyDigests }: Search
 }
 
 /** Read from the index of open jobs, which spares a walk through the tenant's whole history. */
-export function openIds(db: Db, state: State | undefined) {
+function openIds(db: Db, state: State | undefined) {
   const ids = db.selectFrom('jobs').select('id').where('finishedAt', 'is', null).where('deadline', '>', 0);
   return state ? ids.where('state', '=', state) : ids;
 }

@@ -28,12 +28,6 @@ interface SigningPlan<Facts> {
   make(signing: Signing): Promise<{ facts: Facts; warnings?: string[]; size: number; files: Unsigned[] }>;
 }
 
-interface SignedOutputs<Facts> {
-  outputs: Outputs<Facts>;
-  certificateSha256: string;
-  store(tx: Transaction): Promise<void>;
-}
-
 const CALLS_AT_ONCE = 4;
 
 export function objectOf({ vault, keyring }: Context, { job, id }: Attempt, objectId = id): VaultFile {
@@ -44,11 +38,7 @@ export function objectOf({ vault, keyring }: Context, { job, id }: Attempt, obje
  * Puts a verified signature into each of a job's PDFs. The bytes to sign are durable before the signer is called,
  * and a retry takes up what an earlier attempt stored: its signatures, or else those same bytes.
  */
-export async function signOutputs<Facts>(
-  context: Context,
-  attempt: Attempt,
-  plan: SigningPlan<Facts>,
-): Promise<SignedOutputs<Facts>> {
+export async function signOutputs<Facts>(context: Context, attempt: Attempt, plan: SigningPlan<Facts>) {
   const { keyring, vault, clock, signers } = context;
   const { spec, password, origin = '' } = plan;
   const signer = await signers.named(spec.signer);
@@ -87,7 +77,7 @@ export async function signOutputs<Facts>(
   }
   outputs.files = await signAll(context, attempt, outputs, signer, signing);
   const row = encryptOutputs(context, attempt.job, outputs);
-  return { outputs, certificateSha256: signer.keyId, store: (tx) => putOutputs(tx, row) };
+  return { outputs, certificateSha256: signer.keyId, store: (tx: Transaction) => putOutputs(tx, row) };
 }
 
 const idempotencyKeyOf = ({ toSign }: OutputFile) => hash('sha256', toSign);

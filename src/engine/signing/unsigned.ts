@@ -86,7 +86,7 @@ function appearanceOf({ appearance, signerName, time, reason, location }: Signin
   };
 }
 
-export function checkOutput({ name, pages }: { name: string; pages: number }, { reader }: OpenPdf): void {
+function checkOutput({ name, pages }: { name: string; pages: number }, { reader }: OpenPdf): void {
   const found = checkPages(reader);
   if (found !== pages) throw invalid(`${name} has ${found} pages instead of ${pages}, so it was not signed.`);
 }

@@ -73,11 +73,9 @@ async function tryJob(
 
 /** A command has no outbox worker beside it, so it sends its own job's messages. */
 async function sendFor({ context, signal, notice }: Run, item: Item): Promise<void> {
-  if (
-    item.job.workingKey === null ||
-    !decryptSpec<{ recipients?: unknown[] }>(context.keyring, item.job)?.recipients?.length
-  )
-    return;
+  const spec =
+    item.job.workingKey === null ? undefined : decryptSpec<{ recipients?: unknown[] }>(context.keyring, item.job);
+  if (!spec?.recipients?.length) return;
   const { sendDue } = await import('../../features/delivery/outbox.ts');
   await sendDue(context, item.job.id, signal);
   item.job = await context.store.read((db) => getJob(db, item.job.id));
@@ -109,11 +107,8 @@ async function deliver(run: Run, item: Item): Promise<Progress> {
   if (!end.failure) return 'finished';
 
   // The job is over, so the retry policy is applied here and not on its record.
-  const { attempt, unknownFailures, since } = item.reproductions ?? {
-    attempt: 1,
-    unknownFailures: 0,
-    since: clock.now(),
-  };
+  item.reproductions ??= { attempt: 1, unknownFailures: 0, since: clock.now() };
+  const { attempt, unknownFailures, since } = item.reproductions;
   const verdict = afterFailure({ attempt, unknownFailures }, end.failure.errorClass, settings, Math.random());
   if (verdict.step.to !== 'accepted' || clock.now() - since > settings.deadline) return fail(item, end.failure);
   item.reproductions = { attempt: attempt + 1, unknownFailures: verdict.unknownFailures, since };

@@ -1,4 +1,6 @@
+import type * as z from 'zod';
 import type { Job } from '../../adapters/database/schema.ts';
+import type { resubmission } from '../../core/api/requests.ts';
 import type { SecretRef } from '../../core/api/submission.ts';
 import { Refusal } from '../../core/refusal.ts';
 import { checkBacklog } from '../../engine/admission.ts';
@@ -11,11 +13,7 @@ import { decryptUpload } from '../../engine/request.ts';
 import { Upload } from '../../engine/upload.ts';
 import { submitUpload } from './submit.ts';
 
-interface NewPasswords {
-  password?: string | undefined;
-  passwords?: Record<string, string> | undefined;
-  protect?: string | undefined;
-}
+type NewPasswords = z.output<typeof resubmission>;
 
 /** Makes a new job of a rejected one's uploads. Asked twice, it gives the same one. */
 export async function resubmit(context: Context, caller: Caller, job: Job, given: NewPasswords, ownUrl?: string) {
@@ -41,12 +39,8 @@ export async function resubmit(context: Context, caller: Caller, job: Job, given
     const inputs = [];
     for (const input of stored.inputs) inputs.push(await upload.take(vault.read(key, input)));
     const passwords = given.password === undefined ? [] : [given.password];
-    return await submitUpload(
-      context,
-      caller,
-      { kind, request, upload, inputs, passwords },
-      { resubmit: true, ownUrl },
-    );
+    const submission = { kind, request, upload, inputs, passwords };
+    return await submitUpload(context, caller, submission, { resubmit: true, ownUrl });
   } catch (error) {
     await upload.discard();
     throw error;

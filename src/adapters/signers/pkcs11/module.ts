@@ -43,7 +43,8 @@ export class Module {
   /** Undefined if no token has that label. */
   openSession(owner: object, label: string): Buffer | undefined {
     this.#start();
-    const slot = this.api.C_GetSlotList(true).find((each) => this.#labelAt(each) === label);
+    const labelAt = (slot: Buffer) => orUndefined(() => this.api.C_GetTokenInfo(slot).label.replace(/[ \0]+$/, ''));
+    const slot = this.api.C_GetSlotList(true).find((each) => labelAt(each) === label);
     if (!slot) return undefined;
     const session = this.api.C_OpenSession(slot, this.ck.CKF_SERIAL_SESSION);
     this.#sessions.set(owner, session);
@@ -67,9 +68,5 @@ export class Module {
     } catch (error) {
       if (messageOf(error) !== 'CKR_CRYPTOKI_ALREADY_INITIALIZED') throw error;
     }
-  }
-
-  #labelAt(slot: Buffer): string | undefined {
-    return orUndefined(() => this.api.C_GetTokenInfo(slot).label.replace(/[ \0]+$/, ''));
   }
 }
