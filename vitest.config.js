@@ -1,30 +1,72 @@
+import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'vitest/config';
-import { isInstalled } from './test/support/servers.js';
 
 const common = {
   testTimeout: 120_000,
   hookTimeout: 120_000,
   expect: { requireAssertions: true, poll: { timeout: 60_000, interval: 20 } },
 };
-const embedded = { ...common, name: 'embedded', include: ['test/**/*.test.ts'], exclude: ['test/{fleet,install}/**'] };
-// The same tests again, wherever they reach the store, the queue or the vault.
-const postgres = {
+const local = {
   ...common,
-  name: 'postgres',
-  include: [
-    'test/{app,client,e2e,engine,features,fleet,http}/**/*.test.ts',
-    'test/adapters/{database,vault}/*.test.ts',
-  ],
-  exclude: ['test/features/backup/**', 'test/e2e/{corpus,docs,manual,packet,terminal}.test.ts'],
-  globalSetup: 'test/support/setup.js',
+  // Loading the source takes longer than most files' tests, so a process loads it once and runs many files.
+  isolate: false,
+  restoreMocks: true,
+  unstubEnvs: true,
+  // No core is free to help the collector or the compiler. See src/cli/main.ts.
+  execArgv: ['--no-parallel-scavenge', '--max-semi-space-size=64', '--max-inlined-bytecode-size-cumulative=100'],
+  // These shorten the start of each program that a test runs.
+  env: {
+    NODE_EXTRA_CA_CERTS: '',
+    NODE_COMPILE_CACHE: fileURLToPath(new URL('node_modules/.cache/node', import.meta.url)),
+    JAVA_OPTS: '-XX:TieredStopAtLevel=1 -XX:+UseSerialGC',
+  },
+  setupFiles: ['test/support/warm-threads.ts'],
 };
-// These download the dependencies from the registry.
-const install = { ...common, name: 'install', include: ['test/install/*.test.ts'], testTimeout: 300_000 };
 
-const hasServers = process.env.CI === 'true' || ['initdb', 'weed'].every(isInstalled);
-if (!hasServers) console.error('Skipped the tests on PostgreSQL and S3, which need initdb and weed. See .ci/run.');
+/** These replace a module, load a native one or watch their own threads and memory, so each needs a process of its own. */
+const ALONE = [
+  'test/faults/{purge,sweep}.test.ts',
+  'test/adapters/signers/pkcs11.test.ts',
+  'test/adapters/threads/pool.test.ts',
+  'test/properties/fuzz.test.ts',
+];
+
+/** These start servers of their own. */
+const WITH_SERVERS = ['test/fleet/*.test.ts', 'test/deploy/containers.test.ts'];
+
+const projects = [
+  {
+    ...local,
+    name: 'embedded',
+    include: ['test/**/*.test.ts'],
+    exclude: ['test/install/**', ...ALONE, ...WITH_SERVERS],
+  },
+  { ...local, name: 'isolated', include: ALONE, isolate: true, setupFiles: [] },
+  // The fleet, and again the tests whose SQL, queue or vault can differ there.
+  {
+    ...local,
+    name: 'postgres',
+    include: [
+      ...WITH_SERVERS,
+      'test/{app,engine,features,http}/**/*.test.ts',
+      'test/adapters/{database,vault}/*.test.ts',
+    ],
+    exclude: [
+      'test/app/{canary,verify}.test.ts',
+      'test/engine/packet.test.ts',
+      'test/features/backup/**',
+      'test/features/delivery/{command,email}.test.ts',
+      'test/features/monitoring/{commands,plaintext}.test.ts',
+      'test/features/retention/unmounted.test.ts',
+      'test/http/{serve,signing}.test.ts',
+    ],
+    globalSetup: 'test/support/setup.js',
+  },
+  // These download the dependencies from the registry.
+  { ...common, name: 'install', include: ['test/install/*.test.ts'], testTimeout: 300_000 },
+];
 
 export default defineConfig({
-  // One more than two cores, since many tests wait for a server or a lease.
-  test: { maxWorkers: 3, projects: [embedded, install, ...(hasServers ? [postgres] : [])].map((test) => ({ test })) },
+  // More than two cores, since many tests wait for a server or a lease.
+  test: { maxWorkers: 4, projects: projects.map((test) => ({ test })) },
 });

@@ -1,25 +1,10 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
+import { readFileSync } from 'node:fs';
 import { inflateSync } from 'node:zlib';
 import { expect } from 'vitest';
 import { commandIn } from '../support/command.ts';
+import { CORPUS, needingCorpus } from '../support/corpus.ts';
 import { scratch, sha256 } from '../support/folders.ts';
 import { objectGraph, qpdf } from '../support/graph.ts';
-import { contract } from '../support/pdf.ts';
-import { needing } from '../support/programs.ts';
-
-// Other producers' files are kept beside the project. Without them, the same checks run on one file of ours.
-const CORPUS = fileURLToPath(new URL('../../../shared/corpus/', import.meta.url));
-
-function corpus(at) {
-  if (!existsSync(CORPUS)) {
-    return [
-      { file: 'own.pdf', path: at.write('in/own.pdf', contract()), kind: 'encrypted', password: 'secret', pages: 1 },
-    ];
-  }
-  const manifest = JSON.parse(readFileSync(`${CORPUS}manifest.json`, 'utf8'));
-  return manifest.map((entry) => ({ ...entry, path: CORPUS + entry.file }));
-}
 
 const streamsOf = (graph) => graph.filter((object) => object?.data);
 const decoded = ({ dict, data }) =>
@@ -42,8 +27,7 @@ const QPDF_IS_WRONG = {
 };
 
 async function sealCorpus(at, ...flags) {
-  const entries = corpus(at);
-  const rows = entries.map(({ path, password }) => `"${path}","${password ?? ''}"\n`);
+  const rows = CORPUS.map(({ path, password }) => `"${path}","${password ?? ''}"\n`);
   at.write('list.csv', `file,password\n${rows.join('')}`);
   const { lines } = await commandIn(at)(
     'seal',
@@ -55,15 +39,14 @@ async function sealCorpus(at, ...flags) {
     '--json',
     ...flags,
   );
-  const exported = (entry) => at('out', existsSync(CORPUS) ? '' : 'in', entry.file);
-  return entries.map((entry) => ({
+  return CORPUS.map((entry) => ({
     ...entry,
-    out: exported(entry),
+    out: at('out', entry.file),
     result: lines.find(({ file }) => file === entry.path),
   }));
 }
 
-needing('qpdf')('every public file gives the object graph that qpdf reads from the original', async () => {
+needingCorpus('qpdf')('every public file gives the object graph that qpdf reads from the original', async () => {
   const at = scratch();
   for (const { file, path, out, kind, password, pages, result } of await sealCorpus(at)) {
     if (kind === 'unsupported') {
@@ -87,12 +70,12 @@ needing('qpdf')('every public file gives the object graph that qpdf reads from t
   }
 });
 
-needing('qpdf')('the qpdf decryptor gives the same pages, or says that it is unfit', async () => {
+needingCorpus('qpdf')('the qpdf decryptor gives the same pages, or says that it is unfit', async () => {
   const at = scratch();
   const encrypted = (await sealCorpus(at, '--decryptor', 'qpdf')).filter(({ kind }) => kind === 'encrypted');
   const refused = encrypted.filter(({ result }) => result.errorClass);
   const unfit = [...Object.keys(QPDF_IS_WRONG), 'pdfjs-encrypted-attachment.pdf'];
-  expect(refused.map(({ file }) => file).sort()).toEqual(existsSync(CORPUS) ? unfit.sort() : []);
+  expect(refused.map(({ file }) => file).sort()).toEqual(unfit.sort());
   for (const { result } of refused) expect(result.reason).toContain('--decryptor builtin');
   for (const { file, path, out, password } of encrypted.filter((entry) => !refused.includes(entry))) {
     // qpdf leaves metadata uncompressed.

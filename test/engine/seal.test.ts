@@ -162,7 +162,7 @@ test('an export has its final name only after the commit', async () => {
   expect(filesIn(at('out'))).toEqual(['a.pdf']);
 });
 
-test('an export that fails is reported, leaves no draft, and keeps the signature', async () => {
+test('an export that fails is reported, leaves no temporary file, and keeps the signature', async () => {
   const at = scratch();
   mkdirSync(at('out/a.pdf/taken'), { recursive: true });
   const results = await (await openIn(at)).seal(at.write('a.pdf', contract()), { passwords, out: at('out') });

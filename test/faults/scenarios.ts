@@ -26,7 +26,7 @@ const packetOf = ({ recipients }, fileOf) => ({
   recipients,
 });
 
-export const ERRANDS = {
+export const SCENARIOS = {
   'a seal': asCommand(({ context, at }) =>
     seal(context, [at('in/a.pdf')], { passwords, workspace: 'disk', ...foldersOf(at) }),
   ),
@@ -45,13 +45,13 @@ export const ERRANDS = {
 
 function asCommand(run) {
   return async (stage, fault) => {
-    const { at, injector, ended, scene, drafts } = stage;
+    const { at, injector, ended, scene, tempFiles } = stage;
     injector.fault = fault;
     const { value: [result] = [] } = await ended(run(stage));
     const calls = structuredClone(injector.calls);
     const isSuccess = result?.state === 'delivered' && result.errorClass === null;
     await check(await scene({ ...foldersOf(at), unsettled: true, states: isSuccess ? { delivered: 1 } : undefined }));
-    if (isSuccess || fault?.part !== 'workspace') expect([...filesIn(at('data/work')), ...drafts()]).toEqual([]);
+    if (isSuccess || fault?.part !== 'workspace') expect([...filesIn(at('data/work')), ...tempFiles()]).toEqual([]);
 
     await recover(stage, fault);
     const isInTime = fault?.lasts !== Infinity;

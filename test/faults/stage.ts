@@ -39,9 +39,19 @@ export async function theatre() {
     const database = new DatabaseSync(at('data/chancery.db'));
     const query = (sql) => database.prepare(sql).all();
     const scene = (more = {}) => sceneIn(at, { query, ...seen, inputs, messages, ...more });
-    const drafts = () => filesIn(at('out')).filter((name) => name.endsWith('.tmp'));
+    const tempFiles = () => filesIn(at('out')).filter((name) => name.endsWith('.tmp'));
     try {
-      return await use({ at, context, clock, injector, recipients, query, scene, drafts, ...timeOf(injector, clock) });
+      return await use({
+        at,
+        context,
+        clock,
+        injector,
+        recipients,
+        query,
+        scene,
+        tempFiles,
+        ...timeOf(injector, clock),
+      });
     } finally {
       database.close();
       await context.close();

@@ -1,12 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
+import { IS_FULL } from '../support/campaign.ts';
 import { commandIn } from '../support/command.ts';
 
 const PRELOAD = new URL('steps.js', import.meta.url);
 
 /**
  * Kills a command before each of its durable steps, in a new scene each time. `stage` makes a scene: its folder `at`,
- * the command's `args` and `env`, and `check`, which judges what the kill left. Unless KILLS=all, only the `chosen` are
+ * the command's `args` and `env`, and `check`, which judges what the kill left. Outside a campaign, only the `chosen` are
  * tried: each is the `nth` whose name matches `step`, or the one that is `later` by so many.
  */
 export async function killAtSteps(stage, chosen) {
@@ -20,7 +21,7 @@ export async function killAtSteps(stage, chosen) {
   );
   expect(indexes, steps.join('\n')).not.toContain(Number.NaN);
 
-  for (const index of process.env.KILLS === 'all' ? steps.keys() : indexes) {
+  for (const index of IS_FULL ? steps.keys() : indexes) {
     const scene = await stage();
     const { status } = await run(scene, { KILL_AT: `${index + 1}` });
     try {
@@ -34,4 +35,4 @@ export async function killAtSteps(stage, chosen) {
   }
 }
 
-export const TIME_LIMIT = { timeout: process.env.KILLS === 'all' ? 3_600_000 : 300_000 };
+export const TIME_LIMIT = { timeout: IS_FULL ? 3_600_000 : 300_000 };

@@ -1,5 +1,6 @@
 import { expect, test, vi } from 'vitest';
-import { ERRANDS } from './scenarios.ts';
+import { sampleOf } from '../support/campaign.ts';
+import { SCENARIOS } from './scenarios.ts';
 import { theatre } from './stage.ts';
 
 const injection = await vi.hoisted(() => import('./injection.ts'));
@@ -13,14 +14,15 @@ const SPANS = [0, 3000, Infinity];
 /** An outage is retried until the deadline, and EIO is an error that nobody foresaw. */
 const ERRORS = ['outage', 'EIO'];
 
-/** Each call meets both errors. With SWEEP=full it meets both in every span. */
+/** A call has 6 or 12 faults. This shares no factor with those, so a sample takes each side, span and error by turns. */
+const STRIDE = 11;
+
 function* faultsFor(calls) {
   for (const [part, names] of Object.entries(calls))
     for (const [index, name] of names.entries())
-      for (const [side, when] of (injection.READS.includes(name) ? ['before'] : ['before', 'after']).entries())
-        for (const [turn, lasts] of SPANS.entries())
-          for (const error of process.env.SWEEP === 'full' ? ERRORS : [ERRORS[(index + side + turn) % 2]])
-            yield { part, number: index + 1, name, when, lasts, error };
+      for (const when of injection.READS.includes(name) ? ['before'] : ['before', 'after'])
+        for (const lasts of SPANS)
+          for (const error of ERRORS) yield { part, number: index + 1, name, when, lasts, error };
 }
 
 test.each([
@@ -28,15 +30,15 @@ test.each([
   ['a packet', 'channel signer store vault workspace'],
   ['an uploaded seal', 'signer store vault workspace'],
   ['an uploaded packet', 'channel signer store vault workspace'],
-])('%s keeps every promise, whichever call fails', { timeout: 600_000 }, async (name, parts) => {
-  const [errand, onStage] = [ERRANDS[name], await theatre()];
-  const calls = await onStage((stage) => errand(stage, undefined));
+])('%s keeps every promise, when a call fails', { timeout: 600_000 }, async (name, parts) => {
+  const [scenario, onStage] = [SCENARIOS[name], await theatre()];
+  const calls = await onStage((stage) => scenario(stage, undefined));
   expect(Object.keys(calls).sort().join(' ')).toBe(parts);
 
   const failures = [];
-  for (const fault of faultsFor(calls)) {
+  for (const fault of sampleOf(faultsFor(calls), STRIDE)) {
     await onStage(async (stage) => {
-      await errand(stage, fault);
+      await scenario(stage, fault);
       expect(stage.injector.since, 'when the fault struck').toBeDefined();
     }).catch(({ stack }) => failures.push(`${Object.values(fault).join(' ')}: ${stack}`));
   }

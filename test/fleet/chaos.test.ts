@@ -2,6 +2,7 @@ import { createPublicKey, verify } from 'node:crypto';
 import { expect, onTestFinished, test } from 'vitest';
 import { preAuthenticationEncoding } from '../../src/core/evidence/envelope.ts';
 import { check } from '../faults/checker.ts';
+import { IS_FULL } from '../support/campaign.ts';
 import { filesIn, scratch, sha256 } from '../support/folders.ts';
 import { statementOf } from '../support/packets.ts';
 import { contract } from '../support/pdf.ts';
@@ -9,7 +10,7 @@ import { newDatabase, newPrefix, startPostgres, startS3 } from '../support/serve
 import { form } from '../support/service.ts';
 import { fleetIn, killed } from './support.ts';
 
-const WAVE = 200;
+const WAVE = IS_FULL ? 200 : 60;
 /** So many of each wave keep a signed PDF, which the workers write to the object store. */
 const EMBEDDED = 10;
 const SLOWLY = { interval: 250, timeout: 120_000 };
@@ -30,7 +31,7 @@ async function freezeAtWork({ host, run }) {
   await expect.poll(isCaught, { interval: 2 }).toBe(true);
 }
 
-test('three workers finish 1,000 jobs through kills, a freeze and restarts of both servers', async () => {
+test(`three workers finish ${5 * WAVE} jobs through kills, a freeze and restarts of both servers`, async () => {
   const [postgres, s3] = await Promise.all([startPostgres(), startS3()]);
   onTestFinished(() => Promise.all([postgres.stop(), s3.stop()]));
   const at = scratch();
@@ -100,7 +101,7 @@ test('three workers finish 1,000 jobs through kills, a freeze and restarts of bo
 
   const key = createPublicKey((await hosts[0]('keys', 'export')).stdout);
   const work = hosts.flatMap((host) => host.directories());
-  await check({ query: rows, work, publicKey: key, states: { delivered: 1000 } });
+  await check({ query: rows, work, publicKey: key, states: { delivered: 5 * WAVE } });
   const kept = rows('select id from jobs where "artifactKey" is not null');
   expect(kept).toHaveLength(5 * EMBEDDED);
   for (const { id } of kept) {

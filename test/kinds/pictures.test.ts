@@ -1,7 +1,8 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
-import { expect, test } from 'vitest';
+import { readFileSync } from 'node:fs';
+import { expect } from 'vitest';
 import { boxOf, pagesOf, transformBox, viewOf } from '../../src/core/pdf/document/pages.ts';
+import { IS_FULL, sampleOf } from '../support/campaign.ts';
+import { CORPUS, needingCorpus } from '../support/corpus.ts';
 import { load } from '../support/document.ts';
 import { sha256 } from '../support/folders.ts';
 import { packetMaker } from '../support/forms.ts';
@@ -11,7 +12,6 @@ import { officeForm, SPECIMENS } from './specimens.ts';
 
 // Every page, before and after each operation, as poppler and PDFium draw it.
 
-const CORPUS = fileURLToPath(new URL('../../../shared/corpus/', import.meta.url));
 const NEIGHBOUR = officeForm('Brindle', 'Courier');
 const ALLOW = ['xfa', 'signature'];
 /** How unlike pictures may be: where nothing moved, and where lines may fall on other pixels. */
@@ -174,29 +174,21 @@ needing('pdftoppm')(
   5 * MINUTES,
 );
 
-const NAME = "other producers' files look the same after a seal, merge, split, flatten and brand";
-if (existsSync(CORPUS)) {
-  needing('pdftoppm')(
-    NAME,
-    async () => {
-      const comparison = new Comparison(await packetMaker(), 30);
-      const files = JSON.parse(readFileSync(`${CORPUS}manifest.json`, 'utf8')).filter(
-        ({ kind }) => kind !== 'unsupported',
-      );
-      // Many are one document under another cipher.
-      const seen = new Set();
-      for (const { file, password, tags } of files) {
-        const input = { name: file, tags, bytes: readFileSync(CORPUS + file), password: password ?? '' };
-        const sealed = await comparison.seal(input);
-        const look = sha256(Buffer.concat(sealed.pictures.pdfium.map(({ pixels }) => pixels)));
-        if (!seen.has(look) || tags.includes('acroform')) await comparison.operations(input, sealed);
-        seen.add(look);
-      }
-      expect(comparison.faults).toEqual([]);
-    },
-    15 * MINUTES,
-  );
-} else {
-  process.stderr.write(`Skipped "${NAME}", which needs ../shared/corpus\n`);
-  test.skip(`${NAME} (needs ../shared/corpus)`, () => {});
-}
+needingCorpus('pdftoppm')(
+  `${IS_FULL ? 'all' : 'some'} of the corpus looks the same after a seal, merge, split, flatten and brand`,
+  async () => {
+    const comparison = new Comparison(await packetMaker(), 30);
+    const files = CORPUS.filter(({ kind }) => kind !== 'unsupported');
+    // Many are one document under another cipher.
+    const seen = new Set();
+    for (const { file, path, password, tags } of sampleOf(files, 15)) {
+      const input = { name: file, tags, bytes: readFileSync(path), password: password ?? '' };
+      const sealed = await comparison.seal(input);
+      const look = sha256(Buffer.concat(sealed.pictures.pdfium.map(({ pixels }) => pixels)));
+      if (!seen.has(look) || tags.includes('acroform')) await comparison.operations(input, sealed);
+      seen.add(look);
+    }
+    expect(comparison.faults).toEqual([]);
+  },
+  15 * MINUTES,
+);

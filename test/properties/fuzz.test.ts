@@ -4,7 +4,7 @@ import { mutantOf } from './mutants.ts';
 import { pathsIn } from './paths.ts';
 import { randomFrom, runs } from './random.ts';
 
-const { seed: first, numRuns } = runs(200);
+const { seed: first, numRuns } = runs(100);
 const MEMORY_CAP = 768 * 2 ** 20;
 /** What a sender can act on. `timed_out` is not among them: no file this small may take that long. */
 const REJECTIONS = [

@@ -44,14 +44,15 @@ export function needing(...programs) {
   const missing = programs.filter((program) => !isInstalled(program));
   if (missing.length === 0) return test;
   const advice = `needs ${missing.join(' and ')}: ${missing.map(installation).join('; ')}`;
-  return (name) => {
-    if (process.env.CI === 'true') {
-      test(name, () => {
-        throw new Error(`This test ${advice}`);
-      });
-    } else {
-      process.stderr.write(`Skipped "${name}", which ${advice}\n`);
-      test.skip(`${name} (${advice})`, () => {});
-    }
-  };
+  if (process.env.CI !== 'true') return skipping(advice);
+  return (name) =>
+    test(name, () => {
+      throw new Error(`This test ${advice}`);
+    });
 }
+
+/** A `test` that skips, and says which and why. */
+export const skipping = (reason) => (name) => {
+  process.stderr.write(`Skipped "${name}", which ${reason}\n`);
+  test.skip(`${name} (${reason})`, () => {});
+};

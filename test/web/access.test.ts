@@ -4,7 +4,9 @@ import { scratch } from '../support/folders.ts';
 import { TEMPLATE } from '../support/packets.ts';
 import { contract } from '../support/pdf.ts';
 import { callerOf, served } from '../support/service.ts';
-import { drop, inBrowser, office, pageAs, pageOf, press, rowsOf, shown, signIn, visit } from './support.ts';
+import { browserTests, drop, office, pageAs, pageOf, press, rowsOf, shown, signIn, visit } from './support.ts';
+
+const inBrowser = browserTests();
 
 test('the page holds no data, and its policy allows nothing inline or from elsewhere', async () => {
   const { anyone, seal } = await office();

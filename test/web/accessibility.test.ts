@@ -3,7 +3,9 @@ import { MINUTE, skippingClock } from '../support/clock.ts';
 import { TEMPLATE } from '../support/packets.ts';
 import { contract } from '../support/pdf.ts';
 import { form } from '../support/service.ts';
-import { card, drop, inBrowser, office, pageAs, press, shown, violationsOn, visit } from './support.ts';
+import { browserTests, card, drop, office, pageAs, press, shown, violationsOn, visit } from './support.ts';
+
+const inBrowser = browserTests();
 
 /** A service that has something to show in every view. */
 async function furnished() {

@@ -2,7 +2,9 @@ import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { statementOf } from '../support/packets.ts';
 import { contract } from '../support/pdf.ts';
-import { card, drop, inBrowser, office, pageAs, press, rowsOf, saved, shown, visit } from './support.ts';
+import { browserTests, card, drop, office, pageAs, press, rowsOf, saved, shown, visit } from './support.ts';
+
+const inBrowser = browserTests();
 
 inBrowser('dropped PDFs are sealed with a password, and a rejected one can be dropped again', async () => {
   const service = await office();

@@ -1,6 +1,8 @@
 import { expect } from 'vitest';
 import { sink } from '../http/fixtures.ts';
-import { card, inBrowser, office, pageAs, press, rowsOf, saved, shown, visit } from './support.ts';
+import { browserTests, card, office, pageAs, press, rowsOf, saved, shown, visit } from './support.ts';
+
+const inBrowser = browserTests();
 
 inBrowser('jobs are found by key, id, digest and state, and show their time left', async () => {
   const service = await office();

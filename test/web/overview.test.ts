@@ -2,7 +2,9 @@ import { expect } from 'vitest';
 import { packetForm } from '../http/fixtures.ts';
 import { MINUTE, skippingClock } from '../support/clock.ts';
 import { latch } from '../support/library.ts';
-import { card, inBrowser, office, pageAs, rowsOf, shown } from './support.ts';
+import { browserTests, card, office, pageAs, rowsOf, shown } from './support.ts';
+
+const inBrowser = browserTests();
 
 const lightsOn = (page) => shown(page.getByRole('status', { name: /health$/ }).locator('strong'));
 

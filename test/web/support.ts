@@ -7,11 +7,18 @@ import { contract } from '../support/pdf.ts';
 import { CHROMIUM, needing } from '../support/programs.ts';
 import { form } from '../support/service.ts';
 
-export const inBrowser = needing(CHROMIUM);
-
 const args = ['--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
 let launched;
-afterAll(async () => (await launched)?.close());
+
+/** Call it at the top of a test file. It gives `test`, and the file's tests share one browser. */
+export function browserTests() {
+  afterAll(async () => {
+    const browser = launched;
+    launched = undefined;
+    await (await browser)?.close();
+  });
+  return needing(CHROMIUM);
+}
 
 /** A page of the dashboard. The test fails if it throws, breaks its policy, or asks another origin for anything. */
 export async function pageOf({ url }, options = {}) {

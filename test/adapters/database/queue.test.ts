@@ -18,7 +18,7 @@ async function opened(at = scratch(), options = {}) {
   const [{ job: model }] = await prepareJobs(context, 'default', [
     { kind: context.kinds.seal, request: {}, path: '', inputs: [] },
   ]);
-  function draft({ tenant = 'default', ...changes } = {}) {
+  function newJob({ tenant = 'default', ...changes } = {}) {
     const keyDigest = context.keyring.digest(tenant, [`${count++}`]);
     const id = uuid();
     return {
@@ -34,14 +34,14 @@ async function opened(at = scratch(), options = {}) {
     };
   }
   async function add(...wanted) {
-    const drafts = wanted.map(draft);
-    await store.write((tx) => acceptJobs(tx, drafts, worker.author()));
-    return drafts;
+    const jobs = wanted.map(newJob);
+    await store.write((tx) => acceptJobs(tx, jobs, worker.author()));
+    return jobs;
   }
   const capacity = { schemaVersion: 1, memoryBudget: 64 * MiB, diskBudget: null, diskKinds: ['seal'], count: 10 };
   const take = (changes = {}) => store.queue.take({ ...capacity, now: clock.now(), ...changes });
   const taken = async (changes) => (await take(changes)).map(({ job }) => job.id);
-  return { ...context, context, at, draft, add, take, taken };
+  return { ...context, context, at, newJob, add, take, taken };
 }
 
 test('hands out a job once, and again if it is given back unclaimed', async () => {
@@ -54,9 +54,9 @@ test('hands out a job once, and again if it is given back unclaimed', async () =
 });
 
 test('holds nothing of a transaction that failed, nor of a job that has ended', async () => {
-  const { store, worker, draft, add, taken } = await opened();
+  const { store, worker, newJob, add, taken } = await opened();
   const failing = store.write(async (tx) => {
-    await acceptJobs(tx, [draft()], worker.author());
+    await acceptJobs(tx, [newJob()], worker.author());
     // The events are written after the jobs are enqueued, and this one breaks a constraint.
     tx.events.push({ ...tx.events[0], body: null });
   });
@@ -127,16 +127,16 @@ test('migrations only add, and no new column needs a value from an earlier relea
   }
 });
 
-test.runIf(servers)('a duty runs in one process at a time', async () => {
+test.runIf(servers)('a periodic task runs in one process at a time', async () => {
   const at = scratch();
   const [one, other] = [await opened(at), await opened(at)];
   const [begun, finish, runs] = [latch(), latch(), []];
-  const first = one.store.queue.alone('chore', 1, () => {
+  const first = one.store.queue.alone('task', 1, () => {
     begun.open();
     return finish;
   });
   await begun;
-  const tryOther = () => other.store.queue.alone('chore', 1, async () => runs.push('other')).then(() => runs);
+  const tryOther = () => other.store.queue.alone('task', 1, async () => runs.push('other')).then(() => runs);
   expect(await tryOther()).toEqual([]);
   finish.open();
   await first;

@@ -12,9 +12,9 @@ test('a workspace is private, and is closed and removed even when the work fails
   const at = scratch();
   const error = new Error('failed');
   let seen;
-  const outcome = await withWorkspace({ directory: at('job'), tempFile: at('draft') }, 0, async (workspace) => {
+  const outcome = await withWorkspace({ directory: at('job'), tempFile: at('temporary') }, 0, async (workspace) => {
     await workspace.openTempFile();
-    seen = { modes: [at('job'), workspace.file, at('draft')].map(modeOf), ...workspace.destination };
+    seen = { modes: [at('job'), workspace.file, at('temporary')].map(modeOf), ...workspace.destination };
     throw error;
   });
   expect(outcome).toEqual({ failed: { error } });
@@ -25,8 +25,8 @@ test('a workspace is private, and is closed and removed even when the work fails
 
 test('a link planted at the name of a file is not written through', async () => {
   const at = scratch();
-  symlinkSync(at('elsewhere'), at('draft'));
-  const outcome = await withWorkspace({ directory: null, tempFile: at('draft') }, 0, ({ openTempFile }) =>
+  symlinkSync(at('elsewhere'), at('temporary'));
+  const outcome = await withWorkspace({ directory: null, tempFile: at('temporary') }, 0, ({ openTempFile }) =>
     openTempFile(),
   );
   expect(outcome.failed.error.code).toBe('EEXIST');

@@ -1,18 +1,11 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
+import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { lossesOf } from '../../../../src/core/pdf/compose/losses.ts';
+import { CORPUS, needingCorpus } from '../../../support/corpus.ts';
 import { load } from '../../../support/document.ts';
 import { needing } from '../../../support/programs.ts';
 import { richPdf } from '../../../support/rich.ts';
 import { fieldsIn, inspect, merged, outlineIn, part, pictures } from './inspect.ts';
-
-// Other producers' files are kept beside the project. Without them, the same checks run on one file of ours.
-const CORPUS = fileURLToPath(new URL('../../../../../shared/corpus/', import.meta.url));
-const files = (existsSync(CORPUS) ? JSON.parse(readFileSync(`${CORPUS}manifest.json`, 'utf8')) : [])
-  .filter(({ kind }) => kind === 'plain')
-  .map(({ file, tags }) => ({ file, tags, bytes: readFileSync(CORPUS + file) }))
-  .concat({ file: 'our own file', tags: [], bytes: richPdf() });
 
 function countsOf(pdf) {
   const { json, get, list, tree, catalog, elements } = pdf;
@@ -38,26 +31,33 @@ const targetsOf = ({ links, targetOf, json }) => [
   outlineIn(json.outlines).map(({ object }) => targetOf(object)),
 ];
 
-for (const { file, tags, bytes } of files) {
-  needing('qpdf', 'pdftoppm')(`${file} merges with itself keeping its features, and its last page splits off`, () => {
-    const losses = [tags.includes('xfa-dynamic') && 'xfa', tags.includes('signed') && 'signature'];
-    expect(lossesOf(load(bytes))).toEqual(losses.filter(Boolean));
+function expectMergeAndSplit(bytes, tags) {
+  const losses = [tags.includes('xfa-dynamic') && 'xfa', tags.includes('signed') && 'signature'];
+  expect(lossesOf(load(bytes))).toEqual(losses.filter(Boolean));
 
-    const [before, after] = [inspect(bytes), inspect(merged(bytes, bytes))];
-    const count = before.pages.length;
-    const doubled = Object.entries(countsOf(before)).map(([feature, number]) => [feature, 2 * number]);
-    const expected = Object.fromEntries(doubled);
-    // Documents in PDF 2.0's namespace are put under one more.
-    if (before.get(before.elements[0], 'NS')) expected.tags++;
-    expect(countsOf(after)).toEqual(expected);
-    expect(targetsOf(after)).toEqual(
-      targetsOf(before).map((own) => [...own, ...own.map((page) => page && page + count)]),
-    );
-    expect(after.check()).toBe(0);
+  const [before, after] = [inspect(bytes), inspect(merged(bytes, bytes))];
+  const count = before.pages.length;
+  const doubled = Object.entries(countsOf(before)).map(([feature, number]) => [feature, 2 * number]);
+  const expected = Object.fromEntries(doubled);
+  // Documents in PDF 2.0's namespace are put under one more.
+  if (before.get(before.elements[0], 'NS')) expected.tags++;
+  expect(countsOf(after)).toEqual(expected);
+  expect(targetsOf(after)).toEqual(
+    targetsOf(before).map((own) => [...own, ...own.map((page) => page && page + count)]),
+  );
+  expect(after.check()).toBe(0);
 
-    const last = inspect(part(bytes, count - 1));
-    const picture = (pdf, page) => pictures(pdf.file, '-f', String(page));
-    expect(last.check()).toBe(0);
-    expect([picture(last, 1), picture(after, 2 * count)]).toEqual(Array(2).fill(picture(before, count)));
-  });
+  const last = inspect(part(bytes, count - 1));
+  const picture = (pdf, page) => pictures(pdf.file, '-f', String(page));
+  expect(last.check()).toBe(0);
+  expect([picture(last, 1), picture(after, 2 * count)]).toEqual(Array(2).fill(picture(before, count)));
+}
+
+const BEHAVIOUR = 'merges with itself keeping its features, and its last page splits off';
+
+needing('qpdf', 'pdftoppm')(`a file of ours ${BEHAVIOUR}`, () => expectMergeAndSplit(richPdf(), []));
+
+const plain = CORPUS.filter(({ kind }) => kind === 'plain');
+for (const { file, path, tags } of plain.length > 0 ? plain : [{ file: "another producer's file" }]) {
+  needingCorpus('qpdf', 'pdftoppm')(`${file} ${BEHAVIOUR}`, () => expectMergeAndSplit(readFileSync(path), tags));
 }

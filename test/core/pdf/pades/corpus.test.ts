@@ -1,26 +1,15 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { fileURLToPath } from 'node:url';
+import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { JobError } from '../../../../src/core/errors.ts';
-import { makePdf } from '../../../support/pdf.ts';
-import { needing } from '../../../support/programs.ts';
+import { CORPUS, needingCorpus } from '../../../support/corpus.ts';
 import { sharedPki, signPdf } from '../../../support/sign.ts';
 import { pdfsig, qpdfCheck } from '../../../support/verdicts.ts';
 
-const CORPUS = fileURLToPath(new URL('../../../../../shared/corpus/', import.meta.url));
 const started = sharedPki();
-
-/** Without other producers' files, one of ours stands in. */
-function unencrypted() {
-  if (!existsSync(CORPUS)) return [{ file: 'own.pdf', pdf: makePdf() }];
-  return JSON.parse(readFileSync(`${CORPUS}manifest.json`, 'utf8'))
-    .filter(({ cipher, kind }) => !cipher && kind !== 'encrypted')
-    .map((entry) => ({ ...entry, pdf: readFileSync(CORPUS + entry.file) }));
-}
 
 const intactIn = async (pdf) => (await pdfsig(pdf)).filter(({ intact }) => intact);
 
-needing(
+needingCorpus(
   'openssl',
   'pdfsig',
   'qpdf',
@@ -28,7 +17,8 @@ needing(
   const pki = await started();
   const signer = pki.issue();
   const refused = {};
-  for (const { file, pdf } of unencrypted()) {
+  for (const { file, path } of CORPUS.filter(({ cipher, kind }) => !cipher && kind !== 'encrypted')) {
+    const pdf = readFileSync(path);
     const signed = await signPdf(pki, pdf, { signer }).catch((error) => error);
     if (signed instanceof Error) {
       expect.soft(signed, file).toBeInstanceOf(JobError);
@@ -51,5 +41,5 @@ needing(
   // Whoever signs this one mends it first, as the test of embedded seals shows.
   const misdirected = { 'pdfjs-issue6069.pdf': expect.stringContaining('its cross-reference is wrong') };
   const frozen = { 'pyhanko-certified-with-indirect-refs-in-dir.pdf': expect.stringContaining('no changes allowed') };
-  expect(refused).toEqual(existsSync(CORPUS) ? { ...frozen, ...misdirected } : {});
+  expect(refused).toEqual({ ...frozen, ...misdirected });
 });
