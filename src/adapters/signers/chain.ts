@@ -6,8 +6,8 @@ const PEM_CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE---
 
 /** One certificate as DER, or any number as PEM. Gives none if any is damaged. */
 export function certificatesIn(source: Buffer | string): X509Certificate[] {
-  const blocks = source.toString().match(PEM_CERTIFICATE) ?? [source];
-  return orUndefined(() => blocks.map((each) => new X509Certificate(each))) ?? [];
+  const blocks = () => source.toString().match(PEM_CERTIFICATE) ?? [source];
+  return orUndefined(() => blocks().map((each) => new X509Certificate(each))) ?? [];
 }
 
 export function readCertificates(setting: string, path: string): X509Certificate[] {
