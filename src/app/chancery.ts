@@ -1,8 +1,10 @@
 import type { OpenOptions } from '../adapters/open.ts';
 import { type Abortable, withController } from '../core/abort.ts';
+import type { Batch } from '../core/api/resources.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Only } from '../core/options.ts';
 import { type Disposing, disposing } from '../core/options.ts';
+import { listBatches } from '../engine/batches.ts';
 import { localCaller } from '../engine/caller.ts';
 import { checkLimits } from '../engine/limits.ts';
 import { type Tokens, tokenOperations } from '../features/access/tokens.ts';
@@ -10,6 +12,8 @@ import { type Audit, auditOperations } from '../features/audit/operations.ts';
 import { type Backups, backupOperations } from '../features/backup/operations.ts';
 import type { Restored, RestoreOptions } from '../features/backup/restore.ts';
 import { type Webhooks, webhookOperations } from '../features/delivery/endpoint-operations.ts';
+import { type Links, linkOperations } from '../features/delivery/link-operations.ts';
+import { type Deliveries, deliveryOperations } from '../features/delivery/operations.ts';
 import { type Alerts, alertOperations } from '../features/monitoring/operations.ts';
 import { type Retention, retentionOperations } from '../features/retention/operations.ts';
 import { type Templates, templateOperations } from '../features/templates/operations.ts';
@@ -46,6 +50,10 @@ export interface Chancery {
   ): Promise<JobResult[]>;
   readonly templates: Templates;
   readonly jobs: Jobs;
+  /** Each run and each batch of uploads, newest first. */
+  readonly batches: { list(): AsyncIterable<Batch> };
+  readonly deliveries: Deliveries;
+  readonly links: Links;
   readonly audit: Audit;
   readonly retention: Retention;
   readonly alerts: Alerts;
@@ -113,6 +121,9 @@ export async function open<Options extends OpenOptions>(
       ),
     templates: templateOperations(context),
     jobs: jobOperations(context),
+    batches: { list: () => listBatches(context, caller.tenant) },
+    deliveries: deliveryOperations(context, caller, true),
+    links: linkOperations(context),
     audit: auditOperations(context),
     retention: retentionOperations(context),
     alerts: alertOperations(context),

@@ -1,5 +1,6 @@
 import { type AuditEvent, listEvents } from '../adapters/database/events.ts';
 import type { DocumentSignerCall, Job, SignerCall } from '../adapters/database/schema.ts';
+import type { DeliveryRow } from '../adapters/database/service-schema.ts';
 import type { Timeline } from '../core/api/inspection.ts';
 import type { Delivery, Job as JobResource } from '../core/api/resources.ts';
 import type { Manifest } from '../core/api/retention.ts';
@@ -13,10 +14,11 @@ import { isDeleted } from '../engine/queries/jobs.ts';
 import { isSigned, listDocumentSignerCalls, listSignerCalls } from '../engine/queries/signatures.ts';
 import { type Artifact, type DocumentLoss, describeOutputs, outputDescriptions } from '../engine/signing/outputs.ts';
 import { listDeliveries } from '../features/delivery/queries.ts';
-import { describeDelivery } from '../features/delivery/recipients.ts';
+import { describeDelivery, wereReached } from '../features/delivery/status.ts';
 import { loadManifest } from '../features/retention/manifest.ts';
 
 export type JobSummary = SummaryFields & ByState<{ keyId: string }>;
+export type ListedJob = JobSummary & Pick<HistoryFields, 'reached'>;
 export type JobHistory = JobSummary & HistoryFields;
 
 interface SummaryFields {
@@ -36,8 +38,12 @@ interface SummaryFields {
   keyId: string | null;
   /** The rejected job that this one was resubmitted after. */
   previousJobId: string | null;
-  /** The job of the packet that this one corrects. */
+  /** The job that this one corrects. */
   supersedes: string | null;
+  /** The newest signed job that corrects this one. */
+  supersededBy: string | null;
+  withdrawnAt: string | null;
+  withdrawalReason: string | null;
   acceptedAt: string;
   updatedAt: string;
   deadline: string;
@@ -45,6 +51,8 @@ interface SummaryFields {
 
 interface HistoryFields {
   attempts: (Timeline['attempts'][number] & { leaseUntil: string })[];
+  /** Whether all its required recipients have been reached. Null if it has none yet. */
+  reached: boolean | null;
   signerCalls: { attempt: number; keyId: string; idempotencyKey: string; calledAt: string }[];
   /** One for each PDF that went to the signer. */
   documentSignerCalls: HistoryFields['signerCalls'];
@@ -77,6 +85,9 @@ export function summarise({ keyring }: Context, job: Job): JobSummary {
     keyId,
     previousJobId,
     supersedes,
+    supersededBy: job.supersededBy,
+    withdrawnAt: isoOrNull(job.withdrawnAt),
+    withdrawalReason: details.withdrawalReason ?? null,
     acceptedAt: isoTime(job.acceptedAt),
     updatedAt: isoTime(job.updatedAt),
     deadline: isoTime(job.deadline),
@@ -102,12 +113,17 @@ export async function history(context: Context, job: Job): Promise<JobHistory> {
     documentSignerCalls: (await listDocumentSignerCalls(db, job.id)).map(callOf),
     manifest: decryptDetails(context.keyring, job).manifest ?? [],
     ...describeOutputs(context, job, (await outputDescriptions(db, [job.id]))[0]?.description),
-    deliveries: (await listDeliveries(db, [job.id])).map((row) => describeDelivery(context, job, row)),
+    ...describeDeliveries(context, job, await listDeliveries(db, [job.id])),
     events: await listEvents(db, job.id),
     signaturePresent: isSigned(job),
     retention: await loadManifest(db, job),
   }));
   return { ...found, lastEvent: found.events.at(-1) ?? null };
+}
+
+function describeDeliveries(context: Context, job: Job, all: DeliveryRow[]) {
+  const own = all.filter(({ jobId }) => jobId === job.id);
+  return { reached: wereReached(own), deliveries: own.map((row) => describeDelivery(context, job, row)) };
 }
 
 function callOf({ attempt, keyId, idempotencyKey, calledAt }: SignerCall | DocumentSignerCall) {
@@ -127,7 +143,7 @@ export async function describeJobs(context: Context, jobs: Job[]): Promise<JobRe
       ...summary,
       documents: decryptDetails(context.keyring, job).manifest ?? [],
       ...describeOutputs(context, job, outputs.find(({ jobId }) => jobId === job.id)?.description),
-      deliveries: deliveries.filter(({ jobId }) => jobId === job.id).map((row) => describeDelivery(context, job, row)),
+      ...describeDeliveries(context, job, deliveries),
     };
   });
 }

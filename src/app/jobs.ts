@@ -11,18 +11,24 @@ import { rejectJob } from '../engine/outcomes.ts';
 import { advance, getJob, jobsAfter } from '../engine/queries/jobs.ts';
 import { findSigned } from '../engine/sign-once.ts';
 import { makeCertificate, makeReceipt } from '../features/audit/receipt.ts';
+import { listDeliveries } from '../features/delivery/queries.ts';
+import { wereReached, whereReached } from '../features/delivery/status.ts';
+import { withdraw } from '../features/delivery/withdraw.ts';
+import type { ListedJob } from './history.ts';
 import { history, type JobHistory, type JobSummary, summarise } from './history.ts';
 import { checked } from './options.ts';
 
 export interface Jobs {
   /** Oldest first. */
-  list(filter?: { state?: State | undefined }): AsyncIterable<JobSummary>;
+  list(filter?: { state?: State | undefined; reached?: boolean | undefined }): AsyncIterable<ListedJob>;
   /** Of several jobs under one key or for one file, the one that holds the key, or else the newest. */
   show(ref: JobRef): Promise<JobHistory>;
   /** Queues a parked job again. */
   redrive(ref: JobRef): Promise<JobSummary>;
   /** Ends a job that has no signature. Its worker, if it has one, stops and purges. */
   reject(ref: JobRef, reason?: string): Promise<JobSummary>;
+  /** Stops its waiting messages, ends its links, and refuses further deliveries. Its signature stays. */
+  withdraw(ref: JobRef, reason: string): Promise<JobSummary>;
   evidence(ref: JobRef): Promise<Envelope>;
   /** Its evidence and events, with the proof that they are in the log. */
   receipt(ref: JobRef): Promise<Receipt>;
@@ -37,11 +43,19 @@ export function jobOperations(context: Context, caller = localCaller(context)): 
   const lookUp = (ref: JobRef) => lookUpJob(context, caller, ref);
   return {
     async *list(filter = {}) {
-      const { state } = checked('jobs.list', filter);
+      const { state, reached } = checked('jobs.list', filter);
       for (let after: string | undefined = ''; after !== undefined; ) {
         const from: string = after;
-        const page = await store.read((db) => jobsAfter(db, { tenant: caller.tenant, state }, from, PAGE));
-        for (const job of page) yield summarise(context, job);
+        const page = await store.read((db) =>
+          jobsAfter(db, { tenant: caller.tenant, state, also: whereReached(reached) }, from, PAGE),
+        );
+        const ids = page.map(({ id }) => id);
+        const deliveries = ids.length > 0 ? await store.read((db) => listDeliveries(db, ids)) : [];
+        for (const job of page)
+          yield {
+            ...summarise(context, job),
+            reached: wereReached(deliveries.filter(({ jobId }) => jobId === job.id)),
+          };
         after = page.at(-1)?.id;
       }
     },
@@ -57,7 +71,7 @@ export function jobOperations(context: Context, caller = localCaller(context)): 
         const patch = { unknownFailures: 0, readyAt: author.now, epoch: current.epoch + 1 };
         return (await advance(tx, current, [{ to: 'accepted', reasonCode: 'redrive' }], author, patch)) ?? current;
       });
-      if (job.state === 'rejected') throw new Refusal(`Job ${id} is rejected, which is final. Submit it again.`);
+      if (job.state === 'rejected') throw new Refusal(`Job ${id} is rejected, which is final. ${adviceOn(job)}`);
       return summarise(context, job);
     },
 
@@ -67,6 +81,8 @@ export function jobOperations(context: Context, caller = localCaller(context)): 
         await endJob(context, caller, await lookUp(ref), { errorClass: 'operator_rejected', reason }),
       );
     },
+
+    withdraw: async (ref, reason) => summarise(context, await withdraw(context, caller, await lookUp(ref), reason)),
 
     async evidence(ref) {
       const job = await lookUp(ref);
@@ -81,12 +97,19 @@ export function jobOperations(context: Context, caller = localCaller(context)): 
   };
 }
 
+function adviceOn({ withdrawnAt, supersededBy, resultSha256 }: Job): string {
+  if (supersededBy) return `Job ${supersededBy} corrects it.`;
+  if (withdrawnAt) return 'It was withdrawn, and a correction needs a new key.';
+  return resultSha256 ? 'It is signed: resend the message that failed.' : 'Submit it again.';
+}
+
 export async function endJob(context: Context, caller: Caller, { id }: Job, failure: Failure): Promise<Job> {
   const job = await context.store.write(async (tx) => {
     const current = await getJob(tx.db, id);
     if (current.resultSha256 !== null || !TRANSITIONS[current.state].includes('rejected')) return current;
     return (await rejectJob(tx, context.keyring, current, failure, authorOf(context, caller))) ?? current;
   });
-  if (job.state !== 'rejected') throw new Refusal(`Job ${id} is signed, and can no longer be rejected.`);
+  if (job.state !== 'rejected')
+    throw new Refusal(`Job ${id} is signed, and can no longer be rejected. Withdraw it instead.`);
   return job;
 }

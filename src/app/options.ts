@@ -12,7 +12,18 @@ const CONFIG = ['data', 'config', 'settings'] as const;
 export const OPEN = [...CONFIG, 'create', 'signer', 'documentSigner'] as const;
 export const READING = ['passwords', 'passwordFile', 'passwordEnv', 'secrets', 'signal'] as const;
 const RUN = [...READING, 'askPassword', 'evidence', 'out', 'onStart', 'onResult', 'onNotice'] as const;
-const SEAL = [...RUN, 'exec', 'onPlaintext', 'rerunExec', 'workspace', 'decryptor', 'embed', 'retention'] as const;
+const SEAL = [
+  ...RUN,
+  'exec',
+  'onPlaintext',
+  'rerunExec',
+  'workspace',
+  'decryptor',
+  'embed',
+  'retention',
+  'supersedes',
+  'withdraw',
+] as const;
 const SAMPLE = ['percentile', 'documentSize', 'documentMemory', 'documentTime'] as const;
 const MACHINE = ['disk', 'freePercent', 'memory', 'cores', 'signerQuota', 'auditLatency'] as const;
 
@@ -26,7 +37,7 @@ const KNOWN = {
   canary: namesOf<CanaryOptions>()(...READING, 'decryptors'),
   reconcile: ['signal'],
   drill: ['signal'],
-  'jobs.list': namesOf<NonNullable<Parameters<Jobs['list']>[0]>>()('state'),
+  'jobs.list': namesOf<NonNullable<Parameters<Jobs['list']>[0]>>()('state', 'reached'),
 };
 
 export type Call = keyof typeof KNOWN;

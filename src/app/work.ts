@@ -9,6 +9,7 @@ import type { Context } from '../engine/context.ts';
 import { diskKindsOf, rejectOversized } from '../engine/oversized.ts';
 import { BEATS_A_LEASE, startPeriodicTasks } from '../engine/periodic.ts';
 import { SIGNING_OFF } from '../engine/worker.ts';
+import { queueReminders } from '../features/delivery/mend.ts';
 import { Outbox, sweepOutbox } from '../features/delivery/outbox.ts';
 import { startMonitoring } from '../features/monitoring/periodic.ts';
 import { startRetention } from '../features/retention/periodic.ts';
@@ -70,7 +71,9 @@ export async function work(context: Context, { ownUrl, stop, onError }: WorkOpti
   }
   const jobs = poll('queue', takeJobs);
   const messages = poll('outbox', () => outbox.pump(afterSend));
-  const stopSweeping = startPeriodicTasks(context, { shared: { outbox: sweepOutbox, oversized: rejectOversized } });
+  const stopSweeping = startPeriodicTasks(context, {
+    shared: { outbox: sweepOutbox, reminders: queueReminders, oversized: rejectOversized },
+  });
   const stopRetention = startRetention(context);
   const stopMonitoring = startMonitoring(context);
   const unwatch = store.watch(({ moved }) => {

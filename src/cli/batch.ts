@@ -24,10 +24,12 @@ export async function runBatch(
 
   await interruptibly((signal) =>
     withChancery(flags, async (chancery) => {
+      let batch = '';
       try {
         const results = await run(chancery, {
           signal,
-          onStart(total) {
+          onStart(total, batchId) {
+            batch = batchId;
             // V8 lets a heap grow to four times what is live, and a long batch's list is large.
             if (total > LONG_BATCH) setFlagsFromString('--heap-growing-percent=70');
             bar.start(total);
@@ -42,6 +44,10 @@ export async function runBatch(
         });
         bar.hide();
         summarise(results, words, (performance.now() - started) / 1000, json ? say : print);
+        for await (const _ of results.length > 0 ? chancery.deliveries.list({ batch }) : []) {
+          say(`To see who has it: chancery deliveries list --batch ${batch}`);
+          break;
+        }
         if (results.some(({ errorClass }) => errorClass !== null)) process.exitCode = STATUS.failed;
         if (results.some(({ errorClass }) => errorClass === 'cleanup_failed')) process.exitCode = STATUS.incident;
       } finally {

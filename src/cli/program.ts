@@ -6,6 +6,7 @@ import { addAudit } from './commands/audit.ts';
 import { addBackup } from './commands/backup.ts';
 import { addCanary } from './commands/canary.ts';
 import { addCapacity } from './commands/capacity.ts';
+import { addBatches, addDeliveries, addLinks } from './commands/deliveries.ts';
 import { addDrill } from './commands/drill.ts';
 import { addFleet } from './commands/fleet.ts';
 import { addKeys, addQuarantine } from './commands/installation.ts';
@@ -61,6 +62,9 @@ export function program(): Command {
   addVerify(chancery);
   addTemplates(chancery.command('templates').description('the brands that packets wear'));
   addJobs(chancery.command('jobs').description('look at jobs, and act on them'));
+  addBatches(chancery.command('batches').description('each run of a command, and each batch of uploads'));
+  addDeliveries(chancery.command('deliveries').description('who has their documents, and what to do if not'));
+  addLinks(chancery.command('links').description('download links'));
   addService(chancery);
   addTokens(chancery.command('tokens').description('who may call the API'));
   addWebhooks(chancery.command('webhooks').description("endpoints that are told of each job's outcome"));

@@ -4,6 +4,7 @@ import type { Receipt } from '../core/evidence/receipt.ts';
 import type { PacketInput } from '../kinds/packet/schema.ts';
 import { auditCalls, retentionCalls } from './audit.ts';
 import { type CallOptions, type ClientOptions, type Connection, connect, path } from './connection.ts';
+import { deliveryCalls } from './deliveries.ts';
 import { type Bytes, formOf } from './forms.ts';
 import { healthCalls } from './health.ts';
 import type * as given from './types.ts';
@@ -43,6 +44,7 @@ export function createClient(options: ClientOptions) {
     ...administering(connection),
     jobs,
     batches: batchCalls(connection),
+    deliveries: deliveryCalls(connection),
     audit: auditCalls(connection),
     retention: retentionCalls(connection),
     health: healthCalls(connection),
@@ -99,6 +101,8 @@ function jobCalls({ json, blob, list, pages }: Connection) {
     cancel: (id: string, options?: CallOptions) => json<api.Job>('POST', path`jobs/${id}/cancel`, options),
     reject: (id: string, reason?: string, options?: CallOptions) =>
       json<api.Job>('POST', path`jobs/${id}/reject`, { ...options, body: { reason } }),
+    withdraw: (id: string, reason: string, options?: CallOptions) =>
+      json<api.Job>('POST', path`jobs/${id}/withdraw`, { ...options, body: { reason } }),
     redrive: (id: string, options?: CallOptions) => json<api.Job>('POST', path`jobs/${id}/redrive`, options),
     resubmit: (id: string, body?: given.Resubmission, options?: CallOptions) =>
       json<api.Submitted>('POST', path`jobs/${id}/resubmit`, { ...options, body }),
@@ -152,8 +156,8 @@ function administering({ json, blob, remove, list }: Connection) {
       revoke: (id: string, options?: CallOptions) => json<api.Token>('DELETE', path`tokens/${id}`, options),
     },
     webhooks: {
-      add: (url: string, options?: CallOptions) =>
-        json<api.Endpoint & { secret: string }>('POST', 'webhooks', { ...options, body: { url } }),
+      add: (url: string, { events, ...options }: CallOptions & Partial<Pick<api.Endpoint, 'events'>> = {}) =>
+        json<api.Endpoint & { secret: string }>('POST', 'webhooks', { ...options, body: { url, events } }),
       list: (options?: CallOptions) => list<api.Endpoint>('GET', 'webhooks', 'webhooks', options),
       /** What signs the messages to a recipient whose URL is no endpoint. */
       secret: async (options?: CallOptions) => (await json<{ secret: string }>('GET', 'webhooks', options)).secret,

@@ -19,10 +19,14 @@ export type Callback = Input<typeof requests.callback>;
 /** `limit` is the size of a page, not of the whole list. */
 export type Paging = { after?: string | undefined; limit?: number | undefined };
 export type JobFilter = Paging &
-  Omit<Input<typeof requests.jobFilter>, keyof Paging | 'key' | 'open'> & {
+  Omit<Input<typeof requests.jobFilter>, keyof Paging | 'key' | 'open' | 'reached'> & {
     key?: string | (string | number)[] | undefined;
     open?: boolean | undefined;
+    reached?: boolean | undefined;
   };
+
+export type DeliveryFilter = Paging & Input<typeof requests.deliveryFilter>;
+export type DeliverySelection = string | Input<typeof requests.deliverySelection>;
 
 /** docs/templates.md gives the other fields. */
 export type TemplateInput = { name: string; version: string | number; [field: string]: unknown };

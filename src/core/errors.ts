@@ -19,6 +19,7 @@ const KINDS = {
   deadline_exceeded: 'permanent',
   operator_rejected: 'permanent',
   cancelled: 'permanent',
+  withdrawn: 'permanent',
   delivery_failed: 'permanent',
   export_failed: 'permanent',
   retry_requested: 'transient',

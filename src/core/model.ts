@@ -4,6 +4,15 @@ export type Role = (typeof ROLES)[number];
 
 export const DELIVERY_STATES = ['pending', 'sending', 'accepted', 'failed'] as const;
 
+export const DELIVERY_STATUSES = ['waiting', 'sent', 'bounced', 'failed', 'downloaded', 'withdrawn'] as const;
+export type DeliveryStatus = (typeof DELIVERY_STATUSES)[number];
+
+/** What an endpoint may ask to be told of, besides outcomes. */
+export const DELIVERY_EVENTS = ['delivery.bounced', 'delivery.failed', 'delivery.downloaded'] as const;
+export type DeliveryEvent = (typeof DELIVERY_EVENTS)[number];
+
+export const DELIVERY_PURPOSES = ['resend', 'reminder', 'renewal', ...DELIVERY_EVENTS] as const;
+
 export const CLASSES = ['inputs', 'artifacts', 'events'] as const;
 
 export type RetentionClass = (typeof CLASSES)[number];
@@ -19,6 +28,10 @@ export const ACTIONS = [
   'sent',
   'send_unknown',
   'send_failed',
+  'received',
+  'dismissed',
+  'withdrawn',
+  'superseded',
   'reported_delivered',
   'reported_bounced',
   'hold_placed',

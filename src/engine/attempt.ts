@@ -67,7 +67,7 @@ export class Attempt {
   /** An abort does not wait for the store, so that nothing delays the purge. The write may still take effect. */
   async write(change: (tx: Transaction, job: Job) => Promise<Job | undefined>): Promise<void> {
     const changed = await unlessAborted(this.signal, () =>
-      this.#context.store.write((tx) => change(tx, this.job), this.job.id),
+      this.#context.store.write((tx) => change(tx, this.job), this.job.supersedes ? undefined : this.job.id),
     );
     if (!changed) throw fencedOut();
     this.job = changed;

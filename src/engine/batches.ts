@@ -8,7 +8,7 @@ import { isoTime } from '../core/clock.ts';
 import { Refusal } from '../core/refusal.ts';
 import type { Context } from './context.ts';
 import { decryptReason } from './details.ts';
-import { batchItemsFrom, batchTally } from './queries/batches.ts';
+import { batchesBefore, batchItemsFrom, batchTally } from './queries/batches.ts';
 import { isDeleted } from './queries/jobs.ts';
 import type { Submitted } from './submit.ts';
 
@@ -93,4 +93,14 @@ export async function listBatchDocuments(
     const reason = `Its key belongs to job ${job.id}, which has other content or signing options.`;
     return { ...named, state: 'rejected', errorClass: 'key_conflict', reason, resultSha256: null };
   });
+}
+
+/** Newest first. */
+export async function* listBatches(context: Context, tenant: string): AsyncGenerator<Batch> {
+  for (let rows: BatchRow[] = []; ; ) {
+    const before = rows.at(-1)?.id;
+    rows = await context.store.read((db) => batchesBefore(db, tenant, before, 100));
+    if (rows.length === 0) return;
+    for (const row of rows) yield await describeBatch(context, row);
+  }
 }

@@ -20,7 +20,9 @@ export interface Hooks {
   /** When a finished job's signed PDFs are to be deleted, if ever. */
   findArtifactsDue(db: Db, job: Job): Promise<number | null>;
   /** What is sent once a job is purged, and whether its outcome waits for that. */
-  planDeliveries(context: Context, job: Job): { isAwaited: boolean; save(tx: Transaction): Promise<void> };
+  planDeliveries(context: Context, job: Job): { isAwaited: boolean; save(tx: Transaction, purged: Job): Promise<Job> };
+  /** Called in the commit of a job that supersedes another. */
+  supersede(context: Context, tx: Transaction, correction: Job): Promise<void>;
 }
 
 /** The parts of one open installation. A feature that has a part of its own adds it to this interface. */

@@ -8,6 +8,11 @@ export const MISSED_DEADLINE: Failure = {
   reason: 'The job did not finish by its deadline. See its attempts with "chancery jobs show", then submit it again.',
 };
 
+const MISSED_DELIVERY: Failure = {
+  errorClass: 'deadline_exceeded',
+  reason: 'The job is signed, but a required message was not accepted by its deadline. Resend that message.',
+};
+
 const PAGE = 500;
 
 /** Rejects every job, parked ones too, that has reached its deadline without a commit. */
@@ -16,7 +21,11 @@ export async function enforceDeadlines({ store, keyring, worker, clock }: Contex
     const overdue = await store.read((db) => overdueJobs(db, clock.now(), PAGE));
     for (const job of overdue) worker.repairs.note(job);
     await Promise.all(
-      overdue.map((job) => store.write((tx) => rejectJob(tx, keyring, job, MISSED_DEADLINE, worker.author()))),
+      overdue.map((job) =>
+        store.write((tx) =>
+          rejectJob(tx, keyring, job, job.resultSha256 ? MISSED_DELIVERY : MISSED_DEADLINE, worker.author()),
+        ),
+      ),
     );
     if (overdue.length < PAGE) return;
   }

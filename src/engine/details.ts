@@ -13,6 +13,9 @@ export interface Details {
   /** A packet's. */
   key?: string[];
   reference?: string | undefined;
+  /** Whether its signature withdraws the job that it supersedes. */
+  withdraws?: boolean | undefined;
+  withdrawalReason?: string;
   /** The title of a packet's mail, kept here once the fields that it was made from are deleted. */
   title?: string;
   /** A packet's inputs, in order. One that could not be read has no digest. */

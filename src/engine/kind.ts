@@ -46,6 +46,9 @@ export interface JobRequest {
   /** A time, or milliseconds from now. */
   deadline?: string | number | undefined;
   retention?: string | undefined;
+  /** The key of the job that it corrects, and whether that job is to be withdrawn. */
+  supersedes?: string[] | undefined;
+  withdraw?: boolean | undefined;
 }
 
 export interface Origin {
@@ -80,8 +83,6 @@ export interface References extends SecretRefs {
 export interface Resolved {
   /** What a worker needs to know to make signed PDFs, if the job has any. */
   spec?: { signature: SignatureSpec } | undefined;
-  /** The id of the job that this one corrects. */
-  supersedes?: string | undefined;
   warnings?: string[];
   /** Why the job is to be rejected as soon as it is accepted. */
   failure?: Failure | undefined;

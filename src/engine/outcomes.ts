@@ -81,8 +81,7 @@ export async function recordPurge(
   const deliveries = context.hooks.planDeliveries(context, job);
   const steps: Step[] = deliveries.isAwaited ? [{ to: 'purged' }] : [{ to: 'purged' }, { to: 'delivered' }];
   const purged = await advance(tx, job, steps, author);
-  if (purged) await deliveries.save(tx);
-  return purged ?? getJob(tx.db, job.id);
+  return purged ? deliveries.save(tx, purged) : getJob(tx.db, job.id);
 }
 
 /** Ends a job from outside its attempt. The raised epoch fences out whoever is working on it. */

@@ -7,7 +7,8 @@ import { classify, type Failure, isOutage, JobError } from '../core/errors.ts';
 import { jointDigest } from '../core/evidence/statement.ts';
 import { policyOf } from '../core/settings/settings.ts';
 import type { Context } from './context.ts';
-import type { JobKind, JobRequest, Origin, Resolved } from './kind.ts';
+import { findSuperseded } from './corrections.ts';
+import type { Identity, JobKind, JobRequest, Origin, Resolved } from './kind.ts';
 import type { Uploaded } from './queries/objects.ts';
 import { checkEntitlements, encryptUpload } from './request.ts';
 import type { Upload } from './upload.ts';
@@ -56,17 +57,21 @@ export function prepareJobs(context: Context, tenant: string, submissions: Submi
     if (upload) checkEntitlements(context, tenant, kind.references(request));
     let policy: string | undefined;
     let resolved: Resolved;
+    let corrected: Awaited<ReturnType<typeof findSuperseded>>;
+    const identity = kind.identify(request, origin);
     try {
       policy = await choosePolicy(request.retention);
       resolved = await kind.resolve(context, request, origin);
+      corrected = await findSuperseded(context, tenant, identity.key, request);
     } catch (error) {
       if (!kind.recordsInvalid || !(error instanceof JobError) || isOutage(error)) throw error;
       resolved = { failure: classify(error) };
     }
     const { spec, failure, warnings = [] } = resolved;
     if (upload && spec) await context.signers.check([spec.signature.signer]);
-    const job = newJob(context, submission, origin, resolved, policy ?? (await choosePolicy()));
-    return { submission, job, failure, warnings };
+    policy ??= await choosePolicy();
+    const job = newJob(context, submission, origin, { ...identity, spec, policy, supersedes: corrected?.id ?? null });
+    return { submission, job, failure, warnings: warnings.concat(corrected?.warning ?? []) };
   }
   return Promise.all(submissions.map(prepare));
 }
@@ -74,12 +79,13 @@ export function prepareJobs(context: Context, tenant: string, submissions: Submi
 export const digestContent = ({ keyring }: Context, tenant: string, content: object): string =>
   keyring.digest(tenant, ['content', canonicalize(content) ?? '']);
 
-function newJob(context: Context, submission: Submission, origin: Origin, resolved: Resolved, policy: string): Job {
+type Terms = Identity & Pick<Resolved, 'spec'> & Pick<Job, 'policy' | 'supersedes'>;
+
+function newJob(context: Context, submission: Submission, origin: Origin, terms: Terms): Job {
   const { keyring, settings, worker, clock } = context;
   const { kind, request, upload } = submission;
   const { tenant } = origin;
-  const { spec, supersedes = null } = resolved;
-  const { key, content, details } = kind.identify(request, origin);
+  const { key, content, details, spec, policy, supersedes } = terms;
   const readable = origin.inputs.filter((input) => 'sha256' in input);
   const inputs = readable.length === origin.inputs.length ? readable : [];
   const id = upload?.jobId ?? uuid();
@@ -104,6 +110,8 @@ function newJob(context: Context, submission: Submission, origin: Origin, resolv
     needsProgram: !upload && submission.needsProgram ? 1 : 0,
     contentDigest: content ? digestContent(context, tenant, content) : null,
     supersedes,
+    supersededBy: null,
+    withdrawnAt: null,
     order: spec && workingKey ? workingKey.encrypt(JSON.stringify(spec)) : null,
     ...(upload && workingKey ? encryptUpload(workingKey, submission) : { request: null, secrets: null }),
     // In whole MiB, so that jobs of like size wait in one line.
@@ -114,7 +122,7 @@ function newJob(context: Context, submission: Submission, origin: Origin, resolv
     keyId: null,
     errorClass: null,
     reason: null,
-    details: jobKey.encrypt(JSON.stringify(details)),
+    details: jobKey.encrypt(JSON.stringify({ ...details, withdraws: request.withdraw })),
     wrappedKey: jobKey.wrapped,
     workingKey: workingKey?.wrapped ?? null,
     artifactKey: spec ? keyring.newJobKey(id).wrapped : null,

@@ -40,9 +40,11 @@ export async function signOnce(
   });
   const bytes = await signer.sign(preAuthenticationEncoding(Buffer.from(statement)), { idempotencyKey, signal });
   const signature = Buffer.from(bytes).toString('base64');
-  await attempt.write((tx, current) =>
-    commitSignature(tx, current, { keyId, signature, resultSha256 }, worker.author()),
-  );
+  await attempt.write(async (tx, current) => {
+    const committed = await commitSignature(tx, current, { keyId, signature, resultSha256 }, worker.author());
+    if (committed?.supersedes) await context.hooks.supersede(context, tx, committed);
+    return committed;
+  });
   return { statement, keyId, signature };
 }
 

@@ -59,7 +59,7 @@ const compare: Settle = async (context, tx, candidate, holder, author) => {
     return { job: await replay(context, tx, candidate, holder), outcome: 'replayed' };
   }
   // An unsigned job for this very file is no conflict, only out of date.
-  const path = !submission.upload && holder.resultSha256 === null && submission.path;
+  const path = !submission.upload && isOpenToInputs(holder) && submission.path;
   const isOutdated = path && decryptDetails(context.keyring, holder).path === path;
   if (isOutdated && (await rejectJob(tx, context.keyring, holder, OUTDATED, author)))
     return (await submit(context, tx, [candidate], author, true))[0] as Submitted;
@@ -75,6 +75,8 @@ function findConflict(context: Context, { submission, job }: Candidate, holder: 
     hasSameInputs &&
     (holder.contentDigest === job.contentDigest || kind.equivalents?.(context, request, holder).some(isHeld));
   if (!isSame) return kind.explainConflict(holder, hasSameInputs);
+  if (job.supersedes && !holder.supersedes)
+    return `Job ${holder.id} has this document, and supersedes none. Give the correction a new key.`;
   return upload && holder.needsProgram && isOpenToInputs(holder) ? NEEDS_PROGRAM : undefined;
 }
 

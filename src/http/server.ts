@@ -18,6 +18,7 @@ import { accessRoutes, templateRoutes, webhookRoutes } from './routes/administra
 import { auditRoutes } from './routes/audit.ts';
 import { batchRoutes } from './routes/batches.ts';
 import { dashboardRoutes } from './routes/dashboard.ts';
+import { deliveryRoutes } from './routes/deliveries.ts';
 import { documentRoutes } from './routes/documents.ts';
 import { healthRoutes } from './routes/health.ts';
 import { jobRoutes } from './routes/jobs.ts';
@@ -31,6 +32,7 @@ const ROUTES = [
   batchRoutes,
   jobRoutes,
   documentRoutes,
+  deliveryRoutes,
   templateRoutes,
   accessRoutes,
   webhookRoutes,

@@ -7,12 +7,14 @@ import { parseWith } from '../core/json.ts';
 import type { AttemptIO, JobInput } from '../engine/attempt-io.ts';
 import { attemptJob } from '../engine/attempt-job.ts';
 import type { Context } from '../engine/context.ts';
+import { findSuperseded } from '../engine/corrections.ts';
 import { deletedError, signsPdfs } from '../engine/details.ts';
 import { isDeleted } from '../engine/queries/jobs.ts';
 import { resolveSignature } from '../engine/signing/choice.ts';
 import { planSeal, reproduceSeal, type SealSetup } from '../kinds/seal/attempt.ts';
 import { sealKind } from '../kinds/seal/kind.ts';
 import type { Seal } from '../kinds/seal/schema.ts';
+import { sealSchema } from '../kinds/seal/schema.ts';
 import { type Document, findDocuments, type SealInput } from './files/documents.ts';
 import { handOver } from './program.ts';
 import { runBatch } from './run/batch.ts';
@@ -36,6 +38,8 @@ export function seal(context: Context, inputs: readonly SealInput[], options: Se
     const { out, evidence, notice } = run;
     const named = (out ?? evidence) !== undefined;
     const documents = findDocuments(inputs, { out, workRoot: root.path, named, notice });
+    if (request.supersedes && documents.length > 1)
+      throw new UsageError(`--supersedes is for one document, and ${documents.length} are named.`);
     if (onDisk) root.prepare();
 
     const onWait = () => notice(`Waiting for space in ${root.path}: free some, or lower diskFreePercent.`);
@@ -63,7 +67,7 @@ function needsDisk({ settings }: Context, { workspace, exec }: SealOptions): boo
 }
 
 /** What is wrong with these would be wrong for every document, so it is a mistake in the call. */
-async function checkRequest(run: Run, { embed, retention }: SealOptions): Promise<Seal> {
+async function checkRequest(run: Run, { embed, retention, supersedes, withdraw }: SealOptions): Promise<Seal> {
   const { context } = run;
   const { tenant } = context.settings;
   const choice = embed && parseWith(signatureSchema, embed === true ? {} : embed, '--embed');
@@ -73,7 +77,9 @@ async function checkRequest(run: Run, { embed, retention }: SealOptions): Promis
       .then(() => resolveSignature(context, tenant, choice))
       .catch(asMistake('--embed'));
   await retryOutages(run, () => context.hooks.choosePolicy(context, tenant, retention)).catch(asMistake('--retention'));
-  return { embed: choice, retention };
+  const correction = parseWith(sealSchema, { supersedes, withdraw }, '--supersedes');
+  await retryOutages(run, () => findSuperseded(context, tenant, [], correction)).catch(asMistake('--supersedes'));
+  return { ...correction, embed: choice, retention };
 }
 
 const asMistake =

@@ -40,7 +40,7 @@ export const REMOVALS = {
       'check (true)',
     ],
   ],
-  lookup: [['engine/queries/jobs.ts', '(earlier && (earlier.heldKey || !resubmit)) || ', '']],
+  lookup: [['engine/queries/jobs.ts', '(earlier && (earlier.heldKey || earlier.withdrawnAt || !resubmit)) || ', '']],
   confirmation: [['adapters/workspace/workspace.ts', 'await confirm?.();', '']],
   purge: [['adapters/workspace/workspace.ts', 'purgeError: await purge(tempPaths)', 'purgeError: undefined']],
 };

@@ -8,13 +8,24 @@ import { audit } from './migrations/005-audit.ts';
 import { monitoring } from './migrations/006-monitoring.ts';
 import { readiness } from './migrations/007-readiness.ts';
 import { exportVolumes } from './migrations/008-export-volumes.ts';
+import { recipients } from './migrations/009-recipients.ts';
 import { insert } from './statements.ts';
 
 /** Gives statements for SQLite or for PostgreSQL. They differ only where the two have no spelling in common. */
 export type Migration = (kind: Database['kind']) => string[];
 
 /** A migration's number is its place here. Migrations only add, and a released one never changes. */
-export const MIGRATIONS: Migration[] = [jobs, packets, service, fleet, audit, monitoring, readiness, exportVolumes];
+export const MIGRATIONS: Migration[] = [
+  jobs,
+  packets,
+  service,
+  fleet,
+  audit,
+  monitoring,
+  readiness,
+  exportVolumes,
+  recipients,
+];
 
 /** Kysely's own migrator is not used, as it refuses a database that a later release has added to. */
 export async function migrate(database: Database): Promise<void> {

@@ -25,8 +25,11 @@ export interface Job extends Scoped {
   needsProgram: 0 | 1;
   /** A keyed digest of what else decides the result: a packet's JSON, or how a seal is to be signed. */
   contentDigest: string | null;
-  /** The job of the packet that this one corrects. */
+  /** The job that this one corrects. */
   supersedes: string | null;
+  /** The newest signed job that corrects this one. */
+  supersededBy: string | null;
+  withdrawnAt: number | null;
   /** Encrypted under the working key: what is to be made. */
   order: string | null;
   /** Encrypted under the working key: what was uploaded. A job that has it can be claimed by any worker. */

@@ -1,4 +1,4 @@
-import type { DELIVERY_STATES, Role } from '../../core/model.ts';
+import type { DELIVERY_PURPOSES, DELIVERY_STATES, Role } from '../../core/model.ts';
 import type { Scoped } from './scope.ts';
 
 export interface TokenRow extends Scoped {
@@ -79,6 +79,26 @@ export interface DeliveryRow extends Scoped {
   error: string | null;
   /** What the provider reported afterwards. */
   finalStatus: 'delivered' | 'bounced' | null;
+  /** Null for a recipient's first message, and for an outcome. */
+  purpose: (typeof DELIVERY_PURPOSES)[number] | null;
+  /** The delivery that it repeats, or tells of. */
+  followsId: string | null;
+  /** The resend that has taken its place as the recipient's delivery. */
+  replacedBy: string | null;
+  /** What the mail server called it. */
+  providerId: string | null;
+  /** The enhanced status code of the server's last answer, such as `5.1.1`. */
+  smtpStatus: string | null;
+  /** JSON: what the recipient has of each file so far. */
+  received: string | null;
+  /** Milliseconds from its sending to a reminder. Null once that is settled. */
+  remindAfter: number | null;
+  bouncedAt: number | null;
+  /** When the recipient had all of every file. */
+  downloadedAt: number | null;
+  withdrawnAt: number | null;
+  /** When an operator accepted that the recipient was not reached. */
+  dismissedAt: number | null;
   createdAt: number;
   readyAt: number;
   giveUpAt: number;

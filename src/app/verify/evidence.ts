@@ -9,6 +9,7 @@ import { type PasswordOptions, type SecretSource, secretSources } from '../../ad
 import { statIfThere } from '../../adapters/system/files.ts';
 import { Pool } from '../../adapters/threads/pool.ts';
 import { messageOf } from '../../core/errors.ts';
+import type { Standing } from '../../core/evidence/receipt.ts';
 import { verifyEvidenceOrReceipt } from '../../core/evidence/receipt.ts';
 import type { PacketStatement, SealStatement, Statement } from '../../core/evidence/statement.ts';
 import { NotVerified } from '../../core/evidence/verifier.ts';
@@ -34,7 +35,8 @@ export interface VerifyOptions extends PasswordOptions {
 
 const KNOWN = namesOf<VerifyOptions>()(...READING, 'key', 'file', 'input', 'decryptor');
 
-export interface Verification {
+/** A receipt that verifies also says whether its job had been withdrawn or superseded. */
+export interface Verification extends Partial<Standing> {
   /** The evidence file, or a PDF that no evidence covers. */
   evidence: string;
   verified: boolean;
@@ -102,7 +104,8 @@ async function check(checker: Checker, { evidence, name }: { evidence: string; n
   const { file, input } = checker.options;
   let statement: Statement | null = null;
   try {
-    statement = verifyEvidenceOrReceipt(readEvidence(evidence), checker.keys);
+    const verified = verifyEvidenceOrReceipt(readEvidence(evidence), checker.keys);
+    statement = verified.statement;
     if (statement === null) {
       if ((file ?? input) !== undefined)
         throw new NotVerified('The receipt is good, but has no evidence to hold a file against.');
@@ -114,7 +117,7 @@ async function check(checker: Checker, { evidence, name }: { evidence: string; n
       if (file !== undefined) await checkResult(checker, statement, companion(file, name));
       if (input !== undefined) await checkOriginal(checker, statement, original(checker, input, name));
     }
-    return { evidence, verified: true, reason: null, statement };
+    return { evidence, verified: true, reason: null, statement, ...verified.standing };
   } catch (error) {
     checker.signal.throwIfAborted();
     return { evidence, verified: false, reason: messageOf(error), statement };

@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { DELIVERY_EVENTS, type DeliveryEvent } from '../../core/model.ts';
 import type { Chancery } from '../../index.ts';
 import { type GlobalFlags, opened, withChancery } from '../session.ts';
 import { print, printResult } from '../terminal.ts';
@@ -33,10 +34,11 @@ export function addWebhooks(webhooks: Command): void {
   webhooks
     .command('add <url>')
     .description('add an endpoint, and print its secret')
+    .addOption(new Option('--events <event...>', 'what it is told of, besides outcomes').choices(DELIVERY_EVENTS))
     .option('--json', 'print its id too')
     .action(
-      opened(async ({ webhooks }, flags, url) => {
-        const added = await webhooks.add(url);
+      opened<{ events?: DeliveryEvent[] }>(async ({ webhooks }, flags, url) => {
+        const added = await webhooks.add(url, { events: flags.events });
         printResult(flags, added, added.secret);
       }),
     );
@@ -59,7 +61,7 @@ export function addWebhooks(webhooks: Command): void {
     .action(opened(({ webhooks }) => print(webhooks.secret())));
 }
 
-async function secondsIn(given: string): Promise<number> {
+export async function secondsIn(given: string): Promise<number> {
   const { parseWith } = await import('../../core/json.ts');
   const { duration } = await import('../../core/settings/amounts.ts');
   return Math.ceil(parseWith(duration(3650), given, '--expires-in') / 1000);

@@ -29,8 +29,10 @@ export function printHistory({
   for (const { id, sha256 } of manifest) print(`${'document'.padEnd(14)}${sha256 ?? 'unreadable'}  ${id}`);
   for (const { name, sha256 } of artifacts) print(`${'artifact'.padEnd(14)}${sha256}  ${name}`);
   for (const warning of warnings) print(`${'warning'.padEnd(14)}${warning}`);
-  for (const { channel, address, state, error, finalStatus } of deliveries) {
-    print(`${channel.padEnd(14)}${address ?? 'outcome'}: ${[state, error, finalStatus].filter(Boolean).join(', ')}`);
+  for (const { id, channel, address, purpose, state, error, finalStatus, downloadedAt } of deliveries) {
+    print(
+      `${channel.padEnd(14)}${address ?? 'outcome'}: ${[purpose, state, error, finalStatus, downloadedAt && 'downloaded'].filter(Boolean).join(', ')}  ${id}`,
+    );
   }
   if (attempts.length > 0) print('');
   for (const attempt of attempts) printAttempt(attempt);

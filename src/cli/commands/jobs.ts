@@ -1,8 +1,9 @@
 import { writeFile } from 'node:fs/promises';
 import { type Command, Option } from 'commander';
+import type { ListedJob } from '../../app/history.ts';
 import { codeOf, UsageError } from '../../core/errors.ts';
 import { STATES, type State } from '../../core/states.ts';
-import type { Chancery, JobRef, JobSummary } from '../../index.ts';
+import type { Chancery, JobRef } from '../../index.ts';
 import { type GlobalFlags, opened, withChancery } from '../session.ts';
 import { print, printJson, printResult, startCsv } from '../terminal.ts';
 import { printHistory } from './history.ts';
@@ -14,7 +15,7 @@ interface Flags extends GlobalFlags {
   pdf?: string;
 }
 
-const COLUMNS: (keyof JobSummary)[] = [
+const COLUMNS: (keyof ListedJob)[] = [
   'id',
   'state',
   'file',
@@ -30,6 +31,9 @@ const COLUMNS: (keyof JobSummary)[] = [
   'deadline',
   'kind',
   'reference',
+  'reached',
+  'withdrawnAt',
+  'supersededBy',
 ];
 
 type JobAction = (jobs: Chancery['jobs'], ref: JobRef, flags: Flags) => Promise<void>;
@@ -39,6 +43,7 @@ export function addJobs(jobs: Command): void {
     .command('list')
     .description('list jobs, oldest first')
     .addOption(new Option('--state <state>', 'only jobs in this state').choices(STATES))
+    .addOption(new Option('--reached <answer>', 'whether all required recipients were reached').choices(['yes', 'no']))
     .addOption(new Option('--csv', 'print a report for a spreadsheet').conflicts('json'))
     .option('--json', 'print one line of JSON a job')
     .action(opened(list));
@@ -58,6 +63,10 @@ export function addJobs(jobs: Command): void {
   oneJob('show', "show a job's state, attempts and events", show);
   oneJob('redrive', 'queue a parked job again', redrive);
   oneJob('reject', 'end a job that is not signed', reject).option('--reason <text>', 'recorded with the job');
+  oneJob('withdraw', "stop a job's messages, and end its links", withdraw).requiredOption(
+    '--reason <text>',
+    'recorded with the job',
+  );
   oneJob('evidence', "print a job's evidence", async (jobs, ref) => printJson(await jobs.evidence(ref), 2));
   oneJob('receipt', "print a job's evidence and events, with their proofs", receipt).option(
     '--pdf <file>',
@@ -65,10 +74,20 @@ export function addJobs(jobs: Command): void {
   );
 }
 
-async function list({ jobs }: Chancery, flags: GlobalFlags & { state?: State; csv?: boolean }): Promise<void> {
+async function list(
+  { jobs }: Chancery,
+  flags: GlobalFlags & { state?: State; reached?: string; csv?: boolean },
+): Promise<void> {
   const printRow = flags.csv && (await startCsv(COLUMNS));
-  for await (const job of jobs.list({ state: flags.state })) {
-    const failure = job.errorClass ? `  (${job.errorClass})` : '';
+  for await (const job of jobs.list({
+    state: flags.state,
+    reached: flags.reached ? flags.reached === 'yes' : undefined,
+  })) {
+    const notes = [
+      job.errorClass ?? (job.withdrawnAt && 'withdrawn'),
+      job.reached === false && job.state === 'delivered' && 'not reached',
+    ].filter(Boolean);
+    const failure = notes.length > 0 ? `  (${notes.join(', ')})` : '';
     if (printRow) printRow(job);
     else printResult(flags, job, `${job.id}  ${job.state.padEnd(9)}  ${job.updatedAt}  ${job.file}${failure}`);
   }
@@ -85,6 +104,11 @@ const redrive: JobAction = async (jobs, ref, flags) => {
 const reject: JobAction = async (jobs, ref, flags) => {
   const job = await jobs.reject(ref, flags.reason);
   printResult(flags, job, `Job ${job.id} is rejected.`);
+};
+
+const withdraw: JobAction = async (jobs, ref, flags) => {
+  const job = await jobs.withdraw(ref, flags.reason ?? '');
+  printResult(flags, job, `Job ${job.id} is withdrawn. What was already downloaded or attached cannot be taken back.`);
 };
 
 const receipt: JobAction = async (jobs, ref, flags) => {

@@ -33,6 +33,8 @@ export function addSeal(chancery: Command): void {
     .option('--visible', 'with --embed: show the signature on the last page')
     .option('--certify', 'with --embed: allow only form filling and signing afterwards')
     .option('--retention <policy>', 'how long new jobs are kept (default: default)')
+    .option('--supersedes <key>', 'for one document: the key of the job that it corrects')
+    .option('--withdraw', 'with --supersedes: also withdraw that job')
     .option('--json', 'print one line of JSON a document')
     .action((inputs, _, command) => seal(inputs, command.optsWithGlobals()));
 }

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { UsageError } from '../../core/errors.ts';
-import type { SignatureReport, VerifyOptions } from '../../index.ts';
+import type { SignatureReport, Verification, VerifyOptions } from '../../index.ts';
 import { type GlobalFlags, interruptibly, ownFlags, withPasswords } from '../session.ts';
 import { counted, printResult, STATUS, say } from '../terminal.ts';
 
@@ -48,7 +48,7 @@ async function verifyPaths(paths: string[], flags: Flags): Promise<void> {
     ];
     for (const result of results) {
       const verdict = result.verified ? 'verified' : `NOT VERIFIED. ${result.reason}`;
-      if ('evidence' in result) printResult(flags, result, `${result.evidence}: ${verdict}`);
+      if ('evidence' in result) printResult(flags, result, `${result.evidence}: ${verdict}${standingOf(result)}`);
       else printResult(flags, result, `${result.file}: ${verdict}`, ...result.signatures.map(describe));
     }
     const good = results.filter(({ verified }) => verified).length;
@@ -56,6 +56,9 @@ async function verifyPaths(paths: string[], flags: Flags): Promise<void> {
     if (good < results.length) process.exitCode = STATUS.failed;
   });
 }
+
+const standingOf = ({ withdrawn, supersededBy }: Verification) =>
+  `${withdrawn ? ', but WITHDRAWN' : ''}${supersededBy ? `, superseded by job ${supersededBy}` : ''}`;
 
 const isJson = (path: string) => /\.json$/i.test(path);
 

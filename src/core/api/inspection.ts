@@ -33,6 +33,8 @@ export const newVerification = z.strictObject({
 export const verification = z.object({
   verified: z.boolean(),
   reason: text,
+  withdrawn: z.boolean().describe('Whether its job has been withdrawn since. The signature stays valid'),
+  supersededBy: text.describe('The job that corrects it, if any'),
   statement: statementSchema.nullable().describe('Null unless verified, and for the receipt of an unsigned job'),
 });
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { ROLES } from '../model.ts';
+import { DELIVERY_EVENTS, DELIVERY_STATUSES, ROLES } from '../model.ts';
 import { httpUrl } from '../settings/service.ts';
 import { STATES } from '../states.ts';
 import { recipientSchema } from './submission.ts';
@@ -37,6 +37,7 @@ export const jobFilter = page
       .optional()
       .describe("A business key, an input's SHA-256, or a job's id or its last eight characters"),
     open: z.stringbool().optional().describe('Whether the job is still without an outcome'),
+    reached: z.stringbool().optional().describe('Whether all its required recipients have been reached'),
     since: time.optional(),
     until: time.optional(),
     order: z.enum(['newest', 'oldest']).default('newest'),
@@ -65,12 +66,26 @@ export const newDeliveries = z.union(
         : undefined,
   },
 );
+export const deliveryFilter = z.strictObject({
+  batch: z.string().max(100).optional(),
+  job: z.string().max(100).optional(),
+  status: z.enum([...DELIVERY_STATUSES, 'not-downloaded']).optional(),
+});
+export const deliverySelection = deliveryFilter
+  .extend({ ids: z.array(z.string().max(100)).min(1).max(1000).optional() })
+  .refine((given) => Object.values(given).some(Boolean), 'expected ids, a batch, a job or a status');
+export const resending = z.strictObject({ to: z.string().optional().describe('A corrected address') });
+export const withdrawal = z.strictObject({ reason: z.string().trim().min(1).max(1000) });
+
 export const newGrant = z.strictObject({
   tokenId: z.string(),
   reason: z.string().trim().min(1).max(1000),
   expiresIn: seconds(DAY),
 });
-export const newEndpoint = z.strictObject({ url: httpUrl.max(2000) });
+export const newEndpoint = z.strictObject({
+  url: httpUrl.max(2000),
+  events: z.array(z.enum(DELIVERY_EVENTS)).optional().describe('What it is told of, besides outcomes'),
+});
 export const newToken = z.strictObject({
   role: z.enum(ROLES),
   label: z.string().max(200).optional(),

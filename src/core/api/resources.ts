@@ -1,6 +1,14 @@
 import * as z from 'zod';
 import { ERROR_CLASSES } from '../errors.ts';
-import { ACTIONS, DELIVERY_STATES, OPERATIONS, ROLES } from '../model.ts';
+import {
+  ACTIONS,
+  DELIVERY_EVENTS,
+  DELIVERY_PURPOSES,
+  DELIVERY_STATES,
+  DELIVERY_STATUSES,
+  OPERATIONS,
+  ROLES,
+} from '../model.ts';
 import { STATES } from '../states.ts';
 
 // What the HTTP API gives back. The OpenAPI description and the client's types both come from here.
@@ -17,8 +25,14 @@ const artifact = z.object({ name: z.string(), pages: z.number(), sha256: z.strin
 
 export const delivery = z.object({
   id: z.string().describe('The webhook-id, or the local part of the Message-ID'),
+  jobId: z.string(),
   channel: z.enum(['email', 'webhook']),
   address: text,
+  name: text,
+  purpose: z.enum(DELIVERY_PURPOSES).nullable().describe("Null for a recipient's first message, and for an outcome"),
+  followsId: text.describe('The delivery that this one repeats, or tells of'),
+  replacedBy: text.describe('The resend that has taken its place'),
+  status: z.enum(DELIVERY_STATUSES),
   outputs: z.array(z.string()).nullable(),
   endpointId: text.describe("Set if this tells an endpoint of the job's outcome"),
   required: z.boolean(),
@@ -26,10 +40,17 @@ export const delivery = z.object({
   attempts: z.number(),
   unknownSends: z.number().describe('Sends that may or may not have arrived'),
   error: text,
+  smtpStatus: text.describe('The enhanced status code of the last answer, such as 5.1.1'),
+  providerId: text.describe('What the mail server called the message'),
   finalStatus: z.enum(['delivered', 'bounced']).nullable().describe('What the provider reported'),
   createdAt: time,
   nextAttemptAt: time.nullable(),
   finishedAt: time.nullable(),
+  sentAt: time.nullable(),
+  bouncedAt: time.nullable(),
+  downloadedAt: time.nullable().describe('When the recipient had all of every file'),
+  withdrawnAt: time.nullable(),
+  dismissedAt: time.nullable(),
 });
 
 export const job = z.object({
@@ -45,6 +66,13 @@ export const job = z.object({
   keyId: text.describe('The key of the committed signature, if there is one'),
   previousJobId: text,
   supersedes: text,
+  supersededBy: text.describe('The newest signed job that corrects this one'),
+  withdrawnAt: time.nullable(),
+  withdrawalReason: text,
+  reached: z
+    .boolean()
+    .nullable()
+    .describe('Whether all required recipients have been reached. Null if it has none yet'),
   acceptedAt: time,
   updatedAt: time,
   deadline: time,
@@ -63,6 +91,13 @@ export const submitted = job.extend({
   warnings: job.shape.warnings.describe("The job's, and those about the submission"),
 });
 export const jobPage = z.object({ jobs: z.array(job), next });
+
+export const recipient = delivery.extend(job.pick({ key: true, reference: true }).shape);
+export const recipientPage = z.object({ deliveries: z.array(recipient), next });
+export const mended = z.object({
+  deliveries: z.array(recipient).describe('The messages that are on their way, or the recipients that were dismissed'),
+  skipped: z.array(z.object({ id: z.string(), reason: z.string() })),
+});
 
 export const batch = z.object({
   id: z.string(),
@@ -108,7 +143,12 @@ export const grant = z.object({
   createdAt: time,
   expiresAt: time,
 });
-export const endpoint = z.object({ id: z.string(), url: z.string(), createdAt: time });
+export const endpoint = z.object({
+  id: z.string(),
+  url: z.string(),
+  events: z.array(z.enum(DELIVERY_EVENTS)),
+  createdAt: time,
+});
 
 export const token = z.object({
   id: z.string(),
@@ -144,6 +184,8 @@ export type Job = z.output<typeof job>;
 export type Submitted = z.output<typeof submitted>;
 export type JobPage = z.output<typeof jobPage>;
 export type Delivery = z.output<typeof delivery>;
+export type RecipientDelivery = z.output<typeof recipient>;
+export type Mended = z.output<typeof mended>;
 export type Batch = z.output<typeof batch>;
 export type BatchDocument = z.output<typeof batchDocument>;
 export type Event = z.output<typeof event>;

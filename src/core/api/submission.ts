@@ -53,17 +53,20 @@ export const signatureSchema = z.strictObject({
 
 const receiving = { outputs: z.array(outputName).min(1).max(MOST).optional(), required: z.boolean().optional() };
 
+export const emailAddress = z
+  .string()
+  .trim()
+  .pipe(z.email({ pattern: z.regexes.html5Email, error: 'expected one email address' }).max(254));
+
 export const recipientSchema = z.discriminatedUnion('channel', [
   z.strictObject({
     channel: z.literal('email'),
-    address: z
-      .string()
-      .trim()
-      .pipe(z.email({ pattern: z.regexes.html5Email, error: 'expected one email address' }).max(254)),
+    address: emailAddress,
     name: label.optional(),
     subject: label.optional(),
     message: text.optional(),
     attach: z.boolean().optional(),
+    remindAfter: duration(365).optional(),
     ...receiving,
   }),
   z.strictObject({ channel: z.literal('webhook'), address: httpUrl.max(2000), ...receiving }),
@@ -77,6 +80,9 @@ export const handling = {
       error: 'expected a duration such as "2h", or a time with its zone',
     })
     .optional(),
+  remindAfter: duration(365).optional(),
+  supersedes: key.optional(),
+  withdraw: z.boolean().optional(),
   retention: label.optional(),
   reference: z.string().max(1000).optional(),
 };

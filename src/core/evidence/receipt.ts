@@ -10,6 +10,8 @@ import { NotVerified, parseJson, verifyEvidence } from './verifier.ts';
 export const receiptSchema = z.object({
   schemaVersion: z.literal(1),
   jobId: z.string(),
+  withdrawn: z.boolean().optional(),
+  supersededBy: z.string().nullable().optional(),
   evidence: envelopeSchema.nullable(),
   events: z.array(z.object({ position: z.int().min(0), event: z.string(), proof: z.array(z.base64()) })).min(1),
   checkpoint: z.string(),
@@ -17,13 +19,27 @@ export const receiptSchema = z.object({
 
 export type Receipt = z.infer<typeof receiptSchema>;
 
-export function verifyEvidenceOrReceipt(text: string, keys: KeyObject[]): Statement | null {
+/** What has become of a job since it was signed. */
+export interface Standing {
+  withdrawn: boolean;
+  supersededBy: string | null;
+}
+
+export const standingIn = (events: Pick<Fact, 'action' | 'subject'>[]): Standing => ({
+  withdrawn: events.some(({ action }) => action === 'withdrawn'),
+  supersededBy: events.findLast(({ action }) => action === 'superseded')?.subject ?? null,
+});
+
+/** Only a receipt has a `standing`, which is that of the day when it was made. */
+export function verifyEvidenceOrReceipt(text: string, keys: KeyObject[]): Verified {
   const given = parseJson(text);
-  return 'checkpoint' in Object(given) ? verifyReceipt(given, keys) : verifyEvidence(text, keys);
+  if ('checkpoint' in Object(given)) return verifyReceipt(given, keys);
+  const statement = verifyEvidence(text, keys);
+  return { jobId: statement.predicate.jobId, statement };
 }
 
 /** Checks that a receipt's events are in the log, and are of its job. Gives its statement, if it has evidence. */
-function verifyReceipt(given: unknown, keys: KeyObject[]): Statement | null {
+function verifyReceipt(given: unknown, keys: KeyObject[]): Verified {
   const { data: receipt } = receiptSchema.safeParse(given);
   if (!receipt) throw new NotVerified('The file is not a receipt.');
   const checkpoint = verifyCheckpoint(receipt.checkpoint, keys);
@@ -40,10 +56,22 @@ function verifyReceipt(given: unknown, keys: KeyObject[]): Statement | null {
   const committed = events.find(({ to }) => to === 'committed')?.outputSha256 ?? null;
   if (attested !== committed || (statement && statement.predicate.jobId !== receipt.jobId))
     throw new NotVerified('The evidence is not that which the events say was committed.');
-  return statement;
+  const standing = standingIn(events);
+  const { withdrawn = standing.withdrawn, supersededBy = standing.supersededBy } = receipt;
+  if (withdrawn !== standing.withdrawn || supersededBy !== standing.supersededBy)
+    throw new NotVerified('Its events do not bear out what it says of a withdrawal or a correction.');
+  return { jobId: receipt.jobId, statement, standing };
+}
+
+interface Verified {
+  jobId: string;
+  statement: Statement | null;
+  standing?: Standing;
 }
 
 interface Fact {
+  action?: string;
+  subject?: string;
   jobId: string;
   from: string | null;
   to: string | null;

@@ -41,7 +41,11 @@ const sealSchema = z.object({
   _type,
   subject: z.tuple([subject]),
   predicateType: z.literal('urn:chancery:seal:v1'),
-  predicate: predicate.extend({ inputs: z.tuple([input]), embedded: embedded.extend({ unsigned: digest }).optional() }),
+  predicate: predicate.extend({
+    supersedes: z.string().optional(),
+    inputs: z.tuple([input]),
+    embedded: embedded.extend({ unsigned: digest }).optional(),
+  }),
 });
 
 const packetSchema = z.object({

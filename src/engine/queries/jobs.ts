@@ -1,4 +1,4 @@
-import { sql } from 'kysely';
+import { type Expression, sql } from 'kysely';
 import { type Author, eventRow } from '../../adapters/database/events.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import { insert, select, update } from '../../adapters/database/statements.ts';
@@ -51,8 +51,8 @@ export async function acceptJobs(tx: Transaction, newJobs: Job[], author: Author
   const fresh: Job[] = [];
   for (const newJob of newJobs) {
     const earlier = newest.get(newJob.keyDigest);
-    if ((earlier && (earlier.heldKey || !resubmit)) || recorded.has(newJob.id)) continue;
-    const job = { ...newJob, previousJobId: earlier?.id ?? null };
+    if ((earlier && (earlier.heldKey || earlier.withdrawnAt || !resubmit)) || recorded.has(newJob.id)) continue;
+    const job = { ...newJob, previousJobId: earlier?.id ?? null, supersededBy: earlier?.supersededBy ?? null };
     newest.set(job.keyDigest, job);
     fresh.push(job);
     tx.moved.push(job);
@@ -69,6 +69,10 @@ export async function jobsWithKeys(db: Db, keyDigests: string[]): Promise<Job[]>
     ? select(db, 'jobs', { keyDigest })
     : db.selectFrom('jobs').selectAll().where('keyDigest', 'in', keyDigests).execute());
   return jobs.sort((a, b) => Number(a.heldKey !== null) - Number(b.heldKey !== null) || (a.id < b.id ? -1 : 1));
+}
+
+export function listCorrections(db: Db, supersedes: string): Promise<Job[]> {
+  return db.selectFrom('jobs').selectAll().where('supersedes', '=', supersedes).orderBy('id').execute();
 }
 
 export function jobsWithInput(db: Db, tenant: string, sha256: string): Promise<Job[]> {
@@ -99,6 +103,8 @@ interface JobFilter {
   keyDigests?: string[] | undefined;
   search?: Search | undefined;
   open?: boolean | undefined;
+  /** A feature's own condition. */
+  also?: Expression<boolean> | undefined;
   since?: number | undefined;
   until?: number | undefined;
   newestFirst?: boolean;
@@ -114,6 +120,7 @@ export function jobsAfter(db: Db, filter: JobFilter, id: string | undefined, lim
   if (open === false) query = query.where('finishedAt', 'is not', null);
   // As a literal, so that the index of failed jobs can be chosen.
   if (state) query = query.where('state', '=', sql.lit(state));
+  if (filter.also) query = query.where(filter.also);
   if (kind) query = query.where('kind', '=', kind);
   if (errorClass) query = query.where('errorClass', '=', errorClass as ErrorClass);
   if (keyDigests) query = query.where('keyDigest', 'in', keyDigests);

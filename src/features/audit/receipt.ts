@@ -2,10 +2,11 @@ import { type AuditEvent, listEventRows } from '../../adapters/database/events.t
 import { TreeReader } from '../../adapters/database/log.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import { asBuffer } from '../../core/bytes.ts';
-import { isoTime } from '../../core/clock.ts';
+import { isoOrNull, isoTime } from '../../core/clock.ts';
 import { envelopeOf } from '../../core/evidence/envelope.ts';
 import { inclusionSpans, isIncluded, leafHash } from '../../core/evidence/merkle.ts';
 import type { Receipt } from '../../core/evidence/receipt.ts';
+import { standingIn } from '../../core/evidence/receipt.ts';
 import { NotVerified } from '../../core/evidence/verifier.ts';
 import type { Certificate } from '../../core/pdf/certificate.ts';
 import { signCheckpoint } from '../../engine/checkpoints.ts';
@@ -27,7 +28,8 @@ export function makeReceipt(context: Context, job: Job): Promise<Receipt> {
     const isCommitted = rows.some(({ body }) => JSON.parse(body).to === 'committed');
     const signed = isCommitted ? await findSigned(context, job) : undefined;
     const evidence = signed ? envelopeOf(signed) : null;
-    return { schemaVersion: 1, jobId: job.id, evidence, events, checkpoint: checkpoint.note };
+    const standing = standingIn(rows.map(({ body }) => JSON.parse(body)));
+    return { schemaVersion: 1, jobId: job.id, ...standing, evidence, events, checkpoint: checkpoint.note };
   });
 }
 
@@ -51,6 +53,8 @@ export async function makeCertificate(context: Context, job: Job): Promise<Buffe
           ['Result SHA-256', last?.outputSha256 ?? 'none'],
           ['Signed with the key', last?.keyId ?? 'nothing was signed'],
           ['Retention policy', job.policy],
+          ['Withdrawn', isoOrNull(job.withdrawnAt) ?? 'no'],
+          ['Superseded by', job.supersededBy ? `job ${job.supersededBy}` : 'none'],
         ],
       },
       {

@@ -6,6 +6,7 @@ import type { Endpoint } from '../../core/api/resources.ts';
 import { isoTime } from '../../core/clock.ts';
 import { random } from '../../core/encryption.ts';
 import { parseWith } from '../../core/json.ts';
+import type { DeliveryEvent } from '../../core/model.ts';
 import { Refusal } from '../../core/refusal.ts';
 import { localCaller, recordAs } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
@@ -15,8 +16,8 @@ import { listEndpoints, removeEndpoint } from './queries.ts';
 import { checkWebhookUrl } from './recipients.ts';
 
 export interface Webhooks {
-  /** The endpoint is told of every job's outcome. Adding its URL again gives the same one. */
-  add(url: string): Promise<Endpoint & { secret: string }>;
+  /** The endpoint is told of every job's outcome. Adding its URL again gives the same one, with any new `events`. */
+  add(url: string, options?: { events?: DeliveryEvent[] | undefined }): Promise<Endpoint & { secret: string }>;
   list(): Promise<Endpoint[]>;
   remove(id: string): Promise<void>;
   /** What signs the messages to a recipient whose URL is no endpoint. */
@@ -29,29 +30,30 @@ export function webhookOperations(context: Context, caller = localCaller(context
   const { tenant } = caller;
   const { store, keyring, clock, settings } = context;
   return {
-    async add(given) {
-      const { url } = parseWith(newEndpoint, { url: given }, 'The endpoint');
+    async add(given, options) {
+      const { url, events } = parseWith(newEndpoint, { ...options, url: given }, 'The endpoint');
       checkWebhookUrl(settings.webhooks, url);
       const added = orThrow(
         await store.write(async (tx) => {
           const targets = await targetsIn(tx.db, context, tenant);
           const known = targets.find((target) => target.url === url);
-          if (known) return known;
-          if (targets.length >= MOST_ENDPOINTS)
+          if (known && (!events || String(events) === String(known.events))) return known;
+          if (!known && targets.length >= MOST_ENDPOINTS)
             return new Refusal(`A tenant may have ${MOST_ENDPOINTS} endpoints. Remove one.`);
-          const [id, createdAt, secret] = [uuid(), clock.now(), asWebhookSecret(random(32))];
-          const target = keyring.cipherFor(id).encrypt(JSON.stringify({ url, secret }));
+          const { id = uuid(), createdAt = clock.now(), secret = asWebhookSecret(random(32)) } = known ?? {};
+          const target = keyring.cipherFor(id).encrypt(JSON.stringify({ url, secret, events }));
           await putJournalled(tx, 'endpoints', { id, ...scopeOf(tenant), target, createdAt, removedAt: null });
           recordAs(context, tx, caller, { action: 'endpoint_added', subject: id });
-          return { id, url, secret, createdAt };
+          return { id, url, secret, events: events ?? [], createdAt };
         }),
       );
       return { ...added, createdAt: isoTime(added.createdAt) };
     },
     list: async () =>
-      (await listTargets(context, tenant)).map(({ id, url, createdAt }) => ({
+      (await listTargets(context, tenant)).map(({ id, url, events, createdAt }) => ({
         id,
         url,
+        events,
         createdAt: isoTime(createdAt),
       })),
     async remove(id) {

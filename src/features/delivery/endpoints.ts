@@ -1,4 +1,5 @@
 import type { Db } from '../../adapters/database/store.ts';
+import type { DeliveryEvent } from '../../core/model.ts';
 import type { Context } from '../../engine/context.ts';
 import { listEndpoints } from './queries.ts';
 
@@ -6,6 +7,7 @@ interface Target {
   id: string;
   url: string;
   secret: string;
+  events: DeliveryEvent[];
   createdAt: number;
 }
 
@@ -19,6 +21,7 @@ export async function targetsIn(db: Db, { keyring }: Context, tenant: string): P
   return (await listEndpoints(db, tenant)).map(({ id, target, createdAt }) => ({
     id,
     createdAt,
+    events: [],
     ...JSON.parse(keyring.cipherFor(id).decrypt(target)),
   }));
 }

@@ -8,9 +8,10 @@ import { JobError } from '../../core/errors.ts';
 import { Refusal } from '../../core/refusal.ts';
 import type { Context, Hooks } from '../../engine/context.ts';
 import { unwrapKey } from '../../engine/details.ts';
-import { getJob, isDeleted } from '../../engine/queries/jobs.ts';
+import { getJob } from '../../engine/queries/jobs.ts';
 import type { Outputs } from '../../engine/signing/outputs.ts';
 import { putLink } from './link-queries.ts';
+import { refuseSending } from './mend.ts';
 
 export interface Link {
   id: string;
@@ -53,7 +54,8 @@ export async function makeLinks(
   const secretOf = (id: string) => keyring.derived('link', id).toString('base64url');
   const expiresAt = await store.write(async (tx) => {
     const current = await getJob(tx.db, job.id);
-    if (isDeleted(current, 'artifacts')) return undefined;
+    const refusal = refuseSending(current);
+    if (refusal) return refusal;
     const expiresAt = await chooseExpiry(hooks, tx.db, current, lifetime, author.now);
     for (const { id, position } of files) {
       const times = { createdAt: author.now, expiresAt, revokedAt: null };
@@ -69,7 +71,7 @@ export async function makeLinks(
     }
     return expiresAt;
   });
-  if (expiresAt === undefined) throw new Refusal(`The documents of job ${job.id} have been deleted.`, 'gone');
+  if (expiresAt instanceof Refusal) throw expiresAt;
   return files.map(({ id, name }) => ({
     id,
     name,

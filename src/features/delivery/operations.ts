@@ -1,21 +1,111 @@
-import { hash } from 'node:crypto';
-import canonicalize from 'canonicalize';
+import pMap from 'p-map';
+import type * as z from 'zod';
 import { recordAction } from '../../adapters/database/events.ts';
 import type { Job } from '../../adapters/database/schema.ts';
-import { scopeOf } from '../../adapters/database/scope.ts';
-import { update } from '../../adapters/database/statements.ts';
-import type { Delivery } from '../../core/api/resources.ts';
+import type { DeliveryRow } from '../../adapters/database/service-schema.ts';
+import { deliveryFilter, deliverySelection, resending } from '../../core/api/requests.ts';
+import type { Delivery, Mended, RecipientDelivery } from '../../core/api/resources.ts';
 import type { Recipient } from '../../core/api/submission.ts';
+import { recipientSchema } from '../../core/api/submission.ts';
+import { UsageError } from '../../core/errors.ts';
+import { parseWith } from '../../core/json.ts';
 import { Refusal } from '../../core/refusal.ts';
-import { authorOf, type Caller } from '../../engine/caller.ts';
+import { authorOf, type Caller, localCaller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
-import { deletedError } from '../../engine/details.ts';
 import type { RequestOptions } from '../../engine/idempotency.ts';
 import { orThrow, requestKey } from '../../engine/idempotency.ts';
-import { getJob, isDeleted } from '../../engine/queries/jobs.ts';
+import { getJob } from '../../engine/queries/jobs.ts';
 import { storedOutputs } from './documents.ts';
-import { addCallback, addDeliveries, findDelivery, listDeliveries } from './queries.ts';
-import { deliveryTo, describeDelivery, filesFor, resolveRecipients } from './recipients.ts';
+import { type DeliveryFilter, describeRecipient, listRecipients } from './listing.ts';
+import { dismiss, type Mend, refuseSending, remind, resend } from './mend.ts';
+import { addDeliveries, findDelivery, listDeliveries } from './queries.ts';
+import { checkWebhookUrl, deliveryTo, filesFor, resolveRecipients } from './recipients.ts';
+import { describeDelivery } from './status.ts';
+
+/** A delivery's id, or several deliveries by their ids or by a filter. */
+export type DeliverySelection = string | z.input<typeof deliverySelection>;
+
+/** What is done to one delivery throws if it cannot be. Of several, those are `skipped`. */
+export interface Deliveries {
+  /** One for each recipient, oldest first. */
+  list(filter?: DeliveryFilter): AsyncIterable<RecipientDelivery>;
+  /** Sends the same message again, or to a corrected address. It signs nothing, and is safe to repeat. */
+  resend(selection: DeliverySelection, options?: { to?: string | undefined }): Promise<Mended>;
+  /** Writes again to those who have not downloaded. */
+  remind(selection: DeliverySelection): Promise<Mended>;
+  /** Accepts that a recipient was not reached, which ends its alert. */
+  dismiss(selection: DeliverySelection): Promise<Mended>;
+}
+
+const AT_ONCE = 50;
+
+/** With `send`, each new message is tried before the call returns. Otherwise it is left to a worker. */
+export function deliveryOperations(context: Context, caller = localCaller(context), send = false): Deliveries {
+  const { store, settings } = context;
+
+  async function select(selection: DeliverySelection): Promise<DeliveryRow[]> {
+    const given = typeof selection === 'string' ? { ids: [selection] } : selection;
+    const { ids, ...filter } = parseWith(deliverySelection, given, 'The deliveries');
+    if (ids && Object.values(filter).some(Boolean))
+      throw new UsageError('Name deliveries by their ids or by a filter, not both.');
+    const rows: DeliveryRow[] = [];
+    if (!ids) for await (const { row } of listRecipients(context, caller, filter)) rows.push(row);
+    for (const id of new Set(ids)) {
+      const row = await store.read((db) => findDelivery(db, id));
+      if (row?.tenant !== caller.tenant) throw new Refusal(`No delivery has the id ${id}.`, 'not_found');
+      rows.push(row);
+    }
+    return rows;
+  }
+
+  async function apply(mend: Mend, rows: DeliveryRow[], isOne: boolean): Promise<Mended> {
+    const mendOne = ({ id }: DeliveryRow) =>
+      store.write(async (tx) =>
+        mend(context, tx, (await findDelivery(tx.db, id)) as DeliveryRow, authorOf(context, caller)),
+      );
+    const results = await pMap(rows, mendOne, { concurrency: AT_ONCE });
+    if (isOne) orThrow(results[0]);
+    const made = results.filter((result): result is DeliveryRow => !(result instanceof Refusal));
+    if (send) {
+      const { sendDue } = await import('./outbox.ts');
+      const jobIds = new Set(made.filter(({ state }) => state === 'pending').map(({ jobId }) => jobId));
+      await pMap(jobIds, (id) => sendDue(context, id, new AbortController().signal), { concurrency: 4 });
+    }
+    const describe = ({ id, jobId }: DeliveryRow) =>
+      store.read(async (db) =>
+        describeRecipient(context, { job: await getJob(db, jobId), row: (await findDelivery(db, id)) as DeliveryRow }),
+      );
+    return {
+      deliveries: await pMap(made, describe, { concurrency: AT_ONCE }),
+      skipped: rows.flatMap(({ id }, index) =>
+        results[index] instanceof Refusal ? { id, reason: results[index].message } : [],
+      ),
+    };
+  }
+
+  function checkAddress(rows: DeliveryRow[], to: string): string {
+    const [row, ...others] = rows;
+    if (!row || others.length > 0)
+      throw new UsageError(`A corrected address is for one delivery, and ${rows.length} are named.`);
+    const { address } = parseWith(recipientSchema, { channel: row.channel, address: to }, 'The corrected address');
+    if (row.channel === 'webhook') checkWebhookUrl(settings.webhooks, address);
+    return address;
+  }
+
+  return {
+    async *list(filter = {}) {
+      for await (const found of listRecipients(context, caller, parseWith(deliveryFilter, filter, 'The filter')))
+        yield describeRecipient(context, found);
+    },
+    async resend(selection, options = {}) {
+      const { to } = parseWith(resending, options, 'The resend');
+      const rows = await select(selection);
+      return apply(resend(to === undefined ? to : checkAddress(rows, to)), rows, typeof selection === 'string');
+    },
+    remind: async (selection) => apply(remind, await select(selection), typeof selection === 'string'),
+    dismiss: async (selection) => apply(dismiss, await select(selection), typeof selection === 'string'),
+  };
+}
 
 /** Sends a job's signed documents to more recipients. Nothing is signed, and the job's outcome stays. */
 export async function deliverAgain(
@@ -27,14 +117,15 @@ export async function deliverAgain(
 ): Promise<Delivery[]> {
   const { files } = await storedOutputs(context, job);
   for (const recipient of recipients) filesFor(recipient, files);
-  const rows = resolveRecipients(context, recipients, terms.ownUrl).map((resolved) =>
+  const rows = resolveRecipients(context, { recipients }, terms.ownUrl).map((resolved) =>
     deliveryTo(context, job, resolved, false),
   );
   const key = requestKey(context, caller.tenant, terms.idempotencyKey, ['deliveries', job.id, recipients]);
   const ids = await context.store.write(async (tx) => {
     const earlier = await key.recall(tx.db);
     if (earlier) return earlier;
-    if (isDeleted(await getJob(tx.db, job.id), 'artifacts')) return new Refusal(deletedError(job).message, 'gone');
+    const refusal = refuseSending(await getJob(tx.db, job.id));
+    if (refusal) return refusal;
     await addDeliveries(tx, rows);
     for (const { id } of rows)
       recordAction(tx, job, { action: 'delivery_requested', subject: id }, authorOf(context, caller));
@@ -45,42 +136,4 @@ export async function deliverAgain(
   const wanted = orThrow(ids).split(',');
   const all = await context.store.read((db) => listDeliveries(db, [job.id]));
   return all.filter(({ id }) => wanted.includes(id)).map((row) => describeDelivery(context, job, row));
-}
-
-interface Callback {
-  id: string;
-  messageId: string;
-  status: 'delivered' | 'bounced';
-}
-
-/** Records what a provider says became of a message, once. A bounce outranks a report of delivery, in whichever order they come. */
-export async function recordCallback(context: Context, caller: Caller, callback: Callback) {
-  const { status } = callback;
-  const deliveryId = callback.messageId.replace(/^<|@.*$/gs, '');
-  const idDigest = context.keyring.derived('callback', caller.tenant, callback.id).toString('hex');
-  const digest = hash('sha256', canonicalize(callback) ?? '');
-  const recorded = await context.store.write(async (tx) => {
-    const author = authorOf(context, caller);
-    const delivery = await findDelivery(tx.db, deliveryId);
-    if (delivery?.tenant !== caller.tenant) return new Refusal('No message has that id.', 'not_found');
-    const isNew = await addCallback(tx, {
-      idDigest,
-      ...scopeOf(caller.tenant),
-      deliveryId,
-      digest,
-      status,
-      receivedAt: author.now,
-    });
-    if (!isNew) return { duplicate: true, finalStatus: delivery.finalStatus };
-    const finalStatus = delivery.finalStatus === 'bounced' ? 'bounced' : status;
-    await update(tx.db, 'deliveries', { finalStatus }, { id: deliveryId });
-    recordAction(
-      tx,
-      await getJob(tx.db, delivery.jobId),
-      { action: `reported_${status}`, subject: deliveryId },
-      author,
-    );
-    return { duplicate: false, finalStatus };
-  });
-  return orThrow(recorded);
 }

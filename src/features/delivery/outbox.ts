@@ -1,14 +1,13 @@
 import { recordAction } from '../../adapters/database/events.ts';
-import type { Job } from '../../adapters/database/schema.ts';
 import type { DeliveryRow } from '../../adapters/database/service-schema.ts';
 import type { Transaction } from '../../adapters/database/store.ts';
 import { withTimeout } from '../../core/abort.ts';
 import { classify } from '../../core/errors.ts';
 import { backoff } from '../../core/retry.ts';
 import type { Context } from '../../engine/context.ts';
-import { rejectJob } from '../../engine/outcomes.ts';
-import { advance, getJob } from '../../engine/queries/jobs.ts';
+import { getJob } from '../../engine/queries/jobs.ts';
 import type { Sent } from './channel.ts';
+import { conclude } from './outcome.ts';
 import { beingSent, dueIn, dueLanes, listDeliveries, moveDelivery, overdue } from './queries.ts';
 import { send } from './send.ts';
 
@@ -117,8 +116,7 @@ async function settle(context: Context, tx: Transaction, delivery: DeliveryRow, 
   const job = await getJob(tx.db, delivery.jobId);
   const action = ({ accepted: 'sent', permanent: 'send_failed', unknown: 'send_unknown' } as const)[sent.outcome];
   recordAction(tx, job, { action, subject: delivery.id, reasonCode: settled.error ?? undefined }, author);
-  if (settled.required && settled.finishedAt !== null && job.state === 'purged')
-    await conclude(context, tx, job, settled);
+  if (settled.finishedAt !== null) await conclude(context, tx, job, settled);
 }
 
 function changesFor(
@@ -137,23 +135,4 @@ function changesFor(
     unknownSends: unknownSends + Number(sent.outcome === 'unknown'),
     readyAt: Math.min(now + delay, giveUpAt),
   };
-}
-
-/** A job is delivered when its last required recipient has accepted, and rejected when one never will. */
-async function conclude(
-  { keyring, worker, clock }: Context,
-  tx: Transaction,
-  job: Job,
-  { state, channel, error }: DeliveryRow,
-): Promise<void> {
-  if (state === 'failed') {
-    const errorClass = clock.now() >= job.deadline ? 'deadline_exceeded' : 'delivery_failed';
-    const reason =
-      error === 'document_missing'
-        ? `A required ${channel} was not sent, since the vault lacks the signed documents. Restore them from a backup, then ask for a further delivery.`
-        : `A required ${channel} was not accepted (${error}). The signed documents are kept: ask for a further delivery.`;
-    await rejectJob(tx, keyring, job, { errorClass, reason }, worker.author());
-  } else if ((await listDeliveries(tx.db, [job.id])).every((other) => !other.required || other.state === 'accepted')) {
-    await advance(tx, job, [{ to: 'delivered' }], worker.author());
-  }
 }

@@ -8,33 +8,40 @@ import { isTerminal } from '../../core/states.ts';
 /** How long an endpoint is tried with an outcome. */
 const OUTCOME_WINDOW = 72 * 3_600_000;
 
-type Addressed = Pick<DeliveryRow, 'channel' | 'lane' | 'recipient' | 'endpointId' | 'required' | 'giveUpAt'>;
+const UNSENT = {
+  recipient: null,
+  endpointId: null,
+  required: 0,
+  state: 'pending',
+  attempts: 0,
+  unknownSends: 0,
+  workerId: null,
+  error: null,
+  finalStatus: null,
+  purpose: null,
+  followsId: null,
+  replacedBy: null,
+  providerId: null,
+  smtpStatus: null,
+  received: null,
+  remindAfter: null,
+  bouncedAt: null,
+  downloadedAt: null,
+  withdrawnAt: null,
+  dismissedAt: null,
+  finishedAt: null,
+} as const;
 
-export function newDelivery({ id: jobId, tenant, schemaVersion }: Job, now: number, to: Addressed): DeliveryRow {
-  const { channel, lane, recipient, endpointId, required, giveUpAt } = to;
-  const unsent = {
-    state: 'pending' as const,
-    attempts: 0,
-    unknownSends: 0,
-    workerId: null,
-    error: null,
-    finalStatus: null,
-  };
-  const times = { createdAt: now, readyAt: now, giveUpAt, finishedAt: null };
-  return {
-    id: uuid(),
-    tenant,
-    schemaVersion,
-    jobId,
-    channel,
-    lane,
-    recipient,
-    endpointId,
-    required,
-    ...unsent,
-    ...times,
-  };
+export function newDelivery(
+  { id: jobId, tenant, schemaVersion }: Job,
+  now: number,
+  to: Pick<DeliveryRow, 'channel' | 'lane' | 'giveUpAt'> & Partial<DeliveryRow>,
+): DeliveryRow {
+  return { id: uuid(), tenant, schemaVersion, jobId, createdAt: now, readyAt: now, ...UNSENT, ...to };
 }
+
+export const newNotification = (job: Job, endpointId: string, now: number): DeliveryRow =>
+  newDelivery(job, now, { channel: 'webhook', lane: endpointId, endpointId, giveUpAt: now + OUTCOME_WINDOW });
 
 export async function addDeliveries({ db }: Transaction, deliveries: DeliveryRow[]): Promise<void> {
   await insert(db, 'deliveries', deliveries);
@@ -45,11 +52,10 @@ export async function announceOutcomes(tx: Transaction): Promise<void> {
   const ended = tx.moved.filter(({ state }) => isTerminal(state));
   for (const tenant of new Set(ended.map((job) => job.tenant))) {
     for (const { id } of await listEndpoints(tx.db, tenant)) {
-      const to = { channel: 'webhook', lane: id, recipient: null, endpointId: id, required: 0 } as const;
       const jobs = ended.filter((job) => job.tenant === tenant);
       await addDeliveries(
         tx,
-        jobs.map((job) => newDelivery(job, job.updatedAt, { ...to, giveUpAt: job.updatedAt + OUTCOME_WINDOW })),
+        jobs.map((job) => newNotification(job, id, job.updatedAt)),
       );
     }
   }

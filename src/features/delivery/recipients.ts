@@ -1,37 +1,51 @@
+import canonicalize from 'canonicalize';
 import type { Job } from '../../adapters/database/schema.ts';
 import type { DeliveryRow } from '../../adapters/database/service-schema.ts';
-import type { Transaction } from '../../adapters/database/store.ts';
-import type { Delivery } from '../../core/api/resources.ts';
 import type { Recipient } from '../../core/api/submission.ts';
-import { isoOrNull, isoTime } from '../../core/clock.ts';
 import { invalid } from '../../core/errors.ts';
 import type { WebhookSettings } from '../../core/settings/service.ts';
 import type { Context } from '../../engine/context.ts';
-import { decryptSpec } from '../../engine/details.ts';
 import { meetsTlsRule } from './channel.ts';
-import { addDeliveries, newDelivery } from './queries.ts';
+import { newDelivery } from './queries.ts';
 
 export type ResolvedRecipient = Recipient & {
   /** What its links start with, unless the sender knows better. */
   baseUrl: string | undefined;
 };
 
-/** Refuses a recipient that this installation could never reach. */
+/** Refuses a recipient that this installation could never reach. Those who would get the same message are one. */
 export function resolveRecipients(
   { settings }: Context,
-  recipients: Recipient[],
+  { recipients = [], remindAfter }: { recipients?: Recipient[] | undefined; remindAfter?: number | undefined },
   ownUrl: string | undefined,
 ): ResolvedRecipient[] {
   const baseUrl = settings.publicUrl ?? ownUrl;
-  return recipients.map((recipient) => {
+  const byMessage = new Map<string | undefined, ResolvedRecipient>();
+  for (const recipient of recipients) {
     if (recipient.channel === 'webhook') checkWebhookUrl(settings.webhooks, recipient.address);
     else if (!settings.smtp) throw invalid('A recipient wants email, and no mail server is set. Set smtp.');
-    if (!baseUrl && !(recipient.channel === 'email' && recipient.attach)) {
+    if (!baseUrl && !getsAttachments(recipient))
       throw invalid('A recipient gets links, which need the address of the service. Set publicUrl, or use "attach".');
-    }
-    return { ...recipient, baseUrl };
-  });
+    const message = canonicalize({
+      ...recipient,
+      address: normalAddress(recipient),
+      outputs: recipient.outputs && [...new Set(recipient.outputs)].sort(),
+      attach: getsAttachments(recipient),
+      required: undefined,
+      remindAfter: undefined,
+    });
+    const same = byMessage.get(message);
+    if (!same) byMessage.set(message, { ...(recipient.channel === 'email' && { remindAfter }), ...recipient, baseUrl });
+    else if (recipient.required !== false) same.required = true;
+  }
+  return [...byMessage.values()];
 }
+
+export const getsAttachments = (recipient: Recipient): boolean =>
+  recipient.channel === 'email' && recipient.attach === true;
+
+export const normalAddress = ({ channel, address }: Pick<Recipient, 'channel' | 'address'>): string =>
+  channel === 'email' ? address.toLowerCase() : address;
 
 export function checkWebhookUrl(settings: WebhookSettings, address: string): void {
   if (meetsTlsRule(settings, address)) return;
@@ -67,17 +81,10 @@ export function deliveryTo(
     channel,
     lane: channel === 'email' ? channel : keyring.digest(job.tenant, ['lane', new URL(address).host]),
     recipient: keyring.jobKey(job).encrypt(JSON.stringify(resolved)),
-    endpointId: null,
     required: isRequired ? 1 : 0,
-    giveUpAt: isRequired ? job.deadline : now + settings.deliveryWindow,
+    remindAfter: (channel === 'email' && !resolved.attach && resolved.remindAfter) || null,
+    giveUpAt: isRequired && job.finishedAt === null ? job.deadline : now + settings.deliveryWindow,
   });
-}
-
-/** The deliveries that a job was submitted with. */
-export function planDeliveries(context: Context, job: Job) {
-  const recipients = decryptSpec<{ recipients?: ResolvedRecipient[] }>(context.keyring, job)?.recipients ?? [];
-  const rows = recipients.map((resolved) => deliveryTo(context, job, resolved, resolved.required !== false));
-  return { isAwaited: rows.some(({ required }) => required), save: (tx: Transaction) => addDeliveries(tx, rows) };
 }
 
 export function decryptRecipient(
@@ -86,27 +93,4 @@ export function decryptRecipient(
   { recipient }: DeliveryRow,
 ): ResolvedRecipient | undefined {
   return recipient === null ? undefined : JSON.parse(keyring.jobKey(job).decrypt(recipient));
-}
-
-export function describeDelivery(context: Context, job: Job, row: DeliveryRow): Delivery {
-  const { id, channel, endpointId, state, attempts, unknownSends, error, finalStatus } = row;
-  const resolved = decryptRecipient(context, job, row);
-  const times = {
-    createdAt: isoTime(row.createdAt),
-    nextAttemptAt: isoOrNull(state === 'pending' ? row.readyAt : null),
-    finishedAt: isoOrNull(row.finishedAt),
-  };
-  const to = { address: resolved?.address ?? null, outputs: resolved?.outputs ?? null, endpointId };
-  return {
-    id,
-    channel,
-    ...to,
-    required: row.required === 1,
-    state,
-    attempts,
-    unknownSends,
-    error,
-    finalStatus,
-    ...times,
-  };
 }

@@ -121,7 +121,7 @@ export function webhookRoutes(app: App, { context }: RouteContext): void {
   app.post(
     '/v1/webhooks',
     route(ADMINS, 'Delivery', "Add an endpoint that is told of every job's outcome", adding),
-    ({ bearer, body }) => webhookOperations(context, bearer).add(body.url),
+    ({ bearer, body }) => webhookOperations(context, bearer).add(body.url, body),
   );
   const listing = z.object({
     webhooks: z.array(endpoint),

@@ -9,6 +9,7 @@ import { receiptSchema, verifyEvidenceOrReceipt } from '../../core/evidence/rece
 import { NotVerified } from '../../core/evidence/verifier.ts';
 import { Refusal } from '../../core/refusal.ts';
 import { signCheckpoint } from '../../engine/checkpoints.ts';
+import { findJob } from '../../engine/queries/jobs.ts';
 import { auditOperations } from '../../features/audit/operations.ts';
 import { listPublicKeys, verifyStore } from '../../features/audit/verify-store.ts';
 import { type App, AUDITORS, byId, pdfResponse, READERS, type RouteContext, route } from '../app.ts';
@@ -98,10 +99,15 @@ export function auditRoutes(app: App, { context }: RouteContext): void {
     const keys = await listPublicKeys(context);
     try {
       // Some editors put a byte order mark first.
-      return { verified: true, reason: null, statement: verifyEvidenceOrReceipt(body.evidence.trim(), keys) };
+      const { jobId, statement, standing } = verifyEvidenceOrReceipt(body.evidence.trim(), keys);
+      // Whoever holds a job's evidence may learn that it no longer stands, whichever tenant it is of.
+      const job = await context.store.read((db) => findJob(db, jobId));
+      const withdrawn = Boolean(job?.withdrawnAt ?? standing?.withdrawn);
+      const supersededBy = job?.supersededBy ?? standing?.supersededBy ?? null;
+      return { verified: true, reason: null, withdrawn, supersededBy, statement };
     } catch (error) {
       if (!(error instanceof NotVerified)) throw error;
-      return { verified: false, reason: error.message, statement: null };
+      return { verified: false, reason: error.message, withdrawn: false, supersededBy: null, statement: null };
     }
   });
 }

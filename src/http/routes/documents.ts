@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { callback, newDeliveries, newGrant, newLinks } from '../../core/api/requests.ts';
 import { delivery, grant, link } from '../../core/api/resources.ts';
 import { Refusal } from '../../core/refusal.ts';
+import { recordCallback } from '../../features/delivery/callbacks.ts';
 import {
   createLinks,
   type Download,
@@ -15,7 +16,7 @@ import {
   revoke,
 } from '../../features/delivery/documents.ts';
 import { LINK_PATH } from '../../features/delivery/links.ts';
-import { deliverAgain, recordCallback } from '../../features/delivery/operations.ts';
+import { deliverAgain } from '../../features/delivery/operations.ts';
 import {
   ADMINS,
   type App,

@@ -3,12 +3,14 @@ import { eventsAfter, listEvents } from '../../adapters/database/events.ts';
 import { describeJob, describeJobs, history } from '../../app/history.ts';
 import { endJob, jobOperations } from '../../app/jobs.ts';
 import { timeline } from '../../core/api/inspection.ts';
-import { eventFilter, jobFilter } from '../../core/api/requests.ts';
+import { eventFilter, jobFilter, withdrawal } from '../../core/api/requests.ts';
 import { event, eventPage, job, jobPage } from '../../core/api/resources.ts';
 import { UsageError } from '../../core/errors.ts';
 import { envelopeSchema } from '../../core/evidence/envelope.ts';
 import { keyDigestsOf, lookUpJob, searchFor } from '../../engine/lookup.ts';
 import { jobsAfter } from '../../engine/queries/jobs.ts';
+import { whereReached } from '../../features/delivery/status.ts';
+import { withdraw } from '../../features/delivery/withdraw.ts';
 import { type App, byId, OPERATORS, paged, READERS, type RouteContext, route } from '../app.ts';
 
 const CANCELLED = {
@@ -27,13 +29,14 @@ export function jobRoutes(app: App, { context }: RouteContext): void {
       response: { 200: jobPage },
     }),
     async ({ bearer: { tenant }, query }) => {
-      const { after, limit, key, search, order, ...rest } = query;
+      const { after, limit, key, search, order, reached, ...rest } = query;
       const [since, until] = [rest.since, rest.until].map((time) => (time === undefined ? time : Date.parse(time)));
       const filter = {
         ...rest,
         tenant,
         since,
         until,
+        also: whereReached(reached),
         newestFirst: order === 'newest',
         keyDigests: key === undefined ? key : keyDigestsOf(context, tenant, key),
         search: search === undefined ? search : searchFor(context, tenant, search),
@@ -99,6 +102,15 @@ export function jobRoutes(app: App, { context }: RouteContext): void {
     await jobOperations(context, request.bearer).reject(request.params, request.body?.reason);
     return describeJob(context, await lookUpJob(context, request.bearer, request.params));
   });
+
+  app.post(
+    '/v1/jobs/:id/withdraw',
+    route(['submitter', ...OPERATORS], 'Jobs', "Stop a job's messages, and end its links", {
+      ...one,
+      body: withdrawal,
+    }),
+    async (request) => describeJob(context, await withdraw(context, request.bearer, request.job, request.body.reason)),
+  );
 
   app.post('/v1/jobs/:id/redrive', route(OPERATORS, 'Jobs', 'Queue a parked job again', one), async (request) => {
     await jobOperations(context, request.bearer).redrive(request.params);

@@ -22,6 +22,7 @@ export async function report(run: Run, item: Item): Promise<JobResult> {
   const outputs =
     job.resultSha256 === null || conflict ? undefined : (item.outputs ?? (await loadOutputs(run.context, job)));
   const { losses, warnings } = remarksOn(outputs ?? { facts: null });
+  if (job.withdrawnAt !== null && !conflict) run.notice(`${task.file}: Job ${job.id} was withdrawn.`);
   for (const warning of warnings) run.notice(`${task.file}: ${warning}`);
   return {
     file: task.file,

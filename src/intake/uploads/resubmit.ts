@@ -23,6 +23,7 @@ export async function resubmit(context: Context, caller: Caller, job: Job, given
       `Only a job that was rejected without a signature can be resubmitted. Job ${job.id} is ${job.state}.`,
     );
   }
+  if (job.withdrawnAt !== null) throw new Refusal(`Job ${job.id} was withdrawn. Submit a correction under a new key.`);
   const successor = (await store.read((db) => jobsWithKeys(db, [job.keyDigest]))).find(
     ({ previousJobId }) => previousJobId === job.id,
   );

@@ -36,9 +36,9 @@ export async function submitUpload(
   });
   const result = orThrow(written);
   if (result.outcome !== 'conflict') return { ...result, warnings: candidate.warnings };
-  const { id, heldKey } = result.job;
+  const { id, heldKey, withdrawnAt } = result.job;
   const rejected = `Its key belongs to job ${id}, which had other content and was rejected. Add ?resubmit=true.`;
-  throw new Refusal(heldKey ? result.reason : rejected, 'invalid', id);
+  throw new Refusal(heldKey || withdrawnAt ? result.reason : rejected, 'invalid', id);
 }
 
 /** The same for many, as one batch. `contents` is what a request under the same `Idempotency-Key` must repeat. */

@@ -13,7 +13,7 @@ export const packetKind: JobKind<Packet> = {
   recordsInvalid: true,
 
   identify(packet, { path, inputs }) {
-    const { key, reference, template, signature, protect, supersedes, recipients } = packet;
+    const { key, reference, template, signature, protect, supersedes, withdraw, recipients } = packet;
     const { formFields, ...recipe } = recipeOf(packet);
     const manifest = packet.documents.map(({ id }, index) => {
       const input = inputs[index];
@@ -25,7 +25,16 @@ export const packetKind: JobKind<Packet> = {
     const hasLikeNames = Object.keys(packet.fields).length > Object.keys(recipe.fields).length;
     return {
       key,
-      content: { ...recipe, ...(hasLikeNames && { formFields }), template, signature, protect, supersedes, recipients },
+      content: {
+        ...recipe,
+        ...(hasLikeNames && { formFields }),
+        template,
+        signature,
+        protect,
+        supersedes,
+        withdraw,
+        recipients,
+      },
       details: { path, key, reference, manifest },
     };
   },

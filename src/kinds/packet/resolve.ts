@@ -2,7 +2,6 @@ import { invalid, JobError } from '../../core/errors.ts';
 import { policyOf } from '../../core/settings/settings.ts';
 import type { Context } from '../../engine/context.ts';
 import type { Origin } from '../../engine/kind.ts';
-import { jobsWithKeys } from '../../engine/queries/jobs.ts';
 import { resolveSignature, type SignatureSpec } from '../../engine/signing/choice.ts';
 import { type ResolvedRecipient, resolveRecipients } from '../../features/delivery/recipients.ts';
 import type { TemplateSummary } from '../../features/templates/queries.ts';
@@ -39,11 +38,10 @@ export async function resolvePacket(context: Context, packet: Packet, { tenant, 
     packet: recipeOf(packet),
     template: template && { name: template.name, version: template.version, digest: template.digest },
     signature,
-    recipients: resolveRecipients(context, packet.recipients ?? [], baseUrl),
+    recipients: resolveRecipients(context, packet, baseUrl),
   };
-  const supersedes = packet.supersedes && (await supersededJob(context, tenant, packet.supersedes));
   const warnings = [template && overdueWarning(template, context.clock.now()), unusedWarning(packet)];
-  return { spec, supersedes, warnings: warnings.filter((text) => text !== undefined) };
+  return { spec, warnings: warnings.filter((text) => text !== undefined) };
 }
 
 function unusedWarning(packet: Packet): string | undefined {
@@ -65,10 +63,4 @@ function checkAdmissible({ settings }: Context, tenant: string, packet: Packet, 
   }
   checkExpectation(packet);
   checkPacketLimits({ pages: 0, size }, settings);
-}
-
-async function supersededJob({ store, keyring }: Context, tenant: string, key: string[]): Promise<string> {
-  const job = (await store.read((db) => jobsWithKeys(db, [keyring.digest(tenant, key)]))).at(-1);
-  if (!job) throw invalid('No job has the key that "supersedes" names. Correct it.');
-  return job.id;
 }

@@ -70,7 +70,6 @@ export const packetShape = z.strictObject({
   allow: z.array(z.enum(['xfa', 'signature', 'calculation'])).default([]),
   signature: signatureSchema.default({}),
   protect: secret.optional(),
-  supersedes: key.optional(),
   ...handling,
 });
 

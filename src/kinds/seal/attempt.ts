@@ -87,6 +87,7 @@ async function produce(
       decryptor,
       embedded: embedded?.facts,
       keyId,
+      ...(job.supersedes && { supersedes: job.supersedes }),
       ...(embedded?.outputs.warnings?.length && { warnings: embedded.outputs.warnings.map(withoutFieldNames) }),
     });
   return { describe, store: embedded?.store, outputs: embedded?.outputs };

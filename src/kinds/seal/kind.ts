@@ -67,7 +67,7 @@ export const sealKind: JobKind<Seal> = {
     for (const recipient of recipients) filesFor(recipient, [{ name: 'result.pdf' }]);
     const spec: SealSpec | undefined = choice && {
       signature: resolveSignature(context, tenant, choice),
-      recipients: resolveRecipients(context, recipients, baseUrl),
+      recipients: resolveRecipients(context, seal, baseUrl),
     };
     return { spec, failure: inputs.find((input) => 'reason' in input) };
   },

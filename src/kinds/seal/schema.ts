@@ -11,9 +11,11 @@ export const sealSchema = z.strictObject({
 
 export type Seal = z.output<typeof sealSchema>;
 
-export const batchSchema = sealSchema.omit({ key: true, recipients: true }).extend({
-  documents: z
-    .record(z.string(), sealSchema.pick({ key: true, password: true, reference: true }))
-    .optional()
-    .describe('By file name'),
-});
+export const batchSchema = sealSchema
+  .omit({ key: true, recipients: true, remindAfter: true, supersedes: true })
+  .extend({
+    documents: z
+      .record(z.string(), sealSchema.pick({ key: true, password: true, reference: true, supersedes: true }))
+      .optional()
+      .describe('By file name'),
+  });

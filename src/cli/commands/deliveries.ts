@@ -1,0 +1,136 @@
+import { type Command, Option } from 'commander';
+import type { Mended, RecipientDelivery } from '../../core/api/resources.ts';
+import { UsageError } from '../../core/errors.ts';
+import { DELIVERY_STATUSES } from '../../core/model.ts';
+import type { DeliveryFilter } from '../../features/delivery/listing.ts';
+import type { Chancery } from '../../index.ts';
+import { type GlobalFlags, opened } from '../session.ts';
+import { counted, print, printResult, STATUS, say, startCsv } from '../terminal.ts';
+import { secondsIn } from './access.ts';
+
+type Flags = GlobalFlags & DeliveryFilter & { csv?: boolean; to?: string };
+
+const COLUMNS: (keyof RecipientDelivery)[] = [
+  'key',
+  'reference',
+  'name',
+  'address',
+  'status',
+  'sentAt',
+  'downloadedAt',
+  'bouncedAt',
+  'withdrawnAt',
+  'error',
+  'required',
+  'channel',
+  'createdAt',
+  'id',
+  'jobId',
+];
+
+const withFilter = (command: Command) =>
+  command
+    .option('--batch <id>', 'only those of this batch')
+    .option('--job <job>', 'only those of this job')
+    .addOption(
+      new Option('--status <status>', 'only those with this status').choices([...DELIVERY_STATUSES, 'not-downloaded']),
+    );
+
+export function addDeliveries(deliveries: Command): void {
+  withFilter(deliveries.command('list'))
+    .description("list each recipient's status, oldest first")
+    .addOption(new Option('--csv', 'print a report for a spreadsheet').conflicts('json'))
+    .option('--json', 'print one line of JSON a recipient')
+    .action(opened(list));
+  const mending = (name: 'resend' | 'remind' | 'dismiss', description: string) =>
+    withFilter(deliveries.command(name))
+      .description(description)
+      .argument('[id...]', 'deliveries, in place of a filter')
+      .option('--json', 'print one line of JSON a delivery')
+      .action(
+        opened<Flags>(async (chancery, flags, ...ids) => {
+          const { batch, job, status, to } = flags;
+          if (ids.length === 0 && !(batch ?? job ?? status))
+            throw new UsageError('Name deliveries by their ids, or with --batch, --job or --status.');
+          const selection = { batch, job, status, ids: ids.length > 0 ? ids : undefined };
+          report(await chancery.deliveries[name](selection, { to }), flags, name !== 'dismiss');
+        }),
+      );
+  mending('resend', 'send the same message again; nothing is signed').option(
+    '--to <address>',
+    'for one delivery: a corrected address',
+  );
+  mending('remind', 'write again to those who have not downloaded');
+  mending('dismiss', 'accept that a recipient was not reached, and end the alert');
+}
+
+const keyOf = ({ key }: RecipientDelivery) => [key ?? []].flat().join(' / ');
+
+function lineOf(delivery: RecipientDelivery): string {
+  const { id, status, address, error, downloadedAt, bouncedAt, finishedAt, createdAt } = delivery;
+  const time = downloadedAt ?? bouncedAt ?? finishedAt ?? createdAt;
+  return `${id}  ${status.padEnd(10)}  ${time}  ${address ?? '(erased)'}  ${keyOf(delivery)}${error ? `  (${error})` : ''}`;
+}
+
+async function list({ deliveries }: Chancery, flags: Flags): Promise<void> {
+  const { batch, job, status } = flags;
+  const printRow = flags.csv && (await startCsv(COLUMNS));
+  for await (const delivery of deliveries.list({ batch, job, status })) {
+    if (printRow) printRow({ ...delivery, key: keyOf(delivery), required: delivery.required ? 'yes' : 'no' });
+    else printResult(flags, delivery, lineOf(delivery));
+  }
+}
+
+function report({ deliveries, skipped }: Mended, flags: Flags, wereSent: boolean): void {
+  for (const delivery of deliveries) printResult(flags, delivery, lineOf(delivery));
+  for (const { id, reason } of skipped) say(`${id}: skipped. ${reason}`);
+  const waiting = deliveries.filter(({ finishedAt }) => finishedAt === null).length;
+  if (deliveries.length + skipped.length === 0) say('No delivery matches.');
+  if (waiting > 0) say(`${counted(waiting, 'message')} not accepted yet. A worker goes on trying.`);
+  const hasFailed = wereSent && deliveries.some(({ status }) => status === 'failed' || status === 'bounced');
+  if (hasFailed || skipped.length > 0) process.exitCode = STATUS.failed;
+}
+
+export function addLinks(links: Command): void {
+  links
+    .command('create <job>')
+    .description("print a download link for each of a job's PDFs")
+    .option('--output <name...>', 'only for these outputs')
+    .option('--expires-in <duration>', 'such as 2d (default: linkLifetime)')
+    .option('--json', 'print one line of JSON a link')
+    .action(
+      opened<{ output?: string[]; expiresIn?: string }>(async (chancery, flags, job) => {
+        const expiresIn = flags.expiresIn === undefined ? undefined : await secondsIn(flags.expiresIn);
+        for (const link of await chancery.links.create(job, { outputs: flags.output, expiresIn }))
+          printResult(flags, link, `${link.url}  ${link.name}  until ${link.expiresAt}  (${link.id})`);
+      }),
+    );
+  links
+    .command('revoke <job>')
+    .description("end all of a job's links, those in its messages too")
+    .option('--link <id>', 'only this one')
+    .action(
+      opened<{ link?: string }>(async (chancery, { link }, job) =>
+        print(`Revoked ${counted(await chancery.links.revoke(job, link), 'link')}.`),
+      ),
+    );
+}
+
+export function addBatches(batches: Command): void {
+  batches
+    .command('list')
+    .description('list batches, newest first')
+    .option('--json', 'print one line of JSON a batch')
+    .action(
+      opened(async (chancery, flags) => {
+        for await (const batch of chancery.batches.list()) {
+          const { id, createdAt, total, delivered, rejected, open } = batch;
+          printResult(
+            flags,
+            batch,
+            `${id}  ${createdAt}  ${counted(total, 'job')}: ${delivered} delivered, ${rejected} rejected, ${open} open`,
+          );
+        }
+      }),
+    );
+}
