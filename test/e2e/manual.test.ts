@@ -67,7 +67,8 @@ test.each([
   ['docs/packets.md', packetShape],
   ['docs/templates.md', templateSchema],
   ['docs/signing.md', signatureSchema],
-  ...[smtpSchema, webhooksSchema, ...recipientSchema.options].map((schema) => ['docs/delivery.md', schema]),
+  ['docs/mail.md', smtpSchema],
+  ...[webhooksSchema, ...recipientSchema.options].map((schema) => ['docs/delivery.md', schema]),
 ])('%s has a row for every field', (page, { shape }) => {
   const firstCells = `${readFileSync(inProject(page), 'utf8').match(/^\|[^|]+/gm)}`;
   expect(Object.keys(shape).filter((field) => !firstCells.includes(`\`${field}\``))).toEqual([]);
@@ -76,7 +77,7 @@ test.each([
 test.each([
   ['docs/signing.md', 'Signers'],
   ['docs/service.md', 'Running it'],
-  ['docs/delivery.md', 'Email'],
+  ['docs/mail.md', 'The server'],
 ])('the settings in %s are valid', (page, heading) => {
   expect(settingsSchema.safeParse(JSON.parse(example(page, heading))).error).toBeUndefined();
 });

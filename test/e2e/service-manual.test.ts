@@ -53,7 +53,7 @@ test("the manual's recipients get their parts, its receiver drops a repeat, and 
   const twice = `${example('docs/delivery.md', 'Webhooks')} console.log(receive(...${given}), receive(...${given}));`;
   expect(runModule(at, twice).stdout).toBe(`documents.ready for job ${id} undefined\n`);
 
-  const callback = JSON.parse(example('docs/delivery.md', 'Callbacks').replace('DELIVERY-ID', deliveries[0].id));
+  const callback = JSON.parse(example('docs/mail.md', 'Callbacks').replace('DELIVERY-ID', deliveries[0].id));
   expect((await api('POST /v1/callbacks', callback)).body).toEqual({ duplicate: false, finalStatus: 'bounced' });
 });
 
