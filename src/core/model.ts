@@ -26,6 +26,7 @@ export const ACTIONS = [
   'link_revoked',
   'delivery_requested',
   'sent',
+  'send_deferred',
   'send_unknown',
   'send_failed',
   'received',

@@ -17,6 +17,7 @@ import { answerProblem, answerUnreadable, httpError } from './problems.ts';
 import { accessRoutes, templateRoutes, webhookRoutes } from './routes/administration.ts';
 import { auditRoutes } from './routes/audit.ts';
 import { batchRoutes } from './routes/batches.ts';
+import { callbackRoutes } from './routes/callbacks.ts';
 import { dashboardRoutes } from './routes/dashboard.ts';
 import { deliveryRoutes } from './routes/deliveries.ts';
 import { documentRoutes } from './routes/documents.ts';
@@ -33,6 +34,7 @@ const ROUTES = [
   jobRoutes,
   documentRoutes,
   deliveryRoutes,
+  callbackRoutes,
   templateRoutes,
   accessRoutes,
   webhookRoutes,

@@ -13,6 +13,8 @@ type Fact =
   | 'markedVault'
   | 'vaultMountDepth'
   | 'probedAt'
+  | 'mailPause'
+  | 'mailSlot'
   | (typeof LASTING_FACTS)[number];
 
 export async function getFact(db: Db, name: Fact): Promise<string | undefined> {

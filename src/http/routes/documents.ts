@@ -2,10 +2,9 @@ import { Readable } from 'node:stream';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import parseRange from 'range-parser';
 import * as z from 'zod';
-import { callback, newDeliveries, newGrant, newLinks } from '../../core/api/requests.ts';
+import { newDeliveries, newGrant, newLinks } from '../../core/api/requests.ts';
 import { delivery, grant, link } from '../../core/api/resources.ts';
 import { Refusal } from '../../core/refusal.ts';
-import { recordCallback } from '../../features/delivery/callbacks.ts';
 import {
   createLinks,
   type Download,
@@ -114,16 +113,6 @@ export function documentRoutes(app: App, site: RouteContext): void {
       const terms = { idempotencyKey: headers['idempotency-key'], ownUrl: site.url() };
       return { deliveries: await deliverAgain(context, bearer, job, recipients, terms) };
     },
-  );
-
-  const reporting = {
-    body: callback,
-    response: { 200: z.object({ duplicate: z.boolean(), finalStatus: delivery.shape.finalStatus }) },
-  };
-  app.post(
-    '/v1/callbacks',
-    route(['provider', 'admin'], 'Delivery', 'Report that a message was delivered, or bounced', reporting),
-    ({ bearer, body }) => recordCallback(context, bearer, body),
   );
 }
 
