@@ -162,7 +162,7 @@ tests:
           - exp_labels: { severity: ticket }
             exp_annotations:
               summary: No worker runs, so nothing is delivered, deleted or sent to alertUrl.
-              runbook: docs/runbook.md#no-worker
+              runbook: docs/runbook.md#no_worker
       - eval_time: 15m
         alertname: ChanceryAlertUrlFailing
         exp_alerts:

@@ -64,6 +64,50 @@ groups:
           description: *stalled
           runbook: docs/runbook.md#deletion_overdue
 
+      # These have one cause for many jobs, so each is one page with its count.
+      - alert: ChanceryNoWorkerForJobs
+        expr: max by (job, tenant) (chancery_alerts_firing{name="no_worker"}) > 0
+        labels: { severity: page }
+        annotations:
+          summary: "Jobs that wait, and no worker runs: {{ $value }}."
+          runbook: docs/runbook.md#no_worker
+
+      - alert: ChanceryDeliveryStalled
+        expr: max by (job, tenant) (chancery_alerts_firing{name="delivery_stalled"}) > 0
+        labels: { severity: page }
+        annotations:
+          summary: "Jobs that have a mail or a webhook that is not accepted: {{ $value }}."
+          runbook: docs/runbook.md#delivery_stalled
+
+      - alert: ChanceryRecipientUnreached
+        expr: max by (job, tenant) (chancery_alerts_firing{name="recipient_unreached"}) > 0
+        labels: { severity: page }
+        annotations:
+          summary: "Jobs that have not reached a required recipient: {{ $value }}."
+          runbook: docs/runbook.md#recipient_unreached
+
+      - alert: ChanceryJobParked
+        expr: max by (job, tenant) (chancery_alerts_firing{name="job_parked"}) > 0
+        labels: { severity: page }
+        annotations:
+          summary: "Jobs that are parked: {{ $value }}."
+          runbook: docs/runbook.md#job_parked
+
+      - alert: ChanceryJobStalled
+        expr: max by (job, tenant) (chancery_alerts_firing{name="job_stalled"}) > 0
+        labels: { severity: page }
+        annotations:
+          summary: "Jobs that have been in one state for too long: {{ $value }}."
+          runbook: docs/runbook.md#job_stalled
+
+      # Only 25 jobs of an alert have a series of their own.
+      - alert: ChanceryMoreJobs
+        expr: max by (job, tenant, name) (chancery_alerts_firing{name=~"plaintext_.*|cleanup_.*|deadline_.*|deletion_.*"}) > 25
+        labels: { severity: page }
+        annotations:
+          summary: "{{ $labels.name }} fires for {{ $value }} jobs. See chancery alerts --all."
+          runbook: docs/runbook.md#many-jobs
+
   - name: chancery-watch
     rules:
       - alert: ChanceryUnobserved
@@ -80,7 +124,7 @@ groups:
         labels: { severity: ticket }
         annotations:
           summary: No worker runs, so nothing is delivered, deleted or sent to alertUrl.
-          runbook: docs/runbook.md#no-worker
+          runbook: docs/runbook.md#no_worker
 
       - alert: ChanceryAlertUrlFailing
         expr: max by (job) (increase(chancery_alert_send_failures_total[5m])) > 0

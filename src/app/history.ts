@@ -8,9 +8,8 @@ import { isoOrNull, isoTime } from '../core/clock.ts';
 import type { ErrorClass } from '../core/errors.ts';
 import type { ByState, State } from '../core/states.ts';
 import type { Context } from '../engine/context.ts';
-import { type Details, decryptDetails, decryptReason } from '../engine/details.ts';
+import { type Details, decryptDetails, decryptKey, decryptReason } from '../engine/details.ts';
 import { listAttempts } from '../engine/queries/attempts.ts';
-import { isDeleted } from '../engine/queries/jobs.ts';
 import { isSigned, listDocumentSignerCalls, listSignerCalls } from '../engine/queries/signatures.ts';
 import { type Artifact, type DocumentLoss, describeOutputs, outputDescriptions } from '../engine/signing/outputs.ts';
 import { listDeliveries } from '../features/delivery/queries.ts';
@@ -76,7 +75,7 @@ export function summarise({ keyring }: Context, job: Job): JobSummary {
     kind,
     state,
     file: details.path,
-    key: isDeleted(job, 'artifacts') ? null : (details.key ?? details.id ?? inputSha256),
+    key: decryptKey(keyring, job),
     reference: details.reference ?? null,
     errorClass,
     reason: decryptReason(keyring, job),

@@ -1,6 +1,7 @@
 import type { Job } from '../adapters/database/schema.ts';
 import type { JobKey, Keyring } from '../adapters/keys/keyring.ts';
 import { JobError } from '../core/errors.ts';
+import { isDeleted } from './queries/jobs.ts';
 
 /** What a job records about itself that may be personal. It is stored only under the job's key. */
 export interface Details {
@@ -59,3 +60,9 @@ export const signsPdfs = ({ contentDigest }: Job): boolean => contentDigest !== 
 
 /** The business key of a file that has no digest because it cannot be read. */
 export const unreadableKey = (path: string): string[] => ['unreadable', path];
+
+/** A packet's key; or the id that a sealed document was given, or else its SHA-256. Null once that is deleted. */
+export function decryptKey(keyring: Keyring, job: Job): string | string[] | null {
+  const { key, id } = decryptDetails(keyring, job);
+  return isDeleted(job, 'artifacts') ? null : (key ?? id ?? job.inputSha256);
+}

@@ -11,6 +11,7 @@ import { registerWorker } from '../engine/register.ts';
 import { checkTimestampAuthority } from '../engine/signing/authority.ts';
 import { meetsTlsRule } from '../features/delivery/channel.ts';
 import { transportFor } from '../features/delivery/email.ts';
+import { standInAtAlerts } from '../features/monitoring/periodic.ts';
 import { findFaults } from '../features/monitoring/readiness.ts';
 import { failureLog, openLog } from './log.ts';
 
@@ -54,7 +55,10 @@ export async function serve(options: ServeOptions = {}, parts?: Adapters): Promi
       options.worker === false ? stop : work(context, { ownUrl: api?.url, stop, onError }),
     );
     working.catch((error) => onError('start', error));
-    const stopChecking = startPeriodicTasks(context, { own: [findFaults], interval: context.settings.checkInterval });
+    const stopChecking = startPeriodicTasks(context, {
+      own: [findFaults, ...(options.worker === false ? [standInAtAlerts] : [])],
+      interval: context.settings.checkInterval,
+    });
     log.info({ url: api?.url, worker: options.worker !== false && context.worker.id }, 'started');
 
     const closed = stop.then(async () => {

@@ -6,9 +6,14 @@ export const ALERTS = [
   'plaintext_overdue',
   'cleanup_incident',
   'not_ready',
+  'no_worker',
   'deadline_missed',
   'deadline_near',
+  'delivery_stalled',
+  'recipient_unreached',
+  'job_parked',
   'deletion_overdue',
+  'job_stalled',
 ] as const;
 
 const light = z.enum(['green', 'red']);
@@ -19,6 +24,13 @@ export const alert = z.object({
     .string()
     .nullable()
     .describe("Null, like the next two, for `not_ready`, a drill's directory, or one that is on no job's record"),
+  key: z
+    .union([z.string(), z.array(z.string())])
+    .nullable()
+    .optional()
+    .describe("The job's business key. No snapshot has it"),
+  cause: z.string().optional().describe('Set if it stands for all jobs with this cause. `jobId` is then the first'),
+  count: z.number().optional().describe('Of those jobs'),
   state: z.enum(STATES).nullable(),
   stalledTransition: z.string().nullable().describe('Such as "committed → purged"'),
   signaturePresent: z.boolean(),
@@ -29,11 +41,13 @@ export const alert = z.object({
 
 export const health = z.object({
   time,
-  delivery: light.describe('Red while no work can be done, or a job is near or past its deadline'),
+  delivery: light.describe('Red while no work can be done, or a job or a message is late or stuck'),
   plaintext: light.describe('Red while something exists that should be gone'),
   firing: z.number().describe('Counts up to 1,000 of each name'),
   alerts: z.array(alert).describe('Up to 25 of each name, the gravest first'),
 });
+
+export const alertPage = z.object({ alerts: z.array(alert), next: z.string().nullable() });
 
 export const alertSnapshot = health.extend({
   id: z.string(),

@@ -110,6 +110,9 @@ export const settingsSchema = z.strictObject({
   maxDeliveryDelay: duration(1).prefault('5m'),
   checkInterval: duration(1).prefault('15s'),
   alertUrl: httpUrl.optional(),
+  alertKeys: flag.default(true),
+  stallWarning: duration(3650).prefault('1m'),
+  stateWarning: duration(3650).prefault('30m'),
   deadlineWarning: duration(3650).prefault('1h'),
   deletionGrace: duration(30).prefault('1h'),
 });

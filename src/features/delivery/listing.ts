@@ -10,7 +10,7 @@ import { DELIVERY_STATUSES, type DeliveryStatus } from '../../core/model.ts';
 import { getBatch } from '../../engine/batches.ts';
 import type { Caller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
-import { decryptDetails } from '../../engine/details.ts';
+import { decryptDetails, decryptKey } from '../../engine/details.ts';
 import { lookUpJob } from '../../engine/lookup.ts';
 import { isDeleted } from '../../engine/queries/jobs.ts';
 import { decryptRecipient, getsAttachments } from './recipients.ts';
@@ -81,7 +81,6 @@ async function readPage(db: Db, { tenant, after, batchId, jobId }: Scope, status
 }
 
 export function describeRecipient(context: Context, { job, row }: Listed): RecipientDelivery {
-  const { key, id, reference = null } = decryptDetails(context.keyring, job);
-  const shown = isDeleted(job, 'artifacts') ? null : (key ?? id ?? job.inputSha256);
-  return { ...describeDelivery(context, job, row), key: shown, reference };
+  const { reference = null } = decryptDetails(context.keyring, job);
+  return { ...describeDelivery(context, job, row), key: decryptKey(context.keyring, job), reference };
 }

@@ -1,25 +1,38 @@
+import { hash } from 'node:crypto';
 import type { SnapshotRow } from '../../adapters/database/audit-schema.ts';
 import { listSnapshots, newSnapshot, putSnapshot } from '../../adapters/database/snapshots.ts';
 import { update } from '../../adapters/database/statements.ts';
 import type { Db, Transaction } from '../../adapters/database/store.ts';
 import type { Alert, AlertSnapshot, Health } from '../../core/api/health.ts';
+import { ALERTS } from '../../core/api/health.ts';
 import { isoOrNull, isoTime } from '../../core/clock.ts';
 import { DAY } from '../../core/settings/amounts.ts';
 import type { Context } from '../../engine/context.ts';
+import { LISTED } from './health.ts';
 import { holdSnapshot, newestSnapshot, saveSnapshots } from './snapshots.ts';
 
 const KEPT = 366 * DAY;
 const MOST_RESOLVED = 125;
 
 export function describeSnapshot({ id, body, repeats, lastAt, sentAt }: SnapshotRow): AlertSnapshot {
-  return { id, ...JSON.parse(body), repeats, lastAt: isoTime(lastAt), sentAt: isoOrNull(sentAt) };
+  const { news: _, ...found } = JSON.parse(body);
+  return { id, ...found, repeats, lastAt: isoTime(lastAt), sentAt: isoOrNull(sentAt) };
 }
 
-const identityOf = ({ name, jobId, summary }: Alert) => `${name} ${jobId ?? summary}`;
+const identityOf = ({ name, cause, jobId, summary }: Alert) => `${name} ${cause ?? jobId ?? summary}`;
 
 /** A job that goes round its retries is no news. One that has gained a signature is, since its procedure changes. */
-const newsOf = (alert: Alert) => `${identityOf(alert)} ${alert.signaturePresent}`;
-const newsIn = ({ alerts }: Health) => alerts.map(newsOf).sort().join();
+const newsOf = (alert: Alert) =>
+  hash('sha256', `${identityOf(alert)} ${!alert.cause && alert.signaturePresent}`).slice(0, 12);
+
+/** A snapshot lists only some alerts, but has the news of all, so that a later one pages too. */
+function newsIn({ body }: SnapshotRow): string[] {
+  const { news, alerts } = JSON.parse(body);
+  return news ?? alerts.map(newsOf);
+}
+
+const firstOfEach = (alerts: Alert[]) =>
+  ALERTS.flatMap((name) => alerts.filter((alert) => alert.name === name).slice(0, LISTED));
 
 /** Keeps a snapshot of an evaluation that fires, and of the first that no longer does. */
 export async function recordEvaluation(context: Context, tenant: string, health: Health): Promise<void> {
@@ -27,10 +40,10 @@ export async function recordEvaluation(context: Context, tenant: string, health:
   const now = Date.parse(health.time);
   /** Nothing if the evaluation tells the same as `row`. */
   function snapshotAfter(row: SnapshotRow | undefined): SnapshotRow | undefined {
-    const last = row && describeSnapshot(row);
-    if (last && newsIn(last) === newsIn(health)) return undefined;
-    const changes = changesSince(last, health, Boolean(settings.alertUrl) && last?.sentAt === null);
-    return newSnapshot(tenant, 'alerts', { ...health, ...changes }, now);
+    const news = health.alerts.map(newsOf).sort();
+    if (row && String(newsIn(row).sort()) === String(news)) return undefined;
+    const changes = changesSince(row, health, Boolean(settings.alertUrl) && row?.sentAt === null);
+    return newSnapshot(tenant, 'alerts', { ...health, alerts: firstOfEach(health.alerts), ...changes, news }, now);
   }
   async function record({ db }: Transaction): Promise<void> {
     const [row] = await listSnapshots(db, tenant, 'alerts', 1);
@@ -59,12 +72,16 @@ function forgetBefore(db: Db, tenant: string, time: number) {
 }
 
 /** Only the newest snapshot is sent, so it takes over what an unsent one had to tell. */
-function changesSince(last: AlertSnapshot | undefined, { alerts }: Health, isUntold: boolean) {
+function changesSince(row: SnapshotRow | undefined, { alerts }: Health, isUntold: boolean) {
+  const last = row && describeSnapshot(row);
   const untold = isUntold && last ? last : { raised: [], resolved: [] };
   const before = last?.alerts ?? [];
-  const known = new Set(before.map(newsOf));
+  const known = new Set(row && newsIn(row));
   for (const alert of untold.raised) known.delete(newsOf(alert));
   const firing = new Set(alerts.map(identityOf));
   const resolved = [...before, ...untold.resolved].filter((alert) => !firing.has(identityOf(alert)));
-  return { raised: alerts.filter((alert) => !known.has(newsOf(alert))), resolved: resolved.slice(0, MOST_RESOLVED) };
+  return {
+    raised: firstOfEach(alerts.filter((alert) => !known.has(newsOf(alert)))),
+    resolved: resolved.slice(0, MOST_RESOLVED),
+  };
 }

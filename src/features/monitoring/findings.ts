@@ -6,34 +6,44 @@ import type { Context } from '../../engine/context.ts';
 import { HOST_LOST } from '../../engine/queries/attempts.ts';
 import { overdueDeletions } from './deletions.ts';
 import { endedByDeadline, heldPlaintext, openNearDeadline, openPastDeadline, quarantinesSince } from './queries.ts';
+import type { Rule } from './rule.ts';
 import { type Finding, MOST } from './rule.ts';
+import { parkedJobs, stalledDeliveries, stalledJobs, unreachedRecipients, waitingForWorker } from './stalls.ts';
 
 /** The alerts that the records tell of. */
 type RuleName = Exclude<AlertName, 'not_ready'>;
 
-type Rule = (context: Context, db: Db, tenant: string, now: number) => Promise<Finding[]>;
-
 /** The deadline rejects a job at once, so its alert has to outlast it to be seen. */
 const MISS_REMEMBERED = 3_600_000;
 
-/** One for each promise that can break. Retries and the depth of the queue break none. */
 const RULES: Record<RuleName, Rule> = {
   plaintext_overdue: overduePlaintext,
   cleanup_incident: cleanupIncidents,
   deadline_missed: missedDeadlines,
   deadline_near: nearDeadlines,
   deletion_overdue: overdueDeletions,
+  no_worker: waitingForWorker,
+  delivery_stalled: stalledDeliveries,
+  recipient_unreached: unreachedRecipients,
+  job_parked: parkedJobs,
+  job_stalled: stalledJobs,
 };
 
 /** One finding for each job that breaks a rule, the oldest first. */
-export async function listFindings(context: Context, tenant: string, name: RuleName, now: number): Promise<Finding[]> {
-  const found = await context.store.read((db) => RULES[name](context, db, tenant, now));
+export async function listFindings(
+  context: Context,
+  tenant: string,
+  name: RuleName,
+  now: number,
+  most = MOST,
+): Promise<Finding[]> {
+  const found = await context.store.read((db) => RULES[name](context, db, tenant, now, most));
   const byJob = new Map<string, Finding>();
   for (const finding of found.sort((a, b) => a.since - b.since)) {
-    const key = finding.jobId ?? finding.problem;
+    const key = `${finding.jobId ?? finding.problem} ${finding.cause}`;
     if (!byJob.has(key)) byJob.set(key, finding);
   }
-  return [...byJob.values()].slice(0, MOST);
+  return [...byJob.values()].slice(0, most);
 }
 
 const onHost = (hostId: string) => (hostId ? ` on host ${hostId}` : '');
@@ -85,10 +95,10 @@ async function cleanupIncidents(context: Context, db: Db, tenant: string, now: n
   return [...failed, ...lost, ...drills, ...strays];
 }
 
-async function missedDeadlines(_: Context, db: Db, tenant: string, now: number): Promise<Finding[]> {
+async function missedDeadlines(_: Context, db: Db, tenant: string, now: number, most: number): Promise<Finding[]> {
   const late = [
-    ...(await openPastDeadline(db, tenant, now, MOST)),
-    ...(await endedByDeadline(db, tenant, now - MISS_REMEMBERED, MOST)),
+    ...(await openPastDeadline(db, tenant, now, most)),
+    ...(await endedByDeadline(db, tenant, now - MISS_REMEMBERED, most)),
   ];
   return late.map(({ id, deadline }) => ({
     jobId: id,
@@ -97,8 +107,14 @@ async function missedDeadlines(_: Context, db: Db, tenant: string, now: number):
   }));
 }
 
-async function nearDeadlines({ settings }: Context, db: Db, tenant: string, now: number): Promise<Finding[]> {
-  const near = await openNearDeadline(db, tenant, now, settings.deadlineWarning, MOST);
+async function nearDeadlines(
+  { settings }: Context,
+  db: Db,
+  tenant: string,
+  now: number,
+  most: number,
+): Promise<Finding[]> {
+  const near = await openNearDeadline(db, tenant, now, settings.deadlineWarning, most);
   return near.map(({ id, deadline, acceptedAt }) => ({
     jobId: id,
     since: deadline - Math.min(settings.deadlineWarning, Math.floor((deadline - acceptedAt) / 4)),

@@ -4,6 +4,7 @@ import type { Report } from '../../core/api/retention.ts';
 import { isoTime } from '../../core/clock.ts';
 import type { Context } from '../../engine/context.ts';
 import { tenantSecret } from '../delivery/endpoints.ts';
+import { withKeys } from './health.ts';
 import { holdSnapshot, newestSnapshot } from './snapshots.ts';
 
 const OBJECTS_SENT = 100;
@@ -25,8 +26,10 @@ const MESSAGES = {
 /** It tells what has changed, so that an alert that has stood for hours does not hide the one that woke its reader. */
 function headlineOf({ firing, raised: [first], resolved }: AlertSnapshot): string {
   if (firing === 0) return 'No alert fires any more.';
+  // Chat systems take angle brackets for mentions and links.
+  const key = first?.key && JSON.stringify([first.key].flat().join(' / ')).replaceAll('<', '‹').replaceAll('>', '›');
   if (first)
-    return `${first.name}: ${first.summary} See ${first.runbook}.${firing > 1 ? ` ${firing - 1} more firing.` : ''}`;
+    return `${first.name}: ${first.summary}${key ? ` Its key is ${key}.` : ''} See ${first.runbook}.${firing > 1 ? ` ${firing - 1} more firing.` : ''}`;
   return `Nothing new: ${resolved.length} resolved, ${firing} still firing.`;
 }
 
@@ -52,7 +55,7 @@ export async function sendNews(
       id,
       url: settings.alertUrl,
       secret: tenantSecret(context, settings.tenant),
-      payload: payloadOf(kind, snapshot),
+      payload: await makePayload(context, kind, snapshot),
       now: clock.now(),
       signal,
     },
@@ -62,7 +65,14 @@ export async function sendNews(
   return undefined;
 }
 
-function payloadOf(kind: Kind, { id, tenant, body, createdAt }: SnapshotRow): object {
-  const { type, text, found } = MESSAGES[kind](JSON.parse(body));
+async function makePayload(
+  context: Context,
+  kind: Kind,
+  { id, tenant, body, createdAt }: SnapshotRow,
+): Promise<object> {
+  const { news: _, ...stored } = JSON.parse(body);
+  for (const list of kind === 'alerts' && context.settings.alertKeys ? ['alerts', 'raised', 'resolved'] : [])
+    stored[list] = await withKeys(context, stored[list]);
+  const { type, text, found } = MESSAGES[kind](stored);
   return { type, timestamp: isoTime(createdAt), text: `[${tenant}] ${text}`, data: { id, tenant, ...found } };
 }

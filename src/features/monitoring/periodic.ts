@@ -6,8 +6,10 @@ import { evaluate, healthUnseen } from './health.ts';
 import { watchedTenants } from './load.ts';
 import { sendNews } from './pager.ts';
 import { findFaults } from './readiness.ts';
+import { MOST } from './rule.ts';
 import { takeSamples, timeBatches } from './samples.ts';
 import { newestSnapshot, saveSnapshots } from './snapshots.ts';
+import { hasWorker } from './stalls.ts';
 
 /** What a worker does about metrics and alerts. Gives the function that stops it. */
 export function startMonitoring(context: Context): () => Promise<unknown> {
@@ -16,6 +18,12 @@ export function startMonitoring(context: Context): () => Promise<unknown> {
     shared: { samples: () => timeBatches(context).then(() => takeSamples(context)) },
     interval: context.settings.checkInterval,
   });
+}
+
+/** For a process without a worker: somebody must say that none runs. */
+export async function standInAtAlerts(context: Context, signal: AbortSignal): Promise<void> {
+  const isWatched = await context.store.read((db) => hasWorker(db, context.clock.now())).catch(() => true);
+  if (!isWatched) await takeTurnAtAlerts(context, signal);
 }
 
 /** Taking turns needs a write. While none succeeds, every worker pages, which is better than none. */
@@ -57,10 +65,10 @@ export async function raiseAlerts(context: Context, signal: AbortSignal): Promis
 
 /** A fault stops every tenant, and is paged once: for the installation's own. */
 async function healthToPage(context: Context, tenant: string): Promise<Health> {
-  if (tenant !== context.settings.tenant) return (await evaluate(context, tenant)).health;
+  if (tenant !== context.settings.tenant) return (await evaluate(context, tenant, undefined, MOST)).health;
   const own = await findFaults(context);
   try {
-    return (await evaluate(context, tenant, own)).health;
+    return (await evaluate(context, tenant, own, MOST)).health;
   } catch (error) {
     if (own.length === 0) throw error;
     const known = await newestSnapshot(context, tenant, 'alerts');

@@ -4,7 +4,7 @@ import type { Db } from '../../adapters/database/database.ts';
 // What is under way, or late. Each query reads a partial index, so finished jobs cost it nothing.
 
 /** The tenant is compared as an expression, so that the index of open jobs is used and not the tenant's whole history. */
-const openJobs = (db: Db, tenant: string) =>
+export const openJobs = (db: Db, tenant: string) =>
   db
     .selectFrom('jobs')
     .where('finishedAt', 'is', null)

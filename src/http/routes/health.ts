@@ -1,8 +1,9 @@
 import * as z from 'zod';
-import { alertSnapshot, health, samples } from '../../core/api/health.ts';
-import { alertOperations } from '../../features/monitoring/operations.ts';
+import { alertPage, alertSnapshot, health, samples } from '../../core/api/health.ts';
+import { page } from '../../core/api/requests.ts';
+import { alertOperations, listAlerts } from '../../features/monitoring/operations.ts';
 import { listSamples, MINUTES_KEPT } from '../../features/monitoring/samples.ts';
-import { type App, OVERSEERS, READERS, type RouteContext, route } from '../app.ts';
+import { type App, OVERSEERS, paged, READERS, type RouteContext, route } from '../app.ts';
 
 const TAG = 'Health';
 const upTo = (most: number, usual: number) => z.coerce.number().int().min(1).max(most).default(usual);
@@ -12,6 +13,19 @@ export function healthRoutes(app: App, { context }: RouteContext): void {
     '/v1/health',
     route(READERS, TAG, 'The two lights, and the alerts that fire', { response: { 200: health } }),
     ({ bearer }) => alertOperations(context, bearer.tenant).check(),
+  );
+  app.get(
+    '/v1/health/alerts',
+    route(READERS, TAG, 'One alert for each job that anything fires for', {
+      querystring: page.extend({ after: z.coerce.number().int().min(0).max(1_000_000).default(0) }),
+      response: { 200: alertPage },
+    }),
+    async ({ bearer, query: { after, limit } }) => {
+      const found = [];
+      for await (const alert of listAlerts(context, bearer.tenant, after, limit + 1)) found.push(alert);
+      const [alerts, next] = paged(found, limit, () => after + limit);
+      return { alerts, next };
+    },
   );
   app.get(
     '/v1/health/samples',

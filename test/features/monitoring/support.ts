@@ -18,7 +18,7 @@ export async function scrape(caller) {
 /** A service whose clock skips, and an evaluator that runs only on `tick`, which gives the messages that it sent. */
 export async function watched({ settings = {}, answer = undefined, worker = true } = {}) {
   const [at, clock, pager] = [scratch(), skippingClock({ wakes: false }), await hookServer(answer)];
-  const shared = { checkInterval: '24h', lease: '24h', ...settings };
+  const shared = { checkInterval: '24h', lease: '24h', stallWarning: '3650d', stateWarning: '3650d', ...settings };
   const service = await serviceIn(at, { settings: shared, parts: { clock }, worker });
   const context = await contextIn(at, { settings: { ...shared, alertUrl: pager.url }, clock });
   const api = await service.as('admin');

@@ -14,6 +14,7 @@ export const recipients: Migration = () => [
   ),
   `create index "recipientsByStatus" on "deliveries" ("tenant", ${RECIPIENT_STATUS}, "id") where ${IS_RECIPIENT}`,
   `create index "reminders" on "deliveries" (("finishedAt" + "remindAfter")) where "remindAfter" is not null`,
+  `create index "deliveriesByEnd" on "deliveries" ("lane", "finishedAt") where "finishedAt" is not null`,
   `create index "deliveriesByProviderId" on "deliveries" ("providerId") where "providerId" is not null`,
 
   `alter table "jobs" add "withdrawnAt" bigint`,
