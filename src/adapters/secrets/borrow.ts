@@ -11,6 +11,8 @@ export async function withPasswords<T>(
   try {
     for (const source of sources) {
       const fetched = source.fetch(request);
+      // It may fail after the attempt has stopped waiting for it.
+      if (!('passwords' in fetched)) fetched.catch(() => {});
       secrets.push('passwords' in fetched ? fetched : await unlessAborted(request.signal, () => fetched));
     }
     return await use([...new Set(secrets.flatMap(({ passwords }) => passwords))].filter(Boolean));
