@@ -18,7 +18,6 @@ const local = {
   env: {
     NODE_EXTRA_CA_CERTS: '',
     NODE_COMPILE_CACHE: fileURLToPath(new URL('node_modules/.cache/node', import.meta.url)),
-    JAVA_OPTS: '-XX:TieredStopAtLevel=1 -XX:+UseSerialGC',
   },
   setupFiles: ['test/support/warm-threads.ts'],
 };

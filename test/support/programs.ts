@@ -3,6 +3,8 @@ import { test } from 'vitest';
 import { isInstalled, PATH } from './servers.js';
 
 export { isInstalled, PATH };
+/** veraPDF's environment. A run is over before Java's optimising compiler would pay. */
+export const QUICK_JAVA = { PATH, JAVA_OPTS: '-XX:TieredStopAtLevel=1 -XX:+UseSerialGC' };
 export const CHROMIUM = '/usr/bin/chromium';
 export const NOTO = '/usr/share/fonts/truetype/noto';
 export const NOTO_CJK = '/usr/share/fonts/opentype/noto/NotoSansCJK-Regular.ttc';

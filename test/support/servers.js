@@ -1,5 +1,5 @@
 // Real servers of our own on loopback. The benchmark starts them too, so this is plain JavaScript.
-import { execFileSync, spawn, spawnSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
@@ -22,9 +22,7 @@ const TOOLS = fileURLToPath(new URL('../../.tools/bin', import.meta.url));
 export const PATH = [process.env.PATH, ...postgresFolders, TOOLS].join(':');
 
 export const isInstalled = (program) =>
-  program.startsWith('/')
-    ? existsSync(program)
-    : spawnSync('/bin/sh', ['-c', 'command -v "$0"', program], { env: { PATH } }).status === 0;
+  program.startsWith('/') ? existsSync(program) : PATH.split(':').some((folder) => existsSync(join(folder, program)));
 
 /** Below the range that the system hands out by itself, so that a port stays free while its server restarts. */
 export async function freePort() {

@@ -10,7 +10,7 @@ import { load } from '../../../support/document.ts';
 import { scratch } from '../../../support/folders.ts';
 import { qpdf } from '../../../support/graph.ts';
 import { stream } from '../../../support/pdf.ts';
-import { NOTO, needing, PATH } from '../../../support/programs.ts';
+import { NOTO, needing, QUICK_JAVA } from '../../../support/programs.ts';
 import { pageTexts, picture, poppler } from '../text/poppler.ts';
 import { A4, branded, brandOf, FACTS, LOGO, pages } from './branded.ts';
 
@@ -114,7 +114,7 @@ needing(
   ];
   expect(paths.map((path) => qpdf('--check', path).status)).toEqual([0, 0]);
   const { stdout } = spawnSync('verapdf', ['-f', 'ua1', '--format', 'text', '-v', ...paths], {
-    env: { PATH },
+    env: QUICK_JAVA,
     encoding: 'utf8',
   });
   expect(stdout.trim().split('\n')).toEqual(paths.map((path) => expect.stringContaining(`PASS ${path}`)));

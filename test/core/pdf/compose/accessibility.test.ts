@@ -6,7 +6,7 @@ import { merge } from '../../../../src/core/pdf/compose/merge.ts';
 import { save } from '../../../../src/core/pdf/document/save.ts';
 import { load } from '../../../support/document.ts';
 import { scratch } from '../../../support/folders.ts';
-import { needing, PATH } from '../../../support/programs.ts';
+import { needing, QUICK_JAVA } from '../../../support/programs.ts';
 import { uaPdf } from '../../../support/rich.ts';
 import { merged, part } from './inspect.ts';
 
@@ -26,7 +26,7 @@ async function branded(...files) {
 function brokenRules(files) {
   const at = scratch();
   const paths = Object.entries(files).map(([name, bytes]) => at.write(`${name}.pdf`, bytes));
-  const options = { env: { ...process.env, PATH }, encoding: 'utf8' };
+  const options = { env: { ...process.env, ...QUICK_JAVA }, encoding: 'utf8' };
   const { report } = JSON.parse(
     spawnSync('verapdf', ['--flavour', 'ua1', '--format', 'json', ...paths], options).stdout,
   );

@@ -9,7 +9,7 @@ import { load } from '../../../support/document.ts';
 import { scratch } from '../../../support/folders.ts';
 import { qpdf } from '../../../support/graph.ts';
 import { stream, text } from '../../../support/pdf.ts';
-import { needing, PATH } from '../../../support/programs.ts';
+import { needing, PATH, QUICK_JAVA } from '../../../support/programs.ts';
 import { rendered } from '../images/pictures.ts';
 import { field, form, quarter, savedFields, shownText, typeface } from './form.ts';
 
@@ -160,7 +160,7 @@ needing('qpdf', 'verapdf')(
     const file = scratch().write('flat.pdf', taggedForm());
     expect(qpdf('--check', file).status).toBe(0);
     expect(
-      execFileSync('verapdf', ['-f', 'ua1', '--format', 'text', file], { env: { PATH }, encoding: 'utf8' }),
+      execFileSync('verapdf', ['-f', 'ua1', '--format', 'text', file], { env: QUICK_JAVA, encoding: 'utf8' }),
     ).toMatch(/^PASS/);
   },
   60_000,

@@ -6,7 +6,7 @@ import { save } from '../../../../src/core/pdf/document/save.ts';
 import { loadTypeface } from '../../../../src/core/pdf/text/typeface.ts';
 import { load } from '../../../support/document.ts';
 import { scratch } from '../../../support/folders.ts';
-import { needing, PATH } from '../../../support/programs.ts';
+import { needing, QUICK_JAVA } from '../../../support/programs.ts';
 import { sharedPki, signPdf } from '../../../support/sign.ts';
 import { A4, branded, brandOf, FACTS } from '../brand/branded.ts';
 
@@ -32,6 +32,6 @@ needing('openssl', 'verapdf')('a PDF/UA document is still PDF/UA once signed', a
   };
   const paths = Object.entries(files).map(([name, bytes]) => at.write(`${name}.pdf`, bytes));
   const args = ['-f', 'ua1', '--format', 'text', '-v', ...paths];
-  const { stdout } = spawnSync('verapdf', args, { env: { PATH }, encoding: 'utf8' });
+  const { stdout } = spawnSync('verapdf', args, { env: QUICK_JAVA, encoding: 'utf8' });
   expect(stdout.trim().split('\n')).toEqual(paths.map((path) => expect.stringContaining(`PASS ${path}`)));
 });
