@@ -6,11 +6,13 @@ import { Refusal } from '../core/refusal.ts';
 import { type State, TRANSITIONS } from '../core/states.ts';
 import { authorOf, type Caller, localCaller } from '../engine/caller.ts';
 import type { Context } from '../engine/context.ts';
-import { type JobRef, lookUpJob } from '../engine/lookup.ts';
+import { type JobRef, lookUpJob, searchFor } from '../engine/lookup.ts';
 import { rejectJob } from '../engine/outcomes.ts';
 import { advance, getJob, jobsAfter } from '../engine/queries/jobs.ts';
 import { findSigned } from '../engine/sign-once.ts';
+import { termOf } from '../engine/terms.ts';
 import { makeCertificate, makeReceipt } from '../features/audit/receipt.ts';
+import { indexOldJobs } from '../features/delivery/indexing.ts';
 import { listDeliveries } from '../features/delivery/queries.ts';
 import { wereReached, whereReached } from '../features/delivery/status.ts';
 import { withdraw } from '../features/delivery/withdraw.ts';
@@ -18,9 +20,17 @@ import type { ListedJob } from './history.ts';
 import { history, type JobHistory, type JobSummary, summarise } from './history.ts';
 import { checked } from './options.ts';
 
+interface ListFilter {
+  state?: State | undefined;
+  reached?: boolean | undefined;
+  subject?: string | undefined;
+  /** A key or a whole part of one, a reference, an address, a subject, a digest, or the end of an id. */
+  search?: string | undefined;
+}
+
 export interface Jobs {
   /** Oldest first. */
-  list(filter?: { state?: State | undefined; reached?: boolean | undefined }): AsyncIterable<ListedJob>;
+  list(filter?: ListFilter): AsyncIterable<ListedJob>;
   /** Of several jobs under one key or for one file, the one that holds the key, or else the newest. */
   show(ref: JobRef): Promise<JobHistory>;
   /** Queues a parked job again. */
@@ -44,10 +54,11 @@ export function jobOperations(context: Context, caller = localCaller(context)): 
   return {
     async *list(filter = {}) {
       const { state, reached } = checked('jobs.list', filter);
+      const found = await prepareSearch(context, caller.tenant, filter);
       for (let after: string | undefined = ''; after !== undefined; ) {
         const from: string = after;
         const page = await store.read((db) =>
-          jobsAfter(db, { tenant: caller.tenant, state, also: whereReached(reached) }, from, PAGE),
+          jobsAfter(db, { tenant: caller.tenant, ...found, state, also: whereReached(reached) }, from, PAGE),
         );
         const ids = page.map(({ id }) => id);
         const deliveries = ids.length > 0 ? await store.read((db) => listDeliveries(db, ids)) : [];
@@ -112,4 +123,17 @@ export async function endJob(context: Context, caller: Caller, { id }: Job, fail
   if (job.state !== 'rejected')
     throw new Refusal(`Job ${id} is signed, and can no longer be rejected. Withdraw it instead.`);
   return job;
+}
+
+/** The part of a filter that finds jobs by what only their digests are kept of. */
+export async function prepareSearch(
+  context: Context,
+  tenant: string,
+  { search, subject }: Pick<ListFilter, 'search' | 'subject'>,
+) {
+  if (search !== undefined) await indexOldJobs(context);
+  return {
+    search: search === undefined ? search : searchFor(context, tenant, search.trim()),
+    subjectDigest: subject === undefined ? subject : termOf(context, tenant, 'subject', subject).digest,
+  };
 }

@@ -21,6 +21,7 @@ const SEAL = [
   'decryptor',
   'embed',
   'retention',
+  'subjects',
   'supersedes',
   'withdraw',
 ] as const;
@@ -37,7 +38,7 @@ const KNOWN = {
   canary: namesOf<CanaryOptions>()(...READING, 'decryptors'),
   reconcile: ['signal'],
   drill: ['signal'],
-  'jobs.list': namesOf<NonNullable<Parameters<Jobs['list']>[0]>>()('state', 'reached'),
+  'jobs.list': namesOf<NonNullable<Parameters<Jobs['list']>[0]>>()('state', 'reached', 'subject', 'search'),
 };
 
 export type Call = keyof typeof KNOWN;

@@ -9,6 +9,7 @@ import type { Context } from '../engine/context.ts';
 import { diskKindsOf, rejectOversized } from '../engine/oversized.ts';
 import { BEATS_A_LEASE, startPeriodicTasks } from '../engine/periodic.ts';
 import { SIGNING_OFF } from '../engine/worker.ts';
+import { indexOldJobs } from '../features/delivery/indexing.ts';
 import { queueReminders } from '../features/delivery/mend.ts';
 import { Outbox, sweepOutbox } from '../features/delivery/outbox.ts';
 import { startMonitoring } from '../features/monitoring/periodic.ts';
@@ -72,7 +73,7 @@ export async function work(context: Context, { ownUrl, stop, onError }: WorkOpti
   const jobs = poll('queue', takeJobs);
   const messages = poll('outbox', () => outbox.pump(afterSend));
   const stopSweeping = startPeriodicTasks(context, {
-    shared: { outbox: sweepOutbox, reminders: queueReminders, oversized: rejectOversized },
+    shared: { outbox: sweepOutbox, reminders: queueReminders, index: indexOldJobs, oversized: rejectOversized },
   });
   const stopRetention = startRetention(context);
   const stopMonitoring = startMonitoring(context);

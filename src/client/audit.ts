@@ -24,6 +24,8 @@ export function retentionCalls({ json, remove, list }: Connection) {
     manifest: (id: string, options?: CallOptions) => json<api.Manifest>('GET', path`jobs/${id}/retention`, options),
     run: (options?: DryRun) => sweep('retention/run', options),
     erase: (id: string, options?: DryRun) => sweep(path`jobs/${id}/erase`, options),
+    eraseSubject: (subject: string, { dryRun, signal }: DryRun = {}) =>
+      json<api.Sweep>('POST', 'subjects/erase', { signal, body: { subject, dryRun } }),
     report: (limit?: number, options?: CallOptions) =>
       json<api.Report>('GET', 'retention/report', { ...options, query: { limit } }),
     weeklyReports: (options?: CallOptions) => list<api.Report>('GET', 'retention/reports', 'reports', options),
@@ -39,6 +41,10 @@ export function retentionCalls({ json, remove, list }: Connection) {
           ...options,
           body: { reason },
         }),
+      placeOnSubject: (subject: string, reason: string, options?: CallOptions) =>
+        list<api.Hold>('POST', 'subjects/hold', 'holds', { ...options, body: { subject, reason } }),
+      releaseSubject: (subject: string, options?: CallOptions) =>
+        list<string>('POST', 'subjects/release', 'released', { ...options, body: { subject } }),
       list: (options?: CallOptions) => list<api.Hold>('GET', 'retention/holds', 'holds', options),
       release: (id: string, options?: CallOptions) => remove(path`retention/holds/${id}`, options),
     },

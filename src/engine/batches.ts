@@ -9,7 +9,7 @@ import { Refusal } from '../core/refusal.ts';
 import type { Context } from './context.ts';
 import { decryptReason } from './details.ts';
 import { batchesBefore, batchItemsFrom, batchTally } from './queries/batches.ts';
-import { isDeleted } from './queries/jobs.ts';
+import { expandId, isDeleted } from './queries/jobs.ts';
 import type { Submitted } from './submit.ts';
 
 /** Puts `results` in a batch from the position `first` on. With `mayExist`, each replaces the item at its position. */
@@ -40,7 +40,9 @@ export async function createBatch(tx: Transaction, tenant: string, batch: Omit<B
 }
 
 export async function getBatch({ store }: Context, tenant: string, id: string): Promise<BatchRow> {
-  const [batch] = await store.read((db) => select(db, 'batches', { tenant, id }));
+  const [batch] = await store.read(async (db) =>
+    select(db, 'batches', { tenant, id: await expandId(db, 'batches', tenant, id) }),
+  );
   if (!batch) throw new Refusal('No batch has that id.', 'not_found');
   return batch;
 }

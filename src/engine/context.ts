@@ -1,3 +1,4 @@
+import type { Author } from '../adapters/database/events.ts';
 import type { Job } from '../adapters/database/schema.ts';
 import type { Db, Store, Transaction } from '../adapters/database/store.ts';
 import type { Keyring } from '../adapters/keys/keyring.ts';
@@ -21,6 +22,14 @@ export interface Hooks {
   findArtifactsDue(db: Db, job: Job): Promise<number | null>;
   /** What is sent once a job is purged, and whether its outcome waits for that. */
   planDeliveries(context: Context, job: Job): { isAwaited: boolean; save(tx: Transaction, purged: Job): Promise<Job> };
+  /** Called when a job gets subjects. */
+  extendHolds(
+    context: Context,
+    tx: Transaction,
+    job: Job,
+    subjects: { digest: string }[],
+    author: Author,
+  ): Promise<void>;
   /** Called in the commit of a job that supersedes another. */
   supersede(context: Context, tx: Transaction, correction: Job): Promise<void>;
 }

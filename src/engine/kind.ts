@@ -46,6 +46,9 @@ export interface JobRequest {
   /** A time, or milliseconds from now. */
   deadline?: string | number | undefined;
   retention?: string | undefined;
+  /** The people or contracts that it is about. */
+  subjects?: string[] | undefined;
+  recipients?: { address: string }[] | undefined;
   /** The key of the job that it corrects, and whether that job is to be withdrawn. */
   supersedes?: string[] | undefined;
   withdraw?: boolean | undefined;

@@ -10,9 +10,10 @@ import type { Caller } from './caller.ts';
 import type { Context } from './context.ts';
 import { decryptDetails, unreadableKey } from './details.ts';
 import type { Search } from './queries/jobs.ts';
-import { findJob, jobsWithInput, jobsWithKeys } from './queries/jobs.ts';
+import { expandId, findJob, jobsWithInput, jobsWithKeys } from './queries/jobs.ts';
+import { termOf } from './terms.ts';
 
-/** A string is tried as a job id, as a business key, and as a file, in that order. */
+/** A string is tried as a job id, as a business key, as a file, and as the end of an id, in that order. */
 export type JobRef = string | { id: string } | { key: string | readonly string[] } | { file: string };
 
 /** Another tenant's job is refused in the same words as one that does not exist. */
@@ -21,6 +22,9 @@ export async function lookUpJob(context: Context, { tenant }: Caller, ref: JobRe
     const job = await find(context, tenant, way);
     if (job?.tenant === tenant) return job;
   }
+  const end = typeof ref === 'string' ? ref : 'id' in ref && ref.id;
+  const job = end && (await context.store.read(async (db) => findJob(db, await expandId(db, 'jobs', tenant, end))));
+  if (job && job.tenant === tenant) return job;
   throw new Refusal('No job has that id, key or file.', 'not_found');
 }
 
@@ -52,7 +56,11 @@ export function keyDigestsOf({ keyring }: Context, tenant: string, key: string |
 
 /** The dashboard shows a key of several parts with " / " between them, so it can be typed like that too. */
 export function searchFor(context: Context, tenant: string, text: string): Search {
-  return { text, keyDigests: [text, text.split(' / ')].flatMap((key) => keyDigestsOf(context, tenant, key)) };
+  return {
+    text,
+    keyDigests: [text, text.split(' / '), text.split('/')].flatMap((key) => keyDigestsOf(context, tenant, key)),
+    termDigests: (['word', 'subject'] as const).map((role) => termOf(context, tenant, role, text).digest),
+  };
 }
 
 /** A key of several parts can be typed as a JSON array. */

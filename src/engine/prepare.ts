@@ -11,6 +11,7 @@ import { findSuperseded } from './corrections.ts';
 import type { Identity, JobKind, JobRequest, Origin, Resolved } from './kind.ts';
 import type { Uploaded } from './queries/objects.ts';
 import { checkEntitlements, encryptUpload } from './request.ts';
+import { type Term, termsOf } from './terms.ts';
 import type { Upload } from './upload.ts';
 
 /** A request and its inputs, which are files of this host or uploads in the vault. */
@@ -39,6 +40,7 @@ export interface UploadedSubmission {
 export interface Candidate extends Pick<Resolved, 'failure'> {
   submission: Submission;
   job: Job;
+  terms: Term[];
   warnings: string[];
 }
 
@@ -71,7 +73,8 @@ export function prepareJobs(context: Context, tenant: string, submissions: Submi
     if (upload && spec) await context.signers.check([spec.signature.signer]);
     policy ??= await choosePolicy();
     const job = newJob(context, submission, origin, { ...identity, spec, policy, supersedes: corrected?.id ?? null });
-    return { submission, job, failure, warnings: warnings.concat(corrected?.warning ?? []) };
+    const terms = termsOf(context, tenant, identity.details, request);
+    return { submission, job, terms, failure, warnings: warnings.concat(corrected?.warning ?? []) };
   }
   return Promise.all(submissions.map(prepare));
 }
@@ -79,13 +82,13 @@ export function prepareJobs(context: Context, tenant: string, submissions: Submi
 export const digestContent = ({ keyring }: Context, tenant: string, content: object): string =>
   keyring.digest(tenant, ['content', canonicalize(content) ?? '']);
 
-type Terms = Identity & Pick<Resolved, 'spec'> & Pick<Job, 'policy' | 'supersedes'>;
+type Settled = Identity & Pick<Resolved, 'spec'> & Pick<Job, 'policy' | 'supersedes'>;
 
-function newJob(context: Context, submission: Submission, origin: Origin, terms: Terms): Job {
+function newJob(context: Context, submission: Submission, origin: Origin, settled: Settled): Job {
   const { keyring, settings, worker, clock } = context;
   const { kind, request, upload } = submission;
   const { tenant } = origin;
-  const { key, content, details, spec, policy, supersedes } = terms;
+  const { key, content, details, spec, policy, supersedes } = settled;
   const readable = origin.inputs.filter((input) => 'sha256' in input);
   const inputs = readable.length === origin.inputs.length ? readable : [];
   const id = upload?.jobId ?? uuid();
@@ -112,6 +115,7 @@ function newJob(context: Context, submission: Submission, origin: Origin, terms:
     supersedes,
     supersededBy: null,
     withdrawnAt: null,
+    indexed: 1,
     order: spec && workingKey ? workingKey.encrypt(JSON.stringify(spec)) : null,
     ...(upload && workingKey ? encryptUpload(workingKey, submission) : { request: null, secrets: null }),
     // In whole MiB, so that jobs of like size wait in one line.

@@ -7,9 +7,10 @@ import type { Context } from './context.ts';
 import { decryptDetails, decryptSpec, unwrapKey } from './details.ts';
 import { rejectJob } from './outcomes.ts';
 import { type Candidate, digestContent, type UploadedSubmission } from './prepare.ts';
-import { acceptJobs, getJob } from './queries/jobs.ts';
+import { acceptJobs, getJob, isDeleted } from './queries/jobs.ts';
 import { keepInputs } from './queries/objects.ts';
 import { addSecrets, encryptUpload } from './request.ts';
+import { addTerms, listTerms, type Term } from './terms.ts';
 
 export type Submitted = { job: Job } & ({ outcome: 'accepted' | 'replayed' } | { outcome: 'conflict'; reason: string });
 
@@ -38,7 +39,9 @@ export async function submit(
   for (const candidate of candidates) {
     const holder = holders.get(candidate.job.keyDigest) ?? candidate.job;
     const settle = holder.id === candidate.job.id ? keep : compare;
-    results.push(await settle(context, tx, candidate, holder, author));
+    const result = await settle(context, tx, candidate, holder, author);
+    if (result.outcome !== 'conflict') await index(context, tx, candidate, result, author);
+    results.push(result);
   }
   return results;
 }
@@ -66,6 +69,27 @@ const compare: Settle = async (context, tx, candidate, holder, author) => {
   await submission.upload?.discardIn(tx);
   return { job: holder, outcome: 'conflict', reason };
 };
+
+/** A replay can add subjects to its job. A new job that names none has those of the job that it corrects or repeats. */
+async function index(
+  context: Context,
+  tx: Transaction,
+  { terms }: Candidate,
+  { job, outcome }: Submitted,
+  author: Author,
+) {
+  if (isDeleted(job, 'artifacts')) return;
+  const isSubject = ({ role }: Term) => role === 'subject';
+  const earlier = outcome === 'accepted' && !terms.some(isSubject) && (job.supersedes ?? job.previousJobId);
+  const wanted = outcome === 'accepted' ? terms : terms.filter(isSubject);
+  const added = await addTerms(
+    tx,
+    job,
+    earlier ? [...wanted, ...(await listTerms(tx.db, earlier, 'subject'))] : wanted,
+  );
+  if (added.length > 0 && outcome === 'replayed') tx.journalRows.push(['terms', { jobId: job.id }]);
+  if (added.some(isSubject)) await context.hooks.extendHolds(context, tx, job, added.filter(isSubject), author);
+}
 
 function findConflict(context: Context, { submission, job }: Candidate, holder: Job): string | undefined {
   const { kind, request, upload } = submission;
@@ -97,7 +121,7 @@ export async function replay(context: Context, tx: Transaction, candidate: Candi
     : addSecrets(unwrapKey(context.keyring, job, 'workingKey'), job, submission);
   if (!changes) return job;
   await update(tx.db, 'jobs', changes, { id: job.id });
-  tx.journalRows.push(['jobs', { id: job.id }], ['objects', { jobId: job.id }]);
+  tx.journalRows.push(['jobs', { id: job.id }], ['objects', { jobId: job.id }], ['outputs', { jobId: job.id }]);
   const changed = { ...job, ...changes };
   if (lacksFiles && job.state === 'accepted') tx.moved.push(changed);
   return changed;

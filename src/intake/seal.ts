@@ -67,7 +67,10 @@ function needsDisk({ settings }: Context, { workspace, exec }: SealOptions): boo
 }
 
 /** What is wrong with these would be wrong for every document, so it is a mistake in the call. */
-async function checkRequest(run: Run, { embed, retention, supersedes, withdraw }: SealOptions): Promise<Seal> {
+async function checkRequest(
+  run: Run,
+  { embed, retention, subjects, supersedes, withdraw }: SealOptions,
+): Promise<Seal> {
   const { context } = run;
   const { tenant } = context.settings;
   const choice = embed && parseWith(signatureSchema, embed === true ? {} : embed, '--embed');
@@ -77,7 +80,7 @@ async function checkRequest(run: Run, { embed, retention, supersedes, withdraw }
       .then(() => resolveSignature(context, tenant, choice))
       .catch(asMistake('--embed'));
   await retryOutages(run, () => context.hooks.choosePolicy(context, tenant, retention)).catch(asMistake('--retention'));
-  const correction = parseWith(sealSchema, { supersedes, withdraw }, '--supersedes');
+  const correction = parseWith(sealSchema, { subjects, supersedes, withdraw }, 'The options');
   await retryOutages(run, () => findSuperseded(context, tenant, [], correction)).catch(asMistake('--supersedes'));
   return { ...correction, embed: choice, retention };
 }

@@ -38,6 +38,8 @@ export interface LayerRow extends Scoped {
 
 export interface HoldRow extends Scoped {
   id: string;
+  /** The digest of the subject that it was placed for, whose later jobs are held too. */
+  subject: string | null;
   /** Empty for all of the tenant's jobs. */
   jobId: string;
   /** Encrypted under the installation's key. */

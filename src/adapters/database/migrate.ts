@@ -9,6 +9,7 @@ import { monitoring } from './migrations/006-monitoring.ts';
 import { readiness } from './migrations/007-readiness.ts';
 import { exportVolumes } from './migrations/008-export-volumes.ts';
 import { recipients } from './migrations/009-recipients.ts';
+import { terms } from './migrations/010-terms.ts';
 import { insert } from './statements.ts';
 
 /** Gives statements for SQLite or for PostgreSQL. They differ only where the two have no spelling in common. */
@@ -25,6 +26,7 @@ export const MIGRATIONS: Migration[] = [
   readiness,
   exportVolumes,
   recipients,
+  terms,
 ];
 
 /** Kysely's own migrator is not used, as it refuses a database that a later release has added to. */

@@ -30,6 +30,8 @@ export interface Job extends Scoped {
   /** The newest signed job that corrects this one. */
   supersededBy: string | null;
   withdrawnAt: number | null;
+  /** Null until its `terms` are stored, as for the jobs of an earlier release. */
+  indexed: 1 | null;
   /** Encrypted under the working key: what is to be made. */
   order: string | null;
   /** Encrypted under the working key: what was uploaded. A job that has it can be claimed by any worker. */
@@ -145,6 +147,15 @@ export interface OutputsRow extends Scoped {
   tails: string;
 }
 
+/** Something that a job can be found by. */
+export interface TermRow extends Scoped {
+  jobId: string;
+  /** A `word` is a part of its key, its reference or an address. The jobs of a `series` have keys that differ only in their version. */
+  role: 'subject' | 'word' | 'series';
+  /** Keyed. */
+  digest: string;
+}
+
 export interface TemplateRow extends Scoped {
   name: string;
   version: string;
@@ -219,6 +230,7 @@ export interface Tables extends ServiceTables, AuditTables, MonitoringTables {
   signatures: SignatureRow;
   objects: ObjectRow;
   outputs: OutputsRow;
+  terms: TermRow;
   templates: TemplateRow;
   events: EventRow & { sequence: Generated<number>; position: number };
   workers: WorkerRow;

@@ -21,6 +21,7 @@ const KEYS: { [Name in Table]: (keyof Tables[Name])[] } = {
   signatures: ['jobId'],
   objects: ['id'],
   outputs: ['jobId'],
+  terms: ['jobId', 'digest'],
   templates: ['tenant', 'name', 'version'],
   events: ['sequence'],
   tokens: ['id'],

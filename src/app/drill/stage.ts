@@ -88,7 +88,7 @@ export class Stage {
       const isOpen = job.finishedAt === null;
       if (isOpen && job.resultSha256 !== null) continue;
       if (isOpen) await endJob(context, caller, job, { errorClass: 'cancelled', reason: 'The drill is over.' });
-      if (job.artifactKey !== null) await erase(context, caller, job, false);
+      if (job.artifactKey !== null) await erase(context, caller, [job], false);
     }
   }
 }

@@ -44,6 +44,8 @@ export function addJobs(jobs: Command): void {
     .description('list jobs, oldest first')
     .addOption(new Option('--state <state>', 'only jobs in this state').choices(STATES))
     .addOption(new Option('--reached <answer>', 'whether all required recipients were reached').choices(['yes', 'no']))
+    .option('--subject <subject>', 'only the jobs about this person or contract')
+    .option('--search <text>', 'only those with this key, part of a key, reference or address')
     .addOption(new Option('--csv', 'print a report for a spreadsheet').conflicts('json'))
     .option('--json', 'print one line of JSON a job')
     .action(opened(list));
@@ -76,11 +78,13 @@ export function addJobs(jobs: Command): void {
 
 async function list(
   { jobs }: Chancery,
-  flags: GlobalFlags & { state?: State; reached?: string; csv?: boolean },
+  flags: GlobalFlags & { state?: State; csv?: boolean } & Partial<Record<'reached' | 'subject' | 'search', string>>,
 ): Promise<void> {
   const printRow = flags.csv && (await startCsv(COLUMNS));
   for await (const job of jobs.list({
     state: flags.state,
+    subject: flags.subject,
+    search: flags.search,
     reached: flags.reached ? flags.reached === 'yes' : undefined,
   })) {
     const notes = [

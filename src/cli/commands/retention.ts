@@ -3,27 +3,31 @@ import type { Copy, Hold, Layer, LayerInput, Manifest, Policy, Sweep } from '../
 import { UsageError } from '../../core/errors.ts';
 import type { Chancery } from '../../index.ts';
 import { type GlobalFlags, opened } from '../session.ts';
-import { counted, print, printJson, printResult, STATUS, startCsv } from '../terminal.ts';
+import { counted, print, printJson, printResult, STATUS, say, startCsv } from '../terminal.ts';
 
 type Flags = GlobalFlags &
-  Partial<Record<'csv' | 'weekly' | 'dryRun' | 'all', boolean> & Record<'url' | 'classes', string>> &
+  Partial<Record<'csv' | 'weekly' | 'dryRun' | 'all', boolean> & Record<'url' | 'classes' | 'subject', string>> &
   Record<'reason' | 'inputs' | 'artifacts' | 'events', string>;
 
 type Action = (retention: Chancery['retention'], flags: Flags, ...args: string[]) => Promise<void>;
 
 export function addRetention(retention: Command): void {
   const DRY_RUN = ['--dry-run', 'list what would be deleted, and delete nothing'] as const;
+  const SUBJECT = ['--subject <subject>', 'for all jobs about this person or contract'] as const;
   add(retention, 'run', 'delete what is due; a worker does this by itself', run).option(...DRY_RUN);
-  add(retention, 'erase <job>', "delete a job's documents before their time", erase).option(...DRY_RUN);
+  add(retention, 'erase [job]', "delete a job's documents before their time", erase)
+    .option(...SUBJECT)
+    .option(...DRY_RUN);
   add(retention, 'show <job>', "print a job's manifest: each object in each layer", show);
   add(retention, 'report', 'list every object past its deadline, and the layer that holds it', report)
     .addOption(new Option('--csv', 'print a table for a spreadsheet').conflicts('json'))
     .addOption(new Option('--weekly', 'print the weekly reports instead, as JSON').conflicts('csv'));
   add(retention, 'hold [job]', 'place a legal hold, which stops every deletion', hold)
+    .option(...SUBJECT)
     .option('--all', "on all of the tenant's jobs, later ones too")
     .requiredOption('--reason <text>', 'kept until it is released');
   add(retention, 'holds', 'list the legal holds', holds);
-  add(retention, 'release <hold>', 'release a legal hold, by its id', release);
+  add(retention, 'release [hold]', 'release a legal hold, by its id', release).option(...SUBJECT);
   add(retention, 'acknowledge <layer> <job>', "record that an outside layer has deleted a job's objects", acknowledge);
 
   const policies = retention.command('policies').description('named periods, counted from the outcome of a job');
@@ -89,13 +93,19 @@ function printSweep(flags: Flags, sweep: Sweep): void {
   if (!dryRun && remaining.some(({ error }) => error)) process.exitCode = STATUS.failed;
   const summary = `${dryRun ? 'Would delete' : 'Deleted'} ${counted(deleted, 'object')}.`;
   printResult(flags, sweep, remaining.length > 0 && !dryRun ? `${summary} These remain:` : summary);
-  if (!flags.json) printEach(flags, remaining, copyLine);
+  if (flags.json) return;
+  printEach(flags, remaining, copyLine);
+  for (const { id, key } of sweep.otherVersions ?? [])
+    print(`Another version still has its documents: ${id}  ${[key].flat().join(' / ')}`);
 }
 
 const run: Action = async (retention, flags) => printSweep(flags, await retention.run({ dryRun: flags.dryRun }));
 
-const erase: Action = async (retention, flags, job) =>
-  printSweep(flags, await retention.erase(job, { dryRun: flags.dryRun }));
+const erase: Action = async (retention, flags, job) => {
+  const { subject, dryRun } = flags;
+  if (!job === !subject) throw new UsageError('Name one job, or give --subject.');
+  printSweep(flags, await retention.erase(subject ? { subject } : job, { dryRun }));
+};
 
 const show: Action = async (retention, { json }, job) =>
   (json ? printJson : printManifest)(await retention.manifest(job));
@@ -114,15 +124,25 @@ const report: Action = async (retention, flags) => {
 };
 
 const hold: Action = async ({ holds }, flags, job) => {
-  if (!job === !flags.all) throw new UsageError('Name one job, or give --all.');
-  printEach(flags, [await holds.place(job ?? null, flags.reason)], holdLines);
+  const { all, subject, reason } = flags;
+  if ([job, all, subject].filter(Boolean).length !== 1)
+    throw new UsageError('Name one job, or give --all or --subject.');
+  printEach(
+    flags,
+    subject ? await holds.placeOnSubject(subject, reason) : [await holds.place(job ?? null, reason)],
+    holdLines,
+  );
 };
 
 const holds: Action = async (retention, flags) => printEach(flags, await retention.holds.list(), holdLines);
 
 const release: Action = async (retention, flags, id) => {
-  await retention.holds.release(id);
-  printResult(flags, { released: id }, `Hold ${id} is released.`);
+  if (!id === !flags.subject) throw new UsageError('Name one hold, or give --subject.');
+  const ids = flags.subject
+    ? await retention.holds.releaseSubject(flags.subject)
+    : await retention.holds.release(id).then(() => [id]);
+  for (const released of ids) printResult(flags, { released }, `Hold ${released} is released.`);
+  if (ids.length === 0) say('No hold was placed on that subject.');
 };
 
 const acknowledge: Action = async ({ layers }, flags, name, job) => {

@@ -10,6 +10,7 @@ interface Flags extends GlobalFlags, Omit<SealOptions, 'embed'> {
   level?: string;
   visible?: boolean;
   certify?: boolean;
+  subject?: string[];
 }
 
 export function addSeal(chancery: Command): void {
@@ -33,6 +34,11 @@ export function addSeal(chancery: Command): void {
     .option('--visible', 'with --embed: show the signature on the last page')
     .option('--certify', 'with --embed: allow only form filling and signing afterwards')
     .option('--retention <policy>', 'how long new jobs are kept (default: default)')
+    .option(
+      '--subject <subject>',
+      'the person or contract that they are about; can be repeated',
+      (one, all: string[] = []) => [...all, one],
+    )
     .option('--supersedes <key>', 'for one document: the key of the job that it corrects')
     .option('--withdraw', 'with --supersedes: also withdraw that job')
     .option('--json', 'print one line of JSON a document')
@@ -40,13 +46,13 @@ export function addSeal(chancery: Command): void {
 }
 
 function seal(inputs: string[], flags: Flags): Promise<void> {
-  const { signer, level, visible: appearance, certify, ...options } = ownFlags(flags);
+  const { signer, level, visible: appearance, certify, subject: subjects, ...options } = ownFlags(flags);
   if (!options.embed && (signer ?? level ?? appearance ?? certify) !== undefined) {
     throw new UsageError('--signer, --level, --visible and --certify need --embed.');
   }
   const embed = options.embed && { signer, level, appearance, certify };
   return runBatch(flags, { noun: 'document', done: 'sealed' }, async (chancery, terminal) => {
-    const results = await chancery.seal(inputs, { ...options, embed, ...terminal });
+    const results = await chancery.seal(inputs, { ...options, subjects, embed, ...terminal });
     if (options.exec !== undefined && !options.rerunExec && results.some(({ replayed }) => replayed)) {
       terminal.onNotice?.('Your program was not run for the documents that were sealed before. --rerun-exec runs it.');
     }

@@ -35,7 +35,10 @@ export const jobFilter = page
       .min(1)
       .max(2000)
       .optional()
-      .describe("A business key, an input's SHA-256, or a job's id or its last eight characters"),
+      .describe(
+        "A key or a whole part of one, a reference, an address, a subject, an input's SHA-256, or a job's id or its last eight characters",
+      ),
+    subject: z.string().max(200).optional(),
     open: z.stringbool().optional().describe('Whether the job is still without an outcome'),
     reached: z.stringbool().optional().describe('Whether all its required recipients have been reached'),
     since: time.optional(),

@@ -90,6 +90,10 @@ export const sweep = z.object({
   dryRun: z.boolean(),
   deleted: z.number().describe('Objects that were deleted, or that are due in a dry run'),
   remaining: z.array(copy).describe('What is due and still there, up to 1,000'),
+  otherVersions: z
+    .array(z.object({ id: z.string(), key: z.union([z.string(), z.array(z.string())]).nullable() }))
+    .optional()
+    .describe('After an erasure: the earlier and later versions that still have their documents'),
 });
 
 export const report = z.object({ time, total: z.number(), overdue: z.array(copy) });

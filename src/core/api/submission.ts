@@ -81,6 +81,7 @@ export const handling = {
     })
     .optional(),
   remindAfter: duration(365).optional(),
+  subjects: z.array(keyPart).max(100).optional(),
   supersedes: key.optional(),
   withdraw: z.boolean().optional(),
   retention: label.optional(),

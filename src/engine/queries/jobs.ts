@@ -5,6 +5,7 @@ import { insert, select, update } from '../../adapters/database/statements.ts';
 import type { Db, Transaction } from '../../adapters/database/store.ts';
 import type { ErrorClass } from '../../core/errors.ts';
 import { CLASSES, type RetentionClass } from '../../core/model.ts';
+import { Refusal } from '../../core/refusal.ts';
 import type { State } from '../../core/states.ts';
 import { assertTransition, isTerminal, type Step } from '../../core/states.ts';
 
@@ -102,6 +103,7 @@ interface JobFilter {
   errorClass?: string | undefined;
   keyDigests?: string[] | undefined;
   search?: Search | undefined;
+  subjectDigest?: string | undefined;
   open?: boolean | undefined;
   /** A feature's own condition. */
   also?: Expression<boolean> | undefined;
@@ -120,6 +122,7 @@ export function jobsAfter(db: Db, filter: JobFilter, id: string | undefined, lim
   if (open === false) query = query.where('finishedAt', 'is not', null);
   // As a literal, so that the index of failed jobs can be chosen.
   if (state) query = query.where('state', '=', sql.lit(state));
+  if (filter.subjectDigest) query = query.where('id', 'in', idsWithTerms(db, [filter.subjectDigest]));
   if (filter.also) query = query.where(filter.also);
   if (kind) query = query.where('kind', '=', kind);
   if (errorClass) query = query.where('errorClass', '=', errorClass as ErrorClass);
@@ -162,6 +165,7 @@ export interface Search {
   text: string;
   /** Of the text, read as a business key. */
   keyDigests: string[];
+  termDigests: string[];
 }
 
 const SHA256 = /^[0-9a-f]{64}$/;
@@ -169,10 +173,28 @@ const ID = /^[0-9a-f-]{36}$/;
 /** Ids begin with their time, so it is the end that tells them apart. */
 const END_OF_ID = /^[0-9a-f-]{8,35}$/;
 
+export const idsWithTerms = (db: Db, digests: string[]) =>
+  db.selectFrom('terms').select('jobId as id').where('digest', 'in', digests);
+
+/** The whole id that `given` is the end of, as the dashboard shows it. Anything else is given back as it is. */
+export async function expandId(
+  db: Db,
+  table: 'jobs' | 'batches' | 'deliveries' | 'holds',
+  tenant: string,
+  given: string,
+) {
+  const end = given.toLowerCase().replace(/^…/, '');
+  if (!END_OF_ID.test(end)) return given;
+  const rows = db.selectFrom(table).select('id').where('tenant', '=', tenant);
+  const [first, second] = await rows.where('id', 'like', `%${end}`).limit(2).execute();
+  if (second) throw new Refusal(`Several ids end in ${end}. Give more of it.`, 'invalid');
+  return first?.id ?? given;
+}
+
 /** A union, so that each way of matching uses its own index. Keys are stored as digests, and match only whole. */
-function idsMatching(db: Db, tenant: string, { text, keyDigests }: Search) {
+function idsMatching(db: Db, tenant: string, { text, keyDigests, termDigests }: Search) {
   const ids = db.selectFrom('jobs').select('id');
-  const byKey = ids.where('keyDigest', 'in', keyDigests);
+  const byKey = ids.where('keyDigest', 'in', keyDigests).unionAll(idsWithTerms(db, termDigests));
   const lower = text.toLowerCase();
   if (SHA256.test(lower)) return byKey.unionAll(ids.where('inputSha256', '=', lower));
   if (ID.test(lower)) return byKey.unionAll(ids.where('id', '=', lower));

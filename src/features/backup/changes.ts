@@ -19,6 +19,7 @@ const OF_A_JOB = [
   'signatures',
   'objects',
   'outputs',
+  'terms',
   'grants',
   'batchItems',
   'deliveries',
@@ -59,6 +60,8 @@ export async function changesIn({ db, events, journalRows }: Transaction, worker
 /** The events get the positions that they had, so the log stays consistent with every checkpoint. */
 export async function applyChanges(db: Db, { events, rows }: Changes): Promise<void> {
   for (const { id } of rows.jobs ?? []) await db.deleteFrom('outputs').where('jobId', '=', `${id}`).execute();
+  for (const jobId of new Set(events.map((event) => event.jobId)))
+    await db.deleteFrom('terms').where('jobId', '=', jobId).execute();
   for (const table of TABLES) await putRows(db, table, (rows[table] ?? []) as never[]);
   await appendEvents(db, events);
   for (const { jobId, body } of events) {

@@ -7,6 +7,7 @@ import type { Transaction } from '../../adapters/database/store.ts';
 import { Refusal } from '../../core/refusal.ts';
 import type { Context } from '../../engine/context.ts';
 import { getJob, isDeleted } from '../../engine/queries/jobs.ts';
+import { addTerms, termOf } from '../../engine/terms.ts';
 import { revokeLinks } from './link-queries.ts';
 import { addDeliveries, listDeliveries, moveDelivery } from './queries.ts';
 import { decryptRecipient, deliveryTo, getsAttachments, normalAddress, type ResolvedRecipient } from './recipients.ts';
@@ -62,6 +63,7 @@ export const resend =
       ...(!isCorrected && { downloadedAt: row.downloadedAt, received: row.received }),
     };
     await addDeliveries(tx, [next]);
+    await addTerms(tx, job, [termOf(context, job.tenant, 'word', wanted.address)]);
     if (isCorrected) await cutOff(tx, row, author);
     await update(tx.db, 'deliveries', { replacedBy: next.id, remindAfter: null }, { id: row.id });
     const reasonCode = isCorrected ? 'corrected_address' : 'resend';

@@ -14,7 +14,8 @@ import { authorOf, type Caller, localCaller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
 import type { RequestOptions } from '../../engine/idempotency.ts';
 import { orThrow, requestKey } from '../../engine/idempotency.ts';
-import { getJob } from '../../engine/queries/jobs.ts';
+import { expandId, getJob } from '../../engine/queries/jobs.ts';
+import { addTerms, termsOf } from '../../engine/terms.ts';
 import { storedOutputs } from './documents.ts';
 import { type DeliveryFilter, describeRecipient, listRecipients } from './listing.ts';
 import { dismiss, type Mend, refuseSending, remind, resend } from './mend.ts';
@@ -51,7 +52,7 @@ export function deliveryOperations(context: Context, caller = localCaller(contex
     const rows: DeliveryRow[] = [];
     if (!ids) for await (const { row } of listRecipients(context, caller, filter)) rows.push(row);
     for (const id of new Set(ids)) {
-      const row = await store.read((db) => findDelivery(db, id));
+      const row = await store.read(async (db) => findDelivery(db, await expandId(db, 'deliveries', caller.tenant, id)));
       if (row?.tenant !== caller.tenant) throw new Refusal(`No delivery has the id ${id}.`, 'not_found');
       rows.push(row);
     }
@@ -127,6 +128,7 @@ export async function deliverAgain(
     const refusal = refuseSending(await getJob(tx.db, job.id));
     if (refusal) return refusal;
     await addDeliveries(tx, rows);
+    await addTerms(tx, job, termsOf(context, job.tenant, { path: '' }, { recipients }));
     for (const { id } of rows)
       recordAction(tx, job, { action: 'delivery_requested', subject: id }, authorOf(context, caller));
     const made = rows.map(({ id }) => id).join();

@@ -24,7 +24,7 @@ export const DESTROYERS: Record<RetentionClass, Destroyer> = {
     return undefined;
   },
 
-  /** With the signed PDFs goes all that could name a person. The keyed digest stays, so that a replay signs nothing. */
+  /** With the signed PDFs goes all that could name a person. The digests of its key and subjects stay, so that a replay signs nothing and an erasure can be shown. */
   async artifacts({ keyring }, tx, job, { now }) {
     const { db } = tx;
     const { id: jobId } = job;
@@ -32,6 +32,7 @@ export const DESTROYERS: Record<RetentionClass, Destroyer> = {
     const details = encrypt(JSON.stringify({ path: '', pathDigest: sourceDigestOf(keyring, job) }));
     await update(db, 'jobs', { artifactKey: null, details, reason: null }, { id: jobId });
     await db.deleteFrom('outputs').where('jobId', '=', jobId).execute();
+    await db.deleteFrom('terms').where('jobId', '=', jobId).where('role', '=', 'word').execute();
     await revokeLinks(tx, jobId, undefined, now);
     await update(db, 'attempts', { reason: null }, { jobId });
     await update(db, 'batchItems', { name: encrypt('') }, { jobId });
@@ -49,6 +50,7 @@ export const DESTROYERS: Record<RetentionClass, Destroyer> = {
     const expiring = rows.filter(({ body }) => !(JSON.parse(body) as AuditEvent).retentionClass);
     const positions = expiring.map(({ position }) => position);
     await removeEvents(db, jobId, positions);
+    await db.deleteFrom('terms').where('jobId', '=', jobId).execute();
     await update(db, 'signerCalls', { statement: '' }, { jobId });
     return positions;
   },

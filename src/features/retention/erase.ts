@@ -5,8 +5,10 @@ import type { Sweep } from '../../core/api/retention.ts';
 import { Refusal } from '../../core/refusal.ts';
 import { authorOf, type Caller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
+import { decryptKey } from '../../engine/details.ts';
 import { orThrow } from '../../engine/idempotency.ts';
-import { getJob, isDeleted, jobsWithKeys } from '../../engine/queries/jobs.ts';
+import { getJob, isDeleted, jobsWithKeys, listCorrections } from '../../engine/queries/jobs.ts';
+import { jobsWithTerms, listTerms } from '../../engine/terms.ts';
 import { listPendingLayers } from './ask.ts';
 import { startDeletion } from './deletion.ts';
 import { describeCopies, holdsOn, loadCopies } from './manifest.ts';
@@ -14,27 +16,35 @@ import { sumOf } from './sweep.ts';
 
 const ERASED = ['inputs', 'artifacts'] as const;
 
-/** Deletes a job's documents now, and those of the other jobs under its key. Their events stay for their period. */
-export async function erase(context: Context, caller: Caller, job: Job, dryRun: boolean): Promise<Sweep> {
+/** Deletes the documents of some jobs now, and those of the other jobs under their keys. Their events stay for their period. */
+export async function erase(context: Context, caller: Caller, jobs: Job[], dryRun: boolean): Promise<Sweep> {
   const { store } = context;
-  const before = await store.read((db) => loadCopiesUnderKey(db, job));
+  const before = await store.read((db) => loadCopiesUnderKeys(db, caller, jobs));
   orThrow(findRefusal(before));
-  if (dryRun) return { dryRun, deleted: remainingIn(before).length, remaining: remainingIn(before) };
-  const atOnce = orThrow(await store.write((tx) => startErasure(context, tx, caller, job)));
+  const versions = await store.read((db) => listOtherVersions(db, before.jobs));
+  const others = versions.length > 0 && {
+    otherVersions: versions.map((job) => ({ id: job.id, key: decryptKey(context.keyring, job) })),
+  };
+  if (dryRun) return { dryRun, deleted: remainingIn(before).length, remaining: remainingIn(before), ...others };
+  const atOnce = orThrow(await store.write((tx) => startErasure(context, tx, caller, jobs)));
   const pass = { ...caller, isEager: true, jobIds: before.jobs.map(({ id }) => id) };
-  const later = await sumOf((await listPendingLayers(context, job.tenant)).map(({ ask }) => ask(pass)));
+  const later = await sumOf((await listPendingLayers(context, caller.tenant)).map(({ ask }) => ask(pass)));
   await store.scrub();
   return {
     dryRun,
     deleted: atOnce + later,
-    remaining: remainingIn(await store.read((db) => loadCopiesUnderKey(db, job))),
+    ...others,
+    remaining: remainingIn(await store.read((db) => loadCopiesUnderKeys(db, caller, jobs))),
   };
 }
 
-type Found = Awaited<ReturnType<typeof loadCopiesUnderKey>>;
+type Found = Awaited<ReturnType<typeof loadCopiesUnderKeys>>;
 
-async function loadCopiesUnderKey(db: Db, { tenant, keyDigest }: Job) {
-  const jobs = await jobsWithKeys(db, [keyDigest]);
+async function loadCopiesUnderKeys(db: Db, { tenant }: Caller, named: Job[]) {
+  const jobs = await jobsWithKeys(
+    db,
+    named.map(({ keyDigest }) => keyDigest),
+  );
   const ids = jobs.map(({ id }) => id);
   return { jobs, holdings: await loadCopies(db, tenant, ids) };
 }
@@ -43,14 +53,16 @@ function findRefusal({ jobs, holdings }: Found): Refusal | undefined {
   const open = jobs.find(({ finishedAt }) => finishedAt === null);
   const [hold] = jobs.flatMap((job) => holdsOn(job, holdings));
   if (open) return new Refusal(`Job ${open.id} is ${open.state}. Let it end, or reject it, then erase it.`);
-  return hold === undefined ? hold : new Refusal(`The legal hold ${hold} forbids deleting this job.`);
+  return hold === undefined
+    ? hold
+    : new Refusal(`The legal hold ${hold} forbids deleting ${jobs.length > 1 ? 'one of these jobs' : 'this job'}.`);
 }
 
 const remainingIn = ({ jobs, holdings }: Found) =>
   describeCopies(jobs, holdings, (copy) => copy.class !== 'events' && copy.deletedAt === null);
 
-async function startErasure(context: Context, tx: Transaction, caller: Caller, job: Job): Promise<number | Refusal> {
-  const found = await loadCopiesUnderKey(tx.db, job);
+async function startErasure(context: Context, tx: Transaction, caller: Caller, jobs: Job[]): Promise<number | Refusal> {
+  const found = await loadCopiesUnderKeys(tx.db, caller, jobs);
   const refusal = findRefusal(found);
   if (refusal) return refusal;
   const author = authorOf(context, caller);
@@ -66,4 +78,22 @@ async function startErasure(context: Context, tx: Transaction, caller: Caller, j
       });
   }
   return count;
+}
+
+/** The jobs that still have documents, and that correct these, are corrected by them, or have another version of their keys. */
+async function listOtherVersions(db: Db, jobs: Job[]): Promise<Job[]> {
+  const found = new Map(jobs.map((job) => [job.id, job]));
+  const series = new Set<string>();
+  for (const job of found.values()) {
+    const terms = (await listTerms(db, job.id, 'series')).filter(
+      ({ digest }) => !series.has(digest) && series.add(digest),
+    );
+    const related = [
+      ...(job.supersedes ? [await getJob(db, job.supersedes)] : []),
+      ...(await listCorrections(db, job.id)),
+      ...(terms.length > 0 ? await jobsWithTerms(db, terms) : []),
+    ];
+    for (const other of related) found.set(other.id, other);
+  }
+  return [...found.values()].slice(jobs.length).filter((job) => !isDeleted(job, 'artifacts'));
 }

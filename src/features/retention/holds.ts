@@ -12,9 +12,10 @@ import { parseWith } from '../../core/json.ts';
 import { CLASSES } from '../../core/model.ts';
 import { Refusal } from '../../core/refusal.ts';
 import { authorOf, type Caller } from '../../engine/caller.ts';
-import type { Context } from '../../engine/context.ts';
+import type { Context, Hooks } from '../../engine/context.ts';
 import { orThrow } from '../../engine/idempotency.ts';
-import { bitOf, getJob } from '../../engine/queries/jobs.ts';
+import { bitOf, expandId, getJob } from '../../engine/queries/jobs.ts';
+import { jobsWithTerms, termOf } from '../../engine/terms.ts';
 import { countDeleted, listHolds } from './queries.ts';
 
 export async function describeHold({ keyring }: Context, db: Db, row: HoldRow): Promise<Hold> {
@@ -44,27 +45,82 @@ async function warnOfDeleted(db: Db, { tenant, jobId }: HoldRow): Promise<string
 /** Stops every deletion of one job, or without one, of the whole tenant. The same reason again gives the same hold. */
 export async function placeHold(context: Context, caller: Caller, job: Job | undefined, given: string): Promise<Hold> {
   const { reason } = parseWith(newHold, { reason: given }, 'The hold');
-  const [id, jobId] = [uuid(), job?.id ?? ''];
-  return context.store.write(async (tx) => {
-    const same = (await listHolds(tx.db, caller.tenant, [jobId])).find(
-      (row) => row.jobId === jobId && context.keyring.cipherFor(row.id).decrypt(row.reason) === reason,
-    );
-    if (same) return describeHold(context, tx.db, same);
-    const author = authorOf(context, caller);
-    const encrypted = context.keyring.cipherFor(id).encrypt(reason);
-    const row = { id, ...scopeOf(caller.tenant), jobId, reason: encrypted, placedAt: author.now, releasedAt: null };
-    await save(tx, row, author);
-    return describeHold(context, tx.db, row);
+  const wanted = { tenant: caller.tenant, jobId: job?.id ?? '', subject: null, reason };
+  return context.store.write((tx) => addHold(context, tx, wanted, authorOf(context, caller)));
+}
+
+/** Holds each job of a subject, and those that it gets later. */
+export async function holdSubject(context: Context, caller: Caller, given: string, why: string): Promise<Hold[]> {
+  const { reason } = parseWith(newHold, { reason: why }, 'The hold');
+  const { tenant } = caller;
+  const subject = termOf(context, tenant, 'subject', given);
+  const holds = await context.store.write(async (tx) => {
+    const placed = [];
+    for (const { id: jobId } of await jobsWithTerms(tx.db, [subject]))
+      placed.push(
+        await addHold(context, tx, { tenant, jobId, subject: subject.digest, reason }, authorOf(context, caller)),
+      );
+    return placed;
   });
+  if (holds.length === 0) throw noSuchSubject();
+  return holds;
+}
+
+export const noSuchSubject = () => new Refusal('No job has that subject.', 'not_found');
+
+export function listSubjectHolds(db: Db, tenant: string, digests: string[]): Promise<HoldRow[]> {
+  const holds = db.selectFrom('holds').selectAll().where('tenant', '=', tenant).where('releasedAt', 'is', null);
+  return holds.where('subject', 'in', digests).orderBy('id').execute();
+}
+
+export const extendHolds: Hooks['extendHolds'] = async (context, tx, { id: jobId, tenant }, subjects, author) => {
+  const standing = await listSubjectHolds(
+    tx.db,
+    tenant,
+    subjects.map(({ digest }) => digest),
+  );
+  for (const { id, subject, reason } of standing)
+    await addHold(
+      context,
+      tx,
+      { tenant, jobId, subject, reason: context.keyring.cipherFor(id).decrypt(reason) },
+      author,
+    );
+};
+
+async function addHold(
+  context: Context,
+  tx: Transaction,
+  wanted: Pick<HoldRow, 'tenant' | 'jobId' | 'subject' | 'reason'>,
+  author: Author,
+) {
+  const { tenant, jobId, subject, reason } = wanted;
+  const same = (await listHolds(tx.db, tenant, [jobId])).find(
+    (row) =>
+      row.jobId === jobId &&
+      row.subject === subject &&
+      context.keyring.cipherFor(row.id).decrypt(row.reason) === reason,
+  );
+  if (same) return describeHold(context, tx.db, same);
+  const id = uuid();
+  const encrypted = context.keyring.cipherFor(id).encrypt(reason);
+  const row = { id, ...scopeOf(tenant), jobId, subject, reason: encrypted, placedAt: author.now, releasedAt: null };
+  await save(tx, row, author);
+  return describeHold(context, tx.db, row);
 }
 
 /** The reason goes with the hold, since it may name a person. */
 export async function releaseHold(context: Context, caller: Caller, id: string): Promise<void> {
   const refusal = await context.store.write(async (tx) => {
-    const [row] = await select(tx.db, 'holds', { id, tenant: caller.tenant });
+    const [row] = await select(tx.db, 'holds', {
+      id: await expandId(tx.db, 'holds', caller.tenant, id),
+      tenant: caller.tenant,
+    });
     if (!row) return new Refusal('This tenant has no such hold.', 'not_found');
     const author = authorOf(context, caller);
-    return row.releasedAt === null ? save(tx, { ...row, reason: '', releasedAt: author.now }, author) : undefined;
+    return row.releasedAt === null
+      ? save(tx, { ...row, reason: '', subject: null, releasedAt: author.now }, author)
+      : undefined;
   });
   orThrow(refusal);
 }

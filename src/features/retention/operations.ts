@@ -16,9 +16,11 @@ import { warnOfUnknown } from '../../core/options.ts';
 import { localCaller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
 import { type JobRef, lookUpJob } from '../../engine/lookup.ts';
+import { jobsWithTerms, termOf } from '../../engine/terms.ts';
 import { expireBackups } from '../backup/expiry.ts';
+import { indexOldJobs } from '../delivery/indexing.ts';
 import { erase } from './erase.ts';
-import { describeHold, placeHold, releaseHold } from './holds.ts';
+import { describeHold, holdSubject, listSubjectHolds, noSuchSubject, placeHold, releaseHold } from './holds.ts';
 import { acknowledgeFor, addLayer, describeLayer, removeLayer } from './layers.ts';
 import { loadManifest } from './manifest.ts';
 import { reportWeekly } from './periodic.ts';
@@ -42,12 +44,16 @@ export interface Retention {
     place(job: JobRef | null, reason: string): Promise<Hold>;
     list(): Promise<Hold[]>;
     release(id: string): Promise<void>;
+    /** Holds each job of a subject, and those that it gets later. */
+    placeOnSubject(subject: string, reason: string): Promise<Hold[]>;
+    /** Gives the ids of the holds that it released. */
+    releaseSubject(subject: string): Promise<string[]>;
   };
   manifest(job: JobRef): Promise<Manifest>;
   /** Deletes what is due. Workers do this by themselves. */
   run(options?: { dryRun?: boolean | undefined }): Promise<Sweep>;
-  /** Deletes a job's inputs and artifacts before their time. */
-  erase(job: JobRef, options?: { dryRun?: boolean | undefined }): Promise<Sweep>;
+  /** Deletes the inputs and artifacts of a job, or of all of a subject's, before their time. */
+  erase(job: JobRef | { subject: string }, options?: { dryRun?: boolean | undefined }): Promise<Sweep>;
   /** Every object that is past its deadline, and the layer that still holds it. */
   report(): AsyncIterable<Copy>;
   /** The reports of the last year, newest first. */
@@ -60,6 +66,11 @@ export function retentionOperations(context: Context, caller = localCaller(conte
   const { store, clock } = context;
   const { tenant } = caller;
   const lookUp = (ref: JobRef) => lookUpJob(context, caller, ref);
+  async function jobsAbout(subject: string) {
+    const jobs = await store.read((db) => jobsWithTerms(db, [termOf(context, tenant, 'subject', subject)]));
+    if (jobs.length === 0) throw noSuchSubject();
+    return jobs;
+  }
   return {
     policies: {
       add: async (policy) => addPolicy(context, caller, parseWith(newPolicy, policy, 'The policy')),
@@ -78,6 +89,14 @@ export function retentionOperations(context: Context, caller = localCaller(conte
           Promise.all((await listHolds(db, tenant)).map((row) => describeHold(context, db, row))),
         ),
       release: (id) => releaseHold(context, caller, id),
+      placeOnSubject: (subject, reason) => holdSubject(context, caller, subject, reason),
+      async releaseSubject(subject) {
+        await jobsAbout(subject);
+        const { digest } = termOf(context, tenant, 'subject', subject);
+        const ids = (await store.read((db) => listSubjectHolds(db, tenant, [digest]))).map(({ id }) => id);
+        await Promise.all(ids.map((id) => releaseHold(context, caller, id)));
+        return ids;
+      },
     },
     manifest: (ref) => store.read(async (db) => loadManifest(db, await lookUp(ref))),
     async run(options) {
@@ -91,7 +110,9 @@ export function retentionOperations(context: Context, caller = localCaller(conte
     },
     async erase(ref, options) {
       const { dryRun = false } = warnOfUnknown('retention.erase', options, ['dryRun']);
-      return erase(context, caller, await lookUp(ref), dryRun);
+      await indexOldJobs(context);
+      const jobs = typeof ref === 'object' && 'subject' in ref ? await jobsAbout(ref.subject) : [await lookUp(ref)];
+      return erase(context, caller, jobs, dryRun);
     },
     report: () => overdueCopies(context, tenant, clock.now()),
     weeklyReports: async () =>

@@ -1,13 +1,13 @@
 import * as z from 'zod';
 import { eventsAfter, listEvents } from '../../adapters/database/events.ts';
 import { describeJob, describeJobs, history } from '../../app/history.ts';
-import { endJob, jobOperations } from '../../app/jobs.ts';
+import { endJob, jobOperations, prepareSearch } from '../../app/jobs.ts';
 import { timeline } from '../../core/api/inspection.ts';
 import { eventFilter, jobFilter, withdrawal } from '../../core/api/requests.ts';
 import { event, eventPage, job, jobPage } from '../../core/api/resources.ts';
 import { UsageError } from '../../core/errors.ts';
 import { envelopeSchema } from '../../core/evidence/envelope.ts';
-import { keyDigestsOf, lookUpJob, searchFor } from '../../engine/lookup.ts';
+import { keyDigestsOf, lookUpJob } from '../../engine/lookup.ts';
 import { jobsAfter } from '../../engine/queries/jobs.ts';
 import { whereReached } from '../../features/delivery/status.ts';
 import { withdraw } from '../../features/delivery/withdraw.ts';
@@ -29,7 +29,7 @@ export function jobRoutes(app: App, { context }: RouteContext): void {
       response: { 200: jobPage },
     }),
     async ({ bearer: { tenant }, query }) => {
-      const { after, limit, key, search, order, reached, ...rest } = query;
+      const { after, limit, key, search, subject, order, reached, ...rest } = query;
       const [since, until] = [rest.since, rest.until].map((time) => (time === undefined ? time : Date.parse(time)));
       const filter = {
         ...rest,
@@ -39,7 +39,7 @@ export function jobRoutes(app: App, { context }: RouteContext): void {
         also: whereReached(reached),
         newestFirst: order === 'newest',
         keyDigests: key === undefined ? key : keyDigestsOf(context, tenant, key),
-        search: search === undefined ? search : searchFor(context, tenant, search),
+        ...(await prepareSearch(context, tenant, { search, subject })),
       };
       const [jobs, next] = paged(
         await store.read((db) => jobsAfter(db, filter, after, limit + 1)),

@@ -38,6 +38,34 @@ export function retentionRoutes(app: App, { context }: RouteContext): void {
     }),
     (request) => retentionOf(request).erase(request.params, { ...request.body }),
   );
+  // A subject goes in the body, so that no proxy logs it.
+  const subject = z.string().min(1).max(200);
+  app.post(
+    '/v1/subjects/erase',
+    route(ADMINS, TAG, "Delete the documents of all of a subject's jobs", {
+      body: z.strictObject({ subject, dryRun: z.boolean().optional() }),
+      response: { 200: sweep },
+    }),
+    (request) => retentionOf(request).erase({ subject: request.body.subject }, { dryRun: request.body.dryRun }),
+  );
+  app.post(
+    '/v1/subjects/hold',
+    route(OPERATORS, TAG, "Hold a subject's jobs, later ones too", {
+      body: newHold.extend({ subject }),
+      response: { 201: z.object({ holds: z.array(hold) }) },
+    }),
+    async (request) => ({
+      holds: await retentionOf(request).holds.placeOnSubject(request.body.subject, request.body.reason),
+    }),
+  );
+  app.post(
+    '/v1/subjects/release',
+    route(ADMINS, TAG, 'Release those holds', {
+      body: z.strictObject({ subject }),
+      response: { 200: z.object({ released: z.array(z.string()) }) },
+    }),
+    async (request) => ({ released: await retentionOf(request).holds.releaseSubject(request.body.subject) }),
+  );
   app.post(
     '/v1/retention/run',
     route(OPERATORS, TAG, 'Delete what is due', { body: dryRun, response: { 200: sweep } }),

@@ -15,7 +15,10 @@ export const batchSchema = sealSchema
   .omit({ key: true, recipients: true, remindAfter: true, supersedes: true })
   .extend({
     documents: z
-      .record(z.string(), sealSchema.pick({ key: true, password: true, reference: true, supersedes: true }))
+      .record(
+        z.string(),
+        sealSchema.pick({ key: true, password: true, reference: true, subjects: true, supersedes: true }),
+      )
       .optional()
       .describe('By file name'),
   });
