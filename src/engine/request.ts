@@ -4,7 +4,7 @@ import type { JobKey } from '../adapters/keys/keyring.ts';
 import { namedSecret } from '../adapters/secrets/named.ts';
 import { heldSecrets, type SecretSource } from '../adapters/secrets/sources.ts';
 import type { SecretRef } from '../core/api/submission.ts';
-import { invalid } from '../core/errors.ts';
+import { invalid, isOutage } from '../core/errors.ts';
 import { Refusal } from '../core/refusal.ts';
 import { policyOf } from '../core/settings/settings.ts';
 import type { Context } from './context.ts';
@@ -20,9 +20,12 @@ interface Passwords {
   /** One a document. */
   own: (string | null)[];
   protect: string | null;
+  /** For each document, the secrets that it named before a repeated submission named another. */
+  earlier?: string[][] | undefined;
 }
 
-const MOST_PASSWORDS = 1000;
+/** Repeated submissions add no more than this. */
+const MOST_PASSWORDS = 2000;
 
 const literalOf = (ref: SecretRef | undefined) => (typeof ref === 'object' && 'password' in ref ? ref.password : null);
 const emptied = (ref: SecretRef | undefined) => (literalOf(ref) === null ? ref : { password: '' });
@@ -31,13 +34,16 @@ const emptied = (ref: SecretRef | undefined) => (literalOf(ref) === null ? ref :
 export function encryptUpload(
   key: JobKey,
   { kind, request, inputs, passwords: shared }: Omit<UploadedSubmission, 'upload'>,
+  earlier?: string[][],
 ) {
   const { passwords, protect } = kind.references(request);
-  const given: Passwords = { shared, own: passwords.map(literalOf), protect: literalOf(protect) };
+  const given: Passwords = { shared, own: passwords.map(literalOf), protect: literalOf(protect), earlier };
   const stored = kind.withSecrets(request, { passwords: passwords.map(emptied), protect: emptied(protect) });
   return {
     request: key.encrypt(JSON.stringify({ kind: kind.name, [kind.name]: stored, inputs })),
-    secrets: [...shared, ...given.own, given.protect].some(Boolean) ? key.encrypt(JSON.stringify(given)) : null,
+    secrets: [...shared, ...given.own, given.protect, earlier?.flat()[0]].some(Boolean)
+      ? key.encrypt(JSON.stringify(given))
+      : null,
   };
 }
 
@@ -58,14 +64,14 @@ export function addSecrets(key: JobKey, job: Job, { kind, request: repeated, pas
   const isName = (ref: SecretRef | undefined) => typeof ref === 'string';
   const refs = first.passwords.map((ref, index) => [second.passwords[index], ref].find(isName));
   const known = new Set([null, ...given.own, ...given.shared]);
-  const all = new Set([...second.passwords.map(literalOf), ...shared, ...known]);
+  const all = new Set([...known, ...second.passwords.map(literalOf), ...shared]);
   if (all.size === known.size && refs.every((ref, index) => !ref || ref === first.passwords[index])) return undefined;
-  return encryptUpload(key, {
-    kind,
-    request: kind.withSecrets(request, { passwords: refs, protect: second.protect }),
-    inputs,
-    passwords: [...all].filter((password) => password !== null).slice(0, MOST_PASSWORDS),
-  });
+  const earlier = first.passwords.map((ref, index) =>
+    [...(given.earlier?.[index] ?? []), ref].filter(isName).filter((name) => name !== refs[index]),
+  );
+  const passwords = [...all].slice(0, Math.max(known.size, MOST_PASSWORDS)).filter((password) => password !== null);
+  const merged = kind.withSecrets(request, { passwords: refs, protect: second.protect });
+  return encryptUpload(key, { kind, request: merged, inputs, passwords }, earlier);
 }
 
 /** `place` says where the reference stands, and `base` is the folder that a relative file is in. */
@@ -85,9 +91,20 @@ export function secretSourcesOf(context: Context, { passwords, protect }: Secret
     fetch: (request) =>
       resolveSecret(context, literal ? { password: literal } : (ref ?? { password: '' }), 'The request').fetch(request),
   });
+  // An earlier secret may have been replaced because it cannot be read.
+  const earlierSource = (name: string): SecretSource => ({
+    fetch: (request) =>
+      (async () => sourceOf(name, null).fetch(request))().catch((error) =>
+        isOutage(error) ? Promise.reject(error) : { passwords: [] },
+      ),
+  });
   const shared = heldSecrets(given.shared ?? []);
   return {
-    documents: passwords.map((ref, index) => [sourceOf(ref, given.own?.[index]), shared]),
+    documents: passwords.map((ref, index) => [
+      sourceOf(ref, given.own?.[index]),
+      shared,
+      ...(given.earlier?.[index] ?? []).map(earlierSource),
+    ]),
     protection: protect === undefined ? undefined : sourceOf(protect, given.protect),
   };
 }

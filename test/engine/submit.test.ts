@@ -193,3 +193,49 @@ test.for(['seal', 'packet'])('a run of %s is a batch, which follows a document t
     results.map(({ file, jobId }) => ({ name: file, jobId, state: 'delivered' })),
   );
 });
+
+test.for([
+  ['right', 'wrong'],
+  ['wrong', 'right'],
+  ['emptied', 'right'],
+])('a queued job whose secret is "%s" tries "%s" too', async (names) => {
+  const at = scratch();
+  const file = write(at, 'a');
+  const secrets = { right: { file: at.write('right', 'secret') }, wrong: { file: at.write('wrong', 'other') } };
+  const settings = {
+    secrets: { ...secrets, emptied: { file: at.write('emptied', 'other') } },
+    tenants: { default: { secrets: names } },
+  };
+  const { app } = await service(at, { worker: false, settings });
+  const { body } = await app('POST /v1/seals', form({ seal: { password: names[0] }, file }));
+  await app('POST /v1/seals', form({ seal: { password: names[1] }, file }));
+  await app('POST /v1/seals', form({ password: 'another', file }));
+  at.write('emptied', '');
+  expect(await (await openIn(at, settings)).seal(at('a.pdf'))).toMatchObject([{ jobId: body.id, state: 'delivered' }]);
+});
+
+test('no number of further passwords displaces the first', async () => {
+  const at = scratch();
+  const file = write(at, 'a');
+  const { app } = await service(at, { worker: false });
+  const { body } = await app('POST /v1/seals', form({ password: 'secret', file }));
+  const guesses = Array.from({ length: 1000 }, (_, index) => ['password', `guess ${index}`]);
+  expect(await app('POST /v1/seals', form([...guesses, ['file', file]]))).toMatchObject({ status: 200 });
+  await serviceIn(at, { api: false });
+  expect(await app.settled(body.id)).toMatchObject({ state: 'delivered' });
+});
+
+test('a seal whose inputs are deleted does not pass for one of a level that has become the default', async () => {
+  const at = scratch();
+  write(at, 'a');
+  const chancery = await openIn(at);
+  await chancery.retention.policies.add({ name: 'brief', inputs: '0s', artifacts: '1y', events: '7y' });
+  const [first] = await chancery.seal(at('a.pdf'), { passwords, embed: true, retention: 'brief' });
+  await chancery.retention.run();
+  expect(await chancery.retention.manifest({ id: first.jobId })).toMatchObject({
+    classes: { inputs: { state: 'deleted' } },
+  });
+  const changed = await openIn(at, { signatureLevel: 'B-T', timestampUrl: 'http://127.0.0.1:9/' });
+  expect(await changed.seal(at('a.pdf'), { embed: true })).toEqual([{ ...first, replayed: true }]);
+  expect(await changed.seal(at('a.pdf'), { embed: { level: 'B-T' } })).toMatchObject([{ errorClass: 'key_conflict' }]);
+});

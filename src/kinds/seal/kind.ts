@@ -30,8 +30,9 @@ export const sealKind: JobKind<Seal> = {
   },
 
   /**
-   * Naming a default asks for the same as leaving it out. And the command of format 1 digested the signer and the
-   * level that it had chosen, whether or not they were asked for. Its specs have no list of recipients.
+   * Naming what a job had by default asks for the same as leaving it out, while its spec is there to say what that was.
+   * And the command of format 1 digested the signer and the level that it had chosen, whether or not they were asked
+   * for. Its specs have no list of recipients.
    */
   equivalents({ keyring, signers, settings }, seal, holder) {
     const choice = choiceOf(seal);
@@ -40,7 +41,7 @@ export const sealKind: JobKind<Seal> = {
     const defaults = { signer: signers.defaultName, level: settings.signatureLevel };
     function spellings(field: 'signer' | 'level', all: readonly string[]) {
       const [asked, had] = [choice?.[field], spec?.signature[field]];
-      if (asked !== undefined) return asked === (had ?? defaults[field]) ? [asked, undefined] : [asked];
+      if (asked !== undefined) return asked === had ? [asked, undefined] : [asked];
       return [undefined, ...(spec ? [spec.recipients ? defaults[field] : had] : all)];
     }
     return spellings('signer', signers.names).flatMap((signer) =>
