@@ -31,6 +31,7 @@ export const tasks = {
   render: lazy(async () => (await import('../kinds/packet/render.ts')).render),
   previewPacket: lazy(async () => (await import('../kinds/packet/render.ts')).previewPacket),
   previewTemplate: lazy(async () => (await import('../features/templates/preview.ts')).previewTemplate),
+  fitLogo: lazy(async () => (await import('../features/templates/logo.ts')).fitLogo),
   certificate: lazy(async () => (await import('../core/pdf/certificate.ts')).drawCertificate),
   mend: lazy(async () => (await import('../kinds/seal/prepare.ts')).mend),
   prepareEmbedding: lazy(async () => (await import('../kinds/seal/prepare.ts')).prepareEmbedding),

@@ -59,22 +59,29 @@ export function factsOf(error: unknown): Facts {
     : { status: 500, detail: 'An unexpected error occurred. It is in the log.' };
 }
 
-export function answerProblem(error: unknown, request: FastifyRequest, reply: FastifyReply): FastifyReply {
+/** Does all that a failure calls for, short of answering. */
+export function prepareFailure(error: unknown, request: FastifyRequest, reply: FastifyReply): Facts {
   const facts = factsOf(error);
   const { status } = facts;
   if (status >= 500) request.log.error(traceOf(error), 'request failed');
   if ((status === 429 || status === 503) && !reply.hasHeader('retry-after')) reply.header('retry-after', RETRY_AFTER);
   if (status === 401) reply.header('www-authenticate', 'Bearer');
   drain(request);
-  return reply.code(status).type('application/problem+json').send(textOf(facts));
+  return facts;
+}
+
+export function answerProblem(error: unknown, request: FastifyRequest, reply: FastifyReply): FastifyReply {
+  const facts = prepareFailure(error, request, reply);
+  return reply.code(facts.status).type('application/problem+json').send(textOf(facts));
 }
 
 /** For what Node refuses before there is a request to reply to. */
-export function answerUnreadable(error: Error, socket: Socket): void {
+export function answerUnreadable(error: Error, socket: Socket, page?: { headers: object; body: string }): void {
   const facts = UNREADABLE[codeOf(error) ?? ''] ?? { status: 400, detail: 'The request is not well-formed HTTP.' };
-  const body = textOf(facts);
-  const head = `HTTP/1.1 ${facts.status} ${STATUS_CODES[facts.status]}\r\nconnection: close\r\ncontent-length: ${body.length}`;
-  if (socket.writable) socket.write(`${head}\r\ncontent-type: application/problem+json\r\n\r\n${body}`);
+  const { headers, body } = page ?? { headers: { 'content-type': 'application/problem+json' }, body: textOf(facts) };
+  const lines = Object.entries({ connection: 'close', 'content-length': Buffer.byteLength(body), ...headers });
+  const head = lines.map(([name, value]) => `${name}: ${value}\r\n`).join('');
+  if (socket.writable) socket.write(`HTTP/1.1 ${facts.status} ${STATUS_CODES[facts.status]}\r\n${head}\r\n${body}`);
   socket.destroy();
 }
 

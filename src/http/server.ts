@@ -13,7 +13,8 @@ import type { Settings } from '../core/settings/settings.ts';
 import { guard } from './access.ts';
 import type { App, RouteContext } from './app.ts';
 import { describe } from './openapi.ts';
-import { answerProblem, answerUnreadable, httpError } from './problems.ts';
+import { answerFailure, pageForUnreadable } from './pages.ts';
+import { answerUnreadable, httpError } from './problems.ts';
 import { accessRoutes, templateRoutes, webhookRoutes } from './routes/administration.ts';
 import { auditRoutes } from './routes/audit.ts';
 import { batchRoutes } from './routes/batches.ts';
@@ -23,6 +24,7 @@ import { deliveryRoutes } from './routes/deliveries.ts';
 import { documentRoutes } from './routes/documents.ts';
 import { healthRoutes } from './routes/health.ts';
 import { jobRoutes } from './routes/jobs.ts';
+import { linkRoutes } from './routes/links.ts';
 import { probeRoutes } from './routes/probes.ts';
 import { retentionRoutes } from './routes/retention.ts';
 import { submissionRoutes } from './routes/submissions.ts';
@@ -33,6 +35,7 @@ const ROUTES = [
   batchRoutes,
   jobRoutes,
   documentRoutes,
+  linkRoutes,
   deliveryRoutes,
   callbackRoutes,
   templateRoutes,
@@ -57,10 +60,10 @@ export async function buildServer(site: RouteContext, log: FastifyBaseLogger): P
     trustProxy: settings.tlsProxy ? (_, hop) => hop === 0 : false,
     return503OnClosing: false,
     routerOptions: { maxParamLength: 1000 },
-    clientErrorHandler: answerUnreadable,
-    frameworkErrors: (_, request, reply) => answerProblem(httpError(400, 'The URL is malformed.'), request, reply),
+    clientErrorHandler: (error, socket) => answerUnreadable(error, socket, pageForUnreadable(error)),
+    frameworkErrors: (_, request, reply) => answerFailure(httpError(400, 'The URL is malformed.'), request, reply),
   }) as unknown as App;
-  app.setValidatorCompiler(validatorCompiler).setSerializerCompiler(serializerCompiler).setErrorHandler(answerProblem);
+  app.setValidatorCompiler(validatorCompiler).setSerializerCompiler(serializerCompiler).setErrorHandler(answerFailure);
   app.setNotFoundHandler(() =>
     Promise.reject(new Refusal('There is no such route. /openapi.json lists them.', 'not_found')),
   );

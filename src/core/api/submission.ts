@@ -65,6 +65,7 @@ export const recipientSchema = z.discriminatedUnion('channel', [
     name: label.optional(),
     subject: label.optional(),
     message: text.optional(),
+    downloadName: label.optional(),
     attach: z.boolean().optional(),
     remindAfter: duration(365).optional(),
     ...receiving,

@@ -1,32 +1,48 @@
 import type { Job } from '../../adapters/database/schema.ts';
 import type { Db } from '../../adapters/database/store.ts';
-import { asBuffer } from '../../core/bytes.ts';
 import { expand, namesIn } from '../../core/pdf/brand/placeholders.ts';
 import type { Context } from '../../engine/context.ts';
 import { decryptDetails, decryptSpec } from '../../engine/details.ts';
 import { findSigned } from '../../engine/sign-once.ts';
 import type { LoadedTemplate } from '../templates/brands.ts';
+import type { Logo } from '../templates/logo.ts';
 import { getDesign } from '../templates/queries.ts';
+import { languageOf } from './language.ts';
+import { DEFAULT_COLOUR, type Look } from './layout.ts';
 
 /** What mail takes from a job's spec, where it has that. */
 type Spec = { template?: { digest: string }; packet?: { fields: Record<string, unknown> } } | undefined;
 
-/** How a job's mail looks. Once the inputs are deleted, the evidence names the template, and the details have the title. */
-export async function loadBrand(context: Context, job: Job) {
+const logos = new WeakMap<LoadedTemplate, Promise<Logo | undefined>>();
+
+/** How a job's mail and page look. Once the inputs are deleted, the evidence names the template, and the details have the title. */
+export async function loadBrand(context: Context, job: Job): Promise<Look & { title: string }> {
   const { keyring, templates } = context;
   const spec: Spec = decryptSpec(keyring, job);
   const digest = spec ? spec.template?.digest : await findSignedTemplate(context, job);
-  const { design, logo } = digest ? await templates.look(digest) : {};
+  const template = digest ? await templates.look(digest) : undefined;
+  const design = template?.design;
+  const language = languageOf(design?.language, design?.words);
   return {
-    title: decryptDetails(keyring, job).title ?? titleOf(job, design, spec),
-    colour: design?.colour ?? '#1f3a5f',
-    language: design?.language ?? 'en',
-    logo: logo && {
-      cid: 'logo@chancery',
-      filename: logo[0] === 0xff ? 'logo.jpg' : 'logo.png',
-      content: Buffer.from(asBuffer(logo)),
-    },
+    title: (decryptDetails(keyring, job).title ?? titleOf(job, design, spec)) || language.words.subject,
+    colour: design?.colour ?? DEFAULT_COLOUR,
+    language,
+    logo: template && (await loadLogo(context, template)),
   };
+}
+
+/** A logo that cannot be scaled holds back no document. */
+async function loadLogo({ pool }: Context, template: LoadedTemplate): Promise<Logo | undefined> {
+  const { logo } = template;
+  if (!logo) return undefined;
+  const fitted = logos.get(template) ?? pool.run('fitLogo', { logo }).catch(() => void logos.delete(template));
+  logos.set(template, fitted);
+  return fitted;
+}
+
+/** A packet's fields, until its inputs are deleted. */
+export function decryptFields({ keyring }: Context, job: Job): Record<string, unknown> | undefined {
+  return decryptSpec<Spec>(keyring, job)?.packet?.fields;
 }
 
 /** The title of a job's mail, while the fields that it is made from exist. */
@@ -37,7 +53,7 @@ export async function loadTitle({ keyring }: Context, db: Db, job: Job): Promise
 
 async function findSignedTemplate(context: Context, job: Job): Promise<string | undefined> {
   const signed = await findSigned(context, job);
-  return signed && JSON.parse(signed.statement).predicate.template?.digest.sha256;
+  return signed?.statement && JSON.parse(signed.statement).predicate.template?.digest.sha256;
 }
 
 function titleOf(job: Job, design: LoadedTemplate['design'] | undefined, spec: Spec): string | undefined {

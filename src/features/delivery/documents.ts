@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import { Readable } from 'node:stream';
 import { v7 as uuid } from 'uuid';
 import { recordAction } from '../../adapters/database/events.ts';
@@ -12,7 +11,7 @@ import { Refusal } from '../../core/refusal.ts';
 import { authorOf, type Caller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
 import { signsPdfs } from '../../engine/details.ts';
-import { getJob, isDeleted } from '../../engine/queries/jobs.ts';
+import { isDeleted } from '../../engine/queries/jobs.ts';
 import {
   type Artifact,
   loadOutputs,
@@ -22,7 +21,7 @@ import {
 } from '../../engine/signing/outputs.ts';
 import { listGrants, listTokens } from '../access/queries.ts';
 import { type Bearer, isLive } from '../access/tokens.ts';
-import { findLink, revokeLinks } from './link-queries.ts';
+import { revokeLinks } from './link-queries.ts';
 import { isInVault, type Link, makeLinks } from './links.ts';
 import { filesFor } from './recipients.ts';
 
@@ -34,7 +33,7 @@ export interface Download extends Artifact {
 }
 
 /** A job's PDFs, once they may leave. */
-async function releasedOutputs(context: Context, job: Job): Promise<Outputs> {
+export async function releasedOutputs(context: Context, job: Job): Promise<Outputs> {
   if (job.resultSha256 === null || job.state === 'committed') {
     throw new Refusal(
       `Job ${job.id} is ${job.state}, and has no signed documents${job.finishedAt === null ? ' yet' : ''}.`,
@@ -53,7 +52,7 @@ export async function storedOutputs(context: Context, job: Job): Promise<Outputs
   throw new Refusal(`The vault lacks the documents of job ${job.id}. Restore them from a backup.`);
 }
 
-function downloadOf(
+export function downloadOf(
   context: Context,
   caller: Caller,
   job: Job,
@@ -95,22 +94,6 @@ export async function downloadByToken(context: Context, bearer: Bearer, job: Job
     outputs,
     outputs.files.find((file) => file.name === name),
     grant && `grant:${grant.id}`,
-  );
-}
-
-export async function downloadByLink(context: Context, secret: string): Promise<Download> {
-  const { store, clock } = context;
-  const link = await store.read((db) => findLink(db, hash('sha256', secret)));
-  if (!link) throw new Refusal('There is no such link.', 'not_found');
-  if (link.revokedAt !== null || link.expiresAt <= clock.now()) throw new Refusal('The link has expired.', 'gone');
-  const job = await store.read((db) => getJob(db, link.jobId));
-  const outputs = await releasedOutputs(context, job);
-  return downloadOf(
-    context,
-    { tenant: job.tenant, actor: `link:${link.id}` },
-    job,
-    outputs,
-    outputs.files[link.position],
   );
 }
 

@@ -14,6 +14,10 @@ export function findLink(db: Db, hash: string): Promise<LinkRow | undefined> {
   return db.selectFrom('links').selectAll().where('hash', '=', hash).executeTakeFirst();
 }
 
+export function listLinks(db: Db, jobId: string): Promise<LinkRow[]> {
+  return db.selectFrom('links').selectAll().where('jobId', '=', jobId).execute();
+}
+
 export async function listRevokedLinks(db: Db, jobId: string): Promise<string[]> {
   const revoked = db.selectFrom('links').select('id').where('jobId', '=', jobId).where('revokedAt', 'is not', null);
   return (await revoked.execute()).map(({ id }) => id);

@@ -10,7 +10,7 @@ import type { Context, Hooks } from '../../engine/context.ts';
 import { unwrapKey } from '../../engine/details.ts';
 import { getJob } from '../../engine/queries/jobs.ts';
 import type { Outputs } from '../../engine/signing/outputs.ts';
-import { putLink } from './link-queries.ts';
+import { listLinks, putLink } from './link-queries.ts';
 import { refuseSending } from './mend.ts';
 
 export interface Link {
@@ -57,6 +57,7 @@ export async function makeLinks(
     const refusal = refuseSending(current);
     if (refusal) return refusal;
     const expiresAt = await chooseExpiry(hooks, tx.db, current, lifetime, author.now);
+    const made = new Set((await listLinks(tx.db, job.id)).map(({ id }) => id));
     for (const { id, position } of files) {
       const times = { createdAt: author.now, expiresAt, revokedAt: null };
       await putLink(tx, {
@@ -67,7 +68,7 @@ export async function makeLinks(
         hash: hash('sha256', secretOf(id)),
         ...times,
       });
-      recordAction(tx, job, { action: 'link_made', subject: id }, author);
+      if (!made.has(id)) recordAction(tx, job, { action: 'link_made', subject: id }, author);
     }
     return expiresAt;
   });

@@ -1,14 +1,15 @@
 import { Readable } from 'node:stream';
 import type { Job } from '../../adapters/database/schema.ts';
 import type { DeliveryRow } from '../../adapters/database/service-schema.ts';
+import { asBuffer } from '../../core/bytes.ts';
 import type { Context } from '../../engine/context.ts';
 import { type OutputFile, type Outputs, readArtifact } from '../../engine/signing/outputs.ts';
 import { loadBrand } from './brand.ts';
 import type { Sent } from './channel.ts';
 import { asDisplayName, asSubject, sendEmail } from './email.ts';
 import type { Link } from './links.ts';
-import { wordingOf } from './mail-body.ts';
-import type { ResolvedRecipient } from './recipients.ts';
+import { LOGO_ID, writeMail } from './mail-body.ts';
+import { namedFilesFor, type ResolvedRecipient } from './recipients.ts';
 
 export interface Sending {
   context: Context;
@@ -36,11 +37,20 @@ export async function sendMail(
   const size = files.reduce((sum, [, { signed }]) => sum + (signed?.size ?? 0), 0);
   if (to.attach && size > smtp.maxAttachmentSize) return { outcome: 'permanent', error: 'too_large_to_attach' };
 
-  const { title, logo, ...look } = await loadBrand(context, job);
-  const subject = (to.subject ?? title ?? 'Your signed documents').replace(/\s+/g, ' ');
-  const listed = to.attach ? files.map(([, { name }]) => ({ name })) : await links();
-  const attached = (to.attach ? files : []).map(([, file]) => ({
-    filename: file.name,
+  const { title, ...look } = await loadBrand(context, job);
+  const named = namedFilesFor(to, outputs.files);
+  const made = to.attach ? [] : await links();
+  const { purpose } = delivery;
+  const { subject, ...body } = writeMail(look, {
+    title: to.subject || title,
+    occasion: purpose === 'reminder' || purpose === 'renewal' ? purpose : undefined,
+    name: to.name,
+    message: to.message,
+    files: named.map(({ name }, index) => ({ ...made[index], name })),
+  });
+  const logo = look.logo && { cid: LOGO_ID, filename: `logo.${look.logo.format}`, content: asBuffer(look.logo.bytes) };
+  const attached = (to.attach ? named : []).map(({ name, file }) => ({
+    filename: name,
     contentType: 'application/pdf',
     content: Readable.from(readArtifact(context, job, outputs, file)),
   }));
@@ -48,7 +58,7 @@ export async function sendMail(
     to: { name: asDisplayName(to.name), address: to.address },
     subject: asSubject(subject),
     date: new Date(delivery.createdAt),
-    ...wordingOf({ subject, name: to.name, message: to.message, files: listed, logo: logo?.cid, ...look }),
+    ...body,
     attachments: [...attached, ...(logo ? [logo] : [])],
   };
   return sendEmail(smtp, delivery.id, mail, signal).finally(() => {

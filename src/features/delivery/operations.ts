@@ -16,6 +16,7 @@ import type { RequestOptions } from '../../engine/idempotency.ts';
 import { orThrow, requestKey } from '../../engine/idempotency.ts';
 import { expandId, getJob } from '../../engine/queries/jobs.ts';
 import { addTerms, termsOf } from '../../engine/terms.ts';
+import { decryptFields } from './brand.ts';
 import { storedOutputs } from './documents.ts';
 import { type DeliveryFilter, describeRecipient, listRecipients } from './listing.ts';
 import { dismiss, type Mend, refuseSending, remind, resend } from './mend.ts';
@@ -118,8 +119,8 @@ export async function deliverAgain(
 ): Promise<Delivery[]> {
   const { files } = await storedOutputs(context, job);
   for (const recipient of recipients) filesFor(recipient, files);
-  const rows = resolveRecipients(context, { recipients }, terms.ownUrl).map((resolved) =>
-    deliveryTo(context, job, resolved, false),
+  const rows = resolveRecipients(context, { recipients, fields: decryptFields(context, job) }, terms.ownUrl).map(
+    (resolved) => deliveryTo(context, job, resolved, false),
   );
   const key = requestKey(context, caller.tenant, terms.idempotencyKey, ['deliveries', job.id, recipients]);
   const ids = await context.store.write(async (tx) => {

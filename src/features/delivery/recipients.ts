@@ -6,6 +6,7 @@ import { invalid } from '../../core/errors.ts';
 import type { WebhookSettings } from '../../core/settings/service.ts';
 import type { Context } from '../../engine/context.ts';
 import { meetsTlsRule } from './channel.ts';
+import { downloadNameOf, personalise } from './personalise.ts';
 import { newDelivery } from './queries.ts';
 
 export type ResolvedRecipient = Recipient & {
@@ -13,15 +14,21 @@ export type ResolvedRecipient = Recipient & {
   baseUrl: string | undefined;
 };
 
+interface Addressed {
+  recipients?: Recipient[] | undefined;
+  remindAfter?: number | undefined;
+  fields?: Record<string, unknown> | undefined;
+}
+
 /** Refuses a recipient that this installation could never reach. Those who would get the same message are one. */
 export function resolveRecipients(
   { settings }: Context,
-  { recipients = [], remindAfter }: { recipients?: Recipient[] | undefined; remindAfter?: number | undefined },
+  { recipients = [], remindAfter, fields = {} }: Addressed,
   ownUrl: string | undefined,
 ): ResolvedRecipient[] {
   const baseUrl = settings.publicUrl ?? ownUrl;
   const byMessage = new Map<string | undefined, ResolvedRecipient>();
-  for (const recipient of recipients) {
+  for (const recipient of recipients.map((given) => personalise(given, fields))) {
     if (recipient.channel === 'webhook') checkWebhookUrl(settings.webhooks, recipient.address);
     else if (!settings.smtp) throw invalid('A recipient wants email, and no mail server is set. Set smtp.');
     if (!baseUrl && !getsAttachments(recipient))
@@ -59,6 +66,19 @@ export function filesFor<File extends { name: string }>(
 ): [number, File][] {
   const chosen = new Set(outputs?.flatMap((wanted) => filesNamed(wanted, files)) ?? files);
   return [...files.entries()].filter(([, file]) => chosen.has(file));
+}
+
+/** The same, each with the name that the recipient sees. */
+export function namedFilesFor<File extends { name: string }>(
+  recipient: { outputs?: string[] | undefined; downloadName?: string | undefined },
+  files: File[],
+): { position: number; file: File; name: string }[] {
+  const chosen = filesFor(recipient, files);
+  return chosen.map(([position, file]) => ({
+    position,
+    file,
+    name: downloadNameOf(recipient.downloadName, file.name, chosen.length),
+  }));
 }
 
 /** A file of that very name comes first, so that "report" never brings along an output named "report-1-of-2". */

@@ -1,11 +1,12 @@
 import { type Brand, prepareBrand } from '../../core/pdf/brand/brand.ts';
 import type { Design } from '../../core/pdf/brand/design.ts';
 import { loadTypeface, type Typeface } from '../../core/pdf/text/typeface.ts';
+import type { Words } from './words.ts';
 
 /** A template as it is sent to a thread. Its files are in shared memory, so sending it copies none. */
 export interface LoadedTemplate {
   digest: string;
-  design: Design;
+  design: Design & { words?: Partial<Words> };
   logo: Uint8Array | undefined;
   font: Uint8Array | undefined;
 }

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { designShape } from '../../core/pdf/brand/design.ts';
 import { name } from '../../core/settings/settings.ts';
+import { wordsSchema } from './words.ts';
 
 /** docs/templates.md describes each field. */
 export const templateSchema = z.strictObject({
@@ -22,6 +23,7 @@ export const templateSchema = z.strictObject({
     .union([z.string().min(1), z.instanceof(Uint8Array)], { error: 'expected the path of a font file' })
     .optional(),
   ...designShape,
+  words: wordsSchema.optional(),
 });
 
 export type TemplateInput = z.input<typeof templateSchema>;

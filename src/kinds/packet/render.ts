@@ -27,6 +27,8 @@ export interface RenderRequest {
   packet: Pick<Packet, 'documents' | 'expect' | 'outputs' | 'fields' | 'flatten' | 'allow'> & {
     /** `fields` under their names as they were written, if normalising changed any. */
     formFields?: Packet['fields'] | undefined;
+    /** The fields that its mail uses. */
+    mailFields?: string[];
   };
   /** One a document, in order. */
   inputs: (Input & { passwords: readonly string[] })[];
@@ -146,7 +148,7 @@ class Assembly {
       losses.given = filled;
       losses.check(allow);
     }
-    const placeholders = new Set(look && fieldsUsedBy(look.design));
+    const placeholders = new Set([...(look ? fieldsUsedBy(look.design) : []), ...(packet.mailFields ?? [])]);
     return [...unused].filter((name) => !placeholders.has(normalised(name)));
   }
 

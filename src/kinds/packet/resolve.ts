@@ -3,6 +3,7 @@ import { policyOf } from '../../core/settings/settings.ts';
 import type { Context } from '../../engine/context.ts';
 import type { Origin } from '../../engine/kind.ts';
 import { resolveSignature, type SignatureSpec } from '../../engine/signing/choice.ts';
+import { namesUsedFor } from '../../features/delivery/personalise.ts';
 import { type ResolvedRecipient, resolveRecipients } from '../../features/delivery/recipients.ts';
 import type { TemplateSummary } from '../../features/templates/queries.ts';
 import { overdueWarning } from '../../features/templates/store.ts';
@@ -34,8 +35,9 @@ export async function resolvePacket(context: Context, packet: Packet, { tenant, 
   checkAdmissible(context, tenant, packet, inputs);
   const signature = resolveSignature(context, tenant, packet.signature);
   const template = packet.template === undefined ? undefined : await context.templates.find(tenant, packet.template);
+  const mailFields = [...new Set(packet.recipients?.flatMap(namesUsedFor))];
   const spec: PacketSpec = {
-    packet: recipeOf(packet),
+    packet: { ...recipeOf(packet), ...(mailFields.length > 0 && { mailFields }) },
     template: template && { name: template.name, version: template.version, digest: template.digest },
     signature,
     recipients: resolveRecipients(context, packet, baseUrl),

@@ -50,3 +50,8 @@ function lookUp(name: string, facts: Facts, position?: Position): string {
   if (name === 'date') return facts.time.toISOString().slice(0, 10);
   throw invalid(`The template uses {${name}}, but the packet has no field of that name. Add "${name}" to its fields.`);
 }
+
+/** Fills the placeholders that `valueFor` knows, and leaves every other brace as it is. */
+export function expandKnown(text: string, valueFor: (name: string) => string | undefined): string {
+  return text.replace(TOKEN, (token, name?: string) => (name ? valueFor(name) : undefined) ?? token);
+}

@@ -17,7 +17,7 @@ export function decodePng(chunks: Chunk[], components: number): Pick<Raster, 'co
   };
 }
 
-function rgbaOf(chunks: Chunk[]): Buffer {
+export function rgbaOf(chunks: Chunk[]): Buffer {
   // Only the first chunk is the header whose size was checked.
   const needed = chunks.filter(({ type }, index) => index === 0 || OF_THE_PIXELS.includes(type));
   try {
