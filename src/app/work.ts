@@ -12,6 +12,7 @@ import { SIGNING_OFF } from '../engine/worker.ts';
 import { indexOldJobs } from '../features/delivery/indexing.ts';
 import { queueReminders } from '../features/delivery/mend.ts';
 import { Outbox, sweepOutbox } from '../features/delivery/outbox.ts';
+import type { MailPause } from '../features/delivery/pause.ts';
 import { startMonitoring } from '../features/monitoring/periodic.ts';
 import { startRetention } from '../features/retention/periodic.ts';
 
@@ -20,13 +21,14 @@ interface WorkOptions {
   /** Ends the taking of work. What is under way gets `drainTime` to finish. */
   stop: Promise<void>;
   onError(during: string, error: unknown): void;
+  onMailPause?(pause: MailPause | undefined): void;
 }
 
 /** How soon work from another process, or a retry, is noticed. */
 const POLL = 200;
 
 /** Works on uploaded jobs and sends their messages, until it is stopped and has drained. */
-export async function work(context: Context, { ownUrl, stop, onError }: WorkOptions): Promise<void> {
+export async function work(context: Context, { ownUrl, stop, onError, onMailPause }: WorkOptions): Promise<void> {
   const { store, clock, settings, worker } = context;
   const capacity = {
     schemaVersion: JOB_SCHEMA_VERSION,
@@ -71,7 +73,7 @@ export async function work(context: Context, { ownUrl, stop, onError }: WorkOpti
     return loop;
   }
   const jobs = poll('queue', takeJobs);
-  const messages = poll('outbox', () => outbox.pump(afterSend));
+  const messages = poll('outbox', () => outbox.pump(afterSend, onMailPause));
   const stopSweeping = startPeriodicTasks(context, {
     shared: { outbox: sweepOutbox, reminders: queueReminders, index: indexOldJobs, oversized: rejectOversized },
   });

@@ -2,6 +2,7 @@ import { type DestinationStream, type Logger, pino } from 'pino';
 import type { AuditEvent } from '../adapters/database/events.ts';
 import { classify, codeOf } from '../core/errors.ts';
 import type { Context } from '../engine/context.ts';
+import type { MailPause } from '../features/delivery/pause.ts';
 
 /** All that is logged of an error. Its message is left out, since it may name a person or a file. */
 export function traceOf(error: unknown): object {
@@ -42,6 +43,9 @@ export function openLog({ settings, store }: Context, destination: DestinationSt
   });
   return log;
 }
+
+export const mailPauseLog = (log: Logger) => (pause: MailPause | undefined) =>
+  pause ? log.error({ code: pause.error, smtpStatus: pause.smtpStatus }, 'mail paused') : log.info({}, 'mail resumed');
 
 const QUIET_TIME = 10_000;
 

@@ -13,7 +13,7 @@ import { meetsTlsRule } from '../features/delivery/channel.ts';
 import { transportFor } from '../features/delivery/email.ts';
 import { standInAtAlerts } from '../features/monitoring/periodic.ts';
 import { findFaults } from '../features/monitoring/readiness.ts';
-import { failureLog, openLog } from './log.ts';
+import { failureLog, mailPauseLog, openLog } from './log.ts';
 
 export interface ServeOptions extends OpenOptions {
   /** Whether to answer HTTP. Default: true. */
@@ -52,7 +52,9 @@ export async function serve(options: ServeOptions = {}, parts?: Adapters): Promi
     const onError = failureLog(context, log);
     context.worker.onError = onError;
     const working = context.worker.withHeartbeat(() =>
-      options.worker === false ? stop : work(context, { ownUrl: api?.url, stop, onError }),
+      options.worker === false
+        ? stop
+        : work(context, { ownUrl: api?.url, stop, onError, onMailPause: mailPauseLog(log) }),
     );
     working.catch((error) => onError('start', error));
     const stopChecking = startPeriodicTasks(context, {

@@ -53,10 +53,24 @@ export const signatureSchema = z.strictObject({
 
 const receiving = { outputs: z.array(outputName).min(1).max(MOST).optional(), required: z.boolean().optional() };
 
+/** An address as mail servers take it: a domain such as müller.de becomes xn--mller-kva.de (UTS #46). */
+export function asciiAddress(address: string): string {
+  return address.replace(/(?<=@)[\p{L}\p{M}\p{N}.-]+$/u, (domain) =>
+    /^\p{ASCII}+$/u.test(domain) || !URL.canParse(`http://${domain}`) ? domain : new URL(`http://${domain}`).hostname,
+  );
+}
+
 export const emailAddress = z
   .string()
   .trim()
-  .pipe(z.email({ pattern: z.regexes.html5Email, error: 'expected one email address' }).max(254));
+  .max(254, { abort: true })
+  .refine((address) => z.regexes.html5Email.test(asciiAddress(address)) && asciiAddress(address).length <= 254, {
+    error: ({ input }) =>
+      /^[^@]*\P{ASCII}[^@]*@/u.test(String(input))
+        ? 'expected one email address, with only ASCII before the @'
+        : 'expected one email address',
+  })
+  .meta({ format: 'idn-email' });
 
 export const recipientSchema = z.discriminatedUnion('channel', [
   z.strictObject({

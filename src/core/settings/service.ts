@@ -9,18 +9,67 @@ export const variable = z.string().regex(/^[A-Za-z_]\w*$/, 'expected the name of
 
 export const tlsSchema = z.strictObject({ certificateFile: path, keyFile: path });
 
-export const smtpSchema = z.strictObject({
-  host: z.string().min(1),
-  /** 465 starts with TLS, and any other is upgraded to it. */
-  port: count(1, 65535).default(587),
-  from: z.string().regex(/^[^\r\n]*@[\w.-]+>?$/, 'expected an address, or "Name <address>"'),
-  user: z.string().min(1).optional(),
-  passwordFile: path.optional(),
-  passwordEnv: variable.optional(),
-  caFile: path.optional(),
-  allowInsecure: flag.default(false),
-  maxAttachmentSize: size.prefault('15MB'),
-});
+const mailbox = z.string().regex(/^[^\r\n]*@[\w.-]+>?$/, 'expected an address, or "Name <address>"');
+
+const oauthSchema = z
+  .strictObject({
+    provider: z.enum(['microsoft', 'google']),
+    tenantId: z
+      .string()
+      .regex(/^\w[\w.-]*$/, "expected the directory's id or domain")
+      .optional(),
+    clientId: z.string().min(1).optional(),
+    clientSecretFile: path.optional(),
+    clientSecretEnv: variable.optional(),
+    refreshTokenFile: path.optional(),
+    refreshTokenEnv: variable.optional(),
+    serviceAccountFile: path.optional(),
+    tokenUrl: httpUrl
+      .refine(
+        (url) => !URL.canParse(url) || new URL(url).protocol === 'https:' || isLoopback(new URL(url).hostname),
+        'expected an https URL',
+      )
+      .optional(),
+  })
+  .superRefine((oauth, context) => {
+    const hasClient = oauth.clientId && (oauth.clientSecretFile ?? oauth.clientSecretEnv);
+    const refreshToken = oauth.refreshTokenFile ?? oauth.refreshTokenEnv;
+    if (oauth.provider === 'microsoft' && (!oauth.tenantId || !hasClient || refreshToken || oauth.serviceAccountFile))
+      context.addIssue('Microsoft takes tenantId, clientId, and clientSecretFile or clientSecretEnv');
+    if (oauth.provider === 'google' && !oauth.serviceAccountFile && !(hasClient && refreshToken))
+      context.addIssue('Google takes serviceAccountFile, or clientId with a client secret and a refresh token');
+  });
+
+export const smtpSchema = z
+  .strictObject({
+    host: z.string().min(1),
+    /** 465 starts with TLS, and any other is upgraded to it. */
+    port: count(1, 65535).default(587),
+    from: mailbox,
+    replyTo: mailbox.optional(),
+    user: z.string().min(1).optional(),
+    passwordFile: path.optional(),
+    passwordEnv: variable.optional(),
+    oauth: oauthSchema.optional(),
+    caFile: path.optional(),
+    allowInsecure: flag.default(false),
+    maxAttachmentSize: size.prefault('15MB'),
+    ehloName: z
+      .string()
+      .regex(/^([\w.-]+|\[[\w.:]+\])$/, 'expected a host name such as "mail.example.com"')
+      .optional(),
+    /** Of all processes together. More than the provider allows gets sends refused. */
+    connections: count(1, 1000).optional(),
+    /** Mails a minute, of all processes together. */
+    rateLimit: count(1, 1_000_000).optional(),
+    snsTopics: z
+      .array(z.string().regex(/^arn:aws[a-z-]*:sns:[a-z\d-]+:\d{12}:[\w-]+$/, "expected a topic's ARN"))
+      .optional(),
+  })
+  .refine(({ oauth, user }) => !oauth || user, {
+    path: ['user'],
+    error: 'OAuth needs the address of the mailbox that sends',
+  });
 
 const network = z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()]);
 
@@ -31,5 +80,6 @@ export const webhooksSchema = z.strictObject({
   allowInsecure: flag.default(false),
 });
 
+export type OAuthSettings = z.output<typeof oauthSchema>;
 export type SmtpSettings = z.output<typeof smtpSchema>;
 export type WebhookSettings = z.output<typeof webhooksSchema>;

@@ -1,26 +1,36 @@
-import { recordAction } from '../../adapters/database/events.ts';
+import pMap from 'p-map';
 import type { DeliveryRow } from '../../adapters/database/service-schema.ts';
 import type { Transaction } from '../../adapters/database/store.ts';
 import { withTimeout } from '../../core/abort.ts';
+import { sleep } from '../../core/clock.ts';
 import { classify } from '../../core/errors.ts';
-import { backoff } from '../../core/retry.ts';
 import type { Context } from '../../engine/context.ts';
 import { getJob } from '../../engine/queries/jobs.ts';
 import type { Sent } from './channel.ts';
-import { conclude } from './outcome.ts';
-import { beingSent, dueIn, dueLanes, listDeliveries, moveDelivery, overdue } from './queries.ts';
+import { readPace, savePace, type Turn, takeTurn } from './pace.ts';
+import { endIdlePause, findMailPause, type MailPause, updateMailPause } from './pause.ts';
+import { beingSent, dueIn, dueLanes, findDelivery, listDeliveries, moveDelivery, overdue } from './queries.ts';
 import { send } from './send.ts';
+import { settle } from './settle.ts';
 
 const SENDS_A_LANE = 8;
 const EXPIRIES_A_SWEEP = 500;
+const TURN_POLL = 100;
 const INTERRUPTED: Sent = { outcome: 'unknown', error: 'interrupted' };
+
+/** Each tenant has its own share of the lane for mail. */
+const laneOf = ({ tenant, lane }: Pick<DeliveryRow, 'tenant' | 'lane'>): string => `${tenant} ${lane}`;
+const mayStart = (turn: Turn): boolean => turn === 'send' || turn === 'probe';
 
 /** Sends what is due. A message is marked before it goes, so that one whose sender dies is known to be in doubt. */
 export class Outbox {
   readonly #context: Context;
   readonly #signal: AbortSignal;
   readonly #ownUrl: string | undefined;
-  readonly #sending = new Map<string, { lane: string; sent: Promise<void> }>();
+  readonly #sending = new Map<string, { lane: string; sent: Promise<Turn> }>();
+  /** The tenants that have sent mail, the latest last. */
+  readonly #served = new Set<string>();
+  #pause: MailPause | undefined;
 
   constructor(context: Context, signal: AbortSignal, ownUrl?: string) {
     this.#context = context;
@@ -28,20 +38,55 @@ export class Outbox {
     this.#ownUrl = ownUrl;
   }
 
-  /** Starts as many sends as each lane has room for. */
-  async pump(onSent: (error?: unknown) => void): Promise<void> {
-    const { store, clock } = this.#context;
-    for (const { lane } of await store.read((db) => dueLanes(db, clock.now()))) {
-      const room = SENDS_A_LANE - [...this.#sending.values()].filter((other) => other.lane === lane).length;
-      const due = room > 0 ? await store.read((db) => dueIn(db, lane, clock.now(), room)) : [];
-      for (const delivery of due) this.start(delivery).then(onSent, onSent);
+  /** Starts as many sends as there is room for. `onPause` is told when mail is paused, and when that ends. */
+  async pump(onSent: (error?: unknown) => void, onPause?: (pause: MailPause | undefined) => void): Promise<void> {
+    const context = this.#context;
+    const due = await this.#listDue();
+    const hasMail = due.some(({ channel }) => channel === 'email');
+    const pace = hasMail ? await context.store.read((db) => readPace(context, db)) : undefined;
+    const pause = pace ? pace.pause : await context.store.read(findMailPause);
+    if (pause?.since !== this.#pause?.since || pause?.error !== this.#pause?.error) onPause?.(pause);
+    this.#pause = pause;
+    for (const delivery of due) {
+      if (pace && delivery.channel === 'email' && !mayStart(takeTurn(pace, delivery.tenant))) continue;
+      this.#begin(delivery).then((turn) => mayStart(turn) && onSent(), onSent);
     }
   }
 
-  start(delivery: DeliveryRow): Promise<void> {
-    const { id, lane } = delivery;
+  /** One message of each lane in turn, starting with the tenant that has waited longest. */
+  async #listDue(): Promise<DeliveryRow[]> {
+    const { store, clock, settings } = this.#context;
+    const lanes = await store.read((db) => dueLanes(db, clock.now()));
+    const served = [...this.#served];
+    lanes.sort((one, other) => served.indexOf(one.tenant) - served.indexOf(other.tenant));
+    const rounds: DeliveryRow[][] = [];
+    for (const { lane, channel, tenant } of lanes) {
+      const most = (channel === 'email' && settings.smtp?.connections) || SENDS_A_LANE;
+      const room = most - [...this.#sending.values()].filter((other) => other.lane === laneOf({ tenant, lane })).length;
+      const due = room > 0 ? await store.read((db) => dueIn(db, lane, clock.now(), room, tenant)) : [];
+      for (const [round, delivery] of due.entries()) rounds[round] = [...(rounds[round] ?? []), delivery];
+    }
+    return rounds.flat().filter(({ id }) => !this.#sending.has(id));
+  }
+
+  /** Tries one message once. A mail waits for a connection and for the rate, but not for a pause to end. */
+  async start(delivery: DeliveryRow): Promise<void> {
+    const context = this.#context;
+    const { store, clock } = context;
+    while (!this.#signal.aborted) {
+      const mustAsk = delivery.channel === 'email' && clock.now() < delivery.giveUpAt;
+      const seen = mustAsk ? takeTurn(await store.read((db) => readPace(context, db)), delivery.tenant) : 'send';
+      if ((mayStart(seen) ? await this.#begin(delivery) : seen) !== 'busy') return;
+      await sleep(clock, TURN_POLL, this.#signal);
+      // The connections may be those of a sender that has died.
+      if (context.settings.smtp?.connections) await sweepOutbox(context);
+    }
+  }
+
+  #begin(delivery: DeliveryRow): Promise<Turn> {
+    const { id } = delivery;
     const sent = this.#sending.get(id)?.sent ?? this.#attempt(delivery).finally(() => this.#sending.delete(id));
-    this.#sending.set(id, { lane, sent });
+    this.#sending.set(id, { lane: laneOf(delivery), sent });
     return sent;
   }
 
@@ -49,18 +94,26 @@ export class Outbox {
     await Promise.allSettled([...this.#sending.values()].map(({ sent }) => sent));
   }
 
-  async #attempt(due: DeliveryRow): Promise<void> {
+  async #attempt(due: DeliveryRow): Promise<Turn> {
     const context = this.#context;
     const { store, worker, clock } = context;
-    if (clock.now() >= due.giveUpAt) return expire(context, due);
+    if (clock.now() >= due.giveUpAt) return expire(context, due).then(() => 'send');
+    // Another outbox of this process has it.
+    if (worker.sends.has(due.id)) return 'busy';
     worker.sends.add(due.id);
     try {
-      const delivery = await store.write((tx) =>
-        moveDelivery(tx, due, { state: 'sending', attempts: due.attempts + 1, workerId: worker.id }),
-      );
-      if (!delivery) return;
+      const { turn, delivery } = await store.write((tx) => claim(context, tx, due));
+      if (!delivery) return turn;
+      if (delivery.channel === 'email') {
+        this.#served.delete(delivery.tenant);
+        this.#served.add(delivery.tenant);
+      }
       const sent = await this.#send(delivery);
-      await store.write((tx) => settle(context, tx, delivery, sent));
+      await store.write(async (tx) => {
+        await settle(context, tx, delivery, sent);
+        await updateMailPause(context, tx.db, sent, turn === 'probe');
+      });
+      return turn;
     } finally {
       worker.sends.delete(due.id);
     }
@@ -81,6 +134,16 @@ export class Outbox {
   }
 }
 
+/** Marks a message as being sent, if its turn has come. It is read again, since it may have been withdrawn meanwhile. */
+async function claim(context: Context, tx: Transaction, due: DeliveryRow) {
+  const pace = due.channel === 'email' ? await readPace(context, tx.db) : undefined;
+  const turn = pace ? takeTurn(pace, due.tenant) : 'send';
+  const marks = { state: 'sending', attempts: due.attempts + 1, workerId: context.worker.id } as const;
+  if (!mayStart(turn) || !(await moveDelivery(tx, due, marks))) return { turn };
+  if (pace) await savePace(tx.db, pace);
+  return { turn, delivery: await findDelivery(tx.db, due.id) };
+}
+
 /** Queues again what a worker was sending when it stopped, and gives up on what is overdue, however full its lane. */
 export async function sweepOutbox(context: Context): Promise<void> {
   const { store, worker, clock } = context;
@@ -91,10 +154,15 @@ export async function sweepOutbox(context: Context): Promise<void> {
   }
   const late = await store.read((db) => overdue(db, clock.now(), EXPIRIES_A_SWEEP));
   await Promise.all(late.map((delivery) => expire(context, delivery)));
+  await endIdlePause(context);
 }
 
 function expire(context: Context, delivery: DeliveryRow): Promise<void> {
-  const sent: Sent = { outcome: 'permanent', error: delivery.error ?? 'expired' };
+  const sent: Sent = {
+    outcome: 'permanent',
+    error: delivery.error ?? 'expired',
+    smtpStatus: delivery.smtpStatus ?? undefined,
+  };
   return context.store.write((tx) => settle(context, tx, delivery, sent));
 }
 
@@ -106,33 +174,5 @@ export async function sendDue(context: Context, jobId: string, signal: AbortSign
   const due = deliveries.filter(
     ({ state, readyAt, recipient }) => state === 'pending' && recipient && readyAt <= context.clock.now(),
   );
-  await Promise.all(due.map((delivery) => outbox.start(delivery)));
-}
-
-async function settle(context: Context, tx: Transaction, delivery: DeliveryRow, sent: Sent): Promise<void> {
-  const author = context.worker.author();
-  const settled = await moveDelivery(tx, delivery, changesFor(context, delivery, sent));
-  if (!settled || sent.outcome === 'transient') return;
-  const job = await getJob(tx.db, delivery.jobId);
-  const action = ({ accepted: 'sent', permanent: 'send_failed', unknown: 'send_unknown' } as const)[sent.outcome];
-  recordAction(tx, job, { action, subject: delivery.id, reasonCode: settled.error ?? undefined }, author);
-  if (settled.finishedAt !== null) await conclude(context, tx, job, settled);
-}
-
-function changesFor(
-  { clock, settings }: Context,
-  { attempts, unknownSends, giveUpAt }: DeliveryRow,
-  sent: Sent,
-): Partial<DeliveryRow> {
-  const now = clock.now();
-  if (sent.outcome === 'accepted') return { state: 'accepted', error: null, finishedAt: now };
-  if (sent.outcome === 'permanent') return { state: 'failed', error: sent.error, finishedAt: now };
-  const policy = { retryDelay: settings.retryDelay, maxRetryDelay: settings.maxDeliveryDelay };
-  const delay = Math.max(backoff(attempts, policy, Math.random()), sent.retryAfter ?? 0);
-  return {
-    state: 'pending',
-    error: sent.error,
-    unknownSends: unknownSends + Number(sent.outcome === 'unknown'),
-    readyAt: Math.min(now + delay, giveUpAt),
-  };
+  await pMap(due, (delivery) => outbox.start(delivery), { concurrency: SENDS_A_LANE });
 }

@@ -94,22 +94,37 @@ export function findDelivery(db: Db, id: string): Promise<DeliveryRow | undefine
   return db.selectFrom('deliveries').selectAll().where('id', '=', id).executeTakeFirst();
 }
 
+/** The newest first, since a server may use an id again. */
+export function listByProviderId(db: Db, providerId: string): Promise<DeliveryRow[]> {
+  return db.selectFrom('deliveries').selectAll().where('providerId', '=', providerId).orderBy('id', 'desc').execute();
+}
+
 const inState = (db: Db, state: DeliveryRow['state']) =>
   db.selectFrom('deliveries').where('finishedAt', 'is', null).where('state', '=', state);
 
 export function dueLanes(db: Db, now: number) {
-  return inState(db, 'pending').select(['lane', 'channel']).distinct().where('readyAt', '<=', now).execute();
+  return inState(db, 'pending').select(['lane', 'channel', 'tenant']).distinct().where('readyAt', '<=', now).execute();
 }
 
-export function dueIn(db: Db, lane: string, now: number, limit: number): Promise<DeliveryRow[]> {
+export function dueIn(db: Db, lane: string, now: number, limit: number, tenant?: string): Promise<DeliveryRow[]> {
   return inState(db, 'pending')
     .selectAll()
+    .$if(tenant !== undefined, (query) => query.where('tenant', '=', tenant ?? ''))
     .where('lane', '=', lane)
     .where('readyAt', '<=', now)
     .orderBy('readyAt')
     .limit(limit)
     .execute();
 }
+
+export const hasDueMail = async (db: Db, now: number): Promise<boolean> =>
+  (await dueIn(db, 'email', now, 1)).length > 0;
+
+export const isSendingMail = async (db: Db): Promise<boolean> =>
+  (await beingSent(db)).some(({ channel }) => channel === 'email');
+
+export const hasWaitingMail = async (db: Db): Promise<boolean> =>
+  (await hasDueMail(db, Number.MAX_SAFE_INTEGER)) || isSendingMail(db);
 
 export function overdue(db: Db, now: number, limit: number): Promise<DeliveryRow[]> {
   return inState(db, 'pending').selectAll().where('giveUpAt', '<=', now).limit(limit).execute();
@@ -125,8 +140,8 @@ export async function moveDelivery(
   delivery: DeliveryRow,
   changes: Partial<DeliveryRow>,
 ): Promise<DeliveryRow | undefined> {
-  const { id, state, attempts } = delivery;
-  return (await update(db, 'deliveries', changes, { id, state, attempts })) === 1
+  const { id, state, attempts, readyAt } = delivery;
+  return (await update(db, 'deliveries', changes, { id, state, attempts, readyAt })) === 1
     ? { ...delivery, ...changes }
     : undefined;
 }

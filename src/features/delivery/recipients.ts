@@ -1,7 +1,7 @@
 import canonicalize from 'canonicalize';
 import type { Job } from '../../adapters/database/schema.ts';
 import type { DeliveryRow } from '../../adapters/database/service-schema.ts';
-import type { Recipient } from '../../core/api/submission.ts';
+import { asciiAddress, type Recipient } from '../../core/api/submission.ts';
 import { invalid } from '../../core/errors.ts';
 import type { WebhookSettings } from '../../core/settings/service.ts';
 import type { Context } from '../../engine/context.ts';
@@ -52,7 +52,7 @@ export const getsAttachments = (recipient: Recipient): boolean =>
   recipient.channel === 'email' && recipient.attach === true;
 
 export const normalAddress = ({ channel, address }: Pick<Recipient, 'channel' | 'address'>): string =>
-  channel === 'email' ? address.toLowerCase() : address;
+  channel === 'email' ? asciiAddress(address).toLowerCase() : address;
 
 export function checkWebhookUrl(settings: WebhookSettings, address: string): void {
   if (meetsTlsRule(settings, address)) return;
