@@ -40,6 +40,9 @@ const tableOf = ({ hook, tokenId, messageId }) => ({
   'GET /v1/jobs/{id}/grants': [OVERSEE, 200],
   'POST /v1/jobs/{id}/deliveries': [SUBMIT, 202, { channel: 'webhook', address: hook }],
   'POST /v1/callbacks': ['provider admin', 200, { id: 'c1', messageId, status: 'delivered' }],
+  'POST /v1/callbacks/sendgrid': ['provider admin', 200, []],
+  'POST /v1/callbacks/postmark': ['provider admin', 200, {}],
+  'POST /v1/callbacks/ses': ['provider admin', 400, {}],
   'POST /v1/templates': ['admin', 201, TEMPLATE],
   'GET /v1/templates': [READ, 200],
   'GET /v1/templates/{reference}/preview': [READ, 200],
@@ -122,7 +125,8 @@ test('every route answers its own roles, forbids the others, and asks for a toke
       const expected = roles.split(' ').includes(name) ? status : ROLES.includes(name) ? 403 : 401;
       const answer = await caller(pathOf(route, ids), body);
       expect.soft(answer.status, `${route} as ${name}`).toBe(expected);
-      if (expected === 401) expect(answer.headers.get('www-authenticate')).toBe('Bearer');
+      const challenge = route.endsWith('/ses') ? 'Basic realm="Chancery"' : 'Bearer';
+      if (expected === 401) expect(answer.headers.get('www-authenticate')).toBe(challenge);
       if (expected >= 400) expect(answer.headers.get('content-type')).toContain('application/problem+json');
     }
   }

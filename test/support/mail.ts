@@ -13,9 +13,10 @@ export const silence = () => new Promise(() => {});
 
 /**
  * An SMTP server on loopback. `onRecipient(address, hangUp)` and `onMail(mail, count, hangUp)` may give a refusal, or wait.
+ * A string from `onMail` is the text of its 250.
  * `mails` has each one that was sent in full, however it was answered. While `isDown`, it drops every connection.
  */
-export async function mailServer({ onRecipient = (..._) => {}, onMail = (..._) => {}, ...options } = {}) {
+export async function mailServer({ onRecipient = (..._) => {}, onMail = (..._) => {}, port = 0, ...options } = {}) {
   const sockets = new Map();
   const hangUpOn = (port) => () => sockets.get(port).destroy();
   const server = new SMTPServer({
@@ -28,12 +29,14 @@ export async function mailServer({ onRecipient = (..._) => {}, onMail = (..._) =
       const raw = await buffer(stream);
       const recipients = envelope.rcptTo.map(({ address }) => address);
       const mail = { ...(await simpleParser(raw, { keepCidLinks: true })), recipients, secure, user };
-      done(await onMail(mail, post.mails.push(mail), hangUpOn(remotePort)));
+      const answer = await onMail(mail, post.mails.push(mail), hangUpOn(remotePort));
+      if (typeof answer === 'string') done(null, answer);
+      else done(answer);
     },
     ...options,
   }).on('error', () => {});
   server.server.on('connection', (socket) => (post.isDown ? socket.destroy() : sockets.set(socket.remotePort, socket)));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await once(server.listen(port, '127.0.0.1'), 'listening');
   onTestFinished(() => {
     for (const socket of sockets.values()) socket.destroy();
     server.server.close();

@@ -123,7 +123,8 @@ async function handOver(transport: ReturnType<typeof transportFor>, mail: SendMa
     return { outcome: 'accepted', providerId: providerIdIn(response) };
   } catch (error) {
     const { responseCode, response = '', command } = error as SmtpError;
-    const { stage } = progress;
+    // After a refused envelope, nodemailer reads the message only to discard it.
+    const stage = command === 'MAIL FROM' || command === 'RCPT TO' ? 'recipient' : progress.stage;
     if (responseCode) return readRefusal(responseCode, response, command, stage);
     if (stage === 'login') return beforeLogin(codeOf(error));
     return { outcome: stage === 'message' ? 'unknown' : 'transient', error: codeOf(error), stage };

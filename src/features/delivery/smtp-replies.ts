@@ -8,7 +8,7 @@ const ACCOUNT_STATUS = /^(5\.4\.5|[45]\.1\.[78]|5\.1\.90|5\.2\.25[2-5]|5\.7\.(57
 const ACCOUNT_WORDS = [
   /SubmissionQuotaExceeded|SendAsDenied|OutboundSpam/,
   /\b(sending|submission|message|relay) (quota|limit|rate)\b.*\bexceeded|exceeded your .*\b(quota|limit)/,
-  /Throttling failure|Sending (paused|suspended)|Access denied: User|Maximum credits exceeded/,
+  /Throttling failure|Sending (paused|suspended)|User .*is not authorized to perform|Maximum credits exceeded/,
   /Email address is not verified|verified Sender Identity|Sender address rejected|Client host rejected/,
   /relay(ing)? (access )?denied/,
 ].map(({ source }) => new RegExp(source, 'i'));
