@@ -74,7 +74,7 @@ test('a message that waits behind stuck ones still ends its job by the deadline'
   const { smtp, mails } = await mailServer({ onMail: silence });
   const clock = skippingClock();
   const { send, until } = await setUp({ smtp }, { parts: { clock } });
-  await send(Array(8).fill(email()));
+  await send(Array.from({ length: 8 }, (_, index) => email({ address: `stuck${index}@home.example` })));
   await expect.poll(() => mails).toHaveLength(8);
   const id = await send([email()], { key: 'urgent', deadline: '1h' });
   await until(id, { state: 'purged' });
