@@ -11,7 +11,7 @@ import { TEMPLATE } from '../../support/packets.ts';
 import { callerOf, form, serviceIn } from '../../support/service.ts';
 import { download, email, linksIn, OWN_HOOKS, sender, setUp, webhook } from './support.ts';
 
-const statedEnd = ({ text }) => Date.parse(`${/until (.*) UTC/.exec(text)[1]}Z`);
+const statedEnd = ({ text }) => Date.parse(/until (.+ UTC)/.exec(text)[1].replace(' at ', ' ').replace(/\s/g, ' '));
 
 async function under(periods, mailOptions = {}, settings = {}) {
   const [post, clock] = [await mailServer(mailOptions), skippingClock()];
