@@ -4,12 +4,26 @@ import { parseArgs } from 'node:util';
 import { audit } from './audit.js';
 import { batch } from './batch.js';
 import { bomb } from './bomb.js';
+import { deliveries } from './deliveries.js';
 import { huge, many, start } from './extremes.js';
 import { packetMemory, packets } from './packets.js';
 import { postgres } from './postgres.js';
 import { latency, transfer } from './service.js';
 
-const BENCHMARKS = { batch, many, huge, start, postgres, bomb, packets, packetMemory, transfer, latency, audit };
+const BENCHMARKS = {
+  batch,
+  many,
+  huge,
+  start,
+  postgres,
+  bomb,
+  packets,
+  packetMemory,
+  transfer,
+  latency,
+  audit,
+  deliveries,
+};
 const { values, positionals } = parseArgs({
   allowPositionals: true,
   options: { documents: { type: 'string', default: '4000' }, rounds: { type: 'string', default: '5' } },

@@ -43,6 +43,15 @@ const tableOf = ({ hook, tokenId, messageId }) => ({
   'POST /v1/callbacks/sendgrid': ['provider admin', 200, []],
   'POST /v1/callbacks/postmark': ['provider admin', 200, {}],
   'POST /v1/callbacks/ses': ['provider admin', 400, {}],
+  'GET /v1/deliveries': [READ, 200],
+  'POST /v1/deliveries/{id}/resend': [END, 200],
+  'POST /v1/deliveries/resend': [END, 200, { status: 'bounced' }],
+  'POST /v1/deliveries/remind': [END, 200, { status: 'bounced' }],
+  'POST /v1/deliveries/dismiss': [END, 200, { status: 'bounced' }],
+  'POST /v1/subjects/erase': ['admin', 404, { subject: 'nobody' }],
+  'POST /v1/subjects/hold': [OPERATE, 404, { subject: 'nobody', reason: 'Dispute' }],
+  'POST /v1/subjects/release': ['admin', 404, { subject: 'nobody' }],
+  'GET /v1/health/alerts': [READ, 200],
   'POST /v1/templates': ['admin', 201, TEMPLATE],
   'GET /v1/templates': [READ, 200],
   'GET /v1/templates/{reference}/preview': [READ, 200],
@@ -77,6 +86,7 @@ const tableOf = ({ hook, tokenId, messageId }) => ({
   'POST /v1/retention/layers': ['admin', 201, { name: 'search' }],
   'GET /v1/retention/layers': ['admin', 200],
   'DELETE /v1/retention/layers/{id}': ['admin', 204],
+  'POST /v1/jobs/{id}/withdraw': [END, 200, { reason: 'Wrong fee' }],
 });
 
 const pathOf = (route, ids) =>
@@ -93,6 +103,7 @@ async function furnished() {
   const sent = await admin(`POST /v1/jobs/${job.id}/deliveries`, { channel: 'webhook', address: hook });
   const ids = {
     jobs: job.id,
+    deliveries: sent.body.deliveries[0].id,
     batches: (await admin('POST /v1/batches', form({ file: PDF }))).body.id,
     tokens: (await admin('POST /v1/tokens', { role: 'operator' })).body.id,
     webhooks: (await admin('POST /v1/webhooks', { url: hook })).body.id,
@@ -152,7 +163,7 @@ test("another tenant's things are refused exactly as those that do not exist", a
 test("another tenant's lists are empty, and its keys are its own", async () => {
   const { as, app, ids } = await furnished();
   const stranger = await as('admin', 'other');
-  for (const list of ['jobs', 'batches', 'templates', 'webhooks', 'retention/holds', 'retention/layers'])
+  for (const list of ['jobs', 'batches', 'deliveries', 'templates', 'webhooks', 'retention/holds', 'retention/layers'])
     expect((await stranger(`GET /v1/${list}`)).body[list.split('/').at(-1)], list).toEqual([]);
   expect((await stranger('GET /v1/tokens')).body.tokens.map(({ id }) => id)).toEqual([stranger.id]);
   expect((await stranger('GET /v1/events')).body.events).toMatchObject([

@@ -50,5 +50,7 @@ test('evidence verifies only where it was signed', async () => {
     verified: false,
     reason: expect.stringContaining('not signed with'),
     statement: null,
+    withdrawn: false,
+    supersededBy: null,
   });
 });

@@ -54,7 +54,11 @@ export function deliveryOperations(context: Context, caller = localCaller(contex
     if (!ids) for await (const { row } of listRecipients(context, caller, filter)) rows.push(row);
     for (const id of new Set(ids)) {
       const row = await store.read(async (db) => findDelivery(db, await expandId(db, 'deliveries', caller.tenant, id)));
-      if (row?.tenant !== caller.tenant) throw new Refusal(`No delivery has the id ${id}.`, 'not_found');
+      if (row?.tenant !== caller.tenant)
+        throw new Refusal(
+          ids && ids.length > 1 ? `No delivery has the id ${id}.` : 'No delivery has that id.',
+          'not_found',
+        );
       rows.push(row);
     }
     return rows;

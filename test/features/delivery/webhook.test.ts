@@ -88,7 +88,7 @@ test('retries are spread out, and wait twice as long each time', async () => {
   const { url } = await hookServer(() => [500]);
   const clock = manualClock(Date.now());
   const { send, until, job } = await setUp({ retryDelay: '1s' }, { parts: { clock } });
-  const id = await send(Array(8).fill(webhook(url)));
+  const id = await send(Array.from({ length: 8 }, (_, index) => webhook(`${url}?${index}`)));
   for (const [attempts, longest] of [
     [1, 1000],
     [2, 2000],
