@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { basename } from 'node:path';
 import { expect, test } from 'vitest';
 import { prepareJobs } from '../../src/engine/prepare.ts';
 import { resolveSignature } from '../../src/engine/signing/choice.ts';
@@ -190,7 +191,7 @@ test.for(['seal', 'packet'])('a run of %s is a batch, which follows a document t
   const results = await chancery[call](files, { onStart, askPassword: async () => 'secret' });
   expect((await app('GET /v1/batches')).body.batches).toMatchObject([{ id, total: 2, delivered: 2, open: 0 }]);
   expect((await app(`GET /v1/batches/${id}/documents`)).body.documents).toMatchObject(
-    results.map(({ file, jobId }) => ({ name: file, jobId, state: 'delivered' })),
+    results.map(({ file, jobId }) => ({ name: basename(file), jobId, state: 'delivered' })),
   );
 });
 

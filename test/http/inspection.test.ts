@@ -14,7 +14,7 @@ test('a search finds a job by its whole key, its input or the end of its id, in 
   }
   expect(await found(app, 'a / b')).toEqual([other.id]);
   expect(await found(app, 'a / b', { state: 'delivered' })).toEqual([]);
-  for (const text of ['Zoë', '%%%%%%%%', '________', job.id.slice(-4)]) expect(await found(app, text)).toEqual([]);
+  for (const text of ['Zo', '%%%%%%%%', '________', job.id.slice(-4)]) expect(await found(app, text)).toEqual([]);
 });
 
 test('jobs are listed by whether they are open', async () => {

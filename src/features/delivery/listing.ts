@@ -23,21 +23,27 @@ export interface Listed {
   row: DeliveryRow;
 }
 
-const PAGE = 501;
+const PAGE = 500;
 const NOT_DOWNLOADED = ['waiting', 'sent', 'bounced', 'failed'] as const;
 
 /** One delivery for each recipient that `filter` matches, oldest first. */
-export async function* listRecipients(context: Context, caller: Caller, filter: DeliveryFilter, after = '') {
+export async function* listRecipients(
+  context: Context,
+  caller: Caller,
+  filter: DeliveryFilter,
+  after = '',
+  size = PAGE,
+) {
   const { store } = context;
   const { status } = filter;
   const batchId = filter.batch && (await getBatch(context, caller.tenant, filter.batch)).id;
   const jobId = filter.job && (await lookUpJob(context, caller, filter.job)).id;
   const statuses = status === 'not-downloaded' ? NOT_DOWNLOADED : status ? [status] : DELIVERY_STATUSES;
   for (let last: string | undefined = after; last !== undefined; ) {
-    const scope = { tenant: caller.tenant, batchId, jobId, after: last };
+    const scope = { tenant: caller.tenant, batchId, jobId, after: last, size };
     const page: Listed[] = await store.read((db) => readPage(db, scope, statuses));
     yield* status === 'not-downloaded' ? page.filter((found) => hasDownloadLeft(context, found)) : page;
-    last = page[PAGE - 1]?.row.id;
+    last = page[size - 1]?.row.id;
   }
 }
 
@@ -47,12 +53,12 @@ function hasDownloadLeft(context: Context, { job, row }: Listed): boolean {
   return !isDeleted(job, 'artifacts') && !(recipient && getsAttachments(recipient) && statusOf(row) === 'sent');
 }
 
-type Scope = Record<'tenant' | 'after', string> & Record<'batchId' | 'jobId', string | undefined>;
+type Scope = Record<'tenant' | 'after', string> & Record<'batchId' | 'jobId', string | undefined> & { size: number };
 
 /** One query a status, since the index has each in order. */
-async function readPage(db: Db, { tenant, after, batchId, jobId }: Scope, statuses: readonly DeliveryStatus[]) {
+async function readPage(db: Db, { tenant, after, batchId, jobId, size }: Scope, statuses: readonly DeliveryStatus[]) {
   let query = db.selectFrom('deliveries').select('id').where('tenant', '=', tenant).where('id', '>', after);
-  query = query.where(sql.raw<boolean>(IS_RECIPIENT)).orderBy('id').limit(PAGE);
+  query = query.where(sql.raw<boolean>(IS_RECIPIENT)).orderBy('id').limit(size);
   if (jobId) query = query.where('jobId', '=', jobId);
   if (batchId) {
     const items = db.selectFrom('batchItems').select('jobId').where('batchId', '=', batchId);
@@ -64,7 +70,7 @@ async function readPage(db: Db, { tenant, after, batchId, jobId }: Scope, status
   const ids = found
     .flatMap((rows) => rows.map(({ id }) => id))
     .sort()
-    .slice(0, PAGE);
+    .slice(0, size);
   if (ids.length === 0) return [];
   const rows = await db.selectFrom('deliveries').selectAll().where('id', 'in', ids).orderBy('id').execute();
   const jobs = await db

@@ -15,7 +15,8 @@ export function deliveryRoutes(app: App, { context }: RouteContext): void {
     route(READERS, 'Delivery', "Each recipient's status, oldest first", listing),
     async ({ bearer, query: { after, limit, ...filter } }) => {
       const found: Listed[] = [];
-      for await (const one of listRecipients(context, bearer, filter, after)) if (found.push(one) > limit) break;
+      for await (const one of listRecipients(context, bearer, filter, after, limit + 1))
+        if (found.push(one) > limit) break;
       const [rows, next] = paged(found, limit, ({ row }) => row.id);
       return { deliveries: rows.map((one) => describeRecipient(context, one)), next };
     },

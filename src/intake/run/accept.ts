@@ -1,3 +1,4 @@
+import { extname } from 'node:path';
 import pMap from 'p-map';
 import { addToBatch } from '../../engine/batches.ts';
 import { type Candidate, prepareJobs } from '../../engine/prepare.ts';
@@ -40,6 +41,9 @@ export async function acceptGroup(run: Run, tasks: Task[], first: number, isRepe
     ...progressOf(candidates[index] as Candidate, results[index] as Submitted),
   }));
 }
+
+/** Without the folders above it, since the API shows no path of this host. */
+const nameOf = ({ name, path }: Task) => name + extname(path);
 
 function progressOf({ job: { inputSha256 }, failure }: Candidate, result: Submitted) {
   const { job } = result;
