@@ -5,7 +5,7 @@ import { withWorkspace } from '../adapters/workspace/workspace.ts';
 import { classify, type ErrorClass, JobError } from '../core/errors.ts';
 import type { Meaning } from '../core/pdf/canary/meaning.ts';
 import type { Origin } from '../core/pdf/canary/origin.ts';
-import { neverFits } from '../engine/admission.ts';
+import { exceedsBudget } from '../engine/admission.ts';
 import { type Caller, record } from '../engine/caller.ts';
 import type { Context } from '../engine/context.ts';
 import type { SealInput } from '../intake/files/documents.ts';
@@ -92,7 +92,7 @@ async function meaningBy(
   const { input, signal } = request;
   const copyBytes = 2 * input.size + SLACK;
   const memoryBytes = driver.memoryFor(input.size) + copyBytes;
-  const tooLarge = neverFits(context, { memoryBytes, diskBytes: 0 });
+  const tooLarge = exceedsBudget(context, { memoryBytes, diskBytes: 0 });
   if (tooLarge) throw new JobError(tooLarge.errorClass, tooLarge.reason);
   const release = await context.memory.acquire(memoryBytes, signal);
   let meaning: Meaning | undefined;

@@ -5,7 +5,7 @@ import { sleep } from '../core/clock.ts';
 import { random } from '../core/encryption.ts';
 import { type Caller, recordAs } from '../engine/caller.ts';
 import type { Context } from '../engine/context.ts';
-import { BEATS_A_LEASE } from '../engine/periodic.ts';
+import { HEARTBEATS_PER_LEASE } from '../engine/periodic.ts';
 import { checkMaster } from '../engine/register.ts';
 import { dropEarlierKeys } from '../features/backup/earlier-keys.ts';
 
@@ -27,7 +27,7 @@ export async function rotateMaster(context: Context, caller: Caller): Promise<nu
     await master.renew(stored);
   });
   const others = await store.read((db) => worker.peers(db));
-  const beat = others.length > 0 ? settings.lease / BEATS_A_LEASE : 0;
+  const beat = others.length > 0 ? settings.lease / HEARTBEATS_PER_LEASE : 0;
   await keyring.refresh();
   await keyring.add({ wrapping: random(32) }, clock.now() + 2 * beat);
   if (beat > 0) await sleep(clock, 3 * beat, new AbortController().signal);

@@ -7,7 +7,7 @@ import { repeat } from '../core/loop.ts';
 import { attemptUploaded } from '../engine/attempt-job.ts';
 import type { Context } from '../engine/context.ts';
 import { diskKindsOf, rejectOversized } from '../engine/oversized.ts';
-import { BEATS_A_LEASE, startPeriodicTasks } from '../engine/periodic.ts';
+import { HEARTBEATS_PER_LEASE, startPeriodicTasks } from '../engine/periodic.ts';
 import { SIGNING_OFF } from '../engine/worker.ts';
 import { indexOldJobs } from '../features/delivery/indexing.ts';
 import { queueReminders } from '../features/delivery/mend.ts';
@@ -48,7 +48,7 @@ export async function work(context: Context, { ownUrl, stop, onError, onMailPaus
     } catch (error) {
       if (!signal.aborted) onError('attempt', error);
       // The job is as it was, and would be handed straight back.
-      await sleep(clock, settings.lease / BEATS_A_LEASE, signal);
+      await sleep(clock, settings.lease / HEARTBEATS_PER_LEASE, signal);
     }
     await done().catch((error) => onError('queue', error));
   }

@@ -13,7 +13,7 @@ interface Words {
 }
 
 /** Runs a batch with a progress bar, prompts and a summary, and sets the exit status. */
-export async function runBatch(
+export async function runWithProgress(
   { json, ...flags }: GlobalFlags,
   words: Words,
   run: (chancery: Chancery, options: PacketOptions) => Promise<JobResult[]>,

@@ -18,7 +18,7 @@ const DISK_POLL = 100;
 const inBytes = (bytes: number) => `${Math.floor(bytes).toLocaleString('en')} bytes`;
 
 /** Why a job would not fit even if it ran alone. */
-export function neverFits(context: Context, { memoryBytes, diskBytes }: Need): Failure | undefined {
+export function exceedsBudget(context: Context, { memoryBytes, diskBytes }: Need): Failure | undefined {
   const { memoryBudget, diskBudget = Number.POSITIVE_INFINITY } = context.settings;
   const excess = (need: number, of: string, room: number, remedy: string) => ({
     errorClass: 'limit_exceeded' as const,

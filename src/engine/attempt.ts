@@ -7,14 +7,14 @@ import { unlessAborted } from '../core/abort.ts';
 import { random } from '../core/encryption.ts';
 import { classify, type Failure, JobError } from '../core/errors.ts';
 import type { State, Step } from '../core/states.ts';
-import { claimWithDisk, type Need, neverFits } from './admission.ts';
+import { claimWithDisk, exceedsBudget, type Need } from './admission.ts';
 import type { Context } from './context.ts';
 import { MISSED_DEADLINE } from './deadlines.ts';
 import { closeAttempt, rejectJob } from './outcomes.ts';
 import { getAttempt } from './queries/attempts.ts';
 import { advance, getJob, type JobPatch } from './queries/jobs.ts';
 import { declareObjects } from './queries/objects.ts';
-import { fencedOut } from './worker.ts';
+import { leaseLostError } from './worker.ts';
 
 export interface AttemptPlan extends Need {
   tempPaths: TempPaths;
@@ -41,7 +41,7 @@ export class Attempt {
   /** Aborts on cancellation, at the end of the plaintext window or the deadline, and when fenced out. */
   readonly signal: AbortSignal;
   /** Transitions that have happened, and travel with the next write. */
-  unwritten: Step[] = [];
+  pendingSteps: Step[] = [];
   readonly #context: Context;
 
   constructor(context: Context, id: string, job: Job, signal: AbortSignal) {
@@ -52,13 +52,13 @@ export class Attempt {
   }
 
   reach(to: State): void {
-    this.unwritten.push({ to, at: this.#context.clock.now() });
+    this.pendingSteps.push({ to, at: this.#context.clock.now() });
   }
 
   /** Makes the transitions so far durable, together with `more`. Throws if the job is no longer ours. */
   save(more?: (tx: Transaction) => Promise<void>, patch?: JobPatch): Promise<void> {
     return this.write(async (tx, job) => {
-      const advanced = await advance(tx, job, this.unwritten, this.#context.worker.author(), patch);
+      const advanced = await advance(tx, job, this.pendingSteps, this.#context.worker.author(), patch);
       if (advanced) await more?.(tx);
       return advanced;
     });
@@ -69,9 +69,9 @@ export class Attempt {
     const changed = await unlessAborted(this.signal, () =>
       this.#context.store.write((tx) => change(tx, this.job), this.job.supersedes ? undefined : this.job.id),
     );
-    if (!changed) throw fencedOut();
+    if (!changed) throw leaseLostError();
     this.job = changed;
-    this.unwritten = [];
+    this.pendingSteps = [];
   }
 }
 
@@ -86,7 +86,7 @@ export async function runAttempt(
   work: (attempt: Attempt, workspace: Workspace) => Promise<void>,
 ): Promise<AttemptEnd> {
   const { store, worker } = context;
-  const tooLarge = neverFits(context, plan);
+  const tooLarge = exceedsBudget(context, plan);
   if (tooLarge) return refuse(context, job, tooLarge);
 
   const releaseMemory = await context.memory.acquire(plan.memoryBytes, plan.signal);
@@ -117,7 +117,7 @@ export async function runAttempt(
     if (plan.makesObject) await context.vault.blobs.files.release(id);
 
     const failure = failed && classify(failed.error);
-    const end = { row: claimed.row, job: attempt.job, unwritten: attempt.unwritten, failure, purgeError };
+    const end = { row: claimed.row, job: attempt.job, pendingSteps: attempt.pendingSteps, failure, purgeError };
     worker.quarantined ||= purgeError !== undefined;
     return { job: await store.write((tx) => closeAttempt(context, tx, end), job.id), ran: true, failure, purgeError };
   } finally {
@@ -133,7 +133,7 @@ export async function runAttempt(
 async function confirmLease({ store, clock }: Context, { id, leaseUntil }: AttemptRow, signal: AbortSignal) {
   if (clock.now() < leaseUntil) return;
   const { endedAt } = await unlessAborted(signal, () => store.read((db) => getAttempt(db, id)));
-  if (endedAt !== null) throw fencedOut();
+  if (endedAt !== null) throw leaseLostError();
 }
 
 async function refuse({ store, keyring, worker }: Context, job: Job, failure: Failure): Promise<AttemptEnd> {
@@ -197,7 +197,10 @@ function watchLimits(
     ? MISSED_DEADLINE
     : { errorClass: 'timed_out', reason: outlasted };
   const expire = () => controller.abort(new JobError(errorClass, reason));
-  const interrupt = () => controller.abort(new JobError('interrupted', 'The run was stopped. Run it again.'));
+  const interrupt = () =>
+    controller.abort(
+      new JobError('interrupted', 'The run was stopped. A worker retries what was uploaded; otherwise run it again.'),
+    );
   const left = (deadlineFirst ? deadline : windowEnd) - clock.now();
   const cancelTimer = clock.after(Math.max(left, 0), expire);
   if (left <= 0) expire();

@@ -52,7 +52,7 @@ export async function signCheckpoint(context: Context, db: Db, tenant: string): 
 }
 
 /** For a message, which goes out even if the log cannot be attested. */
-export function noteOrNull(context: Context, tenant: string): Promise<string | null> {
+export function findSignedCheckpoint(context: Context, tenant: string): Promise<string | null> {
   return context.store
     .read((db) => signCheckpoint(context, db, tenant))
     .then(
@@ -62,5 +62,5 @@ export function noteOrNull(context: Context, tenant: string): Promise<string | n
 }
 
 export async function signCheckpoints(context: Context): Promise<void> {
-  for (const tenant of await context.store.read(listTenants)) await noteOrNull(context, tenant);
+  for (const tenant of await context.store.read(listTenants)) await findSignedCheckpoint(context, tenant);
 }

@@ -15,7 +15,7 @@ const MISSED_DELIVERY: Failure = {
 
 const PAGE = 500;
 
-/** Rejects every job, parked ones too, that has reached its deadline without a commit. */
+/** Rejects every job, parked ones too, that has reached its deadline without an outcome. */
 export async function enforceDeadlines({ store, keyring, worker, clock }: Context): Promise<void> {
   for (;;) {
     const overdue = await store.read((db) => overdueJobs(db, clock.now(), PAGE));

@@ -23,7 +23,7 @@ export interface JobKind<Request extends JobRequest = JobRequest> {
   /** Whether its statement names files, and so is stored encrypted. */
   hasPrivateStatement: boolean;
   /** Whether a request that cannot be met becomes a rejected job. Otherwise it is refused, and leaves no job. */
-  recordsInvalid: boolean;
+  storesInvalidAsRejected: boolean;
 
   /** From the request as it was written, so that a change of the defaults never turns a replay into a conflict. */
   identify(request: Request, origin: Origin): Identity;
@@ -97,10 +97,10 @@ export type Planner = (
   job: Job,
   io: AttemptIO,
   earlier: Statement | undefined,
-) => Promise<AttemptPlan & { produce(attempt: Attempt, workspace: Workspace): Promise<Product> }>;
+) => Promise<AttemptPlan & { produce(attempt: Attempt, workspace: Workspace): Promise<UnsignedResult> }>;
 
 /** A result that lacks only its signed statement. */
-export interface Product {
+export interface UnsignedResult {
   describe(common: { jobId: string; tenant: string; time: string; keyId: string }): Statement;
   outputs?: Outputs | undefined;
   /** Stores whatever the statement's digests are of. */

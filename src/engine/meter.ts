@@ -25,7 +25,7 @@ export function observation(tenant: string, name: HistogramName, milliseconds: n
 /** Counts what this process commits. The sums reach the database now and then, so no job pays a statement for them. */
 export class Meter {
   readonly #store: Store;
-  readonly #unwritten = new Map<string, MeasureRow>();
+  readonly #pendingSteps = new Map<string, MeasureRow>();
 
   constructor(store: Store) {
     this.#store = store;
@@ -39,14 +39,14 @@ export class Meter {
   add(rows: MeasureRow[]): void {
     for (const row of rows) {
       const key = `${row.tenant} ${row.name} ${row.label}`;
-      this.#unwritten.set(key, { ...row, value: row.value + (this.#unwritten.get(key)?.value ?? 0) });
+      this.#pendingSteps.set(key, { ...row, value: row.value + (this.#pendingSteps.get(key)?.value ?? 0) });
     }
   }
 
   /** What cannot be written is kept for the next time. */
   async flush(): Promise<void> {
-    const rows = [...this.#unwritten.values()];
-    this.#unwritten.clear();
+    const rows = [...this.#pendingSteps.values()];
+    this.#pendingSteps.clear();
     if (rows.length > 0) await this.#store.write(({ db }) => putMeasures(db, 'add', rows)).catch(() => this.add(rows));
   }
 

@@ -8,16 +8,16 @@ import { isInAttempt, type Step } from '../core/states.ts';
 import type { Context } from './context.ts';
 import { getAttempt, listAttempts, updateAttempt } from './queries/attempts.ts';
 import { advance, getJob } from './queries/jobs.ts';
-import { collectAgain } from './queries/objects.ts';
+import { requeueForDeletion } from './queries/objects.ts';
 import { quarantine } from './queries/quarantines.ts';
 
 /** Failures that another copy of the document, with its own path and passwords, need not share. */
-export const OF_ONE_COPY: (ErrorClass | null)[] = ['wrong_password', 'unreadable', 'input_changed'];
+export const INPUT_SPECIFIC_ERRORS: (ErrorClass | null)[] = ['wrong_password', 'unreadable', 'input_changed'];
 
 interface End {
   row: AttemptRow;
   job: Job;
-  unwritten: Step[];
+  pendingSteps: Step[];
   failure: Failure | undefined;
   purgeError: string | undefined;
 }
@@ -26,7 +26,7 @@ interface End {
 export async function closeAttempt(context: Context, tx: Transaction, end: End): Promise<Job> {
   const { row, failure, purgeError } = end;
   const job = failure ? await failAttempt(context, tx, end, failure) : end.job;
-  if (failure && job.artifactKey !== null) await collectAgain(tx, [row.id]);
+  if (failure && job.artifactKey !== null) await requeueForDeletion(tx, [row.id]);
   return recordPurge(context, tx, { row, job, purgeError });
 }
 
@@ -34,7 +34,7 @@ export async function closeAttempt(context: Context, tx: Transaction, end: End):
 export async function failAttempt(
   { keyring, settings, worker }: Context,
   tx: Transaction,
-  { row, job: known, unwritten }: Pick<End, 'row' | 'unwritten'> & { job?: Job },
+  { row, job: known, pendingSteps }: Pick<End, 'row' | 'pendingSteps'> & { job?: Job },
   { errorClass, reason }: Failure,
 ): Promise<Job> {
   const author = worker.author();
@@ -44,15 +44,15 @@ export async function failAttempt(
   if (job.epoch !== row.epoch || !isInAttempt(job.state)) return job;
 
   // A repeated upload may have brought the right password, or a sound copy, while this attempt was under way.
-  const hasNews = known && OF_ONE_COPY.includes(errorClass) && known.request !== job.request;
+  const wasUploadRepeated = known && INPUT_SPECIFIC_ERRORS.includes(errorClass) && known.request !== job.request;
   const { step, delay, unknownFailures } = afterFailure(
     job,
-    hasNews ? 'interrupted' : errorClass,
+    wasUploadRepeated ? 'interrupted' : errorClass,
     settings,
     Math.random(),
   );
   const last: Step = errorClass === 'lease_lost' ? { ...step, reasonCode: 'takeover' } : step;
-  const steps = [...(known?.state === job.state ? unwritten : []), last];
+  const steps = [...(known?.state === job.state ? pendingSteps : []), last];
   const patch = { ...failure, unknownFailures, epoch: job.epoch + 1, readyAt: author.now + delay };
   return (await advance(tx, job, steps, author, patch)) ?? job;
 }

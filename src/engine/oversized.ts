@@ -1,6 +1,6 @@
 import { diskNeedOf, exceeding, waitingJobs } from '../adapters/database/queue.ts';
 import { JOB_SCHEMA_VERSION } from '../adapters/database/scope.ts';
-import { neverFits } from './admission.ts';
+import { exceedsBudget } from './admission.ts';
 import type { Context } from './context.ts';
 import { rejectJob } from './outcomes.ts';
 import { liveWorkers } from './queries/workers.ts';
@@ -31,7 +31,7 @@ export async function rejectOversized(context: Context): Promise<void> {
   for (const job of jobs) {
     const diskBytes =
       diskKinds.includes(job.kind) && worker.registration.diskBudget !== null ? diskNeedOf(job.inputSize) : 0;
-    const failure = neverFits(context, { memoryBytes: job.memoryBytes, diskBytes });
+    const failure = exceedsBudget(context, { memoryBytes: job.memoryBytes, diskBytes });
     if (failure) await store.write((tx) => rejectJob(tx, keyring, job, failure, worker.author()));
   }
 }

@@ -11,12 +11,12 @@ interface PeriodicTasks {
 }
 
 /** Leases are renewed, and periodic tasks are run, this many times in a lease's length. */
-export const BEATS_A_LEASE = 5;
+export const HEARTBEATS_PER_LEASE = 5;
 
 /** Each process does its `own` periodic tasks. A `shared` one is done by one process at a time. Gives the function that stops them. */
 export function startPeriodicTasks(
   context: Context,
-  { own = [], shared = {}, interval = context.settings.lease / BEATS_A_LEASE }: PeriodicTasks,
+  { own = [], shared = {}, interval = context.settings.lease / HEARTBEATS_PER_LEASE }: PeriodicTasks,
 ): () => Promise<unknown> {
   const { clock, store, worker } = context;
   const stopper = new AbortController();

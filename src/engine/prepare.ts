@@ -66,7 +66,7 @@ export function prepareJobs(context: Context, tenant: string, submissions: Submi
       resolved = await kind.resolve(context, request, origin);
       corrected = await findSuperseded(context, tenant, identity.key, request);
     } catch (error) {
-      if (!kind.recordsInvalid || !(error instanceof JobError) || isOutage(error)) throw error;
+      if (!kind.storesInvalidAsRejected || !(error instanceof JobError) || isOutage(error)) throw error;
       resolved = { failure: classify(error) };
     }
     const { spec, failure, warnings = [] } = resolved;

@@ -63,7 +63,7 @@ function strand(context: Context, attemptId: string, dead: boolean): Promise<voi
     const row = await getAttempt(tx.db, attemptId);
     if (row.purgedAt !== null || !isStranded(context, row, dead)) return;
     context.worker.repairs.note(await getJob(tx.db, row.jobId));
-    if (row.endedAt === null) await failAttempt(context, tx, { row, unwritten: [] }, ABANDONED);
+    if (row.endedAt === null) await failAttempt(context, tx, { row, pendingSteps: [] }, ABANDONED);
     await updateAttempt(tx, row.id, { purgeError: HOST_LOST });
     tx.counted.push([row.tenant, 'cleanup_failures', 'host_lost']);
   });
@@ -78,7 +78,7 @@ async function repair(context: Context, attemptId: string, dead: boolean): Promi
     const job = await getJob(tx.db, row.jobId);
     context.worker.repairs.note(job);
     if (row.endedAt !== null) return { row, job };
-    return { row, job: await failAttempt(context, tx, { row, unwritten: [] }, ABANDONED) };
+    return { row, job: await failAttempt(context, tx, { row, pendingSteps: [] }, ABANDONED) };
   });
   if (!fenced) return;
   const { row, job } = fenced;

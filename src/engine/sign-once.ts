@@ -8,14 +8,14 @@ import { jointDigest, type Statement } from '../core/evidence/statement.ts';
 import { faultInStatement } from '../core/evidence/verifier.ts';
 import type { Attempt } from './attempt.ts';
 import type { Context } from './context.ts';
-import type { Product } from './kind.ts';
+import type { UnsignedResult } from './kind.ts';
 import { commitSignature, findSignature, listSignerCalls, type Signed } from './queries/signatures.ts';
 
 /** Makes the bytes to sign durable, signs them, and commits. The signature is seen by nobody before that. */
 export async function signOnce(
   context: Context,
   attempt: Attempt,
-  { describe, store }: Product,
+  { describe, store }: UnsignedResult,
   earlier: Statement | undefined,
 ): Promise<Signed> {
   const { worker, clock, keyring } = context;

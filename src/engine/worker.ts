@@ -13,11 +13,11 @@ import { isOutage, JobError } from '../core/errors.ts';
 import { repeat } from '../core/loop.ts';
 import type { Settings } from '../core/settings/settings.ts';
 import type { State } from '../core/states.ts';
-import { BEATS_A_LEASE } from './periodic.ts';
+import { HEARTBEATS_PER_LEASE } from './periodic.ts';
 import { renewLeases } from './queries/attempts.ts';
 import { announceWorker, liveWorkers } from './queries/workers.ts';
 
-export function fencedOut(): JobError {
+export function leaseLostError(): JobError {
   return new JobError('lease_lost', 'The job was taken over or ended elsewhere while this worker held it.');
 }
 
@@ -77,7 +77,7 @@ export class Worker {
       // A process of the service is on record since it registered, and waits an outage out.
       if (this.registration.role === 'command' || !isOutage(error)) throw error;
     });
-    const heartbeat = repeat(this.#clock, this.#settings.lease / BEATS_A_LEASE, () => this.#beat());
+    const heartbeat = repeat(this.#clock, this.#settings.lease / HEARTBEATS_PER_LEASE, () => this.#beat());
     try {
       return await work();
     } finally {
@@ -128,7 +128,7 @@ export class Worker {
     const abort = (id: string, why: unknown) => this.leases.get(id)?.controller.abort(why);
     // Plaintext is not held under a lease that has run out, whether the store refuses or is silent.
     const letGo = () => {
-      for (const [id, { granted }] of this.leases) if (granted) abort(id, fencedOut());
+      for (const [id, { granted }] of this.leases) if (granted) abort(id, leaseLostError());
     };
     const cancel = this.#clock.after(this.#settings.lease, letGo, { background: true });
     try {
@@ -137,7 +137,7 @@ export class Worker {
         return { aliveUntil, standing: new Set(await renewLeases(tx, held, aliveUntil)) };
       });
       this.#aliveUntil = aliveUntil;
-      for (const id of held) if (!standing.has(id)) abort(id, fencedOut());
+      for (const id of held) if (!standing.has(id)) abort(id, leaseLostError());
     } catch (error) {
       if (this.#aliveUntil <= this.#clock.now()) letGo();
       throw error;

@@ -12,7 +12,7 @@ import type { Plaintext, SealOptions } from './seal-options.ts';
 const ASKS_FOR_RETRY = 75;
 
 /** Lends the plaintext to the user's callback and command, and checks that it comes back unchanged. */
-export async function handOver(
+export async function runUserProgram(
   context: Context,
   { onPlaintext, exec, passwordEnv }: SealOptions,
   document: Document,

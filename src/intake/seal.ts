@@ -16,7 +16,7 @@ import { sealKind } from '../kinds/seal/kind.ts';
 import type { Seal } from '../kinds/seal/schema.ts';
 import { sealSchema } from '../kinds/seal/schema.ts';
 import { type Document, findDocuments, type SealInput } from './files/documents.ts';
-import { handOver } from './program.ts';
+import { runUserProgram } from './program.ts';
 import { runBatch } from './run/batch.ts';
 import { exportArtifacts, exportFile, localIO, reexport, tempFileIn } from './run/export.ts';
 import type { JobResult } from './run/options.ts';
@@ -107,7 +107,7 @@ function taskFor(run: Run, options: SealOptions, request: Seal, setup: SealSetup
     return [{ input, id, secrets: [...secrets, ...run.secrets] }];
   }
   const setupOf = (withProgram: boolean): SealSetup =>
-    withProgram ? { ...setup, program: (handle) => handOver(context, options, document, handle) } : setup;
+    withProgram ? { ...setup, program: (handle) => runUserProgram(context, options, document, handle) } : setup;
   async function publish(item: Item, job: Item['job'], workspace: Workspace): Promise<void> {
     if (signsPdfs(job)) return exportArtifacts(run, item, job, workspace, place());
     await exportFile(context, job, { path: place().file, sha256: job.resultSha256 }, workspace.publish);

@@ -120,7 +120,8 @@ export class Signers {
     if (name === BUILT_IN) return this.#builtIn();
     if (name === CUSTOM && this.#given.custom) return this.#given.custom;
     const config = entryOf(this.#settings.signers, name);
-    if (!config) throw new UsageError(`The signer "${name}" is not in signers. Configure it.`);
+    if (!config)
+      throw new JobError('unavailable', `The signer "${name}" is not in this process's signers. Configure it.`);
     const digest = (parts: string[]) => this.#keyring.derived('refused PIN', ...parts).toString('hex');
     const refusedPins = { path: join(this.#environment.data, 'refused-pins'), digest };
     return this.#once(name, () => openSigner(`signers.${name}`, config, this.#settings.vaultServer, refusedPins));

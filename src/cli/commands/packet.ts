@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { runBatch } from '../batch.ts';
+import { runWithProgress } from '../batch.ts';
 import { ownFlags, withPasswords } from '../session.ts';
 
 export function addPacket(chancery: Command): void {
@@ -11,7 +11,7 @@ export function addPacket(chancery: Command): void {
     .option('--json', 'print one line of JSON a packet')
     .action((files, _, command) => {
       const flags = command.optsWithGlobals();
-      return runBatch(flags, { noun: 'packet', done: 'signed' }, (chancery, terminal) =>
+      return runWithProgress(flags, { noun: 'packet', done: 'signed' }, (chancery, terminal) =>
         chancery.packet(files, { ...ownFlags(flags), ...terminal }),
       );
     });

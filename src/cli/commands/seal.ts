@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { UsageError } from '../../core/errors.ts';
 import type { SealOptions } from '../../index.ts';
-import { runBatch } from '../batch.ts';
+import { runWithProgress } from '../batch.ts';
 import { type GlobalFlags, ownFlags, withPasswords } from '../session.ts';
 
 interface Flags extends GlobalFlags, Omit<SealOptions, 'embed'> {
@@ -51,7 +51,7 @@ function seal(inputs: string[], flags: Flags): Promise<void> {
     throw new UsageError('--signer, --level, --visible and --certify need --embed.');
   }
   const embed = options.embed && { signer, level, appearance, certify };
-  return runBatch(flags, { noun: 'document', done: 'sealed' }, async (chancery, terminal) => {
+  return runWithProgress(flags, { noun: 'document', done: 'sealed' }, async (chancery, terminal) => {
     const results = await chancery.seal(inputs, { ...options, subjects, embed, ...terminal });
     if (options.exec !== undefined && !options.rerunExec && results.some(({ replayed }) => replayed)) {
       terminal.onNotice?.('Your program was not run for the documents that were sealed before. --rerun-exec runs it.');

@@ -40,7 +40,7 @@ export async function discardObject({ db }: Transaction, id: string, state: Obje
 }
 
 /** For objects that a fenced-out worker may have written after they were collected. */
-export async function collectAgain({ db }: Transaction, ids: string[]): Promise<void> {
+export async function requeueForDeletion({ db }: Transaction, ids: string[]): Promise<void> {
   await db
     .updateTable('objects')
     .set({ state: 'discarded' })

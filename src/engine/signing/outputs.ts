@@ -85,7 +85,7 @@ export interface DocumentLoss {
   loss: string;
 }
 
-export function remarksOn({ facts, warnings = [] }: Pick<Outputs, 'facts' | 'warnings'>) {
+export function lossesAndWarningsOf({ facts, warnings = [] }: Pick<Outputs, 'facts' | 'warnings'>) {
   const inputs: PacketInputFacts[] = Array.isArray(facts) ? facts : [];
   const losses = inputs.flatMap(({ id, losses }) => losses.map((loss): DocumentLoss => ({ document: id, loss })));
   return { losses, warnings };
@@ -98,7 +98,7 @@ export function describeOutputs({ keyring }: Context, job: Job, description: str
   job.artifactKey === null
     ? { facts: null, files: [] }
     : JSON.parse(unwrapKey(keyring, job, 'artifactKey').decrypt(description));
-  return { artifacts: artifactsIn(outputs.files), ...remarksOn(outputs) };
+  return { artifacts: artifactsIn(outputs.files), ...lossesAndWarningsOf(outputs) };
 }
 
 /** The only way that a signed PDF leaves, and it gives none that is not committed. */

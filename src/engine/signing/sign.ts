@@ -30,7 +30,7 @@ interface SigningPlan<Facts> {
 
 const CALLS_AT_ONCE = 4;
 
-export function objectOf({ vault, keyring }: Context, { job, id }: Attempt, objectId = id): VaultFile {
+export function vaultFileOf({ vault, keyring }: Context, { job, id }: Attempt, objectId = id): VaultFile {
   return vault.fileOf(unwrapKey(keyring, job, 'artifactKey').bytes, objectId);
 }
 
@@ -118,7 +118,7 @@ async function signAll(
   /** An earlier attempt's signature is verified again, since a certificate may have expired while the job waited. */
   async function verified(file: OutputFile): Promise<OutputFile> {
     const { offset, length } = file;
-    const body: Body = { object: objectOf(context, attempt, object.objectId), offset, length, password };
+    const body: Body = { object: vaultFileOf(context, attempt, object.objectId), offset, length, password };
     const load = { bytes: length, signal };
     const tail = file.signed ? file.tail : await sign(file, body, load);
     const expected = { name: file.name, level, certificateSha256: signer.keyId };

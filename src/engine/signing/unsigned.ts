@@ -13,7 +13,7 @@ import { checkPages } from '../../core/pdf/file/structure.ts';
 import type { Level } from '../../core/pdf/pades/level.ts';
 import { type Prepared, prepareSignature } from '../../core/pdf/pades/prepare.ts';
 import type { Typeface } from '../../core/pdf/text/typeface.ts';
-import { planForm } from './appended.ts';
+import { planForm } from './form-update.ts';
 
 /** How files are to be signed, as plain data. */
 export interface Signing extends Omit<SignatureChoice, 'signer' | 'level'> {
@@ -26,7 +26,7 @@ export interface Signing extends Omit<SignatureChoice, 'signer' | 'level'> {
 }
 
 /** A file's body, and where it lies in its vault object. */
-export interface Placed {
+export interface BodyLocation {
   name: string;
   pages: number;
   offset: number;
@@ -34,7 +34,7 @@ export interface Placed {
 }
 
 /** A body, and the update after it that lacks only its signature. */
-export interface Unsigned extends Placed, Prepared {}
+export interface Unsigned extends BodyLocation, Prepared {}
 
 export interface PreparedFile {
   file: Unsigned;
@@ -44,7 +44,7 @@ export interface PreparedFile {
 const FORM_FILLING_ALLOWED = 2;
 
 /** Reads a body back from the vault, checks it, and prepares its signature. */
-export function prepareFile(object: VaultFile, body: Placed, signing: Signing, typeface: Typeface): PreparedFile {
+export function prepareFile(object: VaultFile, body: BodyLocation, signing: Signing, typeface: Typeface): PreparedFile {
   const { level, password, reason, location } = signing;
   const certify = signing.certify === true ? FORM_FILLING_ALLOWED : signing.certify || undefined;
   const visible = appearanceOf(signing, body.pages, typeface);

@@ -1,4 +1,4 @@
-import { noteOrNull } from '../../engine/checkpoints.ts';
+import { findSignedCheckpoint } from '../../engine/checkpoints.ts';
 import { decryptDetails, decryptReason } from '../../engine/details.ts';
 import { loadOutputs } from '../../engine/signing/outputs.ts';
 import type { Sent } from './channel.ts';
@@ -50,7 +50,7 @@ async function post(
     reference,
     resultSha256: job.resultSha256,
     ...more,
-    checkpoint: await noteOrNull(context, job.tenant),
+    checkpoint: await findSignedCheckpoint(context, job.tenant),
   };
   const payload = { type, timestamp: new Date(delivery.createdAt).toISOString(), data };
   return sendWebhook(context.settings.webhooks, {

@@ -29,7 +29,7 @@ export async function acceptGroup(run: Run, tasks: Task[], first: number, isRepe
     context.store.write(async (tx) => {
       const results = await submit(context, tx, candidates, context.worker.author(), true);
       await spareInputs(context, tx, files);
-      const names = tasks.map(({ file }) => file);
+      const names = tasks.map(nameOf);
       await addToBatch(context, tx, { batchId, first, names }, results, isAgain || isRepeat);
       return results;
     }),
@@ -43,7 +43,7 @@ export async function acceptGroup(run: Run, tasks: Task[], first: number, isRepe
 }
 
 /** Without the folders above it, since the API shows no path of this host. */
-const nameOf = ({ name, path }: Task) => name + extname(path);
+const nameOf = ({ name, file }: Task) => name + extname(file);
 
 function progressOf({ job: { inputSha256 }, failure }: Candidate, result: Submitted) {
   const { job } = result;

@@ -5,7 +5,7 @@ import { codeOf, type Failure } from '../../core/errors.ts';
 import { envelopeOf, envelopeText } from '../../core/evidence/envelope.ts';
 import { decryptReason } from '../../engine/details.ts';
 import { findSigned } from '../../engine/sign-once.ts';
-import { artifactsIn, loadOutputs, remarksOn } from '../../engine/signing/outputs.ts';
+import { artifactsIn, loadOutputs, lossesAndWarningsOf } from '../../engine/signing/outputs.ts';
 import type { JobResult } from './options.ts';
 import type { Item, Run } from './run.ts';
 
@@ -21,7 +21,7 @@ export async function report(run: Run, item: Item): Promise<JobResult> {
   const recorded = job.reason === null ? null : decryptReason(run.context.keyring, job) + advice;
   const outputs =
     job.resultSha256 === null || conflict ? undefined : (item.outputs ?? (await loadOutputs(run.context, job)));
-  const { losses, warnings } = remarksOn(outputs ?? { facts: null });
+  const { losses, warnings } = lossesAndWarningsOf(outputs ?? { facts: null });
   if (job.withdrawnAt !== null && !conflict) run.notice(`${task.file}: Job ${job.id} was withdrawn.`);
   for (const warning of warnings) run.notice(`${task.file}: ${warning}`);
   return {

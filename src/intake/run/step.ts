@@ -2,7 +2,7 @@ import { JOB_SCHEMA_VERSION } from '../../adapters/database/scope.ts';
 import { classify, type Failure, JobError } from '../../core/errors.ts';
 import { afterFailure } from '../../core/retry.ts';
 import { decryptReason, decryptSpec } from '../../engine/details.ts';
-import { OF_ONE_COPY } from '../../engine/outcomes.ts';
+import { INPUT_SPECIFIC_ERRORS } from '../../engine/outcomes.ts';
 import { strandedAttempts } from '../../engine/queries/attempts.ts';
 import { getJob } from '../../engine/queries/jobs.ts';
 import { NEEDS_PROGRAM } from '../../engine/submit.ts';
@@ -43,7 +43,8 @@ export async function step(run: Run, item: Item, batchPlan: BatchPlan): Promise<
 
   const { state, errorClass } = item.job;
   if (state === 'delivered') return deliver(run, item);
-  if (state === 'rejected' && !item.tried && OF_ONE_COPY.includes(errorClass)) return resubmit(run, item, batchPlan);
+  if (state === 'rejected' && !item.tried && INPUT_SPECIFIC_ERRORS.includes(errorClass))
+    return resubmit(run, item, batchPlan);
   if (state === 'rejected' || state === 'parked') return 'finished';
   if (worker.quarantined && (state === 'accepted' || state === 'committed')) return fail(item, QUARANTINED);
   if (state === 'committed' && (await isStranded(run, item))) return fail(item, STRANDED);

@@ -5,7 +5,7 @@ import type { Context } from '../../engine/context.ts';
 import { checkEntitlements, secretSourcesOf } from '../../engine/request.ts';
 import { filesFor } from '../../features/delivery/recipients.ts';
 import type { LoadedTemplate } from '../../features/templates/brands.ts';
-import { unlocking } from '../../kinds/packet/attempt.ts';
+import { withAllPasswords } from '../../kinds/packet/attempt.ts';
 import { packetKind } from '../../kinds/packet/kind.ts';
 import type { Packet } from '../../kinds/packet/schema.ts';
 import { checkExpectation } from '../../kinds/packet/validate.ts';
@@ -55,7 +55,7 @@ export async function preview(context: Context, tenant: string, { packet, files,
     limits.maxPacketSize,
     async ({ destination }) => {
       const task = { packet, look, limits, memoryBytes, destination, signing: { time: clock.now() } };
-      const bodies = await unlocking(inputs, signal, (unlocked) =>
+      const bodies = await withAllPasswords(inputs, signal, (unlocked) =>
         pool.run('previewPacket', { ...task, inputs: unlocked }, { signal }),
       );
       const body =

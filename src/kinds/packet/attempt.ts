@@ -5,9 +5,9 @@ import { type PacketInputFacts, packetStatement } from '../../core/evidence/stat
 import type { Attempt } from '../../engine/attempt.ts';
 import type { JobInput } from '../../engine/attempt-io.ts';
 import { decryptDetails, decryptSpec } from '../../engine/details.ts';
-import type { Planner, Product } from '../../engine/kind.ts';
+import type { Planner, UnsignedResult } from '../../engine/kind.ts';
 import { artifactsIn } from '../../engine/signing/outputs.ts';
-import { objectOf, signOutputs } from '../../engine/signing/sign.ts';
+import { signOutputs, vaultFileOf } from '../../engine/signing/sign.ts';
 import type { Signing } from '../../engine/signing/unsigned.ts';
 import { filesFor } from '../../features/delivery/recipients.ts';
 import { firstReservation } from './memory.ts';
@@ -31,12 +31,12 @@ export const planPacket: Planner = async (context, job, io) => {
   async function render(attempt: Attempt, workspace: Workspace, inputs: JobInput[], signing: Signing) {
     const { signal } = attempt;
     const look = spec.template && (await templates.look(spec.template.digest));
-    const object = objectOf(context, attempt);
+    const object = vaultFileOf(context, attempt);
     await workspace.openObject(object);
     const limits = { maxPacketPages: settings.maxPacketPages, maxPacketSize: settings.maxPacketSize };
     const { destination } = workspace;
     const request = { packet: spec.packet, look, signing, limits, memoryBytes, object, destination };
-    const rendered = await unlocking(inputs, signal, (unlocked) =>
+    const rendered = await withAllPasswords(inputs, signal, (unlocked) =>
       pool.run('render', { ...request, inputs: unlocked }, { bytes: job.inputSize, signal }),
     );
     if ('files' in rendered) {
@@ -50,7 +50,7 @@ export const planPacket: Planner = async (context, job, io) => {
     );
   }
 
-  async function produce(attempt: Attempt, workspace: Workspace): Promise<Product> {
+  async function produce(attempt: Attempt, workspace: Workspace): Promise<UnsignedResult> {
     const request = { file: '', signal: attempt.signal };
     const password = io.protection && (await withPasswords([io.protection], request, async ([first]) => first ?? ''));
     const { outputs, certificateSha256, store } = await signOutputs(context, attempt, {
@@ -80,7 +80,7 @@ export const planPacket: Planner = async (context, job, io) => {
 };
 
 /** Lends `use` each input with its candidate passwords. */
-export function unlocking<T>(
+export function withAllPasswords<T>(
   [first, ...rest]: JobInput[],
   signal: AbortSignal,
   use: (inputs: RenderRequest['inputs']) => Promise<T>,
@@ -89,6 +89,6 @@ export function unlocking<T>(
   if (!first) return use(unlocked);
   const { input, id, secrets } = first;
   return withPasswords(secrets, { file: input.path, id, signal }, (passwords) =>
-    unlocking(rest, signal, use, [...unlocked, { ...input, passwords }]),
+    withAllPasswords(rest, signal, use, [...unlocked, { ...input, passwords }]),
   );
 }

@@ -1,7 +1,7 @@
 import type { JobKind } from '../../engine/kind.ts';
 import { planPacket } from './attempt.ts';
 import { firstReservation } from './memory.ts';
-import { recipeOf, resolvePacket } from './resolve.ts';
+import { contentOf, resolvePacket } from './resolve.ts';
 import type { Packet } from './schema.ts';
 
 /** Merges, splits, fills and brands documents, and signs each PDF that results. */
@@ -10,11 +10,11 @@ export const packetKind: JobKind<Packet> = {
   afterDecryption: 'rendered',
   usesDisk: false,
   hasPrivateStatement: true,
-  recordsInvalid: true,
+  storesInvalidAsRejected: true,
 
   identify(packet, { path, inputs }) {
     const { key, reference, template, signature, protect, supersedes, withdraw, recipients } = packet;
-    const { formFields, ...recipe } = recipeOf(packet);
+    const { formFields, ...recipe } = contentOf(packet);
     const manifest = packet.documents.map(({ id }, index) => {
       const input = inputs[index];
       return input && 'sha256' in input

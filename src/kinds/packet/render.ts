@@ -13,7 +13,7 @@ import type { Sink } from '../../core/pdf/file/writer.ts';
 import { normalised } from '../../core/pdf/forms/names.ts';
 import { quoted } from '../../core/pdf/loss.ts';
 import type { Typeface } from '../../core/pdf/text/typeface.ts';
-import { type Placed, prepareFile, type Signing, type Unsigned } from '../../engine/signing/unsigned.ts';
+import { type BodyLocation, prepareFile, type Signing, type Unsigned } from '../../engine/signing/unsigned.ts';
 import { builtInTypeface, type LoadedTemplate, loadBrand } from '../../features/templates/brands.ts';
 import { Losses } from './losses.ts';
 import { memoryOfPacket } from './memory.ts';
@@ -46,7 +46,7 @@ export interface Written {
   inputs: PacketInputFacts[];
   warnings: string[];
   size: number;
-  bodies: Placed[];
+  bodies: BodyLocation[];
 }
 
 type Rendered = (Omit<Written, 'bodies'> & { files: Unsigned[] }) | { needs: number };
@@ -64,7 +64,7 @@ export async function render(request: RenderRequest): Promise<Rendered> {
 type Request = Omit<RenderRequest, 'object' | 'signing'> & { signing: Pick<Signing, 'time' | 'password'> };
 
 /** Writes the bodies alone. Gives nothing if they would need more memory than a preview may have. */
-export async function previewPacket(request: Request): Promise<Placed[] | undefined> {
+export async function previewPacket(request: Request): Promise<BodyLocation[] | undefined> {
   const written = await writeBodies(request);
   return 'needs' in written ? undefined : written.bodies;
 }

@@ -21,7 +21,7 @@ export interface PacketSpec {
 }
 
 /** What decides a packet's pages. `formFields` are its fields as they were spelt, if that is not how they are named. */
-export function recipeOf(packet: Packet) {
+export function contentOf(packet: Packet) {
   const { expect, outputs, flatten, allow } = packet;
   const fields = placeholdersIn(packet);
   const documents = packet.documents.map(({ file: _, password: __, ...document }) => document);
@@ -37,7 +37,7 @@ export async function resolvePacket(context: Context, packet: Packet, { tenant, 
   const template = packet.template === undefined ? undefined : await context.templates.find(tenant, packet.template);
   const mailFields = [...new Set(packet.recipients?.flatMap(namesUsedFor))];
   const spec: PacketSpec = {
-    packet: { ...recipeOf(packet), ...(mailFields.length > 0 && { mailFields }) },
+    packet: { ...contentOf(packet), ...(mailFields.length > 0 && { mailFields }) },
     template: template && { name: template.name, version: template.version, digest: template.digest },
     signature,
     recipients: resolveRecipients(context, packet, baseUrl),

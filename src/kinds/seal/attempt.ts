@@ -11,10 +11,10 @@ import { type Attempt, type AttemptEnd, type AttemptPlan, runAttempt } from '../
 import type { AttemptIO } from '../../engine/attempt-io.ts';
 import type { Context } from '../../engine/context.ts';
 import { decryptSpec } from '../../engine/details.ts';
-import type { Planner, Product } from '../../engine/kind.ts';
+import type { Planner, UnsignedResult } from '../../engine/kind.ts';
 import { findSigned } from '../../engine/sign-once.ts';
 import type { SignatureSpec } from '../../engine/signing/choice.ts';
-import { objectOf } from '../../engine/signing/sign.ts';
+import { vaultFileOf } from '../../engine/signing/sign.ts';
 import type { ResolvedRecipient } from '../../features/delivery/recipients.ts';
 import { embedSignature } from './embed.ts';
 
@@ -58,10 +58,10 @@ async function produce(
   driver: DecryptorDriver,
   io: AttemptIO,
   { program }: SealSetup,
-): Promise<Product> {
+): Promise<UnsignedResult> {
   const { job } = attempt;
   const spec = decryptSpec<SealSpec>(context.keyring, job);
-  if (spec) await workspace.openObject(objectOf(context, attempt));
+  if (spec) await workspace.openObject(vaultFileOf(context, attempt));
   const result = await decrypt(driver, io, attempt, workspace);
   attempt.reach('decrypted');
   if (program) {
@@ -80,7 +80,7 @@ async function produce(
     repairs,
     signatures,
   };
-  const describe: Product['describe'] = ({ keyId, ...common }) =>
+  const describe: UnsignedResult['describe'] = ({ keyId, ...common }) =>
     sealStatement((embedded ?? result).sha256, {
       ...common,
       inputs: [input],

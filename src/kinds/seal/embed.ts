@@ -3,7 +3,7 @@ import type { AttemptIO } from '../../engine/attempt-io.ts';
 import type { Context } from '../../engine/context.ts';
 import type { SignatureSpec } from '../../engine/signing/choice.ts';
 import { artifactsIn } from '../../engine/signing/outputs.ts';
-import { objectOf, signOutputs } from '../../engine/signing/sign.ts';
+import { signOutputs, vaultFileOf } from '../../engine/signing/sign.ts';
 import type { Signing } from '../../engine/signing/unsigned.ts';
 import type { PlaintextHandle } from './attempt.ts';
 
@@ -25,7 +25,7 @@ export async function embedSignature(
           context.pool.run('mend', { input: only?.input as Input, destination }, load),
         )
       : result;
-    const body = { object: objectOf(context, attempt), offset: 0, length: object.size };
+    const body = { object: vaultFileOf(context, attempt), offset: 0, length: object.size };
     const { file, warnings } = await context.pool.run('prepareEmbedding', { body, pages: result.pages, signing }, load);
     return { facts: null, warnings, size: object.size, files: [file] };
   }

@@ -17,7 +17,7 @@ export const sealKind: JobKind<Seal> = {
   afterDecryption: 'validated',
   usesDisk: true,
   hasPrivateStatement: false,
-  recordsInvalid: false,
+  storesInvalidAsRejected: false,
 
   identify(seal, { path, inputs: [input] }) {
     const { key, reference, recipients } = seal;

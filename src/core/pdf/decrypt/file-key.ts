@@ -37,12 +37,12 @@ export function findFileKey(encryption: Encryption, candidates: readonly string[
 
 function whyLocked({ revision, documentId }: Encryption, candidates: readonly string[]): string {
   if (candidates.length === 0)
-    return 'The PDF needs a password, and none was given. Supply it and run the command again.';
+    return 'The PDF needs a password, and none was given. Supply it, and resubmit the document.';
   const hints = [
     candidates.some((text) => text !== text.trim()) ? ' One begins or ends with a space, which counts.' : '',
     revision < 5 && documentId.length === 0 ? ' The PDF has no /ID; if damage took that, no password can.' : '',
   ];
-  return `No password given opens the PDF.${hints.join('')} Check it with the sender and run the command again.`;
+  return `No password given opens the PDF.${hints.join('')} Check it with the sender, and resubmit the document.`;
 }
 
 const md5 = (bytes: Buffer) => hash('md5', bytes, 'buffer');
