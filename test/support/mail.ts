@@ -53,7 +53,7 @@ async function freePorts(count) {
   return ports;
 }
 
-/** Mailpit, on loopback. `mails()` gives what it holds, parsed. */
+/** Mailpit, on loopback. `mails()` gives what it holds, or holds for one address, parsed and newest first. */
 export async function mailpit(at) {
   const [smtp, web] = await freePorts(2);
   const places = ['--smtp', `127.0.0.1:${smtp}`, '--listen', `127.0.0.1:${web}`, '--database', at('mailpit.db')];
@@ -67,9 +67,11 @@ export async function mailpit(at) {
   }
   await expect.poll(() => output).toContain('accessible via');
   const get = (path) => fetch(`http://127.0.0.1:${web}/api/v1/${path}`);
+  const find = async (to) => (await get(to ? `search?query=to:${to}` : 'messages')).json();
   const read = async ({ ID }) => simpleParser(await (await get(`message/${ID}/raw`)).text(), { keepCidLinks: true });
   return {
     smtp: smtpAt(smtp),
-    mails: async () => Promise.all((await (await get('messages')).json()).messages.map(read)),
+    mails: async (to = undefined) => Promise.all((await find(to)).messages.map(read)),
+    count: async (to = undefined) => (await find(to)).messages_count,
   };
 }
