@@ -6,6 +6,7 @@ import { attemptJob } from '../engine/attempt-job.ts';
 import type { Context } from '../engine/context.ts';
 import { resolveSecret } from '../engine/request.ts';
 import { packetKind } from '../kinds/packet/kind.ts';
+import { type Examiner, examiner } from './files/examine.ts';
 import { findPackets, type LocalPacket, type PacketSource } from './files/packets.ts';
 import { runBatch } from './run/batch.ts';
 import { exportArtifacts, localIO, reexport } from './run/export.ts';
@@ -26,14 +27,15 @@ export function makePackets(
     for (let thread = 0; thread < threads; thread++) context.pool.run('warmUp', null).catch(() => {});
     const packets = findPackets(sources, { out: run.out, named: (run.out ?? run.evidence) !== undefined });
     await context.signers.openAll();
-    const tasks = packets.map((packet) => taskFor(run, packet, packets.length > 1 ? packet.name : ''));
+    const examine = examiner(context, run.signal);
+    const tasks = packets.map((packet) => taskFor(run, examine, packet, packets.length > 1 ? packet.name : ''));
     return { tasks, concurrency: PACKETS_AT_ONCE, hasProgram: false, usesVault: true };
   });
 }
 
-function taskFor(run: Run, { file, path, name, packet, paths }: LocalPacket, folder: string): Task {
-  const { context, signal } = run;
-  const { pool, settings } = context;
+function taskFor(run: Run, examine: Examiner, local: LocalPacket, folder: string): Task {
+  const { context } = run;
+  const { file, path, name, packet } = local;
   const secretAt = (place: string, ref: SecretRef | undefined) =>
     ref === undefined ? ref : resolveSecret(context, ref, `${file}: ${place}`, path ? dirname(path) : '.');
   const secrets = packet.documents.map(({ password }, index) => secretAt(`documents[${index}].password`, password));
@@ -42,18 +44,19 @@ function taskFor(run: Run, { file, path, name, packet, paths }: LocalPacket, fol
   let found: (Input | Failure)[] = [];
 
   const inputs = () =>
-    packet.documents.map(({ id }, index) => ({
-      input: found[index] as Input,
-      id,
-      secrets: [secrets[index] ?? [], run.secrets].flat(),
+    found.map((input, index) => ({
+      input: input as Input,
+      id: packet.documents[index]?.id,
+      secrets: packet.documents[index]?.file ? [secrets[index] ?? [], run.secrets].flat() : [],
     }));
 
   return {
     file,
     name,
     async examine() {
-      found = await pool.run('fingerprints', { paths, maxSize: settings.maxFileSize }, { signal });
-      return { kind: packetKind, request: packet, path, inputs: found };
+      const { request, inputs } = await examine(local);
+      found = inputs;
+      return { kind: packetKind, request, path, inputs };
     },
     attempt: (item) =>
       attemptJob(context, item.job, {

@@ -2,7 +2,14 @@ import { createHash } from 'node:crypto';
 import { closeSync, constants, fstatSync, openSync, readSync, type Stats } from 'node:fs';
 import { asBuffer } from '../../core/bytes.ts';
 import { classify, codeOf, JobError } from '../../core/errors.ts';
-import { bufferSource, chunksOf, type ReadInto, type Source, windowedSource } from '../../core/pdf/file/source.ts';
+import {
+  bufferSource,
+  chunksOf,
+  type ReadInto,
+  type Source,
+  slice,
+  windowedSource,
+} from '../../core/pdf/file/source.ts';
 import { readingVaultFile, type VaultFile } from '../vault/file.ts';
 
 export interface Fingerprint {
@@ -69,6 +76,14 @@ export function withInput<T>(input: Input, use: (source: Source) => T): T {
       assertUntouched();
     }
   });
+}
+
+/** A copy of all its bytes. `what` names it if it has more than `most`. */
+export function readInput(input: Input, most: number, what: string): Buffer {
+  if (input.size > most) {
+    throw new JobError('limit_exceeded', `The ${what} is larger than ${most / 2 ** 20} MiB. Save it smaller.`);
+  }
+  return withInput(input, (source) => Buffer.from(slice(source, 0, source.size)));
 }
 
 export function withInputs<T>([first, ...rest]: Input[], use: (sources: Source[]) => T, opened: Source[] = []): T {

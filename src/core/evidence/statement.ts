@@ -22,7 +22,17 @@ const input = z.object({
   repairs: z.array(z.string()),
   signatures: z.array(supplierSignature).optional(),
 });
-const packetInput = input.extend({ id: z.string(), mediaType: z.string(), losses: z.array(z.string()) });
+const letter = z.object({
+  renderer: z.object({ name: z.string(), version: z.string() }),
+  fonts: z.array(z.string()),
+  images: z.array(subject),
+});
+const packetInput = input.extend({
+  id: z.string(),
+  mediaType: z.string(),
+  losses: z.array(z.string()),
+  letter: letter.optional(),
+});
 const embedded = z.object({ level: z.string(), certificateSha256: z.string() });
 
 const predicate = z.object({

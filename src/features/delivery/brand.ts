@@ -1,5 +1,6 @@
 import type { Job } from '../../adapters/database/schema.ts';
 import type { Db } from '../../adapters/database/store.ts';
+import { textsAmong } from '../../core/letters/scope.ts';
 import { expand, namesIn } from '../../core/pdf/brand/placeholders.ts';
 import type { Context } from '../../engine/context.ts';
 import { decryptDetails, decryptSpec } from '../../engine/details.ts';
@@ -57,9 +58,7 @@ async function findSignedTemplate(context: Context, job: Job): Promise<string | 
 }
 
 function titleOf(job: Job, design: LoadedTemplate['design'] | undefined, spec: Spec): string | undefined {
-  const fields = Object.fromEntries(
-    Object.entries(spec?.packet?.fields ?? {}).map(([name, value]) => [name, String(value)]),
-  );
+  const fields = textsAmong(spec?.packet?.fields ?? {});
   // A title that counts parts or pages is the title of one file, not of the message.
   const isKnown = (name: string) => name === 'date' || (Object.hasOwn(fields, name) && !/^(part|page)s?$/.test(name));
   const pattern = [design?.title, design?.cover?.title].find((text) => text && namesIn(text).every(isKnown));

@@ -12,15 +12,21 @@ const LONGEST_NAME = 230;
 /** Fills a mail's words with a packet's fields, so that they outlast the packet's inputs. */
 export function personalise(recipient: Recipient, fields: Record<string, unknown>): Recipient {
   if (recipient.channel !== 'email') return recipient;
-  const values = new Map(Object.entries(fields).map(([name, value]) => [normalised(name), String(value)]));
+  const values = new Map(Object.entries(fields).map(([name, value]) => [normalised(name), value]));
   const filled = { ...recipient };
   for (const part of PARTS) {
     const text = recipient[part];
     let added = 0;
     if (text === undefined) continue;
     filled[part] = expandKnown(text, (name) => {
-      added += values.get(name)?.length ?? 0;
-      if (added <= MOST_FILLED[part]) return values.get(name);
+      const value = values.get(name);
+      if (value === undefined) return undefined;
+      if (typeof value === 'object')
+        throw invalid(
+          `A recipient's ${part} uses {${name}}, which ${value ? 'is a list' : 'has no value'}. Give it text.`,
+        );
+      added += String(value).length;
+      if (added <= MOST_FILLED[part]) return String(value);
       throw invalid(`The fields add over ${MOST_FILLED[part]} characters to a recipient's ${part}. Use shorter ones.`);
     });
   }

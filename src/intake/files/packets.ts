@@ -37,8 +37,11 @@ function read(source: PacketSource, index: number): LocalPacket {
   const file = isFile ? source : `packet-${index + 1}`;
   const packet = parsePacket(isFile ? readJson(source, 'the packet') : source, file);
   const paths = packet.documents.map((document, at) => {
-    if (document.file !== undefined) return resolve(isFile ? dirname(source) : '.', document.file);
-    throw new Mistakes(file, [{ path: `documents[${at}].file`, message: 'expected the path of a file' }]);
+    const path = document.file ?? document.letter;
+    if (path !== undefined) return resolve(isFile ? dirname(source) : '.', path);
+    throw new Mistakes(file, [
+      { path: `documents[${at}].file`, message: 'expected the path of a file, or a "letter"' },
+    ]);
   });
   return {
     file,

@@ -1,5 +1,6 @@
 import type { JobKind } from '../../engine/kind.ts';
 import { planPacket } from './attempt.ts';
+import { filesOf, withoutPaths } from './inputs.ts';
 import { firstReservation } from './memory.ts';
 import { contentOf, resolvePacket } from './resolve.ts';
 import type { Packet } from './schema.ts';
@@ -15,7 +16,7 @@ export const packetKind: JobKind<Packet> = {
   identify(packet, { path, inputs }) {
     const { key, reference, template, signature, protect, supersedes, withdraw, recipients } = packet;
     const { formFields, ...recipe } = contentOf(packet);
-    const manifest = packet.documents.map(({ id }, index) => {
+    const manifest = filesOf(packet).map(({ id }, index) => {
       const input = inputs[index];
       return input && 'sha256' in input
         ? { id, sha256: input.sha256, size: input.size }
@@ -50,7 +51,7 @@ export const packetKind: JobKind<Packet> = {
   }),
   withSecrets: (packet, { passwords, protect }) => ({
     ...packet,
-    documents: packet.documents.map(({ file: _, ...document }, index) => ({ ...document, password: passwords[index] })),
+    documents: packet.documents.map((document, index) => ({ ...withoutPaths(document), password: passwords[index] })),
     protect,
   }),
 

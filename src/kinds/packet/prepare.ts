@@ -23,7 +23,7 @@ export function prepareSource(
   const pages = pagesOf(document);
   if (!formOf(document) && !pages.some(({ dict }) => dict.has('Annots'))) return new Map();
   if (found.losses.includes('signature')) removeSignatures(document);
-  const filled = fillForm(document, fields, typeface, lose);
+  const filled = fillForm(document, plainAmong(fields), typeface, lose);
   const typesetter = new Typesetter(document, typeface);
   if (flatten) flattenForm(document, typeface, lose);
   else completeAppearances(document, fieldsOf(document), typesetter, { lose });
@@ -31,3 +31,8 @@ export function prepareSource(
   typesetter.finish();
   return filled;
 }
+
+const plainAmong = (fields: Packet['fields']) =>
+  Object.fromEntries(
+    Object.entries(fields).flatMap(([name, value]) => (Array.isArray(value) ? [] : [[name, value ?? '']])),
+  );

@@ -2,25 +2,28 @@ import { type Input, withInputs } from '../../adapters/threads/input.ts';
 import { type Destination, writerFor } from '../../adapters/threads/output.ts';
 import type { VaultFile } from '../../adapters/vault/file.ts';
 import type { PacketInputFacts } from '../../core/evidence/statement.ts';
+import { letterFormatOf, type RenderedLetter } from '../../core/letters/letter.ts';
+import { textsAmong } from '../../core/letters/scope.ts';
 import type { Brand } from '../../core/pdf/brand/brand.ts';
 import { fieldsUsedBy } from '../../core/pdf/brand/design.ts';
 import { noteLostStandards } from '../../core/pdf/compose/losses.ts';
 import { composePart, type Part } from '../../core/pdf/compose/part.ts';
 import { writeDocument } from '../../core/pdf/document/save.ts';
 import { protect } from '../../core/pdf/encrypt/protect.ts';
-import { chunksOf } from '../../core/pdf/file/source.ts';
+import { chunksOf, type Source } from '../../core/pdf/file/source.ts';
 import type { Sink } from '../../core/pdf/file/writer.ts';
 import { normalised } from '../../core/pdf/forms/names.ts';
 import { quoted } from '../../core/pdf/loss.ts';
 import type { Typeface } from '../../core/pdf/text/typeface.ts';
 import { type BodyLocation, prepareFile, type Signing, type Unsigned } from '../../engine/signing/unsigned.ts';
 import { builtInTypeface, type LoadedTemplate, loadBrand } from '../../features/templates/brands.ts';
+import { filesOf } from './inputs.ts';
 import { Losses } from './losses.ts';
 import { memoryOfPacket } from './memory.ts';
 import { outputsOf, partsOf } from './parts.ts';
 import { prepareSource } from './prepare.ts';
 import { type Packet, placeholdersIn } from './schema.ts';
-import { naming, type Opened, surveySource } from './sources.ts';
+import { naming, type Opened, type Surveyed, surveyLetter, surveySource } from './sources.ts';
 import { checkDocument, checkPacketLimits, type PacketLimits } from './validate.ts';
 
 export interface RenderRequest {
@@ -30,8 +33,8 @@ export interface RenderRequest {
     /** The fields that its mail uses. */
     mailFields?: string[];
   };
-  /** One a document, in order. */
-  inputs: (Input & { passwords: readonly string[] })[];
+  /** In the order of `filesOf`. A Word letter comes rendered, since a thread runs no other program. */
+  inputs: (Input & { passwords: readonly string[]; rendered?: RenderedLetter })[];
   look: LoadedTemplate | undefined;
   signing: Signing;
   limits: PacketLimits;
@@ -64,9 +67,9 @@ export async function render(request: RenderRequest): Promise<Rendered> {
 type Request = Omit<RenderRequest, 'object' | 'signing'> & { signing: Pick<Signing, 'time' | 'password'> };
 
 /** Writes the bodies alone. Gives nothing if they would need more memory than a preview may have. */
-export async function previewPacket(request: Request): Promise<BodyLocation[] | undefined> {
+export async function previewPacket(request: Request): Promise<Pick<Written, 'bodies' | 'warnings'> | undefined> {
   const written = await writeBodies(request);
-  return 'needs' in written ? undefined : written.bodies;
+  return 'needs' in written ? undefined : { bodies: written.bodies, warnings: written.warnings };
 }
 
 async function writeBodies(request: Request): Promise<(Written & { typeface: Typeface }) | { needs: number }> {
@@ -74,19 +77,45 @@ async function writeBodies(request: Request): Promise<(Written & { typeface: Typ
   const brand = request.look && (await loadBrand(request.look));
   const typeface = brand?.typeface ?? (await builtInTypeface());
 
-  return withInputs(inputs, (sources) => {
-    const surveyed = sources.map((source, index) => {
-      const { id = '', alt } = packet.documents[index] ?? {};
-      return surveySource(source, { ...(inputs[index] as Request['inputs'][number]), id, alt });
-    });
+  const letters = await renderLetters(request);
+  const files = packet.documents.flatMap((document, index) =>
+    document.letter ? [] : { ...(inputs[index] as Request['inputs'][number]), id: document.id, alt: document.alt },
+  );
+
+  return withInputs(files, (sources) => {
+    const given = new Map(files.map((file, index) => [file.id, surveySource(sources[index] as Source, file)]));
+    const surveyed = packet.documents.flatMap(({ id }) => given.get(id) ?? letters.get(id)?.surveyed ?? []);
     const needs = memoryOfPacket(
       inputs.map(({ size }) => size),
       surveyed.reduce((sum, { memoryBytes }) => sum + memoryBytes, 0),
     );
     if (needs > request.memoryBytes) return { needs };
     const opened = surveyed.map(({ open }) => open());
-    return { ...new Assembly(request, opened, brand, typeface).write(), typeface };
+    const used = new Map([...letters].map(([id, { placeholders }]) => [id, placeholders.map(({ name }) => name)]));
+    return { ...new Assembly(request, opened, brand, typeface).write(used), typeface };
   });
+}
+
+/** By the id of each letter. */
+async function renderLetters({ packet, inputs, look, signing }: Request) {
+  const files = filesOf(packet).map((file, index) => ({ ...file, input: inputs[index] as Request['inputs'][number] }));
+  const letters = new Map<string, Pick<RenderedLetter, 'placeholders'> & { surveyed: Surveyed }>();
+  for (const { id, document, image, input } of files) {
+    const format = letterFormatOf(document.letter ?? '');
+    if (!format || image !== undefined) continue;
+    const images = new Map(
+      files.flatMap((file) => (file.document === document && file.image ? [[file.image, file.input] as const] : [])),
+    );
+    let { rendered } = input;
+    if (!rendered) {
+      const { renderMarkdown } = await import('./markdown.ts');
+      const setting = { packet, look, time: signing.time };
+      rendered = naming(id, () => renderMarkdown(document, { letter: input, images }, setting));
+    }
+    const surveyed = surveyLetter(rendered, { ...input, id, format, images });
+    letters.set(id, { placeholders: rendered.placeholders, surveyed });
+  }
+  return letters;
 }
 
 class Assembly {
@@ -102,13 +131,14 @@ class Assembly {
     this.#typeface = typeface;
   }
 
-  write(): Written {
+  /** `letters` has the names that each letter uses, by its id. */
+  write(letters: Map<string, string[]>): Written {
     const { packet, limits, destination } = this.#request;
     for (const claimed of packet.documents) checkDocument(claimed, this.#named(claimed.id));
     const parts = partsOf(outputsOf(packet), (id) => this.#named(id).found.pages);
     const total = { pages: parts.reduce((sum, part) => sum + this.#pagesIn(part), 0), size: 0 };
     checkPacketLimits(total, limits);
-    const unused = this.#prepareSources(parts);
+    const unused = this.#prepareSources(parts, letters);
 
     const output = writerFor(destination);
     const sink: Sink = (chunk) => {
@@ -131,7 +161,7 @@ class Assembly {
   }
 
   /** Gives the names in `fields` that nothing uses. */
-  #prepareSources(parts: Part[]): string[] {
+  #prepareSources(parts: Part[], letters: Map<string, string[]>): string[] {
     const { packet, look } = this.#request;
     const { flatten, allow, formFields: fields = packet.fields } = packet;
     const rewritten = new Set(parts.filter((part) => !this.#isUntouched(part)).flatMap(({ ids }) => ids));
@@ -148,7 +178,11 @@ class Assembly {
       losses.given = filled;
       losses.check(allow);
     }
-    const placeholders = new Set([...(look ? fieldsUsedBy(look.design) : []), ...(packet.mailFields ?? [])]);
+    const placeholders = new Set([
+      ...(look ? fieldsUsedBy(look.design) : []),
+      ...(packet.mailFields ?? []),
+      ...[...letters.values()].flat(),
+    ]);
     return [...unused].filter((name) => !placeholders.has(normalised(name)));
   }
 
@@ -160,9 +194,7 @@ class Assembly {
       for (const chunk of chunksOf(source, { start: 0, end: source.size })) sink(chunk);
       return 0;
     }
-    const fields = Object.fromEntries(
-      Object.entries(placeholdersIn(packet)).map(([name, value]) => [name, String(value)]),
-    );
+    const fields = textsAmong(placeholdersIn(packet));
     const sources = part.ids.map((id) => this.#named(id));
     const { document, added } = composePart(
       sources.map((source) => source.document),

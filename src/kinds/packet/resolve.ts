@@ -7,6 +7,7 @@ import { namesUsedFor } from '../../features/delivery/personalise.ts';
 import { type ResolvedRecipient, resolveRecipients } from '../../features/delivery/recipients.ts';
 import type { TemplateSummary } from '../../features/templates/queries.ts';
 import { overdueWarning } from '../../features/templates/store.ts';
+import { filesOf, withoutPaths } from './inputs.ts';
 import { outputsOf } from './parts.ts';
 import type { RenderRequest } from './render.ts';
 import { type Packet, placeholdersIn } from './schema.ts';
@@ -24,7 +25,7 @@ export interface PacketSpec {
 export function contentOf(packet: Packet) {
   const { expect, outputs, flatten, allow } = packet;
   const fields = placeholdersIn(packet);
-  const documents = packet.documents.map(({ file: _, password: __, ...document }) => document);
+  const documents = packet.documents.map(({ password: _, ...document }) => withoutPaths(document));
   const formFields = Object.keys(packet.fields).every((name) => Object.hasOwn(fields, name))
     ? undefined
     : packet.fields;
@@ -57,7 +58,7 @@ function checkAdmissible({ settings }: Context, tenant: string, packet: Packet, 
   let size = 0;
   for (const [index, input] of found.entries()) {
     if ('reason' in input)
-      throw new JobError(input.errorClass, `Document "${packet.documents[index]?.id}": ${input.reason}`);
+      throw new JobError(input.errorClass, `Document "${filesOf(packet)[index]?.id}": ${input.reason}`);
     size += input.size;
   }
   if (policyOf(settings, tenant).require.expect && !packet.expect) {

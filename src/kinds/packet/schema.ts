@@ -11,6 +11,8 @@ import {
   text,
 } from '../../core/api/submission.ts';
 import { parseWith } from '../../core/json.ts';
+import { letterFormatOf } from '../../core/letters/letter.ts';
+import type { Fields } from '../../core/letters/scope.ts';
 import { normalised } from '../../core/pdf/forms/names.ts';
 import { parseRanges } from './ranges.ts';
 
@@ -26,9 +28,30 @@ const pages = z
   .union([z.string(), count.transform(String)])
   .refine((given) => parseRanges(given), 'expected pages such as "1-2", "3" or "4, 6-"');
 
+const value = z.union([text, z.boolean(), z.number().transform(String), z.null()]);
+
+/** A letter calls an item that is a plain value `{.}`. */
+const item = z.union([z.record(label, value), value.transform((plain) => ({ '.': plain }))]);
+
+const fields = z.record(
+  fieldName,
+  z.union([...value.options, z.array(item).max(MOST)], {
+    error: `expected text of up to 10,000 characters, a number, true, false, null, or a list of up to ${MOST} items`,
+  }),
+);
+
 const document = z.strictObject({
   id: label,
   file: z.string().min(1).optional(),
+  letter: z.string().refine(letterFormatOf, 'expected the name of a .md or .docx file').optional(),
+  images: z.record(label, z.string().min(1)).optional(),
+  paper: z
+    .string()
+    .trim()
+    .toLowerCase()
+    .pipe(z.enum(['a4', 'letter'], { error: 'expected "A4" or "Letter"' }))
+    .optional(),
+  fields: fields.optional(),
   sha256: z
     .string()
     .trim()
@@ -65,7 +88,7 @@ export const packetShape = z.strictObject({
   expect: z.strictObject({ documents: z.array(label) }).optional(),
   outputs: z.array(output).min(1).max(MOST).optional(),
   template: label.optional(),
-  fields: z.record(fieldName, z.union([text, z.boolean(), z.number().transform(String)])).default({}),
+  fields: fields.default({}),
   flatten: z.boolean().default(false),
   allow: z.array(z.enum(['xfa', 'signature', 'calculation'])).default([]),
   signature: signatureSchema.default({}),
@@ -80,6 +103,12 @@ export const packetSchema = packetShape.superRefine(({ documents, outputs = [] }
   const names = outputs.map(({ name }) => name.toLowerCase());
   for (const [index, id] of ids.entries()) {
     if (ids.indexOf(id) < index) mistake('another document has this id', 'documents', index, 'id');
+  }
+  for (const [index, { file, letter, ...rest }] of documents.entries()) {
+    if (file !== undefined && letter !== undefined) mistake('expected either "file" or "letter"', 'documents', index);
+    for (const name of letterFormatOf(letter ?? '') === 'markdown' ? [] : (['images', 'paper'] as const)) {
+      if (rest[name] !== undefined) mistake('only a letter in Markdown has this', 'documents', index, name);
+    }
   }
   for (const [index, { name, merge, split, parts, every, total }] of outputs.entries()) {
     const here = ['outputs', index];
@@ -100,11 +129,12 @@ export function parsePacket(value: unknown, where: string): Packet {
   return parseWith(packetSchema, value, where);
 }
 
-/** A packet's fields as a template and a mail name them. */
-export function placeholdersIn({ fields }: Pick<Packet, 'fields'>): Packet['fields'] {
+/** A packet's or a document's fields as a template, a letter and a mail name them. */
+export function placeholdersIn({ fields = {} }: { fields?: Fields | undefined }): Fields {
   return Object.fromEntries(Object.entries(fields).map(([name, value]) => [normalised(name), value]));
 }
 
 /** A packet as it is written. */
 export type PacketInput = z.input<typeof packetSchema>;
 export type Packet = z.output<typeof packetSchema>;
+export type PacketDocument = Packet['documents'][number];

@@ -1,12 +1,22 @@
+import type { Fingerprint } from '../../adapters/threads/input.ts';
 import { signaturesOf } from '../../adapters/threads/signatures.ts';
+import { asBuffer } from '../../core/bytes.ts';
 import { about, JobError } from '../../core/errors.ts';
 import type { PacketInputFacts } from '../../core/evidence/statement.ts';
+import {
+  LETTER_TYPES,
+  type LetterFormat,
+  MOST_LETTER_PAGES,
+  type RenderedLetter,
+  tooManyPages,
+} from '../../core/letters/letter.ts';
 import { lossesOf } from '../../core/pdf/compose/losses.ts';
 import { readThrough } from '../../core/pdf/decrypt/decrypt.ts';
 import { findingsOf, openPdf } from '../../core/pdf/decrypt/open.ts';
 import { Document } from '../../core/pdf/document/document.ts';
+import { pagesOf } from '../../core/pdf/document/pages.ts';
 import { checkPageContent } from '../../core/pdf/file/page-content.ts';
-import { type Source, slice } from '../../core/pdf/file/source.ts';
+import { bufferSource, type Source, slice } from '../../core/pdf/file/source.ts';
 import { checkPages } from '../../core/pdf/file/structure.ts';
 import { mediaTypeOf, memoryFor } from '../../core/pdf/images/image.ts';
 import { imageDocument } from '../../core/pdf/images/page.ts';
@@ -20,7 +30,7 @@ export interface Opened {
 }
 
 /** A document of which only so much has been read as tells what memory it needs. */
-interface Surveyed {
+export interface Surveyed {
   memoryBytes: number;
   open(): Opened;
 }
@@ -41,6 +51,43 @@ export function surveySource(source: Source, opening: Opening): Surveyed {
     return imageType ? surveyImage(source, imageType, opening) : surveyPdf(source, opening);
   });
   return { memoryBytes, open: () => naming(opening.id, open) };
+}
+
+/** The evidence names the letter and what it was rendered with, and not the PDF, which is never kept. */
+export function surveyLetter(
+  { pdf, renderer }: RenderedLetter,
+  letter: Fingerprint & { id: string; format: LetterFormat; images: Map<string, Fingerprint> },
+): Surveyed {
+  const { id, sha256, size, format } = letter;
+  const images = [...letter.images].map(([name, image]) => ({ name, digest: { sha256: image.sha256 } }));
+  const source = bufferSource(asBuffer(pdf));
+  const { reader } = naming(id, () => openPdf(source, []));
+  function open(): Opened {
+    const pages = checkPages(reader);
+    if (pages > MOST_LETTER_PAGES) throw tooManyPages();
+    const document = new Document(reader);
+    const identity = { id, digest: { sha256 }, size, mediaType: LETTER_TYPES[format] };
+    const made = { pages, encryption: null, repairs: [], losses: [] };
+    return {
+      document,
+      source,
+      found: { ...identity, ...made, letter: { renderer, fonts: fontsOf(document), images } },
+    };
+  }
+  const memoryBytes = pdf.length + memoryOfPdf(reader.locations.size, reader.inflatedBytes);
+  return { memoryBytes, open: () => naming(id, open) };
+}
+
+/** The names of the fonts of its pages, without the tag of a subset (ISO 32000-2 §9.9.2). */
+function fontsOf(document: Document): string[] {
+  const names = pagesOf(document).flatMap(({ dict }) => {
+    const fonts = document.dict(document.dict(dict.get('Resources'))?.get('Font'));
+    return [...(fonts?.values() ?? [])].map((font) => document.resolve(document.dict(font)?.get('BaseFont')));
+  });
+  const plain = names.flatMap((name) =>
+    typeof name === 'string' ? name.replace(/^[A-Z]{6}\+|-Identity-H$/g, '') : [],
+  );
+  return [...new Set(plain)].sort();
 }
 
 export function naming<T>(id: string, work: () => T): T {

@@ -16,7 +16,8 @@ interface Position {
 
 export const BUILT_IN = ['page', 'pages', 'part', 'parts', 'date'];
 
-const TOKEN = /\{\{|\}\}|\{([\p{L}\p{M}\p{N}_.-]+)\}/gu;
+/** A name may be a column's, such as `Parent's email` or `Fee (£)`. */
+const TOKEN = /\{\{|\}\}|\{([\p{L}\p{M}\p{N}_.-][^{}\n]{0,199})(?<!\s)\}/gu;
 
 export const namesIn = (pattern: string): string[] => [...pattern.matchAll(TOKEN)].flatMap(([, name]) => name ?? []);
 

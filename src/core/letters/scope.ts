@@ -1,0 +1,53 @@
+import { invalid } from '../errors.ts';
+import { didYouMean } from '../nearest.ts';
+
+export type Value = string | boolean | null;
+export type Fields = Record<string, Value | Record<string, Value>[]>;
+
+/** What a spreadsheet's cell says to leave a section out. */
+const NO = /^(|no|false)$/i;
+
+/** The values that one place in a letter can see: its item of a list first, and then those around it. */
+export class Scope {
+  readonly #fields: Fields;
+  readonly #outer: Scope | undefined;
+
+  constructor(fields: Fields, outer?: Scope) {
+    this.#fields = fields;
+    this.#outer = outer;
+  }
+
+  /** What `{name}` prints. */
+  text(name: string): string {
+    const value = this.#find(name, `{${name}}`);
+    if (value === null) {
+      throw invalid(`{${name}} has no value. Give it one, or put it between {#${name}} and {/${name}}.`);
+    }
+    if (Array.isArray(value)) throw invalid(`{${name}} is a list. Write {#${name}}…{/${name}} around what repeats.`);
+    return String(value);
+  }
+
+  /** One scope for each time that `{#name}…{/name}` is printed. */
+  repeat(name: string): Scope[] {
+    const value = this.#find(name, `{#${name}}`);
+    if (Array.isArray(value)) return value.map((item) => new Scope(item, this));
+    return NO.test(String(value ?? '')) ? [] : [this];
+  }
+
+  #find(name: string, written: string): Fields[string] {
+    const names: string[] = [];
+    for (let scope: Scope | undefined = this; scope; scope = scope.#outer) {
+      const value = Object.hasOwn(scope.#fields, name) ? scope.#fields[name] : undefined;
+      if (value !== undefined) return value;
+      names.push(...Object.keys(scope.#fields));
+    }
+    throw invalid(`${written} has no value.${didYouMean(name, names) || ` Add "${name}" to "fields".`}`);
+  }
+}
+
+/** The fields that can stand in a line of text, which are those that are neither a list nor null. */
+export function textsAmong(fields: Record<string, unknown>): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(fields).flatMap(([name, value]) => (typeof value === 'object' ? [] : [[name, String(value)]])),
+  );
+}
