@@ -87,7 +87,8 @@ function report({ deliveries, skipped }: Mended, flags: Flags, wereSent: boolean
   const waiting = deliveries.filter(({ finishedAt }) => finishedAt === null).length;
   if (deliveries.length + skipped.length === 0) say('No delivery matches.');
   if (waiting > 0) say(`${counted(waiting, 'message')} not accepted yet. A worker goes on trying.`);
-  const hasFailed = wereSent && deliveries.some(({ status }) => status === 'failed' || status === 'bounced');
+  const hasFailed =
+    wereSent && deliveries.some(({ state, finalStatus }) => state === 'failed' || finalStatus === 'bounced');
   if (hasFailed || skipped.length > 0) process.exitCode = STATUS.failed;
 }
 

@@ -69,9 +69,11 @@ export const newDeliveries = z.union(
         : undefined,
   },
 );
+/** An empty one, as from a variable that is not set, must not stand for everybody. */
+const scope = z.string().min(1, 'is empty; name one, or leave it out').max(2000).optional();
 export const deliveryFilter = z.strictObject({
-  batch: z.string().max(100).optional(),
-  job: z.string().max(100).optional(),
+  batch: scope,
+  job: scope,
   status: z.enum([...DELIVERY_STATUSES, 'not-downloaded']).optional(),
 });
 export const deliverySelection = deliveryFilter

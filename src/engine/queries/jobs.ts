@@ -179,7 +179,7 @@ export const idsWithTerms = (db: Db, digests: string[]) =>
 /** The whole id that `given` is the end of, as the dashboard shows it. Anything else is given back as it is. */
 export async function expandId(
   db: Db,
-  table: 'jobs' | 'batches' | 'deliveries' | 'holds',
+  table: 'jobs' | 'batches' | 'deliveries' | 'holds' | 'tokens',
   tenant: string,
   given: string,
 ) {

@@ -13,6 +13,7 @@ import type { Role } from '../../core/model.ts';
 import { Refusal } from '../../core/refusal.ts';
 import { type Caller, localCaller, recordAs } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
+import { expandId } from '../../engine/queries/jobs.ts';
 import { listTokens, revokeToken } from './queries.ts';
 
 export interface Tokens {
@@ -23,7 +24,7 @@ export interface Tokens {
     expiresIn?: number | undefined;
   }): Promise<Token & { token: string }>;
   list(): Promise<Token[]>;
-  /** Takes a token's id, or the token itself. */
+  /** Takes a token's id or the end of it, or the token itself. */
   revoke(id: string): Promise<Token>;
 }
 
@@ -70,7 +71,8 @@ export function tokenOperations(context: Context, caller = localCaller(context))
     },
     list: async () => (await rows()).map(describe),
     async revoke(given) {
-      const row = (await rows()).find((token) => token.id === given || token.hash === hash('sha256', given));
+      const id = await store.read((db) => expandId(db, 'tokens', tenant, given));
+      const row = (await rows()).find((token) => token.id === id || token.hash === hash('sha256', given));
       if (!row) throw new Refusal('This tenant has no such token.', 'not_found');
       await store.write(async (tx) => {
         if (await revokeToken(tx, row.id, clock.now()))

@@ -45,11 +45,11 @@ export async function recordReports(context: Context, caller: Caller, reports: (
   return { recorded: count(false), duplicates: count(true), ignored: count(undefined) };
 }
 
-async function findMessage(db: Db, tenant: string | undefined, messageIds: string[]) {
+async function findMessage(db: Db, tenant: string, messageIds: string[]) {
   for (const id of messageIds.map((given) => given.trim().replace(/^<|>$/g, ''))) {
     if (/\p{Cc}/u.test(id)) continue;
     const rows = [await findDelivery(db, id.replace(/@.*$/s, '')), ...(await listByProviderId(db, id))];
-    const found = rows.find((row) => row && (tenant === undefined || row.tenant === tenant));
+    const found = rows.find((row) => row?.tenant === tenant);
     if (found) return found;
   }
   return undefined;
@@ -57,17 +57,17 @@ async function findMessage(db: Db, tenant: string | undefined, messageIds: strin
 
 /**
  * Records a report once, or gives undefined if no message matches. A bounce outranks a report of delivery, in whichever
- * order they come. A reporter without a tenant is the installation itself, and may name any tenant's mail.
+ * order they come.
  */
-export async function recordReport(context: Context, reporter: { actor: string; tenant?: string }, report: Report) {
+async function recordReport(context: Context, caller: Caller, report: Report) {
   const { status } = report;
-  const found = await context.store.read((db) => findMessage(db, reporter.tenant, report.messageIds));
+  const found = await context.store.read((db) => findMessage(db, caller.tenant, report.messageIds));
   if (!found) return undefined;
   const { id: deliveryId, tenant } = found;
   const idDigest = context.keyring.derived('callback', tenant, report.id).toString('hex');
   const digest = hash('sha256', canonicalize(report) ?? '');
   return context.store.write(async (tx) => {
-    const author = authorOf(context, { ...reporter, tenant });
+    const author = authorOf(context, caller);
     const delivery = await findDelivery(tx.db, deliveryId);
     if (!delivery) return undefined;
     const isNew = await addCallback(tx, {

@@ -1,6 +1,9 @@
 import type { LinkRow } from '../../adapters/database/service-schema.ts';
 import type { Db, Transaction } from '../../adapters/database/store.ts';
 
+/** A message's link has the id `DELIVERY-ID.POSITION`. */
+export const deliveryIdOf = (linkId: string): string | undefined => /^(.+)\.\d+$/.exec(linkId)?.[1];
+
 /** A link that exists gets the new expiry, and stays revoked if it was. */
 export async function putLink({ db }: Transaction, link: LinkRow): Promise<void> {
   await db

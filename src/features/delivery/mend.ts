@@ -8,6 +8,7 @@ import { Refusal } from '../../core/refusal.ts';
 import type { Context } from '../../engine/context.ts';
 import { getJob, isDeleted } from '../../engine/queries/jobs.ts';
 import { addTerms, termOf } from '../../engine/terms.ts';
+import { listMessages, queueFollowUp, wasLinkRevoked } from './follow-ups.ts';
 import { revokeLinks } from './link-queries.ts';
 import { addDeliveries, listDeliveries, moveDelivery } from './queries.ts';
 import { decryptRecipient, deliveryTo, getsAttachments, normalAddress, type ResolvedRecipient } from './recipients.ts';
@@ -53,8 +54,8 @@ export const resend =
     if (!isCorrected) {
       if (row.state === 'pending') return (await moveDelivery(tx, row, { readyAt: author.now })) ?? row;
       const isRecent = row.purpose === 'resend' && author.now - row.createdAt < REPEAT_WINDOW;
-      const hasFailed = row.state === 'failed' || row.finalStatus === 'bounced';
-      if (row.state === 'sending' || given.replacedBy || (isRecent && !hasFailed)) return row;
+      const isLost = row.state === 'failed' || row.finalStatus === 'bounced' || (await wasLinkRevoked(tx.db, row));
+      if (row.state === 'sending' || given.replacedBy || (isRecent && !isLost)) return row;
     }
     const next: DeliveryRow = {
       ...deliveryTo(context, job, wanted, row.required === 1),
@@ -74,8 +75,7 @@ export const resend =
 /** A wrong address may be a stranger's, so nothing more goes there, and the links that did go are ended. */
 async function cutOff(tx: Transaction, current: DeliveryRow, { now }: Author): Promise<void> {
   const { jobId } = current;
-  for (const row of await listDeliveries(tx.db, [jobId])) {
-    if (row.recipient === null || (await findCurrent(tx.db, row)).id !== current.id) continue;
+  for (const row of await listMessages(tx.db, current)) {
     if (row.state === 'pending') await moveDelivery(tx, row, { state: 'failed', error: 'replaced', finishedAt: now });
     if (row.state === 'sending') await update(tx.db, 'deliveries', { withdrawnAt: now }, { id: row.id });
     const links = tx.db.selectFrom('links').select('id').where('jobId', '=', jobId).where('id', 'like', `${row.id}.%`);
@@ -91,20 +91,12 @@ export const remind: Mend = async (context, tx, given, author) => {
   if (recipient.channel !== 'email' || getsAttachments(recipient))
     return new Refusal('Only a mail with links can have a reminder.', 'invalid');
   if (statusOf(row) !== 'sent') return new Refusal(`Its status is ${statusOf(row)}, and only "sent" gets a reminder.`);
+  if (await wasLinkRevoked(tx.db, row)) return new Refusal('Its links were revoked. To send new ones, resend it.');
   const recent = (await listDeliveries(tx.db, [job.id])).find(
     ({ purpose, followsId, createdAt }) =>
       purpose === 'reminder' && followsId === row.id && author.now - createdAt < REPEAT_WINDOW,
   );
-  if (recent) return recent;
-  const next: DeliveryRow = {
-    ...deliveryTo(context, job, recipient, false),
-    purpose: 'reminder',
-    followsId: row.id,
-    remindAfter: null,
-  };
-  await addDeliveries(tx, [next]);
-  recordAction(tx, job, { action: 'delivery_requested', subject: next.id, reasonCode: 'reminder' }, author);
-  return next;
+  return recent ?? queueFollowUp(context, tx, { job, current: row, recipient }, 'reminder', author);
 };
 
 /** Accepts that a recipient was not reached, which ends the alert about it. */

@@ -12,6 +12,7 @@ import { endIdlePause, findMailPause, type MailPause, updateMailPause } from './
 import { beingSent, dueIn, dueLanes, findDelivery, listDeliveries, moveDelivery, overdue } from './queries.ts';
 import { send } from './send.ts';
 import { settle } from './settle.ts';
+import { hasLiveSender } from './status.ts';
 
 const SENDS_A_LANE = 8;
 const EXPIRIES_A_SWEEP = 500;
@@ -146,11 +147,10 @@ async function claim(context: Context, tx: Transaction, due: DeliveryRow) {
 
 /** Queues again what a worker was sending when it stopped, and gives up on what is overdue, however full its lane. */
 export async function sweepOutbox(context: Context): Promise<void> {
-  const { store, worker, clock } = context;
+  const { store, clock } = context;
   for (const delivery of await store.read(beingSent)) {
-    const isLive =
-      delivery.workerId === worker.id ? worker.sends.has(delivery.id) : await worker.isAlive(delivery.workerId ?? '');
-    if (!isLive) await store.write((tx) => settle(context, tx, delivery, INTERRUPTED));
+    if (!(await hasLiveSender(context, delivery)))
+      await store.write((tx) => settle(context, tx, delivery, INTERRUPTED));
   }
   const late = await store.read((db) => overdue(db, clock.now(), EXPIRIES_A_SWEEP));
   await Promise.all(late.map((delivery) => expire(context, delivery)));

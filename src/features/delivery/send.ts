@@ -1,14 +1,16 @@
+import type { DeliveryRow } from '../../adapters/database/service-schema.ts';
+import type { Db } from '../../adapters/database/store.ts';
 import { findSignedCheckpoint } from '../../engine/checkpoints.ts';
 import { decryptDetails, decryptReason } from '../../engine/details.ts';
 import { loadOutputs } from '../../engine/signing/outputs.ts';
 import type { Sent } from './channel.ts';
 import { listTargets, tenantSecret } from './endpoints.ts';
-import { listRevokedLinks } from './link-queries.ts';
+import { wasLinkRevoked } from './follow-ups.ts';
 import { isInVault, makeLinks } from './links.ts';
 import { type MessageFiles, type Sending, sendMail } from './mail.ts';
 import { findDelivery } from './queries.ts';
 import { decryptRecipient, filesFor } from './recipients.ts';
-import { describeDelivery } from './status.ts';
+import { describeDelivery, findCurrent, isFollowUp } from './status.ts';
 import { sendWebhook } from './webhook.ts';
 
 /** Makes one message, and hands it to its channel. */
@@ -28,12 +30,18 @@ export async function send(sending: Sending): Promise<Sent> {
     lifetime: Math.min(context.settings.linkLifetime, context.settings.maxLinkLifetime),
     files: files.map(([position, { name }]) => ({ id: `${delivery.id}.${position}`, position, name })),
   };
-  const revoked = await context.store.read((db) => listRevokedLinks(db, job.id));
-  if (wanted.files.some(({ id }) => revoked.includes(id))) return { outcome: 'permanent', error: 'link_revoked' };
+  const isRevoked = await context.store.read((db) => isCutOff(db, delivery));
+  if (isRevoked) return { outcome: 'permanent', error: 'link_revoked' };
   const parcel = { outputs, files, links: () => makeLinks(context, job, wanted, context.worker.author()) };
   return resolved.channel === 'email'
     ? sendMail(sending, resolved, parcel)
     : sendDocuments(sending, resolved.address, parcel);
+}
+
+/** A follow-up would bring back what was revoked in the message that it follows. */
+async function isCutOff(db: Db, delivery: DeliveryRow): Promise<boolean> {
+  const followed = isFollowUp(delivery) && (await findDelivery(db, delivery.followsId ?? ''));
+  return wasLinkRevoked(db, await findCurrent(db, delivery), followed || delivery);
 }
 
 async function post(

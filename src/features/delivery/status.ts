@@ -28,6 +28,12 @@ export function statusOf({ withdrawnAt, downloadedAt, finalStatus, state }: Deli
 export const isRecipient = ({ recipient, replacedBy, purpose }: DeliveryRow): boolean =>
   recipient !== null && replacedBy === null && (purpose ?? 'resend') === 'resend';
 
+export const isFollowUp = ({ purpose }: DeliveryRow): boolean => purpose === 'reminder' || purpose === 'renewal';
+
+/** A message stays marked as `sending` when its sender dies, until a sweep finds it. */
+export const hasLiveSender = async ({ worker }: Context, { id, workerId }: DeliveryRow): Promise<boolean> =>
+  workerId === worker.id ? worker.sends.has(id) : worker.isAlive(workerId ?? '');
+
 const isReached = ({ downloadedAt, state, finalStatus }: DeliveryRow) =>
   downloadedAt !== null || (state === 'accepted' && finalStatus !== 'bounced');
 
@@ -48,7 +54,7 @@ export function whereReached(wanted: boolean | undefined): Expression<boolean> |
 
 /** The delivery that stands for the recipient of `row` now. */
 export async function findCurrent(db: Db, row: DeliveryRow): Promise<DeliveryRow> {
-  const next = row.purpose === 'reminder' || row.purpose === 'renewal' ? row.followsId : row.replacedBy;
+  const next = isFollowUp(row) ? row.followsId : row.replacedBy;
   const found = next && (await findDelivery(db, next));
   return found ? findCurrent(db, found) : row;
 }

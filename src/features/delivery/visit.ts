@@ -6,7 +6,7 @@ import type { Context } from '../../engine/context.ts';
 import { getJob, isDeleted } from '../../engine/queries/jobs.ts';
 import { loadBrand } from './brand.ts';
 import { type Download, downloadOf, releasedOutputs } from './documents.ts';
-import { findLink, listLinks } from './link-queries.ts';
+import { deliveryIdOf, findLink, listLinks } from './link-queries.ts';
 import { documentsPage } from './page.ts';
 import { findDelivery } from './queries.ts';
 import { decryptRecipient, namedFilesFor, normalAddress, type ResolvedRecipient } from './recipients.ts';
@@ -22,14 +22,11 @@ export interface Visit {
   ending: 'withdrawn' | 'replaced' | 'deleted' | 'revoked' | 'expired' | undefined;
 }
 
-/** A message's link has the id `DELIVERY-ID.POSITION`. */
-export const deliveryIdOf = ({ id }: LinkRow): string | undefined => /^(.+)\.\d+$/.exec(id)?.[1];
-
 export async function findVisit(context: Context, db: Db, secret: string): Promise<Visit | undefined> {
   const link = await findLink(db, hash('sha256', secret));
   if (!link) return undefined;
   const job = await getJob(db, link.jobId);
-  const id = isDeleted(job, 'artifacts') ? undefined : deliveryIdOf(link);
+  const id = isDeleted(job, 'artifacts') ? undefined : deliveryIdOf(link.id);
   const row = id === undefined ? undefined : await findDelivery(db, id);
   const recipient = row && decryptRecipient(context, job, row);
   const message = recipient && { row, recipient, current: await findCurrent(db, row) };
@@ -55,7 +52,7 @@ async function loadFiles(context: Context, visit: Visit) {
   const outputs = await releasedOutputs(context, job);
   const links = hasPage(visit)
     ? (await context.store.read((db) => listLinks(db, job.id))).filter(
-        (other) => deliveryIdOf(other) === message?.row.id && other.revokedAt === null,
+        (other) => deliveryIdOf(other.id) === message?.row.id && other.revokedAt === null,
       )
     : [link];
   const files = namedFilesFor(message?.recipient ?? {}, outputs.files).flatMap((named) => {

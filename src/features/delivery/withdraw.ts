@@ -6,14 +6,17 @@ import { withdrawal } from '../../core/api/requests.ts';
 import { sleep } from '../../core/clock.ts';
 import { JobError } from '../../core/errors.ts';
 import { parseWith } from '../../core/json.ts';
+import { Refusal } from '../../core/refusal.ts';
 import { TRANSITIONS } from '../../core/states.ts';
 import { authorOf, type Caller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
 import { decryptDetails } from '../../engine/details.ts';
+import { orThrow } from '../../engine/idempotency.ts';
 import { rejectJob } from '../../engine/outcomes.ts';
 import { getJob, isDeleted, jobsWithKeys } from '../../engine/queries/jobs.ts';
 import { revokeLinks } from './link-queries.ts';
 import { listDeliveries } from './queries.ts';
+import { hasLiveSender } from './status.ts';
 
 const SEND_WAIT = 30_000;
 const POLL = 50;
@@ -22,25 +25,31 @@ const POLL = 50;
 export async function withdraw(context: Context, caller: Caller, { id }: Job, given: string): Promise<Job> {
   const { store, clock } = context;
   const { reason } = parseWith(withdrawal, { reason: given }, 'The withdrawal');
-  const job = await store.write(async (tx) =>
-    withdrawIn(context, tx, await getJob(tx.db, id), reason, authorOf(context, caller)),
+  const job = orThrow(
+    await store.write(async (tx) => {
+      const current = await getJob(tx.db, id);
+      const newest = (await jobsWithKeys(tx.db, [current.keyDigest])).at(-1) ?? current;
+      if (newest.id !== id && current.withdrawnAt === null)
+        return new Refusal(`Job ${id} was rejected, and submitted again as job ${newest.id}. Withdraw that one.`);
+      return withdrawIn(context, tx, current, reason, authorOf(context, caller));
+    }),
   );
-  const isSending = async () =>
-    (await store.read((db) => listDeliveries(db, [id]))).some(
-      ({ state, recipient }) => recipient && state === 'sending',
-    );
-  for (
-    const until = clock.now() + SEND_WAIT;
-    await isSending();
-    await sleep(clock, POLL, new AbortController().signal)
-  ) {
-    if (clock.now() < until) continue;
-    throw new JobError(
-      'unavailable',
-      `Job ${id} is withdrawn and its links are ended, but a server is still being handed one message, which may arrive. Ask again to see it end.`,
-    );
+  const until = clock.now() + SEND_WAIT;
+  while (await isBeingSent(context, id)) {
+    if (clock.now() >= until)
+      throw new JobError(
+        'unavailable',
+        `Job ${id} is withdrawn and its links are ended, but a server is still being handed one message, which may arrive. Ask again to see it end.`,
+      );
+    await sleep(clock, POLL, new AbortController().signal);
   }
   return job;
+}
+
+async function isBeingSent(context: Context, jobId: string): Promise<boolean> {
+  for (const row of await context.store.read((db) => listDeliveries(db, [jobId])))
+    if (row.recipient && row.state === 'sending' && (await hasLiveSender(context, row))) return true;
+  return false;
 }
 
 async function withdrawIn(context: Context, tx: Transaction, job: Job, reason: string, author: Author): Promise<Job> {
@@ -57,16 +66,23 @@ async function withdrawIn(context: Context, tx: Transaction, job: Job, reason: s
 
 /** Names a signed correction on the job that it supersedes, and stops or withdraws that one. */
 export async function supersede(context: Context, tx: Transaction, correction: Job): Promise<void> {
-  const named = await getJob(tx.db, correction.supersedes ?? '');
-  // If that one was rejected, another may have its key by now.
-  const newest = (await jobsWithKeys(tx.db, [named.keyDigest])).findLast(({ id }) => id !== correction.id) ?? named;
-  const job = { ...newest, supersededBy: correction.id };
   const author = context.worker.author();
-  await update(tx.db, 'jobs', { supersededBy: correction.id }, { id: job.id });
-  recordAction(tx, job, { action: 'superseded', subject: correction.id }, author);
-  if (decryptDetails(context.keyring, correction).withdraws)
-    await withdrawIn(context, tx, job, `Job ${correction.id} corrects it.`, author);
-  else await stopMessages(context, tx, job, author);
+  let withdraws = false;
+  // A correction that is itself corrected while unsigned may never be signed, so this one does its work too.
+  for (let later = correction; later.supersedes !== null; ) {
+    const named = await getJob(tx.db, later.supersedes);
+    // If that one was rejected, another may have its key by now.
+    const newest = (await jobsWithKeys(tx.db, [named.keyDigest])).findLast(({ id }) => id !== correction.id) ?? named;
+    if (later !== correction && newest.supersededBy !== null) return;
+    const job = { ...newest, supersededBy: correction.id };
+    await update(tx.db, 'jobs', { supersededBy: correction.id }, { id: job.id });
+    recordAction(tx, job, { action: 'superseded', subject: correction.id }, author);
+    withdraws ||= decryptDetails(context.keyring, later).withdraws === true;
+    if (withdraws) await withdrawIn(context, tx, job, `Job ${correction.id} corrects it.`, author);
+    else await stopMessages(context, tx, job, author);
+    if (job.resultSha256 !== null) return;
+    later = job;
+  }
 }
 
 /** For a job that is withdrawn or superseded. If it was still waiting for a message, it ends as rejected. */

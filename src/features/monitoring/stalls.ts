@@ -20,6 +20,9 @@ const unsent = (db: Db, tenant: string, before: number) =>
     .where(sql`"tenant" || ''`, '=', tenant)
     .where('createdAt', '<=', before);
 
+/** A send that met a pause leaves its error, but counts as no attempt. */
+const HAS_FAILED = sql<boolean>`("error" is not null and "attempts" > case when "state" = 'sending' then 1 else 0 end)`;
+
 export const hasWorker = async (db: Db, now: number): Promise<boolean> =>
   (await liveWorkers(db, now)).some(({ role }) => role === 'worker');
 
@@ -51,17 +54,25 @@ export const stalledDeliveries: Rule = async ({ settings: { stallWarning } }, db
     const ended = db.selectFrom('deliveries').select('id').where('lane', '=', lane).where('finishedAt', '>', before);
     const paused = channel === 'email' ? pause : undefined;
     const isStill = paused || (isWorking && (await ended.limit(1).execute()).length === 0);
-    const stalled = (isStill ? late : late.where('error', 'is not', null)).where('lane', '=', lane);
-    for (const row of await stalled.selectAll().orderBy('id').limit(most).execute()) {
-      const { error, smtpStatus } = paused ?? row;
+    const stalled = (isStill ? late : late.where(HAS_FAILED)).where('lane', '=', lane);
+    for (const row of await stalled
+      .selectAll()
+      .select(HAS_FAILED.as('hasFailed'))
+      .orderBy('id')
+      .limit(most)
+      .execute()) {
+      // One full mailbox can fire for a day, and must not keep an outage from paging.
+      const hasOwnCause = row.hasFailed && row.error !== paused?.error;
+      const shared = hasOwnCause ? undefined : paused;
+      const { error, smtpStatus } = shared ?? row;
       const answer = [error ?? 'no answer', smtpStatus].filter(Boolean).join(' ');
       const what =
         channel === 'email' ? 'a mail' : `a webhook${row.endpointId ? ` for endpoint ${row.endpointId}` : ''}`;
       findings.push({
         jobId: row.jobId,
         since: row.createdAt + stallWarning,
-        cause: channel === 'email' ? 'mail' : `webhook ${lane.slice(-8)}`,
-        problem: `has ${what} that is not accepted (${answer})${paused ? `; all mail is paused since ${isoTime(paused.since)}` : ''}`,
+        cause: channel === 'email' ? `mail${hasOwnCause ? ` ${error}` : ''}` : `webhook ${lane.slice(-8)}`,
+        problem: `has ${what} that is not accepted (${answer})${shared ? `; all mail is paused since ${isoTime(shared.since)}` : ''}`,
       });
     }
   }

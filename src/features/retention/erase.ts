@@ -49,10 +49,15 @@ async function loadCopiesUnderKeys(db: Db, { tenant }: Caller, named: Job[]) {
   return { jobs, holdings: await loadCopies(db, tenant, ids) };
 }
 
+function wayToEnd({ state, resultSha256 }: Job): string {
+  if (state === 'committed') return '';
+  return resultSha256 === null ? ', or reject it' : ', or withdraw it';
+}
+
 function findRefusal({ jobs, holdings }: Found): Refusal | undefined {
   const open = jobs.find(({ finishedAt }) => finishedAt === null);
   const [hold] = jobs.flatMap((job) => holdsOn(job, holdings));
-  if (open) return new Refusal(`Job ${open.id} is ${open.state}. Let it end, or reject it, then erase it.`);
+  if (open) return new Refusal(`Job ${open.id} is ${open.state}. Let it end${wayToEnd(open)}, then erase it.`);
   return hold === undefined
     ? hold
     : new Refusal(`The legal hold ${hold} forbids deleting ${jobs.length > 1 ? 'one of these jobs' : 'this job'}.`);

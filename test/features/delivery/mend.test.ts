@@ -5,7 +5,7 @@ import { scratch } from '../../support/folders.ts';
 import { all, openIn } from '../../support/library.ts';
 import { mailServer, refusal } from '../../support/mail.ts';
 import { pagesNamed, single } from '../../support/packets.ts';
-import { email, linksIn, setUp } from './support.ts';
+import { download, email, linksIn, setUp } from './support.ts';
 
 const statusesOf = async (api, query = '') =>
   (await api(`GET /v1/deliveries?${query}`)).body.deliveries.map(({ address, status }) => `${address} ${status}`);
@@ -110,4 +110,54 @@ test('remindAfter reminds once, and not whoever has bounced or has attachments',
   expect(await statusesOf(await service.as('admin', 'other'))).toEqual([]);
   const { next } = (await api('GET /v1/deliveries?limit=2')).body;
   expect(await statusesOf(api, `after=${next}`)).toEqual(['c@home.example bounced']);
+});
+
+test('no reminder brings back revoked links, and a resend does', async () => {
+  const post = await mailServer();
+  const { api, outcome, until } = await setUp({ smtp: post.smtp, maxDeliveryDelay: '20ms' });
+  const { id, deliveries } = await outcome([email()]);
+  const remind = async () => (await api('POST /v1/deliveries/remind', { job: id })).body;
+  post.isDown = true;
+  await remind();
+  await until(id, { deliveries: [{}, { purpose: 'reminder', error: expect.any(String) }] });
+  await api(`DELETE /v1/jobs/${id}/links?link=${deliveries[0].id}.0`);
+  await until(id, { deliveries: [{}, { state: 'failed', error: 'link_revoked' }] });
+  post.isDown = false;
+  expect(await remind()).toMatchObject({ deliveries: [], skipped: [{ reason: expect.stringContaining('revoked') }] });
+
+  for (const count of [2, 3]) {
+    await api('POST /v1/deliveries/resend', { job: id });
+    await expect.poll(() => statusesOf(api)).toEqual(['zoe@home.example sent']);
+    expect(post.mails).toHaveLength(count);
+    expect((await fetch(linksIn(post.mails.at(-1))[0], { method: 'HEAD' })).status).toBe(200);
+    await api(`DELETE /v1/jobs/${id}/links`);
+  }
+});
+
+test('an empty batch or job is refused, and does not stand for everybody', async () => {
+  const post = await mailServer();
+  const { at, api, outcome } = await setUp({ smtp: post.smtp });
+  await outcome([email()]);
+  expect((await api('POST /v1/deliveries/remind', { job: '', status: 'sent' })).status).toBe(400);
+  expect(await commandIn(at)('deliveries', 'list', '--batch', '', '--status', 'sent')).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('empty'),
+  });
+  expect(post.mails).toHaveLength(1);
+});
+
+test('the command fails if a resend is refused, though its recipient had downloaded', async () => {
+  let answer: Error | undefined;
+  const post = await mailServer({ onRecipient: () => answer });
+  const { at, outcome, until, service } = await setUp({ smtp: post.smtp });
+  const { id } = await outcome([email()]);
+  await download(linksIn(post.mails[0])[0]);
+  await until(id, { deliveries: [{ status: 'downloaded' }] });
+  await service.close();
+  answer = refusal(550);
+  at.write('data/config.json', JSON.stringify({ smtp: post.smtp }));
+  expect(await commandIn(at)('deliveries', 'resend', '--job', id)).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining('smtp_550'),
+  });
 });

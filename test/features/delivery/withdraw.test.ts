@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { verify } from '../../../src/index.ts';
+import { execute } from '../../support/backend.ts';
 import { scratch } from '../../support/folders.ts';
 import { latch, openIn, watchedSigner } from '../../support/library.ts';
 import { mailServer, refusal } from '../../support/mail.ts';
@@ -121,4 +122,53 @@ test('a seal supersedes and withdraws another, and says so in its evidence', asy
   const [{ jobId }] = await chancery.seal(b, correction);
   expect(await chancery.jobs.show(old.jobId)).toMatchObject({ supersededBy: jobId, withdrawnAt: expect.any(String) });
   expect(JSON.parse(atob((await chancery.jobs.evidence(jobId)).payload)).predicate.supersedes).toBe(old.jobId);
+});
+
+test('a withdrawal does not wait for a sender that has died', async () => {
+  const post = await mailServer();
+  const { at, outcome, service } = await setUp({ smtp: post.smtp });
+  const { id } = await outcome([email()]);
+  await service.close();
+  await execute(at, `update "deliveries" set "state" = 'sending', "finishedAt" = null`);
+  const { jobs } = await openIn(at);
+  expect(await jobs.withdraw(id, 'The fee is wrong.')).toMatchObject({ withdrawnAt: expect.any(String) });
+});
+
+test('an erasure that finds a signed job still waiting advises what ends it', async () => {
+  const post = await mailServer({ onRecipient: () => refusal(451) });
+  const { api, send, until } = await setUp({ smtp: post.smtp });
+  const id = await send([email()]);
+  await until(id, { state: 'purged' });
+  expect((await api(`POST /v1/jobs/${id}/erase`, {})).body.detail).toContain('or withdraw it');
+  await withdraw(api, id);
+  expect((await api(`POST /v1/jobs/${id}/erase`, {})).status).toBe(200);
+});
+
+test('a job that was corrected under an earlier release comes to name its correction', async () => {
+  const { at, api, outcome } = await setUp();
+  const [first, second] = [await outcome([], { key: 'v1' }), await outcome([], { key: 'v2', supersedes: 'v1' })];
+  await execute(at, 'update "jobs" set "indexed" = null, "supersededBy" = null');
+  expect((await api('GET /v1/jobs?search=v1')).body.jobs).toMatchObject([{ supersededBy: second.id }]);
+  expect(await standingOf(api, first.id)).toMatchObject({ verified: true, supersededBy: second.id });
+});
+
+test('the correction of a correction that was never signed also stops the first job', async () => {
+  const post = await mailServer({ onRecipient: () => refusal(451) });
+  const { send, outcome, until } = await setUp({ smtp: post.smtp });
+  const id = await send([email()], { key: 'v1' });
+  await until(id, { state: 'purged' });
+  const broken = await outcome([], { key: 'v2', supersedes: 'v1', withdraw: true }, Buffer.from('No PDF.'));
+  expect(broken).toMatchObject({ state: 'rejected', resultSha256: null });
+  const third = await outcome([], { key: 'v3', supersedes: 'v2' });
+  await until(id, { state: 'rejected', supersededBy: third.id, withdrawnAt: expect.any(String) });
+});
+
+test('a rejected job that was submitted again is not withdrawn in place of the new one', async () => {
+  const { api, outcome } = await setUp();
+  const broken = await outcome([], {}, Buffer.from('No PDF.'));
+  const again = (await api(`POST /v1/jobs/${broken.id}/resubmit`)).body;
+  expect(await withdraw(api, broken.id)).toMatchObject({
+    status: 409,
+    body: { detail: expect.stringContaining(again.id) },
+  });
 });

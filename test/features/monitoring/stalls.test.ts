@@ -31,6 +31,21 @@ test('a mail outage is one page with its count and a key, which is stored nowher
   expect(filesHolding(at('data'), 'PUPIL')).toEqual([]);
 });
 
+test('an outage pages although a full mailbox has paged already', async () => {
+  const post = await mailServer({ onRecipient: () => refusal(452) });
+  const settings = { ...EARLY, smtp: post.smtp, retryDelay: '10m', maxRetryDelay: '1h', maxDeliveryDelay: '1h' };
+  const { api, clock, submit, tick } = await watched({ settings });
+  async function pageFor(key) {
+    const id = await submit({ key, recipients: [email()] });
+    await expect.poll(async () => (await api(`GET /v1/jobs/${id}`)).body.deliveries[0]?.error).toBeTruthy();
+    clock.skip(MINUTE + 1000);
+    return (await tick()).flatMap(({ data }) => data.raised);
+  }
+  expect(await pageFor('full')).toMatchObject([{ key: ['full'], summary: expect.stringContaining('smtp_452') }]);
+  post.isDown = true;
+  expect(await pageFor('down')).toMatchObject([{ key: ['down'], summary: expect.stringContaining('paused') }]);
+});
+
 test('a recipient who was not reached pages until someone resends or dismisses', async () => {
   const post = await mailServer({ onRecipient: (address) => (address.startsWith('bad') ? refusal(550) : undefined) });
   const { api, submit, tick } = await watched({ settings: { smtp: post.smtp, alertKeys: false } });

@@ -1,9 +1,10 @@
 import { expect, test } from 'vitest';
 import { execute } from '../../support/backend.ts';
 import { commandIn } from '../../support/command.ts';
-import { filesHolding } from '../../support/folders.ts';
+import { filesHolding, scratch } from '../../support/folders.ts';
 import { all, openIn } from '../../support/library.ts';
 import { mailServer } from '../../support/mail.ts';
+import { contract } from '../../support/pdf.ts';
 import { email, setUp } from '../delivery/support.ts';
 
 const found = async (api, query) =>
@@ -50,4 +51,22 @@ test('a search finds a part of a key, a reference or an address, in the jobs of 
     await found(await service.as('admin', 'other'), { search: 's006' }),
   ]).toEqual([[], []]);
   expect((await api(`GET /v1/jobs/${id.slice(-8)}`)).body.id).toBe(id);
+});
+
+test('a token is revoked by the short id that a timeline shows, in its own tenant only', async () => {
+  const { api, service } = await setUp();
+  const [operator, stranger] = [await service.as('operator'), await service.as('admin', 'other')];
+  const revoking = `DELETE /v1/tokens/${operator.id.slice(-8)}`;
+  expect((await stranger(revoking)).status).toBe(404);
+  await api(revoking);
+  expect((await operator('GET /v1/jobs')).status).toBe(401);
+});
+
+test('a file that is sealed again with a subject is found by it', async () => {
+  const at = scratch();
+  const file = at.write('a.pdf', contract('a'));
+  const { seal, jobs } = await openIn(at);
+  const [{ jobId }] = await seal(file, { passwords: ['secret'] });
+  await seal(file, { passwords: ['secret'], subjects: ['S006'] });
+  expect(await all(jobs.list({ subject: 'S006' }))).toMatchObject([{ id: jobId }]);
 });
