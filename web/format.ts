@@ -31,6 +31,8 @@ const PHRASES = new Map([
   ['internal', 'Internal error'],
   ['not_pdf', 'Not a PDF'],
   ['malformed_pdf', 'Malformed PDF'],
+  ['received', 'Downloaded in full'],
+  ['send_deferred', 'Send failed, to be retried'],
 ]);
 
 /** "wrong_password" becomes "Wrong password". */

@@ -66,6 +66,18 @@ inBrowser('dropped evidence and receipts verify unless they were changed, and PD
   expect(page.requests.filter((url) => url.endsWith('/verifications'))).toHaveLength(6);
 });
 
+inBrowser('a withdrawn and corrected job says so on its page, and where its evidence is verified', async () => {
+  const { app, seal, ...service } = await office();
+  const { id } = await seal('contract-7');
+  const correction = await seal('contract-8', { supersedes: 'contract-7', withdraw: true });
+  const page = await pageAs(service, 'auditor', `jobs/${id}`);
+  await shown(page.locator('.notice')).toMatch(/^Withdrawn on .* corrects it/);
+  await shown(card(page, 'Details')).toMatch(new RegExp(`Superseded by\\s+${correction.id.slice(-8)}`));
+  await visit(page, 'verify');
+  await drop(page, { 'old.json': (await app(`GET /v1/jobs/${id}/evidence`)).bytes });
+  await shown(page.locator('.verdict h2')).toBe('Verified, but withdrawn: old.json');
+});
+
 inBrowser('templates are added by a drop, listed and previewed', async () => {
   const page = await pageAs(await office(), 'admin', 'templates');
   const [json, logo] = ['template.json', 'logo.png'].map((name) => readFileSync(`examples/enrolment/${name}`));

@@ -9,6 +9,8 @@ const TONES: Record<string, Tone> = {
   rejected: 'bad',
   failed: 'bad',
   bounced: 'bad',
+  downloaded: 'good',
+  withdrawn: 'quiet',
   parked: 'warn',
   held: 'warn',
   deleted: 'quiet',

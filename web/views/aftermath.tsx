@@ -22,21 +22,25 @@ export function Deliveries({ job: { deliveries } }: Of) {
       <Table
         rows={deliveries}
         columns={{
-          To: ({ address, channel, endpointId, required }) => (
+          To: ({ address, channel, endpointId, required, purpose, replacedBy }) => (
             <>
               <bdi>{address ?? (endpointId ? 'A webhook endpoint' : 'Deleted')}</bdi>
-              <small>{`${words(channel)} · ${required ? 'required' : 'optional'}`}</small>
+              <small>
+                {[words(channel), required ? 'required' : 'optional', purpose, replacedBy && 'since resent']
+                  .filter(Boolean)
+                  .join(' · ')}
+              </small>
             </>
           ),
-          State: ({ state, finalStatus, error }) => (
-            <>
-              <Badge
-                state={finalStatus ?? state}
-                tone={toneOf(finalStatus ?? (state === 'accepted' ? 'delivered' : state))}
-              />
-              {error && <small>{error}</small>}
-            </>
-          ),
+          State: ({ status, state, finalStatus, error, smtpStatus }) => {
+            const shown = status === 'downloaded' || status === 'withdrawn' ? status : (finalStatus ?? state);
+            return (
+              <>
+                <Badge state={shown} tone={toneOf(shown === 'accepted' ? 'delivered' : shown)} />
+                {error && error !== shown && <small>{[error, smtpStatus].join(' ')}</small>}
+              </>
+            );
+          },
           Sends: ({ attempts, unknownSends }) => `${attempts}${unknownSends ? `, ${unknownSends} in doubt` : ''}`,
           When: (row) => <When time={row.finishedAt ?? row.nextAttemptAt ?? row.createdAt} />,
         }}

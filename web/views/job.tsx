@@ -37,6 +37,11 @@ export function JobView({ id }: Place) {
                 <strong>{words(job.errorClass)}.</strong> <bdi>{job.reason}</bdi>
               </p>
             )}
+            {job.withdrawnAt && (
+              <p class="notice warn">
+                <strong>Withdrawn on {fullTime(job.withdrawnAt)}.</strong> <bdi>{job.withdrawalReason}</bdi>
+              </p>
+            )}
             <div class="columns">
               <div class="stack">
                 <Events job={job} />
@@ -68,6 +73,8 @@ function Particulars({ job }: Of) {
     'Input SHA-256': job.inputSha256 && <code>{job.inputSha256}</code>,
     Resubmits: job.previousJobId && <JobLink id={job.previousJobId} />,
     Supersedes: job.supersedes && <JobLink id={job.supersedes} />,
+    'Superseded by': job.supersededBy && <JobLink id={job.supersededBy} />,
+    'Required recipients': job.reached !== null && (job.reached ? 'All reached' : 'Not all reached'),
   };
   return (
     <Card title="Details">

@@ -7,8 +7,8 @@ import { Badge, JobLink, When } from '../parts/values.tsx';
 
 const LIGHTS = {
   delivery: {
-    green: ['On time', 'No job is near or past its deadline.'],
-    red: ['At risk', 'Work is held up, or a job is near or past its deadline.'],
+    green: ['On time', 'No job or message is late or stuck.'],
+    red: ['At risk', 'Work is held up, a recipient was not reached, or a job is near or past its deadline.'],
   },
   plaintext: {
     green: ['Clean', 'No plaintext or stored copy has outlasted its time.'],
@@ -47,7 +47,8 @@ const LISTED = 5;
 
 export function Alerts({ firing, alerts }: Health) {
   const listed = alerts.filter(({ name }, index) => alerts[index - LISTED]?.name !== name);
-  const part = firing > listed.length ? `${listed.length} shown of ` : '';
+  const covered = listed.reduce((sum, alert) => sum + (alert.count ?? 1), 0);
+  const part = firing > covered ? `${count(covered)} shown of ` : '';
   return (
     <Card title="Alerts" note={`${part}${count(firing)} firing`}>
       <Table
@@ -62,7 +63,16 @@ export function Alerts({ firing, alerts }: Health) {
               <small>{summary}</small>
             </>
           ),
-          Job: ({ jobId }) => jobId && <JobLink id={jobId} />,
+          Job: ({ jobId, key }) => (
+            <>
+              {jobId && <JobLink id={jobId} />}
+              {Array.isArray(key) && (
+                <small>
+                  <bdi>{key.join(' / ')}</bdi>
+                </small>
+              )}
+            </>
+          ),
           'Stalled at': ({ stalledTransition, state }) => <span class="unbroken">{stalledTransition ?? state}</span>,
           Signature: ({ signaturePresent }) => (signaturePresent ? 'Present' : 'None'),
           Since: ({ since }) => <When time={since} />,

@@ -24,8 +24,17 @@ export function Events({ job: { events, acceptedAt } }: { job: Timeline }) {
   );
 }
 
-function toneFor({ to, errorClass }: Event): Tone {
-  if (to === null) return 'quiet';
+const ACTION_TONES: Partial<Record<NonNullable<Event['action']>, Tone>> = {
+  send_deferred: 'warn',
+  send_unknown: 'warn',
+  send_failed: 'bad',
+  reported_bounced: 'bad',
+  withdrawn: 'warn',
+  superseded: 'warn',
+};
+
+function toneFor({ to, action, errorClass }: Event): Tone {
+  if (to === null) return (action && ACTION_TONES[action]) ?? 'quiet';
   return errorClass && to !== 'rejected' ? 'warn' : toneOf(to);
 }
 

@@ -45,7 +45,14 @@ async function verdictOn({ post }: Session, file: File): Promise<Verdict> {
   try {
     return { name: file.name, ...(await post<Verification>('verifications', { evidence: await textOf(file) })) };
   } catch (error) {
-    return { name: file.name, verified: null, reason: messageOf(error), statement: null };
+    return {
+      name: file.name,
+      verified: null,
+      reason: messageOf(error),
+      statement: null,
+      withdrawn: false,
+      supersededBy: null,
+    };
   }
 }
 
@@ -60,16 +67,21 @@ async function sha256Of(file: File): Promise<string> {
   return Array.from(digest, (byte) => byte.toString(16).padStart(2, '0')).join('');
 }
 
-function Finding({ name, verified, reason, statement }: Verdict) {
+function headingOf({ verified, withdrawn, supersededBy }: Verdict) {
+  if (verified === null) return ['unknown', 'Not checked'] as const;
+  if (!verified) return ['bad', 'Not verified'] as const;
+  if (withdrawn) return ['bad', 'Verified, but withdrawn'] as const;
+  return supersededBy ? (['bad', 'Verified, but superseded'] as const) : (['good', 'Verified'] as const);
+}
+
+function Finding(verdict: Verdict) {
+  const { name, reason, statement, supersededBy } = verdict;
   const { tenant } = useSession();
-  const [tone, title] =
-    verified === null
-      ? (['unknown', 'Not checked'] as const)
-      : verified
-        ? (['good', 'Verified'] as const)
-        : (['bad', 'Not verified'] as const);
+  const [tone, title] = headingOf(verdict);
+  const jobOf = (id: string) => (statement?.predicate.tenant === tenant ? <JobLink id={id} /> : id);
   const facts = statement && {
-    Job: statement.predicate.tenant === tenant ? <JobLink id={statement.predicate.jobId} /> : statement.predicate.jobId,
+    Job: jobOf(statement.predicate.jobId),
+    'Superseded by': supersededBy && jobOf(supersededBy),
     Signed: fullTime(statement.predicate.time),
     'Key id': <code>{statement.predicate.keyId}</code>,
     Inputs: plural(statement.predicate.inputs.length, 'document'),
