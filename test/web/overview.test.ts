@@ -31,7 +31,8 @@ inBrowser(
     const { id } = await service.park('stuck', 'No reason', { deadline: '10m' });
     clock.skip(8 * MINUTE);
     await lightsOn(page).toBe('At risk\nClean');
-    await card(page, 'Alerts').locator(`a[href="#/jobs/${id}"]`).waitFor();
+    for (const hasText of ['Deadline near', 'Job parked'])
+      await rowsOf(card(page, 'Alerts')).filter({ hasText }).locator(`a[href="#/jobs/${id}"]`).waitFor();
 
     await service.close();
     await lightsOn(page).toBe('Unknown\nUnknown');
@@ -46,6 +47,8 @@ inBrowser('a flood of one alert does not hide another', async () => {
     await service.app('POST /v1/packets', packetForm({ key: `k${key}`, deadline }));
   clock.skip(8 * MINUTE);
   const alerts = card(await pageAs(service, 'operator'), 'Alerts');
-  await shown(rowsOf(alerts).locator('.badge')).toBe(`${'Deadline missed\n'.repeat(5)}Deadline near`);
-  await shown(alerts).toContain('6 shown of 7 firing');
+  await shown(rowsOf(alerts).locator('.badge')).toBe(`No worker\n${'Deadline missed\n'.repeat(5)}Deadline near`);
+  // The first row stands for all seven jobs.
+  await shown(alerts).toContain('13 shown of 14 firing');
+  await shown(rowsOf(alerts).last()).toContain('k6');
 });
