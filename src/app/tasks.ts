@@ -32,6 +32,7 @@ export const tasks = {
   previewPacket: lazy(async () => (await import('../kinds/packet/render.ts')).previewPacket),
   inspectLetter: lazy(async () => (await import('../kinds/packet/inspect.ts')).inspectLetter),
   inspectForm: lazy(async () => (await import('../kinds/packet/inspect.ts')).inspectForm),
+  readTable: lazy(async () => (await import('../core/sheets/table.ts')).readTable),
   previewTemplate: lazy(async () => (await import('../features/templates/preview.ts')).previewTemplate),
   fitLogo: lazy(async () => (await import('../features/templates/logo.ts')).fitLogo),
   certificate: lazy(async () => (await import('../core/pdf/certificate.ts')).drawCertificate),

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync, realpathSync, type Stats, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
-import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { codeOf, orUndefined, UsageError } from '../../core/errors.ts';
 import { parseJson } from '../../core/json.ts';
+import { decodeText } from '../../core/text.ts';
 
 /** Reads a file that a setting or an option names. `what` names it in the error. */
 export function readNamedFile(path: string, what: string): Buffer {
@@ -15,13 +15,12 @@ export function readNamedFile(path: string, what: string): Buffer {
   }
 }
 
-/** UTF-8, or UTF-16 with a byte order mark, as the WHATWG Encoding Standard decodes it. */
 export function readText(path: string, what: string): string {
-  const text = legacyHookDecode(readNamedFile(path, what), 'utf-8');
-  const fault = text.search(/[\0\ufffd]/);
-  if (fault === -1) return text;
-  const line = text.slice(0, fault).split('\n').length;
-  throw new UsageError(`Line ${line} of ${what} ${path} is not UTF-8 text. Save it as UTF-8 (in Excel, "CSV UTF-8").`);
+  const advice = 'Save it as UTF-8 (in Excel, "CSV UTF-8").';
+  return decodeText(
+    readNamedFile(path, what),
+    (line) => new UsageError(`Line ${line} of ${what} ${path} is not UTF-8 text. ${advice}`),
+  );
 }
 
 export const statIfThere = (path: string): Stats | undefined => orUndefined(() => statSync(path));
