@@ -1,17 +1,93 @@
-import type { Input } from '../../adapters/threads/input.ts';
-import { invalid } from '../../core/errors.ts';
-import type { LetterOutline, RenderedLetter } from '../../core/letters/letter.ts';
-import type { LetterSetting } from './letters.ts';
+import { type Input, readInput } from '../../adapters/threads/input.ts';
+import { Typst } from '../../adapters/typst/typst.ts';
+import { about, invalid } from '../../core/errors.ts';
+import { LARGEST_LETTER, type LetterOutline } from '../../core/letters/letter.ts';
+import { MarkdownLetter } from '../../core/letters/markdown/letter.ts';
+import { inkOf, placeImages, sizeOf, titleOf, writingDirection } from '../../core/letters/markdown/page.ts';
+import { type Image, memoryFor, prepareImage } from '../../core/pdf/images/image.ts';
+import type { LoadedTemplate } from '../../features/templates/brands.ts';
+import { type LetterSetting, scopeFor } from './letters.ts';
+import { memoryOfLayout } from './memory.ts';
 import type { PacketDocument } from './schema.ts';
+import { naming, type Opened, surveyLetter } from './sources.ts';
 
-export function outlineMarkdown(_bytes: Buffer): LetterOutline {
-  throw invalid('This version cannot render Markdown.');
+const LARGEST_IMAGE = 32 * 2 ** 20;
+const KEPT = { letters: 8, compilers: 4, images: 8, imageBytes: 2 ** 20 };
+/** Milliseconds without a letter, after which a thread forgets those that it has seen. */
+const IDLE = 1000;
+
+const compilers = new Map<string, Typst>();
+/** These two are by digest. */
+const letters = new Map<string, MarkdownLetter>();
+const images = new Map<string, Image>();
+let idle: NodeJS.Timeout | undefined;
+
+export const outlineMarkdown = (bytes: Buffer): LetterOutline => new MarkdownLetter(bytes).outline();
+
+/** Fills a letter, and says what memory it needs. It is laid out, and its images are decoded, only when it is opened. */
+export function surveyMarkdown(
+  document: PacketDocument,
+  files: { letter: Input; images: Map<string, Input> },
+  setting: LetterSetting,
+) {
+  const { id, paper = 'a4' } = document;
+  const { look, time } = setting;
+  const { language, colour } = look?.design ?? {};
+  idle = idle?.refresh() ?? setTimeout(forget, IDLE).unref();
+
+  const bytes = readInput(files.letter, LARGEST_LETTER.markdown, 'letter');
+  const letter = recall(letters, files.letter.sha256, KEPT.letters, () => new MarkdownLetter(bytes));
+  const { placeholders } = letter;
+  const tree = letter.fill(scopeFor(document, setting), writingDirection(language));
+  const shown = tree.images.map((name) => surveyImage(name, files.images.get(name)));
+
+  function render() {
+    const typst = compilerFor(look);
+    const pictures = shown.map(({ open }) => open());
+    const { blocks, direction } = tree;
+    const design = { paper, direction, colour: inkOf(colour), language: language ?? 'en' };
+    const pdf = typst.typeset({ ...design, blocks, title: titleOf(blocks) ?? id, images: pictures.map(sizeOf), time });
+    return { pdf, pictures, placeholders, renderer: { name: 'Typst', version: typst.version } };
+  }
+  function open(): Opened {
+    const rendered = naming(id, render);
+    const opened = surveyLetter(rendered, { ...files.letter, id, format: 'markdown', images: files.images }).open();
+    placeImages(opened.document, rendered.pictures);
+    return { ...opened, hasMargins: true };
+  }
+  const memoryBytes = shown.reduce((sum, image) => sum + image.memoryBytes, memoryOfLayout(tree));
+  return { placeholders, surveyed: { memoryBytes, open } };
 }
 
-export function renderMarkdown(
-  _document: PacketDocument,
-  _files: { letter: Input; images: Map<string, Input> },
-  _setting: LetterSetting,
-): RenderedLetter {
-  throw invalid('This version cannot render Markdown.');
+/** The one place that says which fonts a letter is set in. */
+function compilerFor(look: LoadedTemplate | undefined): Typst {
+  const fonts = look?.font ? [look.font] : [];
+  return recall(compilers, fonts.length > 0 ? (look?.digest ?? '') : '', KEPT.compilers, () => new Typst(fonts));
+}
+
+function surveyImage(name: string, input: Input | undefined): { memoryBytes: number; open(): Image } {
+  if (!input) throw invalid(`The letter shows the image "${name}", which was not supplied with it.`);
+  const named = <T>(work: () => T) => about(`Image "${name}":`, work);
+  const read = () => readInput(input, LARGEST_IMAGE, 'image');
+  const bytes = named(read);
+  const prepare = () => named(() => prepareImage(bytes));
+  return {
+    memoryBytes: 2 * bytes.length + named(() => memoryFor(bytes)),
+    open: () => (bytes.length > KEPT.imageBytes ? prepare() : recall(images, input.sha256, KEPT.images, prepare)),
+  };
+}
+
+/** Keeps the `most` that were last used. */
+function recall<T>(kept: Map<string, T>, key: string, most: number, make: () => T): T {
+  const value = kept.get(key) ?? make();
+  kept.delete(key);
+  for (const oldest of [...kept.keys()].slice(0, 1 - most)) kept.delete(oldest);
+  kept.set(key, value);
+  return value;
+}
+
+function forget(): void {
+  letters.clear();
+  images.clear();
+  for (const typst of compilers.values()) typst.forget();
 }

@@ -18,7 +18,7 @@ export function checkFontFile(bytes: Buffer): void {
 }
 
 /** The table directory of the file's first font (ISO/IEC 14496-22 §4.5). */
-function tablesOf(bytes: Buffer): Map<string, Buffer> {
+export function tablesOf(bytes: Buffer): Map<string, Buffer> {
   const tagAt = (offset: number) => bytes.toString('latin1', offset, offset + 4);
   function slice(offset: number, length: number): Buffer {
     if (offset + length > bytes.length) throw unusableFont('the file is cut short');

@@ -1,0 +1,81 @@
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { join } from 'node:path';
+import type { NodeCompiler } from '@myriaddreamin/typst-ts-node-compiler';
+import { invalid, messageOf } from '../../core/errors.ts';
+import type { Block, Direction } from '../../core/letters/markdown/tree.ts';
+import { type FontSet, fontSetOf } from './fonts.ts';
+
+export interface Page {
+  blocks: Block[];
+  title: string;
+  paper: 'a4' | 'letter';
+  /** As #1f3a5f. */
+  colour: string;
+  /** A BCP 47 tag. */
+  language: string;
+  direction: Direction;
+  /** The size of each image, in points. */
+  images: { width: number; height: number }[];
+  time: number;
+}
+
+const require = createRequire(import.meta.url);
+const PROGRAM = require.resolve('#assets/letter.typ');
+/** Typst reads files only under its root. This one is a file, so nothing on a disk can be under it. */
+const ROOT = PROGRAM;
+const [MAIN, DATA] = [join(ROOT, 'main.typ'), join(ROOT, 'letter.json')];
+/** How many letters, of all threads, may pass before Typst forgets a layout that none of them used. */
+const MEMORY_OF_LETTERS = 8;
+
+/** Typst with one set of fonts. Making one takes as long as many letters do. */
+export class Typst {
+  readonly #compiler: NodeCompiler;
+  readonly #fonts: Omit<FontSet, 'files'>;
+  #version: string | undefined;
+
+  /** Characters that `fonts` lack come from the built-in font, and then from the machine's. */
+  constructor(fonts: Uint8Array[]) {
+    const { files, ...set } = fontSetOf(fonts);
+    const library = require('@myriaddreamin/typst-ts-node-compiler') as { NodeCompiler: typeof NodeCompiler };
+    this.#fonts = set;
+    this.#compiler = library.NodeCompiler.create({ workspace: ROOT, fontArgs: [{ fontBlobs: files }] });
+    this.#compiler.addSource(MAIN, readFileSync(PROGRAM, 'utf8'));
+  }
+
+  get version(): string {
+    const asking = { mainFileContent: '#metadata(str(sys.version))' };
+    this.#version ??= String(this.#compiler.query(asking, { selector: 'metadata', field: 'value' })[0]);
+    return this.#version;
+  }
+
+  /** Gives a PDF/UA-1 file, with a stand-in for each image: the first is one pixel wide, the second two, and so on. */
+  typeset({ blocks, title, time, language: tag, ...page }: Page): Buffer {
+    const { families: fonts, hasBold, hasItalic } = this.#fonts;
+    const [language, ...subtags] = tag.split('-');
+    const region = subtags.find((subtag) => /^[a-z]{2}$/i.test(subtag)) ?? null;
+    const setting = { ...page, language, region, fonts, 'has-bold': hasBold, 'has-italic': hasItalic };
+    const data = Buffer.from(JSON.stringify({ setting, title, blocks }));
+    this.#compiler.mapShadow(DATA, data);
+    try {
+      // In one call, since a compiled document would hold its memory until the collector came to it.
+      const options = { pdfStandard: 'ua-1', creationTimestamp: Math.floor(time / 1000) };
+      return this.#compiler.pdf({ mainFilePath: MAIN }, options);
+    } catch (error) {
+      throw explained(error);
+    } finally {
+      data.fill(0);
+      this.#compiler.unmapShadow(DATA);
+      this.#compiler.evictCache(MEMORY_OF_LETTERS);
+    }
+  }
+
+  /** Drops all that Typst remembers of letters. */
+  forget(): void {
+    this.#compiler.evictCache(0);
+  }
+}
+
+function explained(error: unknown): Error {
+  return invalid(`The letter cannot be laid out: ${messageOf(error)}`, { cause: error });
+}

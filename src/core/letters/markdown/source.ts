@@ -1,0 +1,76 @@
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { invalid } from '../../errors.ts';
+import { type Placeholder, placeholdersAmong, tokenise } from '../placeholders.ts';
+import { CELL, CLOSE, END, GAP, OPEN, VALUE } from './marks.ts';
+
+/** A letter's Markdown, with a mark in place of each placeholder, so that Markdown's syntax cannot disturb a name. */
+export interface MarkedSource {
+  text: string;
+  /** By the number in a mark. A section's two marks have the same. */
+  names: string[];
+  placeholders: Placeholder[];
+}
+
+
+
+const FRONT_MATTER = /^---\n(?:[a-z][\w-]*:.*\n(?:[ -] .*\n)*)+---\n/;
+/** Code is matched only to be passed over. */
+const CODE_OR_COMMENT = /^ *```[^`\n]*$[\s\S]*?(?:^ *```|(?![\s\S]))|`[^`\n]*`|<!--([\s\S]*?)(-->|(?![\s\S]))/gm;
+const SECTION_ALONE = /^\s*\{[#/][^{}\n]+\}\s*$/;
+/** A brace after a backslash, and an image's width as Pandoc writes it, are not placeholders. */
+const NOT_PLACEHOLDERS = /\\[\\{}]|(?<=\))\{ ?width=[^{}\n]{1,20}\}/g;
+/** Editors put a backslash before punctuation, within a name too. */
+const ESCAPED_NAME = /\{[^{}\n]{1,200}\}/g;
+const DELIMITER_ROW = /^(?=[^|]*\|)(?=[^-]*-)[\s>|:-]+$/;
+const STARTS_WITH_BAR = new RegExp(`^(?:[\\s>]|[${OPEN}${CLOSE}]\\d+${END})*\\|`);
+
+export function markSource(bytes: Buffer): MarkedSource {
+  const tokens = tokenise(withPlainBraces(withoutComments(decode(bytes).replace(FRONT_MATTER, ''))));
+  const placeholders = placeholdersAmong(tokens);
+  const names: string[] = [];
+  const open: number[] = [];
+  const pieces = tokens.map((token) => {
+    if (token.type === 'text') return token.text;
+    if (token.type === 'close') return CLOSE + open.pop() + END;
+    const number = names.push(token.name) - 1;
+    if (token.type === 'open') open.push(number);
+    return (token.type === 'open' ? OPEN : VALUE) + number + END;
+  });
+  return { text: withCellsMarked(pieces.join('')), names, placeholders };
+}
+
+function decode(bytes: Buffer): string {
+  const text = legacyHookDecode(bytes, 'utf-8').replace(/\r\n?/g, '\n');
+  const fault = text.search(/[\0\ufffd\ufdd0-\ufdef]/);
+  if (fault === -1) return text.normalize('NFC');
+  const line = text.slice(0, fault).split('\n').length;
+  throw invalid(`Line ${line} of the letter is not UTF-8 text. Save it as plain text, in UTF-8.`);
+}
+
+function withoutComments(text: string): string {
+  return text.replace(CODE_OR_COMMENT, (written, comment: string | undefined, end: string) => {
+    if (comment === undefined) return written;
+    if (!end) throw invalid('A comment is not closed. Write --> at its end.');
+    if (/^\s*\\?(page[ _-]?break|new[ _-]?page)\s*$/i.test(comment)) return '\n\\newpage\n';
+    return SECTION_ALONE.test(comment) ? comment.trim() : GAP;
+  });
+}
+
+function withPlainBraces(text: string): string {
+  return text
+    .replace(NOT_PLACEHOLDERS, (written) => {
+      if (written.startsWith('{')) return `{${written}}`;
+      return written === '\\\\' ? written : written.charAt(1).repeat(2);
+    })
+    .replace(ESCAPED_NAME, (written) => written.replace(/\\([#*_[\]|<>~`&])/g, '$1'));
+}
+
+/** Tells the bars that part a table's cells from those in a sentence. */
+function withCellsMarked(text: string): string {
+  let isTable = false;
+  const lines = text.split('\n').map((line) => {
+    isTable = line.trim() !== '' && (isTable || DELIMITER_ROW.test(line));
+    return isTable || STARTS_WITH_BAR.test(line) ? line.replace(/(?<!\\)\|/g, CELL) : line;
+  });
+  return lines.join('\n');
+}
