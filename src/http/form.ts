@@ -6,6 +6,7 @@ import { LARGEST_JSON } from '../adapters/system/files.ts';
 import { codeOf, UsageError } from '../core/errors.ts';
 import { parseJson } from '../core/json.ts';
 import { Refusal } from '../core/refusal.ts';
+import { partName } from '../intake/uploads/parts.ts';
 import { httpError } from './problems.ts';
 
 interface FormPlan<Value, File> {
@@ -30,9 +31,6 @@ const MOST_PASSWORDS = 1000;
 
 const tooLarge = (what: string, limit: number) =>
   new Refusal(`${what} may have ${limit.toLocaleString('en')} bytes at most.`, 'too_large');
-
-/** A part's name or file name, in NFC and without the three escapes that browsers and curl make (HTML §4.10.21.8). */
-export const partName = (name: string): string => name.replace(/%(22|0A|0D)/g, decodeURIComponent).normalize('NFC');
 
 /** Reads a multipart request as a stream. */
 export async function readForm<Value, File>(

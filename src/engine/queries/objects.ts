@@ -29,7 +29,8 @@ export async function declareObjects(
 }
 
 export async function keepInputs({ db }: Transaction, jobId: string, inputs: Uploaded[]): Promise<void> {
-  for (const { objectId: id, size, sha256 } of inputs) {
+  // One upload may stand for several inputs.
+  for (const [id, { size, sha256 }] of new Map(inputs.map((input) => [input.objectId, input]))) {
     if ((await update(db, 'objects', { state: 'kept', jobId, sha256, size }, { id, state: 'pending' })) === 0)
       throw new JobError('unavailable', 'The upload took longer than uploadTimeLimit. Send it again.');
   }

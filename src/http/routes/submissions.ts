@@ -11,6 +11,7 @@ import type { UploadedSubmission } from '../../engine/prepare.ts';
 import { checkEntitlements } from '../../engine/request.ts';
 import type { Submitted } from '../../engine/submit.ts';
 import { Upload } from '../../engine/upload.ts';
+import { bytesReader, matchParts, type PartReader, uploadReader } from '../../intake/uploads/parts.ts';
 import { preview } from '../../intake/uploads/preview.ts';
 import { resubmit } from '../../intake/uploads/resubmit.ts';
 import { submitUpload } from '../../intake/uploads/submit.ts';
@@ -20,7 +21,7 @@ import { sealKind } from '../../kinds/seal/kind.ts';
 import { sealSchema } from '../../kinds/seal/schema.ts';
 import { type App, byId, idempotent, pdfResponse, type RouteContext, route, SUBMITTERS } from '../app.ts';
 import { dispositionOf } from '../disposition.ts';
-import { type Form, partName, readForm } from '../form.ts';
+import { type Form, readForm } from '../form.ts';
 import { formOf } from '../openapi.ts';
 
 export const terms = {
@@ -33,7 +34,9 @@ const response = {
   202: submitted.describe('A new job, which is durable'),
   200: submitted.describe('The job that has this key already'),
 };
-const packetForm = formOf('packet', packetShape, { '*': 'One file a document, named by its id' });
+const packetForm = formOf('packet', packetShape, {
+  '*': 'One file a document, named by its id, and one for each image of a letter, named as the letter names it',
+});
 const MOST_DOCUMENTS = 1000;
 
 type Submission = FastifyRequest<{ Querystring: { resubmit?: boolean }; Headers: { 'idempotency-key'?: string } }>;
@@ -90,7 +93,7 @@ export function submissionRoutes(app: App, site: RouteContext): void {
           take: (chunks) => upload.take(chunks),
           limits,
         });
-        const { packet, files } = matched(form);
+        const { packet, files } = await matched(form, uploadReader(context, upload));
         return { kind: packetKind, request: packet, inputs: files, passwords: form.passwords };
       }),
   );
@@ -133,7 +136,7 @@ export function submissionRoutes(app: App, site: RouteContext): void {
       reply.raw.once('close', () => left.abort(new UsageError('The client has left.')));
       try {
         const { name, bytes } = await preview(context, tenant, {
-          ...matched(form),
+          ...(await matched(form, bytesReader(context, left.signal))),
           passwords: form.passwords,
           output: request.query.output,
           signal: left.signal,
@@ -147,17 +150,7 @@ export function submissionRoutes(app: App, site: RouteContext): void {
   );
 }
 
-/** Gives a packet's files in the order of its documents. */
-function matched<File>({ value: packet, files }: Form<Packet, File>): { packet: Packet; files: File[] } {
+function matched<File>({ value: packet, files }: Form<Packet, File>, read: PartReader<File>) {
   if (!packet) throw new UsageError('The form has no field named "packet".');
-  const byName = new Map(files.map(({ field, file }) => [field, file]));
-  const missing = packet.documents.find(({ id }) => !byName.has(partName(id)));
-  if (missing)
-    throw new UsageError(`The form has no file part named "${missing.id}". Each document needs one, named by its id.`);
-  if (files.length > packet.documents.length)
-    throw new UsageError('The form has more files than the packet has documents.');
-  const ids = packet.documents.map(({ id }) => partName(id));
-  if (new Set(ids).size < ids.length)
-    throw new UsageError('Two ids differ only by a character that a form escapes, such as " and %22. Change one.');
-  return { packet, files: ids.map((id) => byName.get(id) as File) };
+  return matchParts(packet, files, read);
 }

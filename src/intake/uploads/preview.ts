@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import { JobError } from '../../core/errors.ts';
 import { Refusal } from '../../core/refusal.ts';
 import type { Context } from '../../engine/context.ts';
@@ -8,13 +7,14 @@ import { packetKind } from '../../kinds/packet/kind.ts';
 import { type Previewed, withPreview } from '../../kinds/packet/preview.ts';
 import type { Packet } from '../../kinds/packet/schema.ts';
 import { checkExpectation } from '../../kinds/packet/validate.ts';
+import { inputOf } from './parts.ts';
 
 const MOST_PAGES = 100;
 const MEMORY = 128 * 2 ** 20;
 
 interface Preview {
   packet: Packet;
-  /** One a document, in order. */
+  /** In the order of `filesOf`. */
   files: Buffer[];
   passwords: string[];
   /** Which file is wanted. Default: the first. */
@@ -30,7 +30,8 @@ export async function preview(context: Context, tenant: string, { packet, files,
   checkExpectation(packet);
   const { documents } = secretSourcesOf(context, references, { shared: passwords });
   const inputs = files.map((bytes, index) => ({
-    input: { path: '', sha256: hash('sha256', bytes), size: bytes.length, bytes },
+    // A thread zeroes what it has read, so an image that two letters share is given twice.
+    input: inputOf(files.indexOf(bytes) < index ? Buffer.from(bytes) : bytes),
     id: undefined,
     secrets: documents[index] ?? [],
   }));

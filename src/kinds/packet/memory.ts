@@ -13,6 +13,11 @@ export function memoryOfPdf(objects: number, inflatedBytes: number): number {
   return objects * BYTES_AN_OBJECT + inflatedBytes;
 }
 
+/** What Typst needs to lay a letter out, and what the objects of its PDF need after that. */
+export function memoryOfLayout({ characters, pieces }: { characters: number; pieces: number }): number {
+  return MiB + characters * 256 + pieces * 16_384;
+}
+
 /** A small input is read whole, and so is an output of that size when it is read back. */
 export function memoryOfPacket(sizes: number[], documents: number): number {
   const held = sizes.reduce((sum, size) => sum + Math.min(size, WHOLE_FILE_BYTES), 0);

@@ -106,11 +106,13 @@ async function renderLetters({ packet, inputs, look, signing }: Request) {
     const images = new Map(
       files.flatMap((file) => (file.document === document && file.image ? [[file.image, file.input] as const] : [])),
     );
-    let { rendered } = input;
+    const { rendered } = input;
     if (!rendered) {
-      const { renderMarkdown } = await import('./markdown.ts');
+      const { surveyMarkdown } = await import('./markdown.ts');
       const setting = { packet, look, time: signing.time };
-      rendered = naming(id, () => renderMarkdown(document, { letter: input, images }, setting));
+      const letter = naming(id, () => surveyMarkdown(document, { letter: input, images }, setting));
+      letters.set(id, letter);
+      continue;
     }
     const surveyed = surveyLetter(rendered, { ...input, id, format, images });
     letters.set(id, { placeholders: rendered.placeholders, surveyed });
@@ -199,7 +201,12 @@ class Assembly {
     const { document, added } = composePart(
       sources.map((source) => source.document),
       part,
-      { brand: this.#brand, fields, time: new Date(signing.time) },
+      {
+        brand: this.#brand,
+        fields,
+        time: new Date(signing.time),
+        haveMargins: sources.map(({ hasMargins }) => hasMargins),
+      },
       sources.map(({ losses }) => losses.lose),
     );
     const encryptor = signing.password === undefined ? undefined : protect(document, signing.password);

@@ -27,6 +27,8 @@ export interface Opened {
   source: Source;
   /** What the evidence says of it. */
   found: PacketInputFacts;
+  /** Whether its pages leave room for any header and footer. */
+  hasMargins?: boolean;
 }
 
 /** A document of which only so much has been read as tells what memory it needs. */

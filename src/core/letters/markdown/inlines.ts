@@ -12,6 +12,8 @@ export interface Filling {
   isBidirectional: boolean;
 }
 
+type Span = Extract<Inline, { content: Inline[] }>;
+
 const SPANS = { strong_open: 'strong', em_open: 'emphasis', s_open: 'strike' } as const;
 const WIDTH = /^\{ ?width=([^{}]*)\}/;
 /** Such a word could run off the page. Scripts that use no spaces break by their own rules. */
@@ -30,7 +32,7 @@ export function inlinesOf(tokens: Token[], filling: Filling): Inline[] {
     }
     if (!isLineEmpty) for (const node of nodes) open.at(-1)?.push(node);
   }
-  const spans: (Inline & { content: Inline[] })[] = [];
+  const spans: Span[] = [];
 
   for (const [index, token] of tokens.entries()) {
     const { type, content, nesting } = token;
@@ -41,7 +43,9 @@ export function inlinesOf(tokens: Token[], filling: Filling): Inline[] {
     } else if (nesting === -1) {
       open.pop();
       const span = spans.pop();
-      if (span?.content.length) open.at(-1)?.push(span.type === 'link' ? withTarget(span, filling) : span);
+      if (!span?.content.length) continue;
+      if (span.type === 'link') span.target = linkTarget(span.target, filling.values);
+      open.at(-1)?.push(span);
     } else if (type === 'softbreak' || type === 'hardbreak') {
       if (!isLineEmpty || type === 'hardbreak') owed.push(open.at(-1) ?? root);
       isLineEmpty = true;
@@ -56,16 +60,11 @@ export function inlinesOf(tokens: Token[], filling: Filling): Inline[] {
   return root;
 }
 
-function spanOf(token: Token): Inline & { content: Inline[] } {
+function spanOf(token: Token): Span {
   return token.type === 'link_open'
     ? { type: 'link', target: String(token.attrGet('href')), content: [] }
     : { type: SPANS[token.type as keyof typeof SPANS], content: [] };
 }
-
-const withTarget = (link: Inline & { type: 'link' }, { values }: Filling): Inline => ({
-  ...link,
-  target: linkTarget(link.target, values),
-});
 
 export function wordsOf(marked: string, { values, isBidirectional }: Filling): Inline[] {
   const text = filledIn(marked, (number) => {
@@ -90,5 +89,10 @@ function pictureOf(token: Token, next: Token | undefined, filling: Filling): Pic
   const described = (token.children ?? []).map(({ content, type }) => (type.endsWith('break') ? ' ' : content));
   const alt = textOf(wordsOf(described.join(''), filling)).trim();
   const width = next?.type === 'text' ? WIDTH.exec(next.content)?.[1] : undefined;
-  return { type: 'image', image: filling.images.indexOf(name), alt, width: width === undefined ? width : imageWidth(width) };
+  return {
+    type: 'image',
+    image: filling.images.indexOf(name),
+    alt,
+    width: width === undefined ? width : imageWidth(width),
+  };
 }

@@ -10,6 +10,7 @@ export const CELL = '\ufdd4';
 /** Where a comment or a section's tag stood. */
 export const GAP = '\ufdd5';
 
+export const MARKS = /[\ufdd0-\ufdd5]/g;
 export const VALUES = new RegExp(`${VALUE}(\\d*)${END}`, 'g');
 
 /** `text` with each value's mark replaced. A mark without a number stands for nothing. */

@@ -27,7 +27,14 @@ export function inkOf(hex: string | undefined): string {
 /** Its first heading. */
 export function titleOf(blocks: Block[]): string | undefined {
   const heading = blocks.find((block) => block.type === 'heading');
-  return heading && textOf(heading.content).replace(/\p{Bidi_Control}/gu, '').replace(/\s+/g, ' ').trim() || undefined;
+  return (
+    (heading &&
+      textOf(heading.content)
+        .replace(/\p{Bidi_Control}/gu, '')
+        .replace(/\s+/g, ' ')
+        .trim()) ||
+    undefined
+  );
 }
 
 /** Without a density of its own, an image has 96 pixels to the inch, as in a browser. */
@@ -42,7 +49,9 @@ export function sizeOf({ width, height, hasDensity }: Image): Size {
 export function placeImages(document: Document, images: Image[]): void {
   if (images.length === 0) return;
   const drawn = new Map<Image, Ref>();
-  const listed = pagesOf(document).map(({ dict }) => document.dict(document.dict(dict.get('Resources'))?.get('XObject')));
+  const listed = pagesOf(document).map(({ dict }) =>
+    document.dict(document.dict(dict.get('Resources'))?.get('XObject')),
+  );
   for (const objects of new Set(listed)) {
     for (const [name, standIn] of objects ?? []) {
       const image = images[(document.number(document.dict(standIn)?.get('Width')) ?? 0) - 1];

@@ -1,6 +1,6 @@
 import { invalid } from '../../errors.ts';
-import { CELL, CLOSE, END, GAP, OPEN, VALUE, VALUES } from './marks.ts';
 import { checkLength } from './limits.ts';
+import { CELL, CLOSE, END, GAP, OPEN, VALUE, VALUES } from './marks.ts';
 import type { MarkedSource } from './source.ts';
 
 /** Markdown, a value, or a section with what goes between its repetitions. */
@@ -51,7 +51,9 @@ function split(text: string, names: string[], edges: { starts: boolean; ends: bo
     const fillsLines = LINE_START.test(head) && LINE_END.test(tail) && !hasSeparator;
     const isBlock = starts && ends && (spansCells || fillsLines);
     if (spansCells && !isBlock) {
-      throw invalid(`{#${name}} shares a table's row with another section. Put it and {/${name}} on lines of their own.`);
+      throw invalid(
+        `{#${name}} shares a table's row with another section. Put it and {/${name}} on lines of their own.`,
+      );
     }
     const body = isBlock ? `${head}${GAP}${inner}${GAP}${tail}` : inner;
     const between = isBlock ? (/\n\s*\n/.test(inner) ? '\n\n' : '\n') : '';

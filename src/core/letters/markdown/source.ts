@@ -1,7 +1,7 @@
-import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { invalid } from '../../errors.ts';
+import { decodeText } from '../../text.ts';
 import { type Placeholder, placeholdersAmong, tokenise } from '../placeholders.ts';
-import { CELL, CLOSE, END, GAP, OPEN, VALUE } from './marks.ts';
+import { CELL, CLOSE, END, GAP, MARKS, OPEN, VALUE } from './marks.ts';
 
 /** A letter's Markdown, with a mark in place of each placeholder, so that Markdown's syntax cannot disturb a name. */
 export interface MarkedSource {
@@ -10,8 +10,6 @@ export interface MarkedSource {
   names: string[];
   placeholders: Placeholder[];
 }
-
-
 
 const FRONT_MATTER = /^---\n(?:[a-z][\w-]*:.*\n(?:[ -] .*\n)*)+---\n/;
 /** Code is matched only to be passed over. */
@@ -40,11 +38,9 @@ export function markSource(bytes: Buffer): MarkedSource {
 }
 
 function decode(bytes: Buffer): string {
-  const text = legacyHookDecode(bytes, 'utf-8').replace(/\r\n?/g, '\n');
-  const fault = text.search(/[\0\ufffd\ufdd0-\ufdef]/);
-  if (fault === -1) return text.normalize('NFC');
-  const line = text.slice(0, fault).split('\n').length;
-  throw invalid(`Line ${line} of the letter is not UTF-8 text. Save it as plain text, in UTF-8.`);
+  const notText = (line: number) =>
+    invalid(`Line ${line} of the letter is not UTF-8 text. Save it as plain text, in UTF-8.`);
+  return decodeText(bytes, notText).replace(/\r\n?/g, '\n').replace(MARKS, '').normalize('NFC');
 }
 
 function withoutComments(text: string): string {

@@ -7,7 +7,7 @@ import { dropUntrueArchivalClaim } from './archival.ts';
 import { type Brand, type Design, drawnTextsOf } from './design.ts';
 import { colourOf } from './paint.ts';
 import { BUILT_IN, expand, type Facts, namesIn, withoutPlaceholders } from './placeholders.ts';
-import { stampPages } from './stamp.ts';
+import { type PageRoles, stampPages } from './stamp.ts';
 
 export { coverFor, paperFor } from './cover.ts';
 export type { Brand, Facts };
@@ -45,11 +45,10 @@ function remembering(typeface: Typeface, design: Design): Typeface {
   return { name: typeface.name, shape };
 }
 
-/** With `hasCover`, the first page is counted but gets no header or footer. */
-export function applyBrand(document: Document, brand: Brand, facts: Facts, { hasCover }: { hasCover: boolean }): void {
+export function applyBrand(document: Document, brand: Brand, facts: Facts, pages: PageRoles): void {
   const { header, footer, watermark, title, language } = brand.design;
   if (header || footer || watermark || brand.logo) {
-    stampPages(document, brand, facts, hasCover);
+    stampPages(document, brand, facts, pages);
     dropUntrueArchivalClaim(document, brand);
   }
   describe(document, { title: title && expand(title, facts), language, time: facts.time });

@@ -26,8 +26,15 @@ interface Stamps {
   bottom: number;
 }
 
+export interface PageRoles {
+  /** If so, the first page is counted but gets no header or footer. */
+  hasCover: boolean;
+  /** For each page, whether it leaves room for them, and so is not shrunk. */
+  roomy?: boolean[];
+}
+
 /** Puts the header, the footer and the watermark on each page. A cover gets only the watermark. */
-export function stampPages(document: Document, brand: Brand, facts: Facts, hasCover: boolean): void {
+export function stampPages(document: Document, brand: Brand, facts: Facts, { hasCover, roomy }: PageRoles): void {
   const pages = pagesOf(document);
   const name = freeName(document, pages);
   const typesetter = new Typesetter(document, brand.typeface, name);
@@ -42,7 +49,8 @@ export function stampPages(document: Document, brand: Brand, facts: Facts, hasCo
     const stamps = stampsFor(brand, { typesetter, name, sheet, fill, headers, isCover: hasCover && index === 0 });
     if (!stamps.content) continue;
     const [top, bottom] = [stamps.top * sheet.scale, stamps.bottom * sheet.scale];
-    const shrink = brand.design.shrink && top + bottom > 0 ? shrinkBetween(view, top, bottom) : undefined;
+    const needsRoom = brand.design.shrink && top + bottom > 0 && !roomy?.[index];
+    const shrink = needsRoom ? shrinkBetween(view, top, bottom) : undefined;
     if (shrink) shrinks.set(page.dict, shrink);
     resources.extend(page.dict, shrink);
     overlay(document, page, transformed(view.matrix, scaled(sheet.scale, stamps.content)), shrink);

@@ -9,13 +9,16 @@ interface Branding {
   brand: Brand | undefined;
   fields: Record<string, string>;
   time: Date;
+  /** For each source, whether its pages leave room for a header and a footer, and so are not shrunk. */
+  haveMargins?: (boolean | undefined)[];
 }
 
 /**
  * Joins or cuts `sources` into one part, and brands it. Gives the number of pages that branding added. `notes` takes
  * each source's losses.
  */
-export function composePart(sources: Document[], part: Part, { brand, fields, time }: Branding, notes: Lose[] = []) {
+export function composePart(sources: Document[], part: Part, branding: Branding, notes: Lose[] = []) {
+  const { brand, fields, time, haveMargins = [] } = branding;
   const { pages } = part;
   const bodies = pages ? sources.map((source, index) => extract(source, pages, notes[index])) : sources;
   const facts = { fields, part: part.number, parts: part.total, time };
@@ -23,11 +26,14 @@ export function composePart(sources: Document[], part: Part, { brand, fields, ti
   const firstPage = brand?.design.cover && first && pagesOf(first)[0];
   const cover = brand && firstPage ? coverFor(brand, facts, paperFor(viewOf(first, firstPage))) : undefined;
   const hasCover = cover !== undefined;
+  const roomy = haveMargins.includes(true)
+    ? bodies.flatMap((body, index) => pagesOf(body).map(() => haveMargins[index] === true))
+    : [];
   const merging = { hasCover, notes: hasCover ? [ignoreLoss, ...notes] : notes };
   const document = pages && first && !cover ? first : merge(cover ? [cover, ...bodies] : bodies, merging);
   if (brand) {
     const measured = hasViewports(document) ? bodies.map(hasViewports) : [];
-    applyBrand(document, brand, facts, { hasCover });
+    applyBrand(document, brand, facts, { hasCover, roomy: hasCover ? [true, ...roomy] : roomy });
     for (const [index, had] of measured.entries()) if (had && !hasViewports(document)) notes[index]?.('measurements');
   }
   return { document, added: cover ? 1 : 0 };
