@@ -70,7 +70,9 @@
   else if node.type == "strong" { strong(thickened(words(node.content))) }
   else if node.type == "emphasis" { slanted(words(node.content)) }
   else if node.type == "link" { link(node.target, text(fill: accent, underline(offset: 0.15em, words(node.content)))) }
-  else if node.type == "joint" { h(0pt) }
+  else if node.type == "joint" { box() }
+  // In a style of its own it is a run of its own, which draws nothing, and leaves nothing in the extracted text.
+  else if node.type == "control" { text(kerning: false, node.text) }
   else if node.type == "image" { picture(node) }
   else if node.type == "strike" { strike(words(node.content)) }
   else if node.type == "code" { monospaced(words(node.content)) }

@@ -8,11 +8,12 @@ import { getBatch, listBatchDocuments, progressTracker } from '../../engine/batc
 import { batchesBefore } from '../../engine/queries/batches.ts';
 import { checkEntitlements } from '../../engine/request.ts';
 import { Upload } from '../../engine/upload.ts';
+import { partName } from '../../intake/uploads/parts.ts';
 import { submitUploads } from '../../intake/uploads/submit.ts';
 import { sealKind } from '../../kinds/seal/kind.ts';
 import { batchSchema } from '../../kinds/seal/schema.ts';
 import { type App, byId, paged, READERS, type RouteContext, route, SUBMITTERS } from '../app.ts';
-import { partName, readForm } from '../form.ts';
+import { readForm } from '../form.ts';
 import { formOf } from '../openapi.ts';
 import { optionsOf, terms } from './submissions.ts';
 

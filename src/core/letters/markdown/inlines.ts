@@ -17,7 +17,9 @@ type Span = Extract<Inline, { content: Inline[] }>;
 const SPANS = { strong_open: 'strong', em_open: 'emphasis', s_open: 'strike' } as const;
 const WIDTH = /^\{ ?width=([^{}]*)\}/;
 /** Such a word could run off the page. Scripts that use no spaces break by their own rules. */
-const LONG_WORD = /([!-~\u00a1-\u052f]{30,})/;
+const LONG_WORD = /[!-~\u00a1-\u052f]{30,}/u;
+const CONTROLS = /\p{Bidi_Control}+/u;
+const SPECIAL = new RegExp(`(${LONG_WORD.source}|${CONTROLS.source})`, 'u');
 const JOINT: Inline = { type: 'joint' };
 
 export function inlinesOf(tokens: Token[], filling: Filling): Inline[] {
@@ -69,14 +71,17 @@ function spanOf(token: Token): Span {
 export function wordsOf(marked: string, { values, isBidirectional }: Filling): Inline[] {
   const text = filledIn(marked, (number) => {
     const lines = (values[number] ?? '').normalize('NFC').split(/\r\n|[\n-\r\u0085\u2028\u2029]/);
-    const mayDisturb = (line: string) => isBidirectional || mayReorder(line) || /\p{Bidi_Control}/u.test(line);
+    const mayDisturb = (line: string) => isBidirectional || mayReorder(line) || CONTROLS.test(line);
     return lines.map((line) => (line && mayDisturb(line) ? isolated(line) : line)).join('\n');
   });
   return text
     .replace(/[^\P{Cc}\n]/gu, ' ')
     .replace(/\p{Cs}/gu, '\ufffd')
-    .split(LONG_WORD)
-    .flatMap((piece, index) => (index % 2 === 0 ? piece || [] : jointed(piece)));
+    .split(SPECIAL)
+    .flatMap((piece, index) => {
+      if (index % 2 === 0) return piece || [];
+      return CONTROLS.test(piece) ? { type: 'control', text: piece } : jointed(piece);
+    });
 }
 
 /** It breaks after punctuation if it can, as an address should. */

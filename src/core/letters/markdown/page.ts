@@ -29,10 +29,7 @@ export function titleOf(blocks: Block[]): string | undefined {
   const heading = blocks.find((block) => block.type === 'heading');
   return (
     (heading &&
-      textOf(heading.content)
-        .replace(/\p{Bidi_Control}/gu, '')
-        .replace(/\s+/g, ' ')
-        .trim()) ||
+      textOf(heading.content).replace(/\s+/g, ' ').trim()) ||
     undefined
   );
 }

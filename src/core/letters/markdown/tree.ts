@@ -7,7 +7,9 @@ export type Inline =
   | { type: 'link'; target: string; content: Inline[] }
   | Picture
   /** Where a word that is too long for its line may break. */
-  | { type: 'joint' };
+  | { type: 'joint' }
+  /** Characters that only steer the direction of text. */
+  | { type: 'control'; text: string };
 
 export interface Picture {
   type: 'image';
