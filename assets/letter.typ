@@ -78,6 +78,11 @@
   else if node.type == "code" { monospaced(words(node.content)) }
 }
 
+#let has-link(nodes) = nodes.any(node => {
+  type(node) != str and (node.type == "link" or has-link(node.at("content", default: ())))
+})
+
+// A header that is repeated on a later page is an artifact, in which PDF/UA allows no link.
 #let tabulated((align, header, rows)) = {
   let head(cell) = table.cell(fill: accent.lighten(90%), text(fill: accent, strong(thickened(words(cell)))))
   block(above: 1.25em, below: 1.5em, table(
@@ -85,7 +90,9 @@
     align: align.map(name => alignments.at(name)),
     inset: (x: 0.75em, y: 0.5em),
     stroke: (x: none, y: hairline),
-    ..if header != none { (table.header(..header.map(head)), table.hline(stroke: 0.8pt + accent)) },
+    ..if header != none {
+      (table.header(repeat: not header.any(has-link), ..header.map(head)), table.hline(stroke: 0.8pt + accent))
+    },
     ..rows.map(row => row.map(words)).flatten(),
   ))
 }

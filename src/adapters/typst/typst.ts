@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { NodeCompiler } from '@myriaddreamin/typst-ts-node-compiler';
 import { invalid, messageOf } from '../../core/errors.ts';
 import type { Block, Direction } from '../../core/letters/markdown/tree.ts';
+import { noGlyphFor } from '../../core/pdf/text/shape.ts';
 import { type FontSet, fontSetOf } from './fonts.ts';
 
 export interface Page {
@@ -76,6 +77,20 @@ export class Typst {
   }
 }
 
+/** Typst's faults come as one message, in which Rust has quoted each one, and within that the text. */
 function explained(error: unknown): Error {
-  return invalid(`The letter cannot be laid out: ${messageOf(error)}`, { cause: error });
+  const [, fault] = /message: "((?:[^"\\]|\\.)*)"/.exec(messageOf(error)) ?? [];
+  if (fault === undefined) return error instanceof Error ? error : new Error(String(error));
+  const reason = unquoted(fault);
+  // Only PDF/UA makes this an error. Otherwise Typst would draw an empty box.
+  const [, cluster] = /the text `"(.+)"` could not be displayed/.exec(reason) ?? [];
+  if (cluster === undefined)
+    return invalid(`The letter cannot be laid out (${reason}). Simplify it.`, { cause: error });
+  const characters = unquoted(cluster);
+  return noGlyphFor(/[^\p{Script=Latin}\p{ASCII}]/u.exec(characters)?.[0] ?? [...characters][0] ?? '');
 }
+
+const unquoted = (text: string): string =>
+  text.replace(/\\(?:u\{(\w+)\}|(.))/g, (_, code?: string, plain = '') =>
+    code ? String.fromCodePoint(Number.parseInt(code, 16)) : plain,
+  );

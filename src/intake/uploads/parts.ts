@@ -60,7 +60,7 @@ export async function matchParts<File>(
 export function uploadReader(
   context: Context,
   { key }: Upload,
-  signal = new AbortController().signal,
+  signal: AbortSignal = new AbortController().signal,
 ): PartReader<Uploaded> {
   const { vault } = context;
   const read = outlineReader(context, signal);

@@ -76,6 +76,7 @@ export function wordsOf(marked: string, { values, isBidirectional }: Filling): I
   });
   return text
     .replace(/[^\P{Cc}\n]/gu, ' ')
+    .replaceAll('\ufeff', '')
     .replace(/\p{Cs}/gu, '\ufffd')
     .split(SPECIAL)
     .flatMap((piece, index) => {

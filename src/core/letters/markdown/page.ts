@@ -27,11 +27,7 @@ export function inkOf(hex: string | undefined): string {
 /** Its first heading. */
 export function titleOf(blocks: Block[]): string | undefined {
   const heading = blocks.find((block) => block.type === 'heading');
-  return (
-    (heading &&
-      textOf(heading.content).replace(/\s+/g, ' ').trim()) ||
-    undefined
-  );
+  return (heading && textOf(heading.content).replace(/\s+/g, ' ').trim()) || undefined;
 }
 
 /** Without a density of its own, an image has 96 pixels to the inch, as in a browser. */

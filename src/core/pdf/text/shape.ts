@@ -107,7 +107,10 @@ function byCharacter(cluster: Cluster): Cluster[] {
 }
 
 function missingGlyph(characters: string, face: Face): JobError {
-  const character = [...characters.replace(INVISIBLE, '')].find((one) => !face.has(one)) ?? characters;
+  return noGlyphFor([...characters.replace(INVISIBLE, '')].find((one) => !face.has(one)) ?? characters);
+}
+
+export function noGlyphFor(character: string): JobError {
   const code = `U+${(character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, '0')}`;
   const named = /[\p{Cc}\p{Cs}]/u.test(character) ? `the character ${code}` : `"${character}" (${code})`;
   return invalid(`The font has no glyph for ${named}. Give the template a font that has it, or change the text.`);
