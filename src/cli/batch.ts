@@ -6,6 +6,13 @@ import { counted, print, printable, printJson, STATUS, say } from './terminal.ts
 
 const LONG_BATCH = 10_000;
 
+const SETBACKS: Record<string, string> = {
+  delivery_failed: 'not delivered',
+  deadline_exceeded: 'not delivered',
+  withdrawn: 'withdrawn',
+  export_failed: 'not exported',
+};
+
 /** How the summary speaks: "3 documents: 2 sealed". */
 interface Words {
   noun: string;
@@ -74,8 +81,10 @@ async function askPassword(file: string, makeRoom: () => void, signal: AbortSign
 
 function summarise(results: JobResult[], { noun, done }: Words, seconds: number, write: (line: string) => void): void {
   const failures = results.filter(({ errorClass }) => errorClass !== null);
-  const replayed = results.filter((result) => result.replayed && result.errorClass === null).length;
-  const fresh = results.filter((result) => !result.replayed && result.errorClass === null);
+  // What fails after its signature still counts as signed, or its sender would sign it again under a new key.
+  const late = failures.filter(({ resultSha256 }) => resultSha256 !== null);
+  const replayed = results.filter((result) => result.replayed).length;
+  const fresh = results.filter((result) => !result.replayed && result.resultSha256 !== null);
   const signed = new Set(fresh.map(({ jobId }) => jobId)).size;
   for (const { file, errorClass, reason } of failures) {
     write(`${file}: ${errorClass}`);
@@ -85,7 +94,10 @@ function summarise(results: JobResult[], { noun, done }: Words, seconds: number,
     `${signed} ${done}`,
     ...(fresh.length > signed ? [counted(fresh.length - signed, 'duplicate')] : []),
     ...(replayed > 0 ? [`${replayed} ${done} before`] : []),
-    ...(failures.length > 0 ? [`${failures.length} failed`] : []),
+    ...(failures.length > late.length ? [`${failures.length - late.length} failed`] : []),
   ];
-  write(`${counted(results.length, noun)} in ${seconds.toFixed(1)} s: ${counts.join(', ')}.`);
+  const setbacks = late.map(({ errorClass }) => SETBACKS[errorClass ?? ''] ?? 'failed afterwards');
+  const tally = [...new Set(setbacks)].map((words) => `${setbacks.filter((other) => other === words).length} ${words}`);
+  const afterwards = late.length > 0 ? ` Of those ${done}: ${tally.join(', ')}.` : '';
+  write(`${counted(results.length, noun)} in ${seconds.toFixed(1)} s: ${counts.join(', ')}.${afterwards}`);
 }

@@ -13,7 +13,7 @@ export function addReconcile(chancery: Command): void {
 
 const ADVICE = {
   purge: 'Its plaintext may remain: see "chancery quarantine list".',
-  delivery: 'A recipient has not accepted its message yet.',
+  delivery: 'A message still waits: see "chancery deliveries list --status waiting".',
   worker: 'A worker will retry it.',
   command: 'Run its command again to finish it.',
   operator: 'Redrive it, or reject it.',

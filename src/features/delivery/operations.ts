@@ -73,9 +73,8 @@ export function deliveryOperations(context: Context, caller = localCaller(contex
     if (isOne) orThrow(results[0]);
     const made = results.filter((result): result is DeliveryRow => !(result instanceof Refusal));
     if (send) {
-      const { sendDue } = await import('./outbox.ts');
-      const jobIds = new Set(made.filter(({ state }) => state === 'pending').map(({ jobId }) => jobId));
-      await pMap(jobIds, (id) => sendDue(context, id, new AbortController().signal), { concurrency: 4 });
+      const { sendNow } = await import('./outbox.ts');
+      await sendNow(context, made);
     }
     const describe = ({ id, jobId }: DeliveryRow) =>
       store.read(async (db) =>

@@ -15,6 +15,7 @@ import { settle } from './settle.ts';
 import { hasLiveSender } from './status.ts';
 
 const SENDS_A_LANE = 8;
+const JOBS_AT_ONCE = 4;
 const EXPIRIES_A_SWEEP = 500;
 const TURN_POLL = 100;
 const INTERRUPTED: Sent = { outcome: 'unknown', error: 'interrupted' };
@@ -166,7 +167,7 @@ function expire(context: Context, delivery: DeliveryRow): Promise<void> {
   return context.store.write((tx) => settle(context, tx, delivery, sent));
 }
 
-/** Sends one job's documents to those of its recipients that are due. */
+/** Sends one job's documents to those of its recipients that are due. The caller keeps a heartbeat going. */
 export async function sendDue(context: Context, jobId: string, signal: AbortSignal): Promise<void> {
   await sweepOutbox(context);
   const outbox = new Outbox(context, signal);
@@ -175,4 +176,20 @@ export async function sendDue(context: Context, jobId: string, signal: AbortSign
     ({ state, readyAt, recipient }) => state === 'pending' && recipient && readyAt <= context.clock.now(),
   );
   await pMap(due, (delivery) => outbox.start(delivery), { concurrency: SENDS_A_LANE });
+}
+
+/** Tries messages once, for a caller that is no worker. Where a worker is quicker to take one, it waits for that send. */
+export async function sendNow(context: Context, deliveries: DeliveryRow[]): Promise<void> {
+  const { store, clock, worker } = context;
+  const { signal } = new AbortController();
+  const pending = deliveries.filter(({ state }) => state === 'pending');
+  if (pending.length === 0) return;
+  const jobIds = new Set(pending.map(({ jobId }) => jobId));
+  // Without a heartbeat, a worker's sweep takes these sends for a dead process's, and repeats them.
+  await worker.withHeartbeat(() => pMap(jobIds, (id) => sendDue(context, id, signal), { concurrency: JOBS_AT_ONCE }));
+  async function isUnderWay(id: string): Promise<boolean> {
+    const row = await store.read((db) => findDelivery(db, id));
+    return row?.state === 'sending' && hasLiveSender(context, row);
+  }
+  for (const { id } of pending) while (await isUnderWay(id)) await sleep(clock, TURN_POLL, signal);
 }

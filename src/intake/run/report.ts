@@ -3,7 +3,8 @@ import { closeSync, constants, mkdirSync, openSync, renameSync, writeFileSync } 
 import { basename, dirname, join } from 'node:path';
 import { codeOf, type Failure } from '../../core/errors.ts';
 import { envelopeOf, envelopeText } from '../../core/evidence/envelope.ts';
-import { decryptReason } from '../../engine/details.ts';
+import { decryptReason, deletedError, signsPdfs } from '../../engine/details.ts';
+import { isDeleted } from '../../engine/queries/jobs.ts';
 import { findSigned } from '../../engine/sign-once.ts';
 import { artifactsIn, loadOutputs, lossesAndWarningsOf } from '../../engine/signing/outputs.ts';
 import type { JobResult } from './options.ts';
@@ -23,6 +24,9 @@ export async function report(run: Run, item: Item): Promise<JobResult> {
     job.resultSha256 === null || conflict ? undefined : (item.outputs ?? (await loadOutputs(run.context, job)));
   const { losses, warnings } = lossesAndWarningsOf(outputs ?? { facts: null });
   if (job.withdrawnAt !== null && !conflict) run.notice(`${task.file}: Job ${job.id} was withdrawn.`);
+  // A plain seal keeps no document, so it has lost none.
+  const isGone = isDeleted(job, 'artifacts') && job.resultSha256 !== null && signsPdfs(job);
+  if (isGone && !conflict && !failure) run.notice(`${task.file}: ${deletedError(job).message}`);
   for (const warning of warnings) run.notice(`${task.file}: ${warning}`);
   return {
     file: task.file,

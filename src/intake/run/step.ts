@@ -80,7 +80,9 @@ async function sendFor({ context, signal, notice }: Run, item: Item): Promise<vo
   const { sendDue } = await import('../../features/delivery/outbox.ts');
   await sendDue(context, item.job.id, signal);
   item.job = await context.store.read((db) => getJob(db, item.job.id));
-  if (item.job.state === 'purged') notice('A recipient has not accepted its message yet. Retrying.');
+  if (item.job.state !== 'purged') return;
+  const { explainWaiting } = await import('../../features/delivery/causes.ts');
+  for (const cause of await context.store.read((db) => explainWaiting(db, item.job.id))) notice(cause);
 }
 
 async function isStranded({ context: { store, worker } }: Run, { job }: Item): Promise<boolean> {

@@ -58,3 +58,74 @@ test.each([true, false])('the packet command delivers by itself, once (required:
   }
   expect(mails.at(-1).attachments).toMatchObject([{ filename: 'packet.pdf' }]);
 });
+
+function writePacket(at, name, recipients, more = {}) {
+  const file = at.write('a.pdf', pagesNamed('text', 1));
+  at.write(`${name}.json`, JSON.stringify(single(file, { key: name, recipients, ...more })));
+  return `${name}.json`;
+}
+
+test.each(['resend', 'remind'])("another process's sweep does not repeat what %s is sending", async (action) => {
+  const sweep = async () => void (await other.reconcile());
+  const { smtp, mails } = await mailServer({ onMail: (_, count) => count === 2 && sweep() });
+  const settings = { smtp, publicUrl: 'https://docs.school.example' };
+  const { at, chancery } = commandWith(settings);
+  const other = await openIn(at, settings);
+  const [{ jobId }] = (await chancery('packet', writePacket(at, 'a', [email()]), '--json')).lines;
+  const { status, lines } = await chancery('deliveries', action, '--job', jobId, '--json');
+  expect({ status, lines }).toMatchObject({ status: 0, lines: [{ status: 'sent', unknownSends: 0 }] });
+  expect(mails).toHaveLength(2);
+});
+
+test('the summary counts as signed what was refused or withdrawn afterwards, and a rerun tells of an erasure', async () => {
+  const { smtp } = await mailServer({
+    onRecipient: (address) => (address.startsWith('bad') ? refusal(550) : undefined),
+  });
+  const { at, chancery } = commandWith({ smtp });
+  const good = writePacket(at, 'good', [email({ attach: true })], { subjects: ['S009'] });
+  const bad = writePacket(at, 'bad', [email({ attach: true, address: 'bad@home.example' })]);
+  const first = await chancery('packet', good, bad);
+  expect([first.status, first.stdout]).toEqual([
+    1,
+    expect.stringContaining(': 2 signed. Of those signed: 1 not delivered.'),
+  ]);
+  expect((await chancery('packet', good)).stderr).not.toContain('deleted');
+
+  await chancery('retention', 'erase', '--subject', 'S009');
+  expect(await chancery('packet', good)).toMatchObject({
+    status: 0,
+    stderr: expect.stringMatching(/good.json: The documents of job \S+ have been deleted/),
+  });
+});
+
+test('a waiting command says that our login is refused, and counts a withdrawn packet as signed', async () => {
+  const { smtp } = await mailServer({ onAuth: (_, __, done) => done(refusal(535, '5.7.8 No')) });
+  const passwordFile = scratch().write('password', 'old');
+  const { at, chancery } = commandWith({ smtp: { ...smtp, user: 'office', passwordFile }, retryDelay: '1s' });
+  const run = chancery('packet', writePacket(at, 'a', [email({ attach: true })]));
+  let said = '';
+  run.child.stderr.on('data', (chunk) => {
+    said += chunk;
+  });
+  await expect.poll(() => said).toContain('All mail is paused: the mail server refuses our login (smtp_535 5.7.8).');
+  await chancery('jobs', 'withdraw', 'a.json', '--reason', 'No place');
+  expect((await run).stdout).toContain(': 1 signed. Of those signed: 1 withdrawn.');
+});
+
+test('a command says nothing of retrying while a worker sends its mail', async () => {
+  let release = () => {};
+  const released = new Promise((resolve) => {
+    release = () => resolve(undefined);
+  });
+  const { smtp, mails } = await mailServer({ onMail: () => released });
+  const { at, send } = await setUp({ smtp });
+  const library = await openIn(at, { smtp });
+  const id = await send([email({ attach: true })]);
+  await expect.poll(() => mails).toHaveLength(1);
+  const { key } = await library.jobs.show(id);
+  const notices = [];
+  const file = at(writePacket(at, 'a', [email({ attach: true })], { key }));
+  const options = { onNotice: (notice) => notices.push(notice), onStart: () => setTimeout(release, 500) };
+  expect(await library.packet([file], options)).toMatchObject([{ jobId: id, state: 'delivered' }]);
+  expect([notices, mails.length]).toEqual([[], 1]);
+});
