@@ -37,6 +37,7 @@ import { Worker } from '../engine/worker.ts';
 import { Journal } from '../features/backup/journal.ts';
 import { announceOutcomes } from '../features/delivery/queries.ts';
 import { TemplateStore } from '../features/templates/store.ts';
+import { WordLetters } from '../kinds/packet/word-letters.ts';
 import { HOOKS, KINDS } from './registry.ts';
 
 /** Wires the parts together, repairs what a crash left, and starts the periodic tasks. */
@@ -59,6 +60,8 @@ export async function openContext(
     await refuseMoved(store);
     const clock = parts.clock ?? store.clock;
     const keyring = await Keyring.open(store, clock, (isFirstRun) => openMaster(config, isFirstRun));
+    const mark = keyring.digest('', ['work root']).slice(0, 8);
+    const root = openWorkRoot(settings.workRoot ?? join(data, 'work'), mark, settings.lease);
     const context: Context = {
       data,
       settings,
@@ -74,7 +77,8 @@ export async function openContext(
       kinds: KINDS,
       hooks: HOOKS,
       pool,
-      root: openWorkRoot(settings.workRoot ?? join(data, 'work'), keyring.digest('', ['work root']).slice(0, 8)),
+      root,
+      word: new WordLetters(settings, root),
       worker: new Worker(store, clock, settings, loadHostId(config)),
       meter: new Meter(store),
       memory: new Semaphore(settings.memoryBudget),
@@ -103,7 +107,7 @@ export async function openContext(
     const stopRenewing = renewToken(settings.vaultServer);
     async function close(): Promise<void> {
       stopRenewing();
-      await Promise.all([stopTasks(), pool.close()]);
+      await Promise.all([stopTasks(), pool.close(), context.word.close()]);
       await Promise.all([context.meter.flush(), context.signers.close()]);
       // A mark that lags is still true.
       await context.journal.markEnd(store).catch(() => {});

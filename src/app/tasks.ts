@@ -30,6 +30,7 @@ export const tasks = {
   warmUp: lazy(async () => (await import('../kinds/packet/render.ts')).warmUp),
   render: lazy(async () => (await import('../kinds/packet/render.ts')).render),
   previewPacket: lazy(async () => (await import('../kinds/packet/render.ts')).previewPacket),
+  fillWord: lazy(async () => (await import('../kinds/packet/word.ts')).fillWord),
   inspectLetter: lazy(async () => (await import('../kinds/packet/inspect.ts')).inspectLetter),
   inspectForm: lazy(async () => (await import('../kinds/packet/inspect.ts')).inspectForm),
   readTable: lazy(async () => (await import('../core/sheets/table.ts')).readTable),

@@ -72,6 +72,21 @@ export async function claimWithDisk<T>(
   }
 }
 
+/** For work that has no job, and so can reserve nothing: waits until `diskBytes` fit beside what jobs have reserved. */
+export async function waitForDisk(context: Context, diskBytes: number, signal: AbortSignal): Promise<void> {
+  const { store, clock, worker } = context;
+  const tooLarge = exceedsBudget(context, { memoryBytes: 0, diskBytes });
+  if (tooLarge) throw new JobError(tooLarge.errorClass, tooLarge.reason);
+  for (;;) {
+    if (worker.quarantined)
+      throw new JobError('cleanup_failed', 'This machine has plaintext that would not go. See "chancery quarantine".');
+    const reserved = await store.read((db) => reservedDiskBytes(db, worker.hostId));
+    if (reserved + diskBytes <= diskRoom(context)) return;
+    if (reserved === 0) throw new JobError('unavailable', 'The volume of workRoot is too full. Free some space.');
+    await sleep(clock, DISK_POLL, signal);
+  }
+}
+
 /** Reserved bytes that are already written count twice here, which errs on the side of waiting. */
 export function diskRoom({ root, settings }: Context): number {
   const { capacity, available } = root.volume();

@@ -10,11 +10,12 @@ import { findLastStatement, signOnce } from './sign-once.ts';
 export async function attemptJob(context: Context, job: Job, io: AttemptIO, plan = context.kinds[job.kind].plan) {
   const earlier = await findLastStatement(context, job);
   const planned = await plan(context, job, withUploadedSecrets(context, job, io), earlier);
+  const leaveLine = await planned.line?.acquire(1, planned.signal);
   return runAttempt(context, job, planned, async (attempt, workspace) => {
     const product = await planned.produce(attempt, workspace);
     const signed = await signOnce(context, attempt, product, earlier);
     await io.onCommit?.({ attempt, workspace, signed, outputs: product.outputs });
-  });
+  }).finally(leaveLine);
 }
 
 /** The same for a job whose inputs are in the vault. */

@@ -14,6 +14,7 @@ import { closeAttempt, rejectJob } from './outcomes.ts';
 import { getAttempt } from './queries/attempts.ts';
 import { advance, getJob, type JobPatch } from './queries/jobs.ts';
 import { declareObjects } from './queries/objects.ts';
+import type { Semaphore } from './semaphore.ts';
 import { leaseLostError } from './worker.ts';
 
 export interface AttemptPlan extends Need {
@@ -24,6 +25,8 @@ export interface AttemptPlan extends Need {
   makesObject: boolean;
   signal: AbortSignal;
   onWait?(): void;
+  /** Where it waits its turn before it reserves anything, if few of its sort can work at once. */
+  line?: Semaphore | undefined;
 }
 
 export interface AttemptEnd {

@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import type { AttemptRow } from '../adapters/database/schema.ts';
+import { removeSocket } from '../adapters/libreoffice/pipe.ts';
 import { isProvablyDead } from '../adapters/system/liveness.ts';
 import { purge } from '../adapters/workspace/workspace.ts';
 import type { Failure } from '../core/errors.ts';
@@ -25,6 +26,13 @@ export async function reconcile(context: Context): Promise<string[]> {
   const listed = root.directories();
   const unpurged = await store.read(unpurgedAttempts);
 
+  const stuck: string[] = [];
+  async function purgeStray(directory: string): Promise<void> {
+    if (await purge({ directory, tempFile: null })) stuck.push(directory);
+    else worker.repairs.noteStray();
+  }
+  for (const directory of root.abandoned()) await Promise.all([purgeStray(directory), removeSocket(directory)]);
+
   const repairs = unpurged.map(async (attempt) => {
     if (worker.leases.has(attempt.id)) return;
     const dead = isProvablyDead(attempt, worker.processSpace);
@@ -35,11 +43,7 @@ export async function reconcile(context: Context): Promise<string[]> {
   const failed = (await Promise.allSettled(repairs)).find((outcome) => outcome.status === 'rejected');
 
   const recorded = new Set(unpurged.map(({ directory }) => basename(directory ?? '')));
-  const stuck: string[] = [];
-  for (const directory of listed.filter((path) => !recorded.has(basename(path)))) {
-    if (await purge({ directory, tempFile: null })) stuck.push(directory);
-    else worker.repairs.noteStray();
-  }
+  for (const directory of listed.filter((path) => !recorded.has(basename(path)))) await purgeStray(directory);
   worker.quarantined =
     (await store.read(openQuarantines)).some(({ hostId }) => hostId === worker.hostId) || stuck.length > 0;
   if (failed) throw failed.reason;

@@ -40,6 +40,7 @@ export class Disk {
       ...this,
       newDirectory: () => `${this.path}/job-${v7()}`,
       directories: this.paths,
+      abandoned: () => [],
     };
   }
 

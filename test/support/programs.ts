@@ -24,6 +24,7 @@ const PACKAGES = {
   git: 'git',
   jq: 'jq',
   strace: 'strace',
+  soffice: 'libreoffice-writer-nogui',
   promtool: 'prometheus',
   'systemd-analyze': 'systemd',
   [CHROMIUM]: 'chromium',

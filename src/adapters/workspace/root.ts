@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { codeOf, UsageError } from '../../core/errors.ts';
 import { canonicalPath, statIfThere } from '../system/files.ts';
+import { isAbandonedScratch, makeScratch } from './scratch.ts';
 
 /** The dedicated folder that holds the job directories. */
 export type WorkRoot = ReturnType<typeof openWorkRoot>;
@@ -12,9 +13,10 @@ const SHARED = ['/tmp', '/var/tmp', '/dev/shm'];
 const STICKY_OR_WRITABLE_BY_OTHERS = 0o1022;
 
 /** `mark` tells this installation's directories from those of another that has the same root. */
-export function openWorkRoot(given: string, mark: string) {
+export function openWorkRoot(given: string, mark: string, lease: number) {
   const path = canonicalPath(given);
   const ours = new RegExp(`^job-${mark}-[0-9a-f]{32}$`);
+  const names = () => (statIfThere(path) ? readdirSync(path) : []);
   refuseShared(path);
   return {
     path,
@@ -29,9 +31,17 @@ export function openWorkRoot(given: string, mark: string) {
     },
     /** An unpredictable path for a job directory. */
     newDirectory: () => join(path, `job-${mark}-${randomBytes(16).toString('hex')}`),
-    /** The job directories that this installation made. Nothing else in the root is ours. */
+    /** The job directories that this installation made. */
     directories: () =>
-      (statIfThere(path) ? readdirSync(path) : []).filter((name) => ours.test(name)).map((name) => join(path, name)),
+      names()
+        .filter((name) => ours.test(name))
+        .map((name) => join(path, name)),
+    newScratch: () => makeScratch(path, mark, lease),
+    /** The scratch directories of processes that have stopped. */
+    abandoned: () =>
+      names()
+        .map((name) => join(path, name))
+        .filter((entry) => isAbandonedScratch(entry, mark, lease)),
     /** The capacity is the used and available bytes together, as `df` counts them. */
     volume() {
       const { bsize, blocks, bfree, bavail } = statfsSync(path);

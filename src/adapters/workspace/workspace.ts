@@ -9,6 +9,8 @@ import type { VaultFile } from '../vault/file.ts';
 export interface TempPaths {
   /** The job's private directory, for the `disk` workspace. */
   directory: string | null;
+  /** Whether that directory starts empty, for another program's files, and is no destination. */
+  isBare?: boolean;
   /** The temporary name of an export. */
   tempFile: string | null;
 }
@@ -89,10 +91,11 @@ export async function withWorkspace(
   }
 
   try {
-    const { directory } = tempPaths;
-    const file = directory === null ? undefined : join(directory, 'document.pdf');
+    const { directory, isBare } = tempPaths;
+    const file = directory === null || isBare ? undefined : join(directory, 'document.pdf');
     if (directory !== null) await mkdir(directory, { mode: 0o700 });
     if (file) await addDestination(await create(file));
+    else if (directory !== null && confirm) await confirm();
     if (memoryBytes > 0) destination.memory = new SharedArrayBuffer(memoryBytes);
     await work({ destination, file, openTempFile, openObject, publish });
   } catch (error) {

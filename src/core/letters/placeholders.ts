@@ -37,6 +37,12 @@ export function tokenise(text: string): Token[] {
   return words ? [...tokens, { type: 'text', text: words }] : tokens;
 }
 
+/** What in `text` does not print as it is written, with its place. */
+export function* locateTokens(text: string): Generator<{ token: Token; start: number; end: number }> {
+  for (const { 0: written, index } of text.matchAll(TOKEN))
+    for (const token of tokenise(written)) yield { token, start: index, end: index + written.length };
+}
+
 /** The distinct placeholders among `tokens`, in order. Throws unless each section is closed, the innermost first. */
 export function placeholdersAmong(tokens: Iterable<Token>): Placeholder[] {
   const found = new Map<string, Placeholder>();

@@ -34,6 +34,18 @@ export class Scope {
     return NO.test(String(value ?? '')) ? [] : [this];
   }
 
+  /** The field that a merge field means. Word ignores case, and writes an underscore for a space. */
+  nameLike(name: string): string {
+    const fold = (text: string) => text.replace(/[\s_]+/g, ' ').toLowerCase();
+    const names = Object.keys(this.#fields);
+    const own = names.includes(name) ? name : names.find((other) => fold(other) === fold(name));
+    return own ?? this.#outer?.nameLike(name) ?? name;
+  }
+
+  isNull(name: string): boolean {
+    return this.#find(name, `{${name}}`) === null;
+  }
+
   #find(name: string, written: string): Fields[string] {
     const names: string[] = [];
     for (let scope: Scope | undefined = this; scope; scope = scope.#outer) {

@@ -57,6 +57,8 @@ export const settingsSchema = z.strictObject({
   threads: count(1, 256).default(() => Math.min(availableParallelism(), 8)),
   concurrency: count(1, 4096).default(384),
   execConcurrency: count(1, 4096).default(availableParallelism),
+  libreOfficeProgram: z.string().min(1).optional(),
+  libreOfficeProcesses: count(1, 64).default(() => Math.min(availableParallelism(), 2)),
 
   deadline: duration(3650).prefault('24h'),
   plaintextWindow: duration(24).prefault('15m'),

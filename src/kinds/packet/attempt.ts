@@ -13,16 +13,20 @@ import { filesFor } from '../../features/delivery/recipients.ts';
 import { firstReservation } from './memory.ts';
 import type { RenderRequest } from './render.ts';
 import type { PacketSpec } from './resolve.ts';
+import { diskForWordLetters, withWordLetters } from './word-letters.ts';
 
 export const planPacket: Planner = async (context, job, io) => {
   const { keyring, settings, pool, templates } = context;
   const spec = decryptSpec<PacketSpec>(keyring, job) as PacketSpec;
   const sizes = decryptDetails(keyring, job).manifest?.map(({ size }) => size ?? 0) ?? [];
   const memoryBytes = Math.max(firstReservation(sizes), job.memoryBytes);
+  const diskBytes = diskForWordLetters(context, spec.packet, sizes);
+  const directory = diskBytes > 0 ? context.root.newDirectory() : null;
   const plan = {
-    tempPaths: { directory: null, tempFile: io.tempFile },
+    tempPaths: { directory, isBare: true, tempFile: io.tempFile },
     memoryBytes,
-    diskBytes: 0,
+    diskBytes,
+    line: directory === null ? undefined : context.word.line,
     copyBytes: 0,
     makesObject: true,
     signal: io.signal,
@@ -36,8 +40,11 @@ export const planPacket: Planner = async (context, job, io) => {
     const limits = { maxPacketPages: settings.maxPacketPages, maxPacketSize: settings.maxPacketSize };
     const { destination } = workspace;
     const request = { packet: spec.packet, look, signing, limits, memoryBytes, object, destination };
+    const setting = { packet: spec.packet, look, time: signing.time, directory, signal };
     const rendered = await withAllPasswords(inputs, signal, (unlocked) =>
-      pool.run('render', { ...request, inputs: unlocked }, { bytes: job.inputSize, signal }),
+      withWordLetters(context, setting, unlocked, (ready) =>
+        pool.run('render', { ...request, inputs: ready }, { bytes: job.inputSize, signal }),
+      ),
     );
     if ('files' in rendered) {
       for (const recipient of spec.recipients) filesFor(recipient, rendered.files);

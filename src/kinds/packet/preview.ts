@@ -6,6 +6,7 @@ import type { LoadedTemplate } from '../../features/templates/brands.ts';
 import { withAllPasswords } from './attempt.ts';
 import type { RenderRequest } from './render.ts';
 import type { PacketLimits } from './validate.ts';
+import { withScratchForWord, withWordLetters } from './word-letters.ts';
 
 const PLAIN: LoadedTemplate = { digest: 'plain', design: { shrink: false }, logo: undefined, font: undefined };
 
@@ -25,14 +26,25 @@ export interface Previewed {
   warnings: string[];
 }
 
-/** Lends `use` a packet's files, unsigned and watermarked. They are made in memory, and nothing of them is recorded. */
-export async function withPreview<T>(
+/**
+ * Lends `use` a packet's files, unsigned and watermarked. Nothing of them is recorded, and only a Word letter is ever
+ * on disk.
+ */
+export function withPreview<T>(context: Context, preview: Preview, use: (made: Previewed) => T): Promise<Awaited<T>> {
+  const { packet, inputs, signal } = preview;
+  const sizes = inputs.map(({ input }) => input.size);
+  return withScratchForWord(context, { packet, sizes, signal }, (directory) =>
+    makePreview(context, { ...preview, directory }, use),
+  );
+}
+
+async function makePreview<T>(
   context: Context,
-  preview: Preview,
+  preview: Preview & { directory: string | null },
   use: (made: Previewed) => T,
 ): Promise<Awaited<T>> {
   const { templates, pool, memory, clock } = context;
-  const { packet, template, inputs, limits, memoryBytes, signal } = preview;
+  const { packet, template, inputs, limits, memoryBytes, directory, signal } = preview;
   const base = template === undefined ? PLAIN : await templates.look(template);
   const watermark = { text: 'PREVIEW', opacity: 0.25 };
   const look = { ...base, digest: `${base.digest} preview`, design: { ...base.design, watermark } };
@@ -42,8 +54,11 @@ export async function withPreview<T>(
   const tempPaths = { directory: null, tempFile: null };
   const { failed } = await withWorkspace(tempPaths, limits.maxPacketSize, async ({ destination }) => {
     const task = { packet, look, limits, memoryBytes, destination, signing: { time: clock.now() } };
+    const setting = { packet, look, time: task.signing.time, directory, signal };
     const written = await withAllPasswords(inputs, signal, (unlocked) =>
-      pool.run('previewPacket', { ...task, inputs: unlocked }, { signal }),
+      withWordLetters(context, setting, unlocked, (ready) =>
+        pool.run('previewPacket', { ...task, inputs: ready }, { signal }),
+      ),
     );
     const shared = destination.memory;
     if (!written || !shared)

@@ -12,6 +12,7 @@ import { outputsOf } from './parts.ts';
 import type { RenderRequest } from './render.ts';
 import { type Packet, placeholdersIn } from './schema.ts';
 import { checkExpectation, checkPacketLimits } from './validate.ts';
+import { checkWordLetters } from './word-letters.ts';
 
 /** A packet with its names resolved, and without its paths and secrets. */
 export interface PacketSpec {
@@ -34,6 +35,11 @@ export function contentOf(packet: Packet) {
 
 export async function resolvePacket(context: Context, packet: Packet, { tenant, inputs, baseUrl }: Origin) {
   checkAdmissible(context, tenant, packet, inputs);
+  checkWordLetters(
+    context,
+    packet,
+    inputs.some((input) => 'objectId' in input),
+  );
   const signature = resolveSignature(context, tenant, packet.signature);
   const template = packet.template === undefined ? undefined : await context.templates.find(tenant, packet.template);
   const mailFields = [...new Set(packet.recipients?.flatMap(namesUsedFor))];
