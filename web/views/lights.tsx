@@ -1,3 +1,4 @@
+import { countAlerts } from '../../src/core/api/alert-count.ts';
 import type { Health } from '../../src/core/api/health.ts';
 import { count, words } from '../format.ts';
 import { Icon } from '../parts/icon.tsx';
@@ -47,10 +48,10 @@ const LISTED = 5;
 
 export function Alerts({ firing, alerts }: Health) {
   const listed = alerts.filter(({ name }, index) => alerts[index - LISTED]?.name !== name);
-  const covered = listed.reduce((sum, alert) => sum + (alert.count ?? 1), 0);
-  const part = firing > covered ? `${count(covered)} shown of ` : '';
+  const total = countAlerts({ firing, alerts });
+  const part = total > listed.length ? `${count(listed.length)} shown of ` : '';
   return (
-    <Card title="Alerts" note={`${part}${count(firing)} firing`}>
+    <Card title="Alerts" note={`${part}${count(total)} firing`}>
       <Table
         rows={listed}
         columns={{

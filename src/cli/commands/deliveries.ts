@@ -26,6 +26,7 @@ const COLUMNS: (keyof RecipientDelivery)[] = [
   'createdAt',
   'id',
   'jobId',
+  'supersededBy',
 ];
 
 const withFilter = (command: Command) =>
@@ -53,7 +54,7 @@ export function addDeliveries(deliveries: Command): void {
           if (ids.length === 0 && !(batch ?? job ?? status))
             throw new UsageError('Name deliveries by their ids, or with --batch, --job or --status.');
           const selection = { batch, job, status, ids: ids.length > 0 ? ids : undefined };
-          report(await chancery.deliveries[name](selection, { to }), flags, name !== 'dismiss');
+          report(await chancery.deliveries[name](selection, { to }), flags, name !== 'dismiss', ids.length > 0);
         }),
       );
   mending('resend', 'send the same message again; nothing is signed').option(
@@ -69,7 +70,8 @@ const keyOf = ({ key }: RecipientDelivery) => [key ?? []].flat().join(' / ');
 function lineOf(delivery: RecipientDelivery): string {
   const { id, status, address, error, downloadedAt, bouncedAt, finishedAt, createdAt } = delivery;
   const time = downloadedAt ?? bouncedAt ?? finishedAt ?? createdAt;
-  return `${id}  ${status.padEnd(10)}  ${time}  ${address ?? '(erased)'}  ${keyOf(delivery)}${error ? `  (${error})` : ''}`;
+  const notes = [error, delivery.supersededBy && 'superseded'].filter(Boolean).join(', ');
+  return `${id}  ${status.padEnd(10)}  ${time}  ${address ?? '(erased)'}  ${keyOf(delivery)}${notes && `  (${notes})`}`;
 }
 
 async function list({ deliveries }: Chancery, flags: Flags): Promise<void> {
@@ -81,15 +83,21 @@ async function list({ deliveries }: Chancery, flags: Flags): Promise<void> {
   }
 }
 
-function report({ deliveries, skipped }: Mended, flags: Flags, wereSent: boolean): void {
-  for (const delivery of deliveries) printResult(flags, delivery, lineOf(delivery));
+function report({ deliveries, repeated, skipped }: Mended, flags: Flags, wereSent: boolean, wereNamed: boolean): void {
+  const earlier = new Set(repeated);
+  for (const delivery of deliveries) {
+    const { id, address, createdAt } = delivery;
+    if (flags.json || !earlier.has(id)) printResult(flags, delivery, lineOf(delivery));
+    if (earlier.has(id)) say(`${id}: passed over. ${address} was already written to at ${createdAt}.`);
+  }
   for (const { id, reason } of skipped) say(`${id}: skipped. ${reason}`);
   const waiting = deliveries.filter(({ finishedAt }) => finishedAt === null).length;
   if (deliveries.length + skipped.length === 0) say('No delivery matches.');
   if (waiting > 0) say(`${counted(waiting, 'message')} not accepted yet. A worker goes on trying.`);
   const hasFailed =
     wereSent && deliveries.some(({ state, finalStatus }) => state === 'failed' || finalStatus === 'bounced');
-  if (hasFailed || skipped.length > 0) process.exitCode = STATUS.failed;
+  // A filter is bound to match some to whom the action does not apply.
+  if (hasFailed || (wereNamed && skipped.length > 0)) process.exitCode = STATUS.failed;
 }
 
 export function addLinks(links: Command): void {

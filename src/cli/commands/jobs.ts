@@ -5,7 +5,7 @@ import { codeOf, UsageError } from '../../core/errors.ts';
 import { STATES, type State } from '../../core/states.ts';
 import type { Chancery, JobRef } from '../../index.ts';
 import { type GlobalFlags, opened, withChancery } from '../session.ts';
-import { print, printJson, printResult, startCsv } from '../terminal.ts';
+import { print, printJson, printResult, say, startCsv } from '../terminal.ts';
 import { printHistory } from './history.ts';
 
 interface Flags extends GlobalFlags {
@@ -81,12 +81,14 @@ async function list(
   flags: GlobalFlags & { state?: State; csv?: boolean } & Partial<Record<'reached' | 'subject' | 'search', string>>,
 ): Promise<void> {
   const printRow = flags.csv && (await startCsv(COLUMNS));
+  let isEmpty = true;
   for await (const job of jobs.list({
     state: flags.state,
     subject: flags.subject,
     search: flags.search,
     reached: flags.reached ? flags.reached === 'yes' : undefined,
   })) {
+    isEmpty = false;
     const notes = [
       job.errorClass ?? (job.withdrawnAt && 'withdrawn'),
       job.reached === false && job.state === 'delivered' && 'not reached',
@@ -95,6 +97,8 @@ async function list(
     if (printRow) printRow(job);
     else printResult(flags, job, `${job.id}  ${job.state.padEnd(9)}  ${job.updatedAt}  ${job.file}${failure}`);
   }
+  if (isEmpty && flags.search)
+    say('No job matches. A search finds only a whole key, a whole part of one, a whole reference or a whole address.');
 }
 
 const show: JobAction = async (jobs, ref, { json }) => (json ? printJson : printHistory)(await jobs.show(ref));

@@ -92,10 +92,13 @@ export const submitted = job.extend({
 });
 export const jobPage = z.object({ jobs: z.array(job), next });
 
-export const recipient = delivery.extend(job.pick({ key: true, reference: true }).shape);
+export const recipient = delivery.extend(job.pick({ key: true, reference: true, supersededBy: true }).shape);
 export const recipientPage = z.object({ deliveries: z.array(recipient), next });
 export const mended = z.object({
   deliveries: z.array(recipient).describe('The messages that are on their way, or the recipients that were dismissed'),
+  repeated: z
+    .array(z.string())
+    .describe('Of those, the ids that an earlier request made. Nothing new was sent for them'),
   skipped: z.array(z.object({ id: z.string(), reason: z.string() })),
 });
 

@@ -60,6 +60,8 @@ export function asciiAddress(address: string): string {
   );
 }
 
+export const webhookAddress = httpUrl.max(2000);
+
 export const emailAddress = z
   .string()
   .trim()
@@ -84,7 +86,7 @@ export const recipientSchema = z.discriminatedUnion('channel', [
     remindAfter: duration(365).optional(),
     ...receiving,
   }),
-  z.strictObject({ channel: z.literal('webhook'), address: httpUrl.max(2000), ...receiving }),
+  z.strictObject({ channel: z.literal('webhook'), address: webhookAddress, ...receiving }),
 ]);
 
 /** What packets and seals have in common. */

@@ -108,6 +108,7 @@ export const settingsSchema = z.strictObject({
   webhooks: webhooksSchema.prefault({}),
   linkLifetime: duration(30).prefault('24h'),
   maxLinkLifetime: duration(365).prefault('7d'),
+  timeZone: z.string().refine(isTimeZone, 'expected a time zone such as "Europe/London"').optional(),
   deliveryWindow: duration(30).prefault('72h'),
   maxDeliveryDelay: duration(1).prefault('5m'),
   checkInterval: duration(1).prefault('15s'),
@@ -134,4 +135,12 @@ export function policyOf({ tenants }: Settings, tenant: string): TenantPolicy {
 /** Looks up a name that a caller gave, which may be `constructor`. */
 export function entryOf<Value>(entries: Record<string, Value>, key: string): Value | undefined {
   return Object.hasOwn(entries, key) ? entries[key] : undefined;
+}
+
+function isTimeZone(timeZone: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat('en', { timeZone }));
+  } catch {
+    return false;
+  }
 }

@@ -23,7 +23,7 @@ export async function loadBrand(context: Context, job: Job): Promise<Look & { ti
   const digest = spec ? spec.template?.digest : await findSignedTemplate(context, job);
   const template = digest ? await templates.look(digest) : undefined;
   const design = template?.design;
-  const language = languageOf(design?.language, design?.words);
+  const language = { ...languageOf(design?.language, design?.words), timeZone: context.settings.timeZone };
   return {
     title: (decryptDetails(keyring, job).title ?? titleOf(job, design, spec)) || language.words.subject,
     colour: design?.colour ?? DEFAULT_COLOUR,

@@ -5,6 +5,8 @@ export interface Language {
   tag: string;
   direction: 'ltr' | 'rtl';
   words: Phrases;
+  /** Of the times that it tells. Default: UTC. */
+  timeZone?: string | undefined;
 }
 
 const DEFAULT: Phrases = { ...ENGLISH, ...ENGLISH_NOTICES };
@@ -35,9 +37,13 @@ export function firstShipped(tags: string[]): Language {
   return languageOf(tags.map(primaryOf).find((tag) => SHIPPED.has(tag)));
 }
 
-export function formatTime({ tag }: Language, time: number): string {
-  const style = { dateStyle: 'long', timeStyle: 'short', timeZone: 'UTC' } as const;
-  return `${new Intl.DateTimeFormat([localeOf(tag).toString(), 'en'], style).format(time)} UTC`;
+export function formatTime({ tag, timeZone = 'UTC' }: Language, time: number): string {
+  const format = (style: Intl.DateTimeFormatOptions) =>
+    new Intl.DateTimeFormat([localeOf(tag).toString(), 'en'], { ...style, timeZone });
+  // `timeStyle` cannot be combined with a zone's name, except in the forms that have seconds.
+  const parts = format({ timeZoneName: 'short' }).formatToParts(time);
+  const zone = parts.find(({ type }) => type === 'timeZoneName')?.value;
+  return `${format({ dateStyle: 'long', timeStyle: 'short' }).format(time)} ${zone}`;
 }
 
 export function formatSize({ tag }: Language, bytes: number): string {

@@ -47,10 +47,11 @@ export async function* listRecipients(
   }
 }
 
-/** Whoever was sent attachments has nothing to download, and nor has anyone once the documents are deleted. */
+/** Whoever was sent attachments has nothing to download, and nor has anyone once the documents are deleted or corrected. */
 function hasDownloadLeft(context: Context, { job, row }: Listed): boolean {
   const recipient = decryptRecipient(context, job, row);
-  return !isDeleted(job, 'artifacts') && !(recipient && getsAttachments(recipient) && statusOf(row) === 'sent');
+  if (isDeleted(job, 'artifacts') || job.supersededBy !== null) return false;
+  return !(recipient && getsAttachments(recipient) && statusOf(row) === 'sent');
 }
 
 type Scope = Record<'tenant' | 'after', string> & Record<'batchId' | 'jobId', string | undefined> & { size: number };
@@ -88,5 +89,10 @@ async function readPage(db: Db, { tenant, after, batchId, jobId, size }: Scope, 
 
 export function describeRecipient(context: Context, { job, row }: Listed): RecipientDelivery {
   const { reference = null } = decryptDetails(context.keyring, job);
-  return { ...describeDelivery(context, job, row), key: decryptKey(context.keyring, job), reference };
+  return {
+    ...describeDelivery(context, job, row),
+    key: decryptKey(context.keyring, job),
+    reference,
+    supersededBy: job.supersededBy,
+  };
 }

@@ -6,7 +6,7 @@ import type { DeliveryRow } from '../../adapters/database/service-schema.ts';
 import { deliveryFilter, deliverySelection, resending } from '../../core/api/requests.ts';
 import type { Delivery, Mended, RecipientDelivery } from '../../core/api/resources.ts';
 import type { Recipient } from '../../core/api/submission.ts';
-import { recipientSchema } from '../../core/api/submission.ts';
+import { emailAddress, webhookAddress } from '../../core/api/submission.ts';
 import { UsageError } from '../../core/errors.ts';
 import { parseWith } from '../../core/json.ts';
 import { Refusal } from '../../core/refusal.ts';
@@ -69,6 +69,7 @@ export function deliveryOperations(context: Context, caller = localCaller(contex
       store.write(async (tx) =>
         mend(context, tx, (await findDelivery(tx.db, id)) as DeliveryRow, authorOf(context, caller)),
       );
+    const start = context.clock.now();
     const results = await pMap(rows, mendOne, { concurrency: AT_ONCE });
     if (isOne) orThrow(results[0]);
     const made = results.filter((result): result is DeliveryRow => !(result instanceof Refusal));
@@ -82,6 +83,9 @@ export function deliveryOperations(context: Context, caller = localCaller(contex
       );
     return {
       deliveries: await pMap(made, describe, { concurrency: AT_ONCE }),
+      repeated: made
+        .filter((row) => mend !== dismiss && row.createdAt < start && row.state !== 'pending')
+        .map(({ id }) => id),
       skipped: rows.flatMap(({ id }, index) =>
         results[index] instanceof Refusal ? { id, reason: results[index].message } : [],
       ),
@@ -92,7 +96,8 @@ export function deliveryOperations(context: Context, caller = localCaller(contex
     const [row, ...others] = rows;
     if (!row || others.length > 0)
       throw new UsageError(`A corrected address is for one delivery, and ${rows.length} are named.`);
-    const { address } = parseWith(recipientSchema, { channel: row.channel, address: to }, 'The corrected address');
+    const schema = row.channel === 'email' ? emailAddress : webhookAddress;
+    const address = parseWith(schema, to, 'The corrected address');
     if (row.channel === 'webhook') checkWebhookUrl(settings.webhooks, address);
     return address;
   }

@@ -129,12 +129,15 @@ async function alertOn(context: Context, db: Db, name: AlertName, jobId: string,
   const stalledTransition = await findStalledTransition(context, db, name, job);
   const signaturePresent = isSigned(job);
   const signature = signaturePresent ? 'A signature exists.' : 'No signature exists.';
+  // A message's trouble is told in full by the problem, and the job may well have ended.
+  const stalled =
+    name === 'delivery_stalled' || name === 'recipient_unreached' ? '' : ` Stalled at ${stalledTransition}.`;
   const others = count > 1 ? ` ${count} jobs have this cause.` : '';
   return {
     ...alertWithoutJob(name, finding),
     ...{ jobId, state: job.state, stalledTransition, signaturePresent },
     ...(cause && { cause, count }),
-    summary: `Job ${jobId} ${problem}. Stalled at ${stalledTransition}. ${signature}${others}`,
+    summary: `Job ${jobId} ${problem}.${stalled} ${signature}${others}`,
   };
 }
 

@@ -1,4 +1,5 @@
 import type { SnapshotRow } from '../../adapters/database/audit-schema.ts';
+import { countAlerts } from '../../core/api/alert-count.ts';
 import type { AlertSnapshot } from '../../core/api/health.ts';
 import type { Report } from '../../core/api/retention.ts';
 import { isoTime } from '../../core/clock.ts';
@@ -24,13 +25,14 @@ const MESSAGES = {
 };
 
 /** It tells what has changed, so that an alert that has stood for hours does not hide the one that woke its reader. */
-function headlineOf({ firing, raised: [first], resolved }: AlertSnapshot): string {
+function headlineOf({ firing, alerts, raised: [first], resolved }: AlertSnapshot): string {
   if (firing === 0) return 'No alert fires any more.';
+  const total = countAlerts({ firing, alerts });
+  const others = total > 1 ? ` ${total - 1} other ${total > 2 ? 'alerts are' : 'alert is'} firing.` : '';
   // Chat systems take angle brackets for mentions and links.
   const key = first?.key && JSON.stringify([first.key].flat().join(' / ')).replaceAll('<', '‹').replaceAll('>', '›');
-  if (first)
-    return `${first.name}: ${first.summary}${key ? ` Its key is ${key}.` : ''} See ${first.runbook}.${firing > 1 ? ` ${firing - 1} more firing.` : ''}`;
-  return `Nothing new: ${resolved.length} resolved, ${firing} still firing.`;
+  if (first) return `${first.name}: ${first.summary}${key ? ` Its key is ${key}.` : ''} See ${first.runbook}.${others}`;
+  return `Nothing new: ${resolved.length} resolved, ${total} still firing.`;
 }
 
 type Kind = keyof typeof MESSAGES;

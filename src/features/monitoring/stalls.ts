@@ -1,12 +1,14 @@
 import { sql } from 'kysely';
 import { IS_RECIPIENT, RECIPIENT_STATUS } from '../../adapters/database/migrations/009-recipients.ts';
 import { waitingJobs } from '../../adapters/database/queue.ts';
+import type { DeliveryRow } from '../../adapters/database/service-schema.ts';
 import type { Db } from '../../adapters/database/store.ts';
 import { isoTime } from '../../core/clock.ts';
 import { decryptReason } from '../../engine/details.ts';
 import { bitOf } from '../../engine/queries/jobs.ts';
 import { liveWorkers } from '../../engine/queries/workers.ts';
-import { findMailPause } from '../delivery/pause.ts';
+import { causeOfPause, codesOf, explainPause } from '../delivery/causes.ts';
+import { findMailPause, type MailPause } from '../delivery/pause.ts';
 import { openJobs } from './queries.ts';
 import type { Finding, Rule } from './rule.ts';
 
@@ -28,56 +30,62 @@ export const hasWorker = async (db: Db, now: number): Promise<boolean> =>
 
 export const waitingForWorker: Rule = async ({ settings: { stallWarning } }, db, tenant, now, most) => {
   if (await hasWorker(db, now)) return [];
-  const jobs = waitingJobs(db)
-    .where('tenant', '=', tenant)
-    .where('readyAt', '<=', now - stallWarning);
-  const messages = unsent(db, tenant, now).where('readyAt', '<=', now - stallWarning);
+  const jobs = waitingJobs(db).where('tenant', '=', tenant).where('readyAt', '<=', now);
+  const messages = unsent(db, tenant, now).where('readyAt', '<=', now);
   const waiting = [
-    ...(await jobs.select(['id as jobId', 'readyAt']).limit(most).execute()),
-    ...(await messages.select(['jobId', 'readyAt']).limit(most).execute()),
+    ...(await jobs.select(['id as jobId', 'readyAt']).orderBy('readyAt').limit(most).execute()),
+    ...(await messages.select(['jobId', 'readyAt']).orderBy('readyAt').limit(most).execute()),
   ];
-  return waiting.map(({ jobId, readyAt }) => ({
+  const findings = waiting.map(({ jobId, readyAt }) => ({
     jobId,
     since: readyAt + stallWarning,
     cause: 'no worker',
     problem: 'waits for a worker, and none is running',
   }));
+  return ofLateCauses(findings, now);
 };
+
+/** A cause fires once one job has waited long enough. It then counts every job that it holds, however new. */
+function ofLateCauses(findings: Finding[], now: number): Finding[] {
+  const late = new Set(findings.filter(({ since }) => since <= now).map(({ cause }) => cause));
+  return findings
+    .filter(({ cause }) => late.has(cause))
+    .map((found) => ({ ...found, since: Math.min(found.since, now) }));
+}
 
 /** A message that has failed so far, or one in a lane where nothing has left. A long queue that moves is no stall. */
 export const stalledDeliveries: Rule = async ({ settings: { stallWarning } }, db, tenant, now, most) => {
   const before = now - stallWarning;
-  const late = unsent(db, tenant, before);
   const [pause, isWorking] = [await findMailPause(db), await hasWorker(db, now)];
   const findings: Finding[] = [];
-  for (const { lane, channel } of await late.select(['lane', 'channel']).distinct().execute()) {
+  for (const { lane, channel } of await unsent(db, tenant, before).select(['lane', 'channel']).distinct().execute()) {
     const ended = db.selectFrom('deliveries').select('id').where('lane', '=', lane).where('finishedAt', '>', before);
     const paused = channel === 'email' ? pause : undefined;
     const isStill = paused || (isWorking && (await ended.limit(1).execute()).length === 0);
-    const stalled = (isStill ? late : late.where(HAS_FAILED)).where('lane', '=', lane);
-    for (const row of await stalled
-      .selectAll()
-      .select(HAS_FAILED.as('hasFailed'))
-      .orderBy('id')
-      .limit(most)
-      .execute()) {
-      // One full mailbox can fire for a day, and must not keep an outage from paging.
-      const hasOwnCause = row.hasFailed && row.error !== paused?.error;
-      const shared = hasOwnCause ? undefined : paused;
-      const { error, smtpStatus } = shared ?? row;
-      const answer = [error ?? 'no answer', smtpStatus].filter(Boolean).join(' ');
-      const what =
-        channel === 'email' ? 'a mail' : `a webhook${row.endpointId ? ` for endpoint ${row.endpointId}` : ''}`;
-      findings.push({
-        jobId: row.jobId,
-        since: row.createdAt + stallWarning,
-        cause: channel === 'email' ? `mail${hasOwnCause ? ` ${error}` : ''}` : `webhook ${lane.slice(-8)}`,
-        problem: `has ${what} that is not accepted (${answer})${shared ? `; all mail is paused since ${isoTime(shared.since)}` : ''}`,
-      });
-    }
+    const waiting = unsent(db, tenant, now).where('lane', '=', lane);
+    const stalled = (isStill ? waiting : waiting.where(HAS_FAILED)).selectAll().select(HAS_FAILED.as('hasFailed'));
+    for (const row of await stalled.orderBy('id').limit(most).execute())
+      findings.push({ jobId: row.jobId, since: row.createdAt + stallWarning, ...describeStall(row, paused) });
   }
-  return findings;
+  return ofLateCauses(findings, now);
 };
+
+function describeStall(row: DeliveryRow & { hasFailed: boolean }, pause: MailPause | undefined) {
+  const { channel, lane, endpointId, error } = row;
+  const refused = `that is not accepted (${codesOf(row)})`;
+  if (channel !== 'email') {
+    const problem = `has a webhook${endpointId ? ` for endpoint ${endpointId}` : ''} ${refused}`;
+    // A receiver that is down fails in several ways by turns. One that is back and refuses us needs another remedy.
+    return { cause: `webhook ${lane.slice(-8)}${error?.startsWith('http_4') ? ` ${error}` : ''}`, problem };
+  }
+  // One full mailbox can fire for a day, and must not keep an outage from paging.
+  const hasOwnCause = row.hasFailed && error !== pause?.error;
+  if (hasOwnCause || !pause) return { cause: hasOwnCause ? `mail ${error}` : 'mail', problem: `has a mail ${refused}` };
+  return {
+    cause: `mail paused: ${causeOfPause(pause)}`,
+    problem: `has a mail that waits, because ${explainPause(pause)}. All mail is paused since ${isoTime(pause.since)}`,
+  };
+}
 
 /** It stands until someone resends or dismisses, or the documents are corrected, withdrawn or deleted. */
 export const unreachedRecipients: Rule = async (_, db, tenant, _now, most) => {
@@ -94,7 +102,7 @@ export const unreachedRecipients: Rule = async (_, db, tenant, _now, most) => {
     .limit(most)
     .execute();
   return rows.map(({ id, jobId, error, smtpStatus, finalStatus, bouncedAt, finishedAt, createdAt }) => {
-    const how = finalStatus === 'bounced' ? 'bounced' : `failed (${[error, smtpStatus].filter(Boolean).join(' ')})`;
+    const how = finalStatus === 'bounced' ? 'bounced' : `failed (${codesOf({ error, smtpStatus })})`;
     return {
       jobId,
       since: bouncedAt ?? finishedAt ?? createdAt,

@@ -7,6 +7,7 @@ import { strandedAttempts } from '../../engine/queries/attempts.ts';
 import { getJob } from '../../engine/queries/jobs.ts';
 import { NEEDS_PROGRAM } from '../../engine/submit.ts';
 import { SIGNING_OFF } from '../../engine/worker.ts';
+import { explainWaiting } from '../../features/delivery/causes.ts';
 import { acceptGroup } from './accept.ts';
 import type { BatchPlan, Item, Run } from './run.ts';
 
@@ -81,7 +82,6 @@ async function sendFor({ context, signal, notice }: Run, item: Item): Promise<vo
   await sendDue(context, item.job.id, signal);
   item.job = await context.store.read((db) => getJob(db, item.job.id));
   if (item.job.state !== 'purged') return;
-  const { explainWaiting } = await import('../../features/delivery/causes.ts');
   for (const cause of await context.store.read((db) => explainWaiting(db, item.job.id))) notice(cause);
 }
 

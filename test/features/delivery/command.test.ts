@@ -129,3 +129,27 @@ test('a command says nothing of retrying while a worker sends its mail', async (
   expect(await library.packet([file], options)).toMatchObject([{ jobId: id, state: 'delivered' }]);
   expect([notices, mails.length]).toEqual([[], 1]);
 });
+
+test('a corrected packet is marked, and is not chased; a second reminder is passed over', async () => {
+  const { smtp, mails } = await mailServer();
+  const { at, chancery } = commandWith({ smtp, publicUrl: 'https://docs.school.example', timeZone: 'Asia/Kolkata' });
+  await chancery('packet', writePacket(at, 'old', [email()]));
+  await chancery('packet', writePacket(at, 'new', [email()], { supersedes: 'old' }));
+  expect((await chancery('deliveries', 'list')).stdout).toMatch(/ old {2}\(superseded\)\n.* new\n$/);
+  const { lines } = await chancery('deliveries', 'list', '--status', 'not-downloaded', '--json');
+  expect(lines).toMatchObject([{ key: ['new'], supersededBy: null }]);
+  // The link lasts a day, so it ends at about the time of day at which it was sent.
+  const [, hour, minute, half] = /(\d+):(\d+)\s([AP])M GMT\+5:30/.exec(mails[1].text) ?? [];
+  const told = ((Number(hour) % 12) + (half === 'P' ? 12 : 0)) * 60 + Number(minute);
+  const sent = (Math.floor(Date.parse(lines[0].sentAt) / 60_000) + 330) % 1440;
+  expect([0, 1]).toContain((sent - told + 1440) % 1440);
+
+  const remind = () => chancery('deliveries', 'remind', '--status', 'sent');
+  expect(await remind()).toMatchObject({ status: 0, stdout: expect.stringMatching(/^\S+ {2}sent .* new\n$/) });
+  expect(await remind()).toMatchObject({ status: 0, stdout: '', stderr: expect.stringContaining('passed over') });
+  expect(mails).toHaveLength(3);
+  expect((await chancery('deliveries', 'resend', lines[0].id, '--to', 'nobody')).stderr).toContain(
+    'The corrected address: expected one email address',
+  );
+  expect((await chancery('jobs', 'list', '--search', 'ne')).stderr).toContain('only a whole key');
+});

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { JobError } from '../../../src/index.ts';
 import { packetForm } from '../../http/fixtures.ts';
 import { HOUR, MINUTE, skippingClock } from '../../support/clock.ts';
+import { commandIn } from '../../support/command.ts';
 import { filesHolding, scratch } from '../../support/folders.ts';
 import { hookServer } from '../../support/hooks.ts';
 import { all, openIn, watchedSigner } from '../../support/library.ts';
@@ -104,4 +105,44 @@ test('jobs that one error parks are one alert, and a job that an interrupted run
   expect(await all(chancery.alerts.list())).toHaveLength(2);
   clock.skip(31 * MINUTE);
   expect((await health()).alerts).toMatchObject([{ name: 'job_parked' }, { name: 'job_stalled', count: 1 }]);
+});
+
+test('an outage counts the newest packet too, and pages again when the server comes back and refuses the login', async () => {
+  const post = Object.assign(await mailServer({ onAuth: (_, __, done) => done(refusal(535, '5.7.8 No')) }), {
+    isDown: true,
+  });
+  const smtp = { ...post.smtp, user: 'office', passwordFile: scratch().write('password', 'old') };
+  const { api, clock, submit, tick, health } = await watched({ settings: { ...EARLY, smtp } });
+  for (const key of ['a', 'b']) {
+    const id = await submit({ key, recipients: [email()] });
+    await api.settled(id, ['purged']);
+    await expect
+      .poll(async () => key === 'b' || (await api(`GET /v1/jobs/${id}`)).body.deliveries[0].error)
+      .toBeTruthy();
+    clock.skip(35_000);
+  }
+  const [down] = await tick();
+  expect(down.text).toMatch(/no connection to the mail server.*2 jobs have this cause.*#delivery_stalled\.$/);
+
+  post.isDown = false;
+  clock.skip(MINUTE);
+  await expect.poll(async () => (await health()).alerts[0].summary).toContain('smtp_535');
+  const [refused] = await tick();
+  expect(refused.data.raised).toMatchObject([{ name: 'delivery_stalled', count: 2 }]);
+  expect(refused.text).toContain('the mail server refuses our login (smtp_535 5.7.8)');
+  expect(refused.text).not.toContain('→');
+});
+
+test('a page and the command count alerts, and not the jobs behind them', async () => {
+  const post = await mailServer({ onRecipient: () => refusal(550) });
+  const { at, api, clock, submit, tick } = await watched({ settings: { ...EARLY, smtp: post.smtp } });
+  await api.settled(await submit({ key: 'refused', recipients: [email()] }));
+  post.isDown = true;
+  for (const key of ['a', 'b', 'c']) await api.settled(await submit({ key, recipients: [email()] }), ['purged']);
+  clock.skip(MINUTE + 1000);
+  expect((await tick()).at(-1).text).toMatch(/3 jobs have this cause.* 1 other alert is firing\.$/);
+  const env = { CHANCERY_CONFIG: at.write('early.json', '{ "stallWarning": "1ms" }') };
+  const { stdout } = await commandIn(at, { env })('alerts');
+  expect(stdout).toContain(' 2 alerts firing.');
+  expect(stdout).not.toContain('Stalled at');
 });
