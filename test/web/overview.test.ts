@@ -48,7 +48,7 @@ inBrowser('a flood of one alert does not hide another', async () => {
   clock.skip(8 * MINUTE);
   const alerts = card(await pageAs(service, 'operator'), 'Alerts');
   await shown(rowsOf(alerts).locator('.badge')).toBe(`No worker\n${'Deadline missed\n'.repeat(5)}Deadline near`);
-  // The first row stands for all seven jobs.
-  await shown(alerts).toContain('13 shown of 14 firing');
+  // The first row stands for all seven jobs, and counts as one alert.
+  await shown(alerts).toContain('7 shown of 8 firing');
   await shown(rowsOf(alerts).last()).toContain('k6');
 });
