@@ -24,8 +24,8 @@
 #set strong(delta: if has-bold { 300 } else { 0 })
 #set list(indent: 0.6em, body-indent: 0.7em, marker: (text(fill: accent, "•"), text(fill: accent, "–")))
 #set enum(indent: 0.4em, body-indent: 0.6em)
-#show heading: set block(above: 1.5em, below: 0.75em)
-#show heading: set text(size: 10.5pt, fill: accent, weight: if has-bold { "bold" } else { "regular" })
+#show heading: set block(above: 1.7em, below: 0.95em)
+#show heading: set text(size: 10.5pt, weight: if has-bold { "bold" } else { "regular" })
 #show quote: it => {
   let bar = 2pt + accent.lighten(55%)
   let side = if text.dir == rtl { "right" } else { "left" }
@@ -33,10 +33,10 @@
 }
 
 // A font that has no bold face is thickened, and one that has no italic is slanted, as word processors do.
-#let thickened(body) = if has-bold { body } else { context text(stroke: 0.03em + text.fill, body) }
+#let inked(body, paint, is-bold) = text(fill: paint, stroke: if is-bold and not has-bold { 0.03em + paint }, body)
 #let slanted(body) = if has-italic { emph(body) } else {
   show regex("[!-~\u{a1}-\u{52f}\u{1e00}-\u{1fff}\u{2018}-\u{201f}]+"): it => {
-    if text.dir == rtl { it } else { box(skew(ax: -11deg, it)) }
+    if text.dir == rtl { it } else { box(baseline: 0.25em, skew(ax: -11deg, it)) }
   }
   body
 }
@@ -65,18 +65,23 @@
   }))
 }
 
-#let words(nodes) = for node in nodes {
+#let words(nodes, paint: ink, is-bold: false) = for node in nodes {
+  let inner = words.with(paint: paint, is-bold: is-bold)
   if type(node) == str { [#node] }
-  else if node.type == "strong" { strong(thickened(words(node.content))) }
-  else if node.type == "emphasis" { slanted(words(node.content)) }
-  else if node.type == "link" { link(node.target, text(fill: accent, underline(offset: 0.15em, words(node.content)))) }
+  else if node.type == "strong" { strong(inked(inner(node.content, is-bold: true), paint, true)) }
+  else if node.type == "emphasis" { slanted(inner(node.content)) }
+  else if node.type == "link" {
+    link(node.target, inked(underline(offset: 0.15em, inner(node.content, paint: accent)), accent, is-bold))
+  }
   else if node.type == "joint" { box() }
   // In a style of its own it is a run of its own, which draws nothing, and leaves nothing in the extracted text.
   else if node.type == "control" { text(kerning: false, node.text) }
   else if node.type == "image" { picture(node) }
-  else if node.type == "strike" { strike(words(node.content)) }
-  else if node.type == "code" { monospaced(words(node.content)) }
+  else if node.type == "strike" { strike(inner(node.content)) }
+  else if node.type == "code" { monospaced(inner(node.content)) }
 }
+
+#let headline(nodes) = inked(words(nodes, paint: accent, is-bold: true), accent, true)
 
 #let has-link(nodes) = nodes.any(node => {
   type(node) != str and (node.type == "link" or has-link(node.at("content", default: ())))
@@ -84,7 +89,7 @@
 
 // A header that is repeated on a later page is an artifact, in which PDF/UA allows no link.
 #let tabulated((align, header, rows)) = {
-  let head(cell) = table.cell(fill: accent.lighten(90%), text(fill: accent, strong(thickened(words(cell)))))
+  let head(cell) = table.cell(fill: accent.lighten(90%), strong(headline(cell)))
   block(above: 1.25em, below: 1.5em, table(
     columns: align.len(),
     align: align.map(name => alignments.at(name)),
@@ -102,7 +107,7 @@
   if node.type == "paragraph" { par(words(node.content)) }
   else if node.type == "heading" {
     let size = (17pt, 13pt, 11.5pt).at(node.size - 1, default: 10.5pt)
-    heading(level: node.level, text(size: size, thickened(words(node.content))))
+    heading(level: node.level, text(size: size, headline(node.content)))
   } else if node.type == "list" {
     let spacing = if node.isTight { 0.6em } else { 1.25em }
     let items = node.items.map(item => { set par(spacing: spacing); drawn(item) })

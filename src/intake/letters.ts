@@ -1,3 +1,4 @@
+import { dirname, resolve } from 'node:path';
 import type { Input } from '../adapters/threads/input.ts';
 import { isOutage, JobError } from '../core/errors.ts';
 import { type LetterFormat, type LetterOutline, letterFormatOf } from '../core/letters/letter.ts';
@@ -40,4 +41,10 @@ export async function withImages(
     return images.length > 0 ? { ...rest, images: Object.fromEntries(images) } : rest;
   }
   return { ...packet, documents: await Promise.all(packet.documents.map(complete)) };
+}
+
+/** Where a letter's image lies. `path` is that of the packet's JSON, or empty if it has none. */
+export function imagePath(path: string, { letter = '', images = {} }: PacketDocument, name: string): string {
+  const given = Object.hasOwn(images, name) ? images[name] : undefined;
+  return resolve(path && dirname(path), ...(given === undefined ? [dirname(letter), name] : [given]));
 }

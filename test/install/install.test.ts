@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { addressOf } from '../deploy/support.ts';
 import { filesIn, scratch } from '../support/folders.ts';
 import { inProject } from '../support/manual.ts';
+import { textIn } from '../support/packets.ts';
 import { needing } from '../support/programs.ts';
 import { userIn } from './user.ts';
 
@@ -36,6 +37,17 @@ async function expectToWork(at, { run, start }) {
   await run('chancery templates add enrolment/template.json; chancery packet enrolment/zoe.json --out out');
   await run('chancery keys certificate > school.pem; chancery verify out --trust school.pem');
   expect(filesIn(at('out'))).toEqual(['enrolment.pdf', 'form-1-of-2.pdf', 'form-2-of-2.pdf']);
+
+  at.write('note.md', '# For **{name}**');
+  const note = {
+    schemaVersion: 1,
+    key: 'note',
+    documents: [{ id: 'note', letter: 'note.md' }],
+    fields: { name: 'Zoë' },
+  };
+  at.write('note.json', JSON.stringify(note));
+  await run('chancery packet note.json --out note');
+  expect(textIn(at('note/packet.pdf'))).toBe('For Zoë');
 
   const service = start('exec chancery serve --port 0');
   const url = await addressOf(service);

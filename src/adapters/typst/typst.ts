@@ -28,6 +28,8 @@ const ROOT = PROGRAM;
 const [MAIN, DATA] = [join(ROOT, 'main.typ'), join(ROOT, 'letter.json')];
 /** How many letters, of all threads, may pass before Typst forgets a layout that none of them used. */
 const MEMORY_OF_LETTERS = 8;
+/** The layout of a letter with more bytes than this is too large to remember. */
+const LONG_LETTER = 32_000;
 
 /** Typst with one set of fonts. Making one takes as long as many letters do. */
 export class Typst {
@@ -67,7 +69,7 @@ export class Typst {
     } finally {
       data.fill(0);
       this.#compiler.unmapShadow(DATA);
-      this.#compiler.evictCache(MEMORY_OF_LETTERS);
+      this.#compiler.evictCache(data.length > LONG_LETTER ? 0 : MEMORY_OF_LETTERS);
     }
   }
 

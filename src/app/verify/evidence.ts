@@ -17,7 +17,8 @@ import { namesOf, type Only, warnOfUnknown } from '../../core/options.ts';
 import { companion, evidenceIn, publicKeys, readEvidence } from '../../features/audit/files.ts';
 import { verifyLog as verifyExport } from '../../features/audit/verify-export.ts';
 import { type Document, findDocuments } from '../../intake/files/documents.ts';
-import { findPackets } from '../../intake/files/packets.ts';
+import { findPackets, type LocalPacket } from '../../intake/files/packets.ts';
+import { imagePath } from '../../intake/letters.ts';
 import { READING } from '../options.ts';
 import { type Candidate, pdfsToCover } from './coverage.ts';
 
@@ -156,13 +157,21 @@ async function checkDocuments(
   const path = statIfThere(given)?.isDirectory() ? join(given, `${name}.json`) : given;
   const recorded = predicate.inputs.map(({ digest }) => digest.sha256);
   if (!/\.json$/i.test(path)) {
-    if (recorded.includes((await fingerprint(checker, path)).sha256)) return;
+    const images = predicate.inputs.flatMap(({ letter }) => letter?.images ?? []).map(({ digest }) => digest.sha256);
+    if ([...recorded, ...images].includes((await fingerprint(checker, path)).sha256)) return;
     throw new NotVerified(`${path} is not one of the packet's documents.`);
   }
-  const paths = findPackets([path], { out: undefined, named: false }).flatMap(({ paths }) => paths);
+  const [{ packet, paths }] = findPackets([path], { out: undefined, named: false }) as [LocalPacket];
   const found = await Promise.all(paths.map(async (document) => (await fingerprint(checker, document)).sha256));
   if (found.join() !== recorded.join())
     throw new NotVerified(`The documents of ${path} are not those that the packet was made of.`);
+  for (const [index, document] of packet.documents.entries()) {
+    for (const { name, digest } of predicate.inputs[index]?.letter?.images ?? []) {
+      const image = imagePath(path, document, name);
+      if ((await fingerprint(checker, image)).sha256 !== digest.sha256)
+        throw new NotVerified(`${image} is not the image that the letter "${document.id}" was made with.`);
+    }
+  }
 }
 
 function original({ listed }: Checker, input: string, name: string): Original {

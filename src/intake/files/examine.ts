@@ -1,10 +1,9 @@
-import { dirname, resolve } from 'node:path';
 import type { Input } from '../../adapters/threads/input.ts';
 import type { Failure } from '../../core/errors.ts';
 import type { Context } from '../../engine/context.ts';
 import { filesOf } from '../../kinds/packet/inputs.ts';
 import type { Packet } from '../../kinds/packet/schema.ts';
-import { outlineReader, withImages } from '../letters.ts';
+import { imagePath, outlineReader, withImages } from '../letters.ts';
 import type { LocalPacket } from './packets.ts';
 
 /** Gives a packet with its letters' images, and what each of its files is, or why it cannot be read. */
@@ -24,10 +23,10 @@ export function examiner(context: Context, signal: AbortSignal): Examiner {
         const input = documents[index];
         return input && 'sha256' in input ? readOutline(input, 'markdown') : undefined;
       },
-      ({ letter = '' }, name) => resolve(path && dirname(path), dirname(letter), name),
+      (document, name) => imagePath(path, document, name),
     );
     const images = filesOf(request).flatMap(({ document, image }) =>
-      image === undefined ? [] : resolve(path && dirname(path), document.images?.[image] ?? ''),
+      image === undefined ? [] : imagePath(path, document, image),
     );
     return { request, inputs: [...documents, ...(await fingerprints(images))] };
   };

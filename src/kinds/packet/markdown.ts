@@ -68,8 +68,9 @@ function compilerFor(look: LoadedTemplate | undefined): Typst {
 function surveyImage(name: string, input: Input | undefined): { memoryBytes: number; open(): Image } {
   if (!input) throw invalid(`The letter shows the image "${name}", which was not supplied with it.`);
   const named = <T>(work: () => T) => about(`Image "${name}":`, work);
-  const read = () => readInput(input, LARGEST_IMAGE, 'image');
-  const bytes = named(read);
+  const bytes = named(() => readInput(input, LARGEST_IMAGE, 'image'));
+  const known = images.get(input.sha256);
+  if (known) return { memoryBytes: 2 * bytes.length, open: () => known };
   const prepare = () => named(() => prepareImage(bytes));
   return {
     memoryBytes: 2 * bytes.length + named(() => memoryFor(bytes)),

@@ -1,4 +1,5 @@
 import { WHOLE_FILE_BYTES } from '../../adapters/threads/input.ts';
+import type { Extent } from '../../core/letters/markdown/limits.ts';
 
 const MiB = 2 ** 20;
 /** An object as it is read, as it is copied into a part, and in the maps that number both. */
@@ -14,8 +15,8 @@ export function memoryOfPdf(objects: number, inflatedBytes: number): number {
 }
 
 /** What Typst needs to lay a letter out, and what the objects of its PDF need after that. */
-export function memoryOfLayout({ characters, pieces }: { characters: number; pieces: number }): number {
-  return MiB + characters * 256 + pieces * 16_384;
+export function memoryOfLayout({ characters, elements }: Extent): number {
+  return MiB + characters * 200 + elements * 14_000;
 }
 
 /** A small input is read whole, and so is an output of that size when it is read back. */

@@ -3,7 +3,7 @@ import type { LetterOutline } from '../letter.ts';
 import type { Placeholder } from '../placeholders.ts';
 import type { Scope } from '../scope.ts';
 import { treeOf } from './blocks.ts';
-import { checkExtent, countPieces } from './limits.ts';
+import { type Extent, measure } from './limits.ts';
 import { expand, type Part, partsOf } from './sections.ts';
 import { markSource } from './source.ts';
 import { parseMarkdown } from './syntax.ts';
@@ -11,7 +11,7 @@ import { imageName } from './targets.ts';
 import type { Direction, LetterTree } from './tree.ts';
 
 /** Letters whose lists are of equal lengths share one parse. This many short ones are kept. */
-const KEPT = { parses: 16, pieces: 2000 };
+const KEPT = { parses: 16, length: 16_000 };
 
 /** A letter that is read once, and filled any number of times. */
 export class MarkdownLetter {
@@ -21,7 +21,6 @@ export class MarkdownLetter {
 
   constructor(bytes: Buffer) {
     const source = markSource(bytes);
-    countPieces(source.text);
     this.placeholders = source.placeholders;
     this.#parts = partsOf(source);
   }
@@ -34,15 +33,11 @@ export class MarkdownLetter {
     return { placeholders: this.placeholders, images: [...new Set(names)] };
   }
 
-  /** `characters` and `pieces` tell what its layout will cost. */
-  fill(scope: Scope, direction?: Direction): LetterTree & { characters: number; pieces: number } {
+  fill(scope: Scope, direction?: Direction): LetterTree & Extent {
     const { markdown, values } = expand(this.#parts, scope);
-    const filling = values.join('');
-    const pieces = countPieces(markdown + filling.replace(/[^\n]+/g, ''));
     const tokens = this.#parses.get(markdown) ?? parseMarkdown(markdown);
-    if (this.#parses.size < KEPT.parses && pieces < KEPT.pieces) this.#parses.set(markdown, tokens);
+    if (this.#parses.size < KEPT.parses && markdown.length < KEPT.length) this.#parses.set(markdown, tokens);
     const tree = treeOf(tokens, values, direction);
-    checkExtent(tree.blocks);
-    return { ...tree, characters: markdown.length + filling.length, pieces };
+    return { ...tree, ...measure(tree.blocks) };
   }
 }

@@ -20,8 +20,10 @@ export interface Expanded {
 const BULLET = '(?:[-*+]|\\d{1,9}[.)]|#{1,6})';
 const LINE_START = new RegExp(`^[\\s>${GAP}]*(?:${BULLET}\\s+|${CELL}\\s*)?$`);
 const LINE_END = new RegExp(`^[\\s${GAP}]*(?:${CELL}\\s*)?$`);
+/** Words on one line that end in a space, as "{name}, " does. */
+const SEPARATED = new RegExp(`^(?!\\s*(?:${BULLET}\\s|>)).*[^\\S\\n]$`);
 const REST_OF_LINE = new RegExp(`[^\\n${OPEN}]*`, 'y');
-const NOTHING_LEFT = new RegExp(`^[\\s>]*(?:${BULLET}\\s)?[\\s${CELL}]*$`);
+const NOTHING_LEFT = new RegExp(`^[\\s>${CELL}]*(?:${BULLET}\\s+)?$`);
 const GAPS = new RegExp(`${GAP}+`, 'g');
 
 export const partsOf = ({ text, names }: MarkedSource): Part[] => split(text, names, { starts: true, ends: true });
@@ -47,7 +49,7 @@ function split(text: string, names: string[], edges: { starts: boolean; ends: bo
     const ends = next === '\n' || (next === '' && edges.ends);
 
     const spansCells = inner.includes(CELL);
-    const hasSeparator = !inner.includes('\n') && /\s$/.test(inner) && (head + tail).trim() === '';
+    const hasSeparator = SEPARATED.test(inner) && (head + tail).trim() === '';
     const fillsLines = LINE_START.test(head) && LINE_END.test(tail) && !hasSeparator;
     const isBlock = starts && ends && (spansCells || fillsLines);
     if (spansCells && !isBlock) {

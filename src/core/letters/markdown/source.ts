@@ -1,6 +1,7 @@
 import { invalid } from '../../errors.ts';
 import { decodeText } from '../../text.ts';
 import { type Placeholder, placeholdersAmong, tokenise } from '../placeholders.ts';
+import { checkMarkdown, DELIMITER_ROW } from './limits.ts';
 import { CELL, CLOSE, END, GAP, MARKS, OPEN, VALUE } from './marks.ts';
 
 /** A letter's Markdown, with a mark in place of each placeholder, so that Markdown's syntax cannot disturb a name. */
@@ -19,7 +20,6 @@ const SECTION_ALONE = /^\s*\{[#/][^{}\n]+\}\s*$/;
 const NOT_PLACEHOLDERS = /\\[\\{}]|(?<=\))\{ ?width=[^{}\n]{1,20}\}/g;
 /** Editors put a backslash before punctuation, within a name too. */
 const ESCAPED_NAME = /\{[^{}\n]{1,200}\}/g;
-const DELIMITER_ROW = /^(?=[^|]*\|)(?=[^-]*-)[\s>|:-]+$/;
 const STARTS_WITH_BAR = new RegExp(`^(?:[\\s>]|[${OPEN}${CLOSE}]\\d+${END})*\\|`);
 
 export function markSource(bytes: Buffer): MarkedSource {
@@ -34,7 +34,9 @@ export function markSource(bytes: Buffer): MarkedSource {
     if (token.type === 'open') open.push(number);
     return (token.type === 'open' ? OPEN : VALUE) + number + END;
   });
-  return { text: withCellsMarked(pieces.join('')), names, placeholders };
+  const text = pieces.join('');
+  checkMarkdown(text);
+  return { text: withCellsMarked(text), names, placeholders };
 }
 
 function decode(bytes: Buffer): string {

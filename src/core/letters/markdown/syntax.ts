@@ -1,5 +1,6 @@
 import markdownIt, { type StateBlock, type StateInline, type Token } from 'markdown-it';
 import { JobError } from '../../errors.ts';
+import { checkMarkdown } from './limits.ts';
 
 const PAGE_BREAK =
   /^(\\(newpage|pagebreak|clearpage)|<pagebreak ?\/?>|<(div|p) [^<>]{0,80}break-(after|before): ?(always|page)[^<>]{0,80}>(<\/(div|p)>)?)$/i;
@@ -17,6 +18,7 @@ parser.inline.ruler.before('autolink', 'br', lineBreak);
 
 /** CommonMark with tables, strikethrough, bare links, page breaks and `<br>`. Any other HTML is text. */
 export function parseMarkdown(markdown: string): Token[] {
+  checkMarkdown(markdown);
   const tokens = parser.parse(markdown, {});
   if (tokens.some(({ level, children }) => level > DEEPEST || children?.some((child) => child.level > DEEPEST))) {
     throw new JobError('limit_exceeded', 'The letter nests lists, quotes or emphasis too deeply. Flatten them.');

@@ -1,13 +1,11 @@
-import { spawnSync } from 'node:child_process';
-import { basename } from 'node:path';
 import { expect } from 'vitest';
 import { applyBrand, coverFor, prepareBrand } from '../../../../src/core/pdf/brand/brand.ts';
 import { merge } from '../../../../src/core/pdf/compose/merge.ts';
 import { save } from '../../../../src/core/pdf/document/save.ts';
 import { load } from '../../../support/document.ts';
-import { scratch } from '../../../support/folders.ts';
-import { needing, QUICK_JAVA } from '../../../support/programs.ts';
+import { needing } from '../../../support/programs.ts';
 import { uaPdf } from '../../../support/rich.ts';
+import { brokenRules } from '../../../support/verapdf.ts';
 import { merged, part } from './inspect.ts';
 
 async function branded(...files) {
@@ -20,22 +18,6 @@ async function branded(...files) {
   const document = merge([coverFor(brand, facts, { width: 595, height: 842 }), ...files.map((bytes) => load(bytes))]);
   applyBrand(document, brand, facts, { hasCover: true });
   return save(document);
-}
-
-/** The rules that each file breaks. One run checks them all, since veraPDF is slow to start. */
-function brokenRules(files) {
-  const at = scratch();
-  const paths = Object.entries(files).map(([name, bytes]) => at.write(`${name}.pdf`, bytes));
-  const options = { env: { ...process.env, ...QUICK_JAVA }, encoding: 'utf8' };
-  const { report } = JSON.parse(
-    spawnSync('verapdf', ['--flavour', 'ua1', '--format', 'json', ...paths], options).stdout,
-  );
-  return Object.fromEntries(
-    report.jobs.map(({ itemDetails, validationResult }) => [
-      basename(itemDetails.name, '.pdf'),
-      [validationResult].flat()[0].details.ruleSummaries.map(({ clause, description }) => `${clause} ${description}`),
-    ]),
-  );
 }
 
 needing('verapdf')('PDF/UA documents still pass veraPDF when merged, branded or split', async () => {
