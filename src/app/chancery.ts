@@ -17,10 +17,11 @@ import { type Deliveries, deliveryOperations } from '../features/delivery/operat
 import { type Alerts, alertOperations } from '../features/monitoring/operations.ts';
 import { type Retention, retentionOperations } from '../features/retention/operations.ts';
 import { type Templates, templateOperations } from '../features/templates/operations.ts';
+import type { DryRunOptions, DryRunResult } from '../intake/dry-run.ts';
 import type { SealInput } from '../intake/files/documents.ts';
 import type { PacketSource } from '../intake/files/packets.ts';
-import { makePackets } from '../intake/packet.ts';
-import type { JobResult, RunOptions } from '../intake/run/options.ts';
+import { makePackets, type PacketOptions } from '../intake/packet.ts';
+import type { JobResult } from '../intake/run/options.ts';
 import { seal } from '../intake/seal.ts';
 import type { SealOptions } from '../intake/seal-options.ts';
 import type { Canary, CanaryOptions } from './canary.ts';
@@ -44,9 +45,13 @@ export interface Chancery {
     options?: Only<Options, SealOptions>,
   ): Promise<JobResult[]>;
   /** Assembles, brands and signs packets. A packet that is rejected is a result; a mistake in its JSON is an exception. */
-  packet<Options extends RunOptions>(
+  packet<Options extends DryRunOptions>(
     packets: PacketSource | readonly PacketSource[],
-    options?: Only<Options, RunOptions>,
+    options: Only<Options, DryRunOptions>,
+  ): Promise<DryRunResult[]>;
+  packet<Options extends PacketOptions>(
+    packets: PacketSource | readonly PacketSource[],
+    options?: Only<Options, PacketOptions>,
   ): Promise<JobResult[]>;
   readonly templates: Templates;
   readonly jobs: Jobs;
@@ -106,6 +111,12 @@ export async function open<Options extends OpenOptions>(
       return result.finally(() => running.delete(result));
     });
   }
+  const packet = (packets: PacketSource | readonly PacketSource[], given?: PacketOptions | DryRunOptions) =>
+    track<PacketOptions | DryRunOptions, JobResult[] | DryRunResult[]>('packet', given, async (options) => {
+      await checkLimits(context);
+      if (!options.dryRun) return makePackets(context, [packets].flat(), options);
+      return (await import('../intake/dry-run.ts')).checkPackets(context, [packets].flat(), options);
+    });
   async function close(): Promise<void> {
     for (const controller of running.values()) controller.abort();
     await Promise.allSettled(running.keys());
@@ -115,10 +126,7 @@ export async function open<Options extends OpenOptions>(
   return disposing<Chancery>({
     seal: (inputs, given?: SealOptions) =>
       track('seal', given, (options) => checkLimits(context).then(() => seal(context, [inputs].flat(), options))),
-    packet: (packets, given?: RunOptions) =>
-      track('packet', given, (options) =>
-        checkLimits(context).then(() => makePackets(context, [packets].flat(), options)),
-      ),
+    packet: packet as Chancery['packet'],
     templates: templateOperations(context),
     jobs: jobOperations(context),
     batches: { list: () => listBatches(context, caller.tenant) },

@@ -1,7 +1,7 @@
 import type { OpenOptions } from '../adapters/open.ts';
 import { namesOf, warnOfUnknown } from '../core/options.ts';
 import type { RestoreOptions } from '../features/backup/restore.ts';
-import type { RunOptions } from '../intake/run/options.ts';
+import type { PacketOptions } from '../intake/packet.ts';
 import type { SealOptions } from '../intake/seal-options.ts';
 import type { CanaryOptions } from './canary.ts';
 import type { CapacityOptions } from './capacity/capacity.ts';
@@ -33,7 +33,7 @@ const KNOWN = {
   migrate: namesOf<MoveOptions>()(...CONFIG, 'to', 's3'),
   restore: namesOf<RestoreOptions>()(...OPEN, 'journal'),
   seal: namesOf<SealOptions>()(...SEAL),
-  packet: namesOf<RunOptions>()(...RUN),
+  packet: namesOf<PacketOptions>()(...RUN, 'rows', 'sheet', 'locale', 'report', 'dryRun'),
   capacity: namesOf<CapacityOptions>()(...READING, ...SAMPLE, ...MACHINE, 'decryptor'),
   canary: namesOf<CanaryOptions>()(...READING, 'decryptors'),
   reconcile: ['signal'],

@@ -1,5 +1,6 @@
 import { setFlagsFromString } from 'node:v8';
-import type { Chancery, JobResult, PacketOptions } from '../index.ts';
+import type { Chancery, JobResult } from '../index.ts';
+import type { RunOptions } from '../intake/run/options.ts';
 import { progress } from './progress.ts';
 import { type GlobalFlags, interruptibly, withChancery } from './session.ts';
 import { counted, print, printable, printJson, STATUS, say } from './terminal.ts';
@@ -23,7 +24,7 @@ interface Words {
 export async function runWithProgress(
   { json, ...flags }: GlobalFlags,
   words: Words,
-  run: (chancery: Chancery, options: PacketOptions) => Promise<JobResult[]>,
+  run: (chancery: Chancery, options: RunOptions) => Promise<JobResult[]>,
 ): Promise<void> {
   const bar = await progress(words.noun);
   const started = performance.now();
@@ -86,10 +87,7 @@ function summarise(results: JobResult[], { noun, done }: Words, seconds: number,
   const replayed = results.filter((result) => result.replayed).length;
   const fresh = results.filter((result) => !result.replayed && result.resultSha256 !== null);
   const signed = new Set(fresh.map(({ jobId }) => jobId)).size;
-  for (const { file, errorClass, reason } of failures) {
-    write(`${file}: ${errorClass}`);
-    write(`    ${reason}`);
-  }
+  printFailures(results, write);
   const counts = [
     `${signed} ${done}`,
     ...(fresh.length > signed ? [counted(fresh.length - signed, 'duplicate')] : []),
@@ -100,4 +98,17 @@ function summarise(results: JobResult[], { noun, done }: Words, seconds: number,
   const tally = [...new Set(setbacks)].map((words) => `${setbacks.filter((other) => other === words).length} ${words}`);
   const afterwards = late.length > 0 ? ` Of those ${done}: ${tally.join(', ')}.` : '';
   write(`${counted(results.length, noun)} in ${seconds.toFixed(1)} s: ${counts.join(', ')}.${afterwards}`);
+}
+
+/** Gives their number. */
+export function printFailures(
+  results: Pick<JobResult, 'file' | 'errorClass' | 'reason'>[],
+  write: (line: string) => void,
+): number {
+  const failures = results.filter(({ errorClass }) => errorClass !== null);
+  for (const { file, errorClass, reason } of failures) {
+    write(`${file}: ${errorClass}`);
+    write(`    ${reason}`);
+  }
+  return failures.length;
 }

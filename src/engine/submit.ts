@@ -91,7 +91,7 @@ async function index(
   if (added.some(isSubject)) await context.hooks.extendHolds(context, tx, job, added.filter(isSubject), author);
 }
 
-function findConflict(context: Context, { submission, job }: Candidate, holder: Job): string | undefined {
+export function findConflict(context: Context, { submission, job }: Candidate, holder: Job): string | undefined {
   const { kind, request, upload } = submission;
   const hasSameInputs = holder.kind === job.kind && holder.inputSha256 === job.inputSha256 && job.inputSha256 !== null;
   const isHeld = (content: object) => digestContent(context, job.tenant, content) === holder.contentDigest;
@@ -104,7 +104,7 @@ function findConflict(context: Context, { submission, job }: Candidate, holder: 
   return upload && holder.needsProgram && isOpenToInputs(holder) ? NEEDS_PROGRAM : undefined;
 }
 
-const isOpenToInputs = ({ resultSha256, finishedAt }: Job) => resultSha256 === null && finishedAt === null;
+export const isOpenToInputs = ({ resultSha256, finishedAt }: Job) => resultSha256 === null && finishedAt === null;
 
 /** A job that is not signed yet takes from a repeated upload what it lacks: the files, or further passwords. */
 export async function replay(context: Context, tx: Transaction, candidate: Candidate, holder: Job): Promise<Job> {

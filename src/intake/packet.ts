@@ -1,66 +1,68 @@
-import { dirname, resolve } from 'node:path';
-import type { Input } from '../adapters/threads/input.ts';
-import type { SecretRef } from '../core/api/submission.ts';
+import { resolve } from 'node:path';
 import type { Failure } from '../core/errors.ts';
 import { attemptJob } from '../engine/attempt-job.ts';
 import type { Context } from '../engine/context.ts';
-import { resolveSecret } from '../engine/request.ts';
 import { packetKind } from '../kinds/packet/kind.ts';
-import { type Examiner, examiner } from './files/examine.ts';
-import { findPackets, type LocalPacket, type PacketSource } from './files/packets.ts';
+import type { PacketSource } from './files/packets.ts';
+import { planPackets, type RosterOptions } from './files/plan.ts';
+import { type Examined, jobInputsOf, type Planned } from './planned.ts';
+import { RosterResults } from './roster/results.ts';
 import { runBatch } from './run/batch.ts';
 import { exportArtifacts, localIO, reexport } from './run/export.ts';
 import type { JobResult, RunOptions } from './run/options.ts';
 import type { Run, Task } from './run/run.ts';
 
+export interface PacketOptions extends RunOptions, RosterOptions {
+  dryRun?: false | undefined;
+}
+
 /** Enough to keep the threads busy while others wait for the disk. */
 const PACKETS_AT_ONCE = 128;
 
+const UNMADE = { jobId: null, state: 'rejected', inputSha256: null, resultSha256: null, replayed: false } as const;
+
 /** Makes every packet, and gives their results in order. It settles only after every purge. */
-export function makePackets(
+export async function makePackets(
   context: Context,
   sources: readonly PacketSource[],
-  options: RunOptions,
+  options: PacketOptions,
 ): Promise<JobResult[]> {
-  return runBatch(context, options, async (run) => {
-    const threads = Math.min(sources.length, context.settings.threads);
-    for (let thread = 0; thread < threads; thread++) context.pool.run('warmUp', null).catch(() => {});
-    const packets = findPackets(sources, { out: run.out, named: (run.out ?? run.evidence) !== undefined });
+  const rows = new RosterResults<JobResult>(options, (failure: Failure, file) => ({ file, ...UNMADE, ...failure }));
+  function onStart(jobs: number, batchId: string): void {
+    const { bad } = rows;
+    options.onStart?.(jobs + bad.length, batchId);
+    for (const result of bad) options.onResult?.(result);
+  }
+  const results = await runBatch(context, { ...options, onStart }, async (run) => {
+    warmUp(context, options.rows === undefined ? sources.length : Number.POSITIVE_INFINITY);
+    const { packets, roster } = await planPackets(run, sources, options);
+    rows.begin(roster);
     await context.signers.openAll();
-    const examine = examiner(context, run.signal);
-    const tasks = packets.map((packet) => taskFor(run, examine, packet, packets.length > 1 ? packet.name : ''));
+    const tasks = packets.map((packet) => taskFor(run, packet, rows));
     return { tasks, concurrency: PACKETS_AT_ONCE, hasProgram: false, usesVault: true };
   });
+  return rows.finish(results);
 }
 
-function taskFor(run: Run, examine: Examiner, local: LocalPacket, folder: string): Task {
-  const { context } = run;
-  const { file, path, name, packet } = local;
-  const secretAt = (place: string, ref: SecretRef | undefined) =>
-    ref === undefined ? ref : resolveSecret(context, ref, `${file}: ${place}`, path ? dirname(path) : '.');
-  const secrets = packet.documents.map(({ password }, index) => secretAt(`documents[${index}].password`, password));
-  const protection = secretAt('protect', packet.protect);
-  const place = { folder: resolve(run.out ?? '', folder) };
-  let found: (Input | Failure)[] = [];
+export function warmUp({ pool, settings }: Context, packets: number): void {
+  for (let thread = 0; thread < Math.min(packets, settings.threads); thread++) pool.run('warmUp', null).catch(() => {});
+}
 
-  const inputs = () =>
-    found.map((input, index) => ({
-      input: input as Input,
-      id: packet.documents[index]?.id,
-      secrets: packet.documents[index]?.file ? [secrets[index] ?? [], run.secrets].flat() : [],
-    }));
-
+function taskFor(run: Run, planned: Planned, rows: RosterResults<JobResult>): Task {
+  const { file, path, name, protection, entry } = planned;
+  const place = { folder: resolve(run.out ?? '', planned.folder) };
+  let examined: Examined;
   return {
     file,
     name,
+    ...(entry && { label: name, describe: (result: JobResult) => rows.describe(entry, result) }),
     async examine() {
-      const { request, inputs } = await examine(local);
-      found = inputs;
-      return { kind: packetKind, request, path, inputs };
+      examined = await planned.examine();
+      return { kind: packetKind, path, ...examined };
     },
     attempt: (item) =>
-      attemptJob(context, item.job, {
-        ...localIO(run, item, inputs(), ({ attempt, workspace }) =>
+      attemptJob(run.context, item.job, {
+        ...localIO(run, item, jobInputsOf(planned, examined), ({ attempt, workspace }) =>
           exportArtifacts(run, item, attempt.job, workspace, place),
         ),
         protection,

@@ -26,7 +26,8 @@ export async function mailServer({ onRecipient = (..._) => {}, onMail = (..._) =
     disabledCommands: options.key ? [] : ['STARTTLS'],
     onRcptTo: async ({ address }, { remotePort }, done) => done(await onRecipient(address, hangUpOn(remotePort))),
     async onData(stream, { envelope, secure, user, remotePort }, done) {
-      const raw = await buffer(stream);
+      const raw = await buffer(stream).catch(() => {});
+      if (!raw) return;
       const recipients = envelope.rcptTo.map(({ address }) => address);
       const mail = { ...(await simpleParser(raw, { keepCidLinks: true })), recipients, secure, user };
       const answer = await onMail(mail, post.mails.push(mail), hangUpOn(remotePort));

@@ -7,6 +7,10 @@ export type Fields = Record<string, Value | Record<string, Value>[]>;
 /** What a spreadsheet's cell says to leave a section out. */
 const NO = /^(|no|false)$/i;
 
+/** Whether a section of this value is printed. */
+export const isOn = (value: Fields[string]): boolean =>
+  Array.isArray(value) ? value.length > 0 : !NO.test(String(value ?? ''));
+
 /** The values that one place in a letter can see: its item of a list first, and then those around it. */
 export class Scope {
   readonly #fields: Fields;
@@ -31,7 +35,7 @@ export class Scope {
   repeat(name: string): Scope[] {
     const value = this.#find(name, `{#${name}}`);
     if (Array.isArray(value)) return value.map((item) => new Scope(item, this));
-    return NO.test(String(value ?? '')) ? [] : [this];
+    return isOn(value) ? [this] : [];
   }
 
   /** The field that a merge field means. Word ignores case, and writes an underscore for a space. */

@@ -1,19 +1,23 @@
-import type { Input } from '../../adapters/threads/input.ts';
-import type { Failure } from '../../core/errors.ts';
 import type { Context } from '../../engine/context.ts';
 import { filesOf } from '../../kinds/packet/inputs.ts';
-import type { Packet } from '../../kinds/packet/schema.ts';
 import { imagePath, outlineReader, withImages } from '../letters.ts';
+import type { Examined } from '../planned.ts';
 import type { LocalPacket } from './packets.ts';
 
-/** Gives a packet with its letters' images, and what each of its files is, or why it cannot be read. */
-export type Examiner = (local: LocalPacket) => Promise<{ request: Packet; inputs: (Input | Failure)[] }>;
+type Examiner = (local: LocalPacket) => Promise<Examined>;
 
-export function examiner(context: Context, signal: AbortSignal): Examiner {
+/** With `remembers`, a file that several packets share is read once. */
+export function examiner(context: Context, signal: AbortSignal, { remembers = false } = {}): Examiner {
   const { pool, settings } = context;
   const readOutline = outlineReader(context, signal);
-  const fingerprints = async (paths: string[]) =>
+  const read = async (paths: string[]) =>
     paths.length === 0 ? [] : pool.run('fingerprints', { paths, maxSize: settings.maxFileSize }, { signal });
+  const known = new Map<string, ReturnType<typeof read>>();
+  async function fingerprints(paths: string[]) {
+    if (!remembers) return read(paths);
+    for (const path of paths) known.set(path, known.get(path) ?? read([path]));
+    return (await Promise.all(paths.map((path) => known.get(path) ?? []))).flat();
+  }
 
   return async ({ packet, path, paths }) => {
     const documents = await fingerprints(paths);

@@ -25,32 +25,42 @@ export function findPackets(
   { out, named }: { out: string | undefined; named: boolean },
 ): LocalPacket[] {
   const distinct = new Map(sources.map((source) => [typeof source === 'string' ? resolve(source) : source, source]));
-  const packets = [...distinct.values()].map(read);
+  const packets = [...distinct.values()].map((source, index) => {
+    const { json, ...origin } = readSource(source, index);
+    return localPacket(origin, parsePacket(json, origin.file));
+  });
   if (packets.length === 0) throw new UsageError('No packet was named.');
-  const inside = out && packets.flatMap(({ paths }) => paths).find((path) => isWithin(out, canonicalPath(path)));
-  if (inside) throw outIsInput(inside);
+  checkOutside(
+    out,
+    packets.flatMap(({ paths }) => paths),
+  );
   return named ? withDistinctNames(packets) : packets;
 }
 
-function read(source: PacketSource, index: number): LocalPacket {
+export function checkOutside(out: string | undefined, paths: Iterable<string>): void {
+  const inside = out && [...new Set(paths)].find((path) => isWithin(out, canonicalPath(path)));
+  if (inside) throw outIsInput(inside);
+}
+
+export function readSource(source: PacketSource, index = 0) {
   const isFile = typeof source === 'string';
   const file = isFile ? source : `packet-${index + 1}`;
-  const packet = parsePacket(isFile ? readJson(source, 'the packet') : source, file);
-  const paths = packet.documents.map((document, at) => {
-    const path = document.file ?? document.letter;
-    if (path !== undefined) return resolve(isFile ? dirname(source) : '.', path);
-    throw new Mistakes(file, [
-      { path: `documents[${at}].file`, message: 'expected the path of a file, or a "letter"' },
-    ]);
-  });
-  return {
-    file,
-    path: isFile ? resolve(source) : '',
-    name: basename(file).replace(/(?<=.)\.json$/i, ''),
-    packet,
-    paths,
-  };
+  const name = basename(file).replace(/(?<=.)\.json$/i, '');
+  return { file, path: isFile ? resolve(source) : '', name, json: isFile ? readJson(source, 'the packet') : source };
 }
+
+export function localPacket(origin: Pick<LocalPacket, 'file' | 'path' | 'name'>, packet: Packet): LocalPacket {
+  const paths = packet.documents.map(({ file, letter }, at) => {
+    const path = file ?? letter;
+    if (path !== undefined) return resolve(folderOf(origin), path);
+    const message = 'expected the path of a file, or a "letter"';
+    throw new Mistakes(origin.file, [{ path: `documents[${at}].file`, message }]);
+  });
+  return { ...origin, packet, paths };
+}
+
+/** What a packet's paths are relative to. */
+export const folderOf = ({ path }: Pick<LocalPacket, 'path'>): string => (path ? dirname(path) : resolve());
 
 /** Packets whose files have one name, such as `a/packet.json` and `b/packet.json`, take their folders' names. */
 function withDistinctNames(packets: LocalPacket[]): LocalPacket[] {

@@ -43,7 +43,7 @@ export async function acceptGroup(run: Run, tasks: Task[], first: number, isRepe
 }
 
 /** Without the folders above it, since the API shows no path of this host. */
-const nameOf = ({ name, file }: Task) => name + extname(file);
+const nameOf = ({ name, file, label }: Task) => label ?? name + extname(file);
 
 function progressOf({ job: { inputSha256 }, failure }: Candidate, result: Submitted) {
   const { job } = result;

@@ -90,7 +90,8 @@ async function complete(run: Run, plan: BatchPlan, stopper: AbortController): Pr
   }
 
   async function finish(item: Item): Promise<void> {
-    const result = await retryOutages(run, () => report(run, item));
+    const reported = await retryOutages(run, () => report(run, item));
+    const result = item.task.describe?.(reported) ?? reported;
     item.signed = undefined;
     item.outputs = undefined;
     results.set(item.task, result);

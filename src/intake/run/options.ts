@@ -25,7 +25,9 @@ export type JobResult = ResultFields & ByState<{ jobId: string }>;
 
 interface ResultFields {
   file: string;
-  /** Null if its key belongs to a job with other content. */
+  /** The numbers of its rows, if it comes from a roster. */
+  rows?: number[];
+  /** Null if its key belongs to a job with other content, or its rows make no packet. */
   jobId: string | null;
   state: State;
   errorClass: ErrorClass | null;

@@ -10,7 +10,7 @@ import type { Context } from '../../engine/context.ts';
 import type { LocalSubmission } from '../../engine/prepare.ts';
 import type { Signed } from '../../engine/queries/signatures.ts';
 import type { Outputs } from '../../engine/signing/outputs.ts';
-import type { RunOptions } from './options.ts';
+import type { JobResult, RunOptions } from './options.ts';
 
 /** One call of `seal` or `packet`, with its options checked. */
 export interface Run {
@@ -42,6 +42,10 @@ export interface Task {
   file: string;
   /** Its name in `--evidence`. */
   name: string;
+  /** Its name in the batch, if that is not `name` with the file's extension. */
+  label?: string;
+  /** Adds to its result what only its intake knows. */
+  describe?(result: JobResult): JobResult;
   /** Reads the files. */
   examine(): Promise<LocalSubmission>;
   attempt(item: Item): Promise<AttemptEnd>;

@@ -124,8 +124,12 @@ export const packetSchema = packetShape.superRefine(({ documents, outputs = [] }
 });
 
 /** The version is read first, since another version's fields would only look like mistakes. */
-export function parsePacket(value: unknown, where: string): Packet {
+export function checkSchemaVersion(value: unknown, where: string): void {
   parseWith(z.object({ schemaVersion: packetShape.shape.schemaVersion }), value, where);
+}
+
+export function parsePacket(value: unknown, where: string): Packet {
+  checkSchemaVersion(value, where);
   return parseWith(packetSchema, value, where);
 }
 

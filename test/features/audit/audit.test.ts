@@ -59,7 +59,7 @@ test.each([
   ['a later anchor', `update jobs set "finishedAt" = "finishedAt" + 1`, 'differs from its events'],
   ['a job marked as expired', 'update jobs set deleted = 7', 'The jobs on record'],
   ['a policy', `insert into policies values ('default', 1, 'default', 1, 0, 0, 0, 0)`, 'policies on record'],
-  ['a hold', `insert into holds values ('h', 'default', 1, '', '', 0, null)`, 'holds on record'],
+  ['a hold', `insert into holds values ('h', 'default', 1, '', '', 0, null, null)`, 'holds on record'],
   ['a layer', `insert into layers values ('default', 1, 'paper', 'inputs', null, 0, null)`, 'layers on record'],
   ['another policy', `update jobs set policy = 'default@1'`, 'differs from its events'],
   ['changed evidence', `update "signerCalls" set statement = statement || ' '`, 'differs from its events'],

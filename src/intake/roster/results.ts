@@ -1,0 +1,113 @@
+import { accessSync, constants, mkdirSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { statIfThere } from '../../adapters/system/files.ts';
+import { codeOf, type ErrorClass, type Failure, UsageError } from '../../core/errors.ts';
+import { rowsNamed } from './columns.ts';
+import type { GoodRows, Roster } from './plan.ts';
+
+export interface RowsResult {
+  file: string;
+  rows?: number[];
+  jobId: string | null;
+  errorClass: ErrorClass | null;
+  reason: string | null;
+  replayed: boolean;
+  /** A dry run's result has none. */
+  resultSha256?: string | null;
+}
+
+const REPORT_COLUMNS = ['Chancery result', 'Chancery reason', 'Chancery job'];
+
+/** Ties a run's results to the rows of its roster, if it has one, and writes the report. */
+export class RosterResults<Result extends RowsResult> {
+  readonly #options: { rows?: unknown; report?: string | undefined };
+  readonly #unmade: (failure: Failure, file: string) => Result;
+  #roster: Roster | undefined;
+  /** Of the rows that make no packet. */
+  bad: Result[] = [];
+
+  constructor(
+    options: { rows?: unknown; report?: string | undefined },
+    unmade: (failure: Failure, file: string) => Result,
+  ) {
+    this.#options = options;
+    this.#unmade = unmade;
+  }
+
+  /** Refuses a report that could not be written, before any work is done. */
+  begin(roster: Roster | undefined): void {
+    const { rows, report } = this.#options;
+    this.#roster = roster;
+    this.bad = (roster?.entries ?? []).flatMap((entry) =>
+      'failure' in entry ? { ...this.#unmade(entry.failure, this.#fileOf(entry)), rows: entry.rows } : [],
+    );
+    if (report === undefined) return;
+    const [existing, sheet] = [report, rows].map((path) => (typeof path === 'string' ? statIfThere(path) : undefined));
+    if (existing && (existing.isDirectory() || (existing.ino === sheet?.ino && existing.dev === sheet.dev))) {
+      throw new UsageError(
+        `--report names ${existing.isDirectory() ? 'a folder' : 'the roster itself'}. Name another file.`,
+      );
+    }
+    try {
+      mkdirSync(dirname(report), { recursive: true });
+      accessSync(existing ? report : dirname(report), constants.W_OK);
+    } catch (error) {
+      throw cannotWrite(report, error);
+    }
+  }
+
+  describe(entry: GoodRows, result: Result): Result {
+    const reason =
+      result.reason && result.errorClass === 'validation_failed' ? entry.explain(result.reason) : result.reason;
+    return { ...result, file: this.#fileOf(entry), rows: entry.rows, reason };
+  }
+
+  /** Gives all results, in the order of their first rows. */
+  async finish(made: Result[]): Promise<Result[]> {
+    const { report } = this.#options;
+    if (!this.#roster) return made;
+    const results = [...made, ...this.bad].sort((a, b) => (a.rows?.[0] ?? 0) - (b.rows?.[0] ?? 0));
+    if (report === undefined) return results;
+    const { writeCsv, writeXlsx } = await import('../../core/sheets/write.ts');
+    const lines = reportOf(this.#roster, results);
+    const content = /\.xlsx$/i.test(report)
+      ? await writeXlsx(lines)
+      : writeCsv(lines, this.#roster.table.csv?.separator);
+    await writeFile(report, content, { mode: 0o600 }).catch((error) => {
+      throw cannotWrite(report, error, ' The rows were dealt with, so the same command now only writes the report.');
+    });
+    return results;
+  }
+
+  #fileOf({ rows }: { rows: number[] }): string {
+    const { rows: sheet } = this.#options;
+    return typeof sheet === 'string' ? `${sheet}, ${rowsNamed(rows)}` : rowsNamed(rows);
+  }
+}
+
+const cannotWrite = (path: string, cause: unknown, more = '') =>
+  new UsageError(`--report: cannot write ${path} (${codeOf(cause)}).${more}`, { cause });
+
+/** It leaves out passwords, and the results in a report that was itself the roster. */
+function reportOf({ table, secretColumns }: Roster, results: RowsResult[]): string[][] {
+  const byRow = new Map(results.flatMap((result) => result.rows?.map((row) => [row, result] as const) ?? []));
+  const width = table.rows.reduce((most, { cells }) => Math.max(most, cells.length), table.header.length);
+  const kept = Array.from({ length: width }, (_, column) => column).filter(
+    (column) => !secretColumns.includes(column) && !REPORT_COLUMNS.includes(table.header[column] ?? ''),
+  );
+  const line = (cells: string[], more: string[]) => [...kept.map((column) => cells[column] ?? ''), ...more];
+  return [
+    line(table.header, REPORT_COLUMNS),
+    ...table.rows.map(({ number, cells }) => {
+      const result = byRow.get(number) as RowsResult;
+      return line(cells, [outcomeOf(result), result.reason ?? '', result.jobId ?? '']);
+    }),
+  ];
+}
+
+function outcomeOf({ errorClass, replayed, resultSha256 }: RowsResult): string {
+  if (errorClass) return resultSha256 ? `signed, then ${errorClass}` : errorClass;
+  if (replayed) return 'signed before';
+  return resultSha256 ? 'signed' : 'ready';
+}

@@ -1,0 +1,76 @@
+import { isOutage, JobError, orUndefined, UsageError } from '../../core/errors.ts';
+import type { Locales } from '../../core/sheets/display.ts';
+import type { Table } from '../../core/sheets/table.ts';
+import type { Context } from '../../engine/context.ts';
+import { type Columns, rowsNamed } from './columns.ts';
+import type { Pattern } from './pattern.ts';
+
+export interface SheetOptions {
+  /** Of a workbook, by its name or its number. */
+  sheet?: string | undefined;
+  /** Whose Excel shows a workbook's numbers and short dates, such as `en-GB`. */
+  locale?: string | undefined;
+}
+
+export interface Sheet extends SheetOptions {
+  /** Names it in messages. */
+  name: string;
+  bytes: Uint8Array;
+}
+
+const DEFAULT_LOCALE = 'en-US';
+const ROWS_NAMED = 10;
+
+/** Without a locale, short dates follow the template's language, since those who get the letters read them so. */
+export async function readSheet(
+  { pool, templates }: Context,
+  {
+    sheet: { name, bytes, sheet, locale },
+    pattern,
+    tenant,
+    signal,
+  }: { sheet: Sheet; pattern: Pattern; tenant: string; signal: AbortSignal },
+): Promise<{ table: Table; locales: Locales }> {
+  if (locale !== undefined && !isKnown(locale))
+    throw new UsageError(`"${locale}" is no locale. Give one such as en-GB.`);
+  const refuse = (subject: string) => (error: unknown) => {
+    if (!(error instanceof JobError) || isOutage(error)) throw error;
+    throw new UsageError(`${subject}: ${error.message}`, { cause: error });
+  };
+  const template = pattern.template && (await templates.find(tenant, pattern.template).catch(refuse(pattern.where)));
+  const language = template ? (await templates.look(template.digest)).design.language : undefined;
+  const locales = {
+    numbers: locale ?? DEFAULT_LOCALE,
+    dates: locale ?? (language && isKnown(language) ? language : DEFAULT_LOCALE),
+  };
+  const table = await pool
+    .run('readTable', { bytes, wanted: pattern.names, sheet, locales }, { signal })
+    .catch(refuse(name));
+  return { table, locales };
+}
+
+const isKnown = (locale: string) => Boolean(orUndefined(() => Intl.DateTimeFormat.supportedLocalesOf(locale).length));
+
+/** What the sheet's owner may not expect of how it was read. */
+export function noticesOn(
+  { hiddenRows, localDates }: Table,
+  columns: Columns,
+  { name, locale }: Sheet,
+  { dates }: Locales,
+): string[] {
+  const notices: string[] = [];
+  if (hiddenRows.length > 0) {
+    const more = hiddenRows.length > ROWS_NAMED ? ` and ${hiddenRows.length - ROWS_NAMED} more` : '';
+    notices.push(
+      `${name}: Hidden rows count too: ${rowsNamed(hiddenRows.slice(0, ROWS_NAMED))}${more}. To leave one out, delete it.`,
+    );
+  }
+  const example = new Intl.DateTimeFormat(dates, { timeZone: 'UTC' }).format(Date.UTC(2031, 11, 24));
+  for (const column of locale === undefined ? localDates.filter((each) => columns.used.has(each)) : []) {
+    notices.push(
+      `${name}: Excel shows the dates of column "${columns.names[column]}" differently in each country. ` +
+        `They are written as in ${dates}, such as ${example}. For another way, give a locale.`,
+    );
+  }
+  return notices;
+}
