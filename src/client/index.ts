@@ -21,6 +21,8 @@ export type {
   Job,
   Link,
   Problem,
+  Roster,
+  RosterEntry,
   Submitted,
   Template,
   Token,
@@ -79,6 +81,16 @@ function submitting({ json, blob }: Connection) {
     batch(batch: given.BatchInput, files: Files, options?: given.SubmitOptions) {
       const parts = Object.entries(files).map(([name, bytes]): [string, Bytes, string] => ['file', bytes, name]);
       return submit<api.Batch>('batches', formOf('batch', batch, parts, options?.passwords), options);
+    },
+    /** `packet` has `{Column}` in its strings. `files` is by document id, or by path where the rows choose one. */
+    roster(packet: object, rows: Bytes, files: Files, options: given.RosterOptions = {}) {
+      const { sheet, locale, dryRun, passwords } = options;
+      const body = formOf('packet', packet, [['rows', rows], ...Object.entries(files)], passwords);
+      return json<api.Roster>('POST', 'rosters', { ...options, body, query: { sheet, locale, dryRun } });
+    },
+    previewRow(packet: object, rows: Bytes, files: Files, { passwords, signal, ...query }: given.RowPreviewOptions) {
+      const body = formOf('packet', packet, [['rows', rows], ...Object.entries(files)], passwords);
+      return blob('POST', 'rosters/previews', { body, query, signal });
     },
     preview(packet: PacketInput, files: Files, { passwords, output, signal }: given.PreviewOptions = {}) {
       const body = formOf('packet', packet, Object.entries(files), passwords);

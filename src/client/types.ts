@@ -53,3 +53,12 @@ export interface PreviewOptions extends CallOptions {
   /** Default: the first. */
   output?: string | undefined;
 }
+
+interface SheetOptions {
+  sheet?: string | undefined;
+  locale?: string | undefined;
+}
+
+export type RosterOptions = Omit<SubmitOptions, 'resubmit'> & SheetOptions & { dryRun?: boolean | undefined };
+
+export type RowPreviewOptions = PreviewOptions & SheetOptions & { row: number };

@@ -14,7 +14,7 @@ interface FormPlan<Value, File> {
   field: string;
   /** Called as soon as that field has come, so that a mistake is refused before the uploads that follow it. */
   parse(json: unknown): Value;
-  take(chunks: AsyncIterable<Buffer>): Promise<File>;
+  take(chunks: AsyncIterable<Buffer>, field: string): Promise<File>;
   limits: { files: number; fileBytes: number; totalBytes: number };
 }
 
@@ -63,7 +63,7 @@ export async function readForm<Value, File>(
         field: partName(part.fieldname ?? ''),
         filename: partName(part.filename || part.fieldname || ''),
       };
-      const taken = plan.take(bounded(part, limits, budget)).then((file) => ({ ...names, file }));
+      const taken = plan.take(bounded(part, limits, budget), names.field).then((file) => ({ ...names, file }));
       // A file that is no longer read would stop the whole stream, so its failure is met here.
       await Promise.race([taken, new Promise((resolve) => part.file.once('end', resolve))]);
       await files.at(-UNSETTLED_FILES);

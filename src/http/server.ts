@@ -27,12 +27,14 @@ import { jobRoutes } from './routes/jobs.ts';
 import { linkRoutes } from './routes/links.ts';
 import { probeRoutes } from './routes/probes.ts';
 import { retentionRoutes } from './routes/retention.ts';
+import { rosterRoutes } from './routes/rosters.ts';
 import { submissionRoutes } from './routes/submissions.ts';
 
 const ROUTES = [
   probeRoutes,
   submissionRoutes,
   batchRoutes,
+  rosterRoutes,
   jobRoutes,
   documentRoutes,
   linkRoutes,

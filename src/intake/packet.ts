@@ -50,7 +50,7 @@ export function warmUp({ pool, settings }: Context, packets: number): void {
 
 function taskFor(run: Run, planned: Planned, rows: RosterResults<JobResult>): Task {
   const { file, path, name, protection, entry } = planned;
-  const place = { folder: resolve(run.out ?? '', planned.folder) };
+  const place = { folder: resolve(run.out ?? '', planned.folder), isOwn: entry !== undefined };
   let examined: Examined;
   return {
     file,

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { MINUTE, skippingClock } from '../support/clock.ts';
 import { filesHolding } from '../support/folders.ts';
 import { TEMPLATE } from '../support/packets.ts';
+import { makePdf } from '../support/pdf.ts';
 import { callerOf, form } from '../support/service.ts';
 import { finished, jobIds, NO_ID, PDF, packetForm, sink, started } from './fixtures.ts';
 
@@ -13,12 +14,20 @@ const OPERATE = 'operator admin';
 const OVERSEE = 'operator auditor admin';
 const PUBLIC = ['GET /d/{secret}', 'GET /healthz', 'GET /metrics', 'GET /readyz'];
 
+const ROSTER = form({
+  packet: { schemaVersion: 1, key: '{id}', documents: [{ id: 'form' }] },
+  rows: Buffer.from('id\nS1'),
+  form: makePdf(),
+});
+
 /** Route: who may call it, what they get, and the body to send. */
 const tableOf = ({ hook, tokenId, messageId }) => ({
   'POST /v1/packets': [SUBMIT, 200, packetForm()],
   'POST /v1/seals': [SUBMIT, 200, form({ file: PDF })],
   'POST /v1/previews': [SUBMIT, 200, packetForm()],
   'POST /v1/batches': [SUBMIT, 202, form({ file: PDF })],
+  'POST /v1/rosters': [SUBMIT, 202, ROSTER],
+  'POST /v1/rosters/previews': [SUBMIT, 200, ROSTER],
   'GET /v1/batches': [READ, 200],
   'GET /v1/batches/{id}': [READ, 200],
   'GET /v1/batches/{id}/documents': [READ, 200],
@@ -90,7 +99,10 @@ const tableOf = ({ hook, tokenId, messageId }) => ({
 });
 
 const pathOf = (route, ids) =>
-  route.replace('{name}', 'packet.pdf').replace(/(\w+)\/\{\w+\}/, (_, kind) => `${kind}/${ids[kind]}`);
+  route
+    .replace('rosters/previews', '$&?row=2')
+    .replace('{name}', 'packet.pdf')
+    .replace(/(\w+)\/\{\w+\}/, (_, kind) => `${kind}/${ids[kind]}`);
 
 /** A tenant that has one of everything. */
 async function furnished() {

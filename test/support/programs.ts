@@ -14,6 +14,8 @@ export const PKCS11JS = fileURLToPath(
 
 const PACKAGES = {
   qpdf: 'qpdf',
+  '/usr/lib/python3/dist-packages/openpyxl': 'python3-openpyxl',
+  '/usr/lib/libreoffice/program/libsclo.so': 'libreoffice-calc-nogui',
   pdftoppm: 'poppler-utils',
   openssl: 'openssl',
   initdb: 'postgresql',

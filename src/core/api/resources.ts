@@ -122,6 +122,23 @@ export const batchDocument = z.object({
   replayed: z.boolean(),
 });
 
+export const rosterEntry = z.object({
+  rows: z.array(z.number()).describe('The numbers of its rows, as a spreadsheet shows them'),
+  name: z.string().nullable().describe("Its name among the batch's documents. Null if the rows make no packet"),
+  jobId: z.string().nullable(),
+  errorClass: batchDocument.shape.errorClass,
+  reason: z.string().nullable(),
+  replayed: z.boolean().describe('Whether its key had this very packet already'),
+  recipients: z.array(z.string()).optional().describe('In a dry run: the addresses that it would be sent to'),
+  warnings: z.array(z.string()).optional().describe('In a dry run'),
+});
+
+export const roster = z.object({
+  batch: batch.nullable().describe('Null in a dry run, and if no row makes a packet'),
+  packets: z.array(rosterEntry),
+  warnings: z.array(z.string()),
+});
+
 export const batchPage = z.object({ batches: z.array(batch), next });
 export const batchDocumentPage = z.object({ documents: z.array(batchDocument), next });
 
@@ -190,6 +207,8 @@ export type Delivery = z.output<typeof delivery>;
 export type RecipientDelivery = z.output<typeof recipient>;
 export type Mended = z.output<typeof mended>;
 export type Batch = z.output<typeof batch>;
+export type Roster = z.output<typeof roster>;
+export type RosterEntry = z.output<typeof rosterEntry>;
 export type BatchDocument = z.output<typeof batchDocument>;
 export type Event = z.output<typeof event>;
 export type Link = z.output<typeof link>;

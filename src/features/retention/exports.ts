@@ -15,16 +15,22 @@ import { exportsWith } from './queries.ts';
 export interface Export {
   path: string;
   sha256: string | null;
+  /** Whether its folder is named after its job's key, and so goes when it is empty. */
+  hasOwnFolder?: boolean | undefined;
 }
+
+/** Ends the id of a copy that has a folder of its own. */
+export const IN_OWN_FOLDER = '.folder';
 
 /** Puts a file in its job's manifest before it exists, unless the job's deletion has begun. */
 export async function recordExport(
   { store, keyring, worker }: Context,
   job: Job,
-  { path, sha256 }: Export,
+  { path, sha256, hasOwnFolder }: Export,
 ): Promise<void> {
   const { hostId } = worker;
-  const id = `${job.id}.export.${keyring.derived('export', hostId, path).toString('hex', 0, 12)}`;
+  const digest = keyring.derived('export', hostId, path).toString('hex', 0, 12);
+  const id = `${job.id}.export.${digest}${hasOwnFolder ? IN_OWN_FOLDER : ''}`;
   const { encrypt } = keyring.jobKey(job);
   const mountPoint = findMountPoint(dirname(path));
   const volume = mountPoint === undefined ? null : encrypt(mountPoint);

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { lstat, rm } from 'node:fs/promises';
+import { lstat, rm, rmdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import type { CopyRow } from '../../adapters/database/audit-schema.ts';
 import type { Db } from '../../adapters/database/store.ts';
@@ -14,6 +14,7 @@ import { getJob, jobsWithInput } from '../../engine/queries/jobs.ts';
 import { markDeleted } from '../../engine/queries/objects.ts';
 import { tenantSecret } from '../delivery/endpoints.ts';
 import { notHeld } from './excuses.ts';
+import { IN_OWN_FOLDER } from './exports.ts';
 import { exportsWith } from './queries.ts';
 
 /** A layer's answer: that the copy is gone, and perhaps how; or the code of why it is not. */
@@ -49,15 +50,23 @@ export const fromExports: Remover = async ({ store, keyring, pool }, copy) => {
     stats !== true && stats.isFile() ? await pool.run('fingerprint', { path, maxSize: Infinity }) : undefined;
   if (!found || found.sha256 !== sha256) {
     if (volume !== null && !isMountPoint(decrypt(volume))) return { gone: false, error: 'not_mounted' };
+    await removeOwnFolder(copy, path);
     return { gone: true, reasonCode: stats === true ? 'not_found' : 'replaced' };
   }
   const users = await store.read((db) => jobsWithInput(db, tenant, found.sha256));
   if (users.some((job) => sourceDigestOf(keyring, job) === pathDigest(keyring, path))) return ORIGINAL;
   if (await store.read((db) => isShared(db, copy))) return { gone: true, reasonCode: 'another_jobs' };
   await rm(path, { force: true });
-  await sync(dirname(path));
+  // Another of the job's files may have taken the folder with it.
+  await sync(dirname(path)).catch((error) => codeOf(error) === 'ENOENT' || Promise.reject(error));
+  await removeOwnFolder(copy, path);
   return GONE;
 };
+
+/** A folder that holds anything else stays. */
+async function removeOwnFolder({ id }: CopyRow, path: string): Promise<void> {
+  if (id.endsWith(IN_OWN_FOLDER)) await rmdir(dirname(path)).catch(() => {});
+}
 
 /** Whether another job wrote the same bytes to the same path, and must keep them. An id ends with its path's digest. */
 async function isShared(db: Db, { id, jobId, hostId, sha256 }: CopyRow): Promise<boolean> {

@@ -131,7 +131,12 @@ export function submissionRoutes(app: App, site: RouteContext): void {
     async (request, reply) => {
       const { tenant } = request.bearer;
       const limits = { files: MOST_DOCUMENTS, fileBytes: maxPreviewSize, totalBytes: maxPreviewSize };
-      const form = await readForm(request, { field: 'packet', parse: packetFor(tenant), take: buffer, limits });
+      const form = await readForm(request, {
+        field: 'packet',
+        parse: packetFor(tenant),
+        take: (chunks) => buffer(chunks),
+        limits,
+      });
       const left = new AbortController();
       reply.raw.once('close', () => left.abort(new UsageError('The client has left.')));
       try {

@@ -54,7 +54,8 @@ export function completer<File extends Input>(
       return await work();
     } catch (error) {
       if (!(error instanceof JobError) || error instanceof BadRow || isOutage(error)) throw error;
-      const columns = paths.flatMap((path) => pattern.slotsIn(path)).flatMap((slot) => columnsIn(slot, group));
+      const causes = paths.filter((path) => path.at(-1) !== 'password' || error.errorClass === 'wrong_password');
+      const columns = causes.flatMap((path) => pattern.slotsIn(path)).flatMap((slot) => columnsIn(slot, group));
       if (columns.length === 0)
         throw new UsageError(`${pattern.where}: ${subject}: ${error.message}`, { cause: error });
       const place = group.columns.place(numbersOf(group), columns);

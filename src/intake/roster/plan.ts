@@ -32,8 +32,8 @@ export interface GoodRows<File extends Input = Input> {
   name: string;
   packet: Packet;
   inputs: File[];
-  /** Adds to the reason of a rejection the columns that it is about, if that can be told. */
-  explain(reason: string): string;
+  /** The reason of a rejection, with the columns that it is about, if that can be told. */
+  explain(result: { errorClass: string | null; reason: string | null }): string | null;
 }
 
 export interface BadRows {
@@ -75,7 +75,8 @@ export async function planRoster<File extends Input>(
     if (index % GROUPS_AT_ONCE === 0) await setImmediate();
     const rows = numbersOf(group);
     try {
-      const explain = (reason: string) => withColumns(reason, group, pattern);
+      const explain: GoodRows['explain'] = ({ errorClass, reason }) =>
+        reason && errorClass === 'validation_failed' ? withColumns(reason, group, pattern) : reason;
       return { rows, name: nameFor(group.key), ...(await complete(group)), explain };
     } catch (error) {
       return { rows, failure: failureOf(error) };
@@ -147,7 +148,7 @@ async function checkSettings(context: Context, { pattern, tenant, baseUrl }: Ros
 /** A rejection names a character by its code point, and a form field by its name in quotes. */
 function withColumns(reason: string, group: Group, pattern: Pattern): string {
   const { columns, rows } = group;
-  const code = /\bU\+([\dA-F]{4,5})\b/.exec(reason)?.[1];
+  const code = /\bU\+([\dA-F]{4,6})\b/.exec(reason)?.[1];
   const character = code && String.fromCodePoint(Number.parseInt(code, 16));
   const field = /\bfield "(.+?)"/i.exec(reason)?.[1];
   const slots = pattern.slotsIn([]).filter(({ place, path }) => place.endsWith('fields.*') && path.at(-1) === field);

@@ -58,9 +58,7 @@ export class RosterResults<Result extends RowsResult> {
   }
 
   describe(entry: GoodRows, result: Result): Result {
-    const reason =
-      result.reason && result.errorClass === 'validation_failed' ? entry.explain(result.reason) : result.reason;
-    return { ...result, file: this.#fileOf(entry), rows: entry.rows, reason };
+    return { ...result, file: this.#fileOf(entry), rows: entry.rows, reason: entry.explain(result) };
   }
 
   /** Gives all results, in the order of their first rows. */

@@ -39,7 +39,7 @@ export function localIO(
 }
 
 /** Where a job's PDFs go: into a folder under their own names, or, if it has only one, to a file. */
-type Place = { folder: string } | { file: string };
+type Place = { folder: string; isOwn?: boolean } | { file: string };
 
 /** Copies a committed job's PDFs out of the vault. */
 export async function exportArtifacts(
@@ -56,7 +56,8 @@ export async function exportArtifacts(
   if ('folder' in place) await warnOfOthers(run, place.folder, outputs.files);
   for (const file of outputs.files) {
     const path = 'folder' in place ? join(place.folder, file.name) : place.file;
-    await exportFile(context, job, { path, sha256: file.signed?.sha256 ?? null }, () =>
+    const hasOwnFolder = 'folder' in place && place.isOwn;
+    await exportFile(context, job, { path, sha256: file.signed?.sha256 ?? null, hasOwnFolder }, () =>
       workspace.publish(path, readArtifact(context, job, outputs, file)),
     );
   }
@@ -97,9 +98,10 @@ export function reexport(run: Run, item: Item, place: Place): Promise<AttemptEnd
 export async function exportFile(
   context: Context,
   job: Job,
-  { path, sha256 }: Export,
+  exported: Export,
   publish: (path: string) => Promise<void>,
 ) {
+  const { path } = exported;
   const failed = (why: string, options?: ErrorOptions) =>
     new JobError('export_failed', `The result is signed, but ${why}.`, options);
   const sealed = (await jobsOfFile(context, context.settings.tenant, path)) ?? [];
@@ -108,7 +110,7 @@ export async function exportFile(
   }
   // An original that needed no decrypting can be replaced by its own bytes, and is still the user's own.
   const isOriginal = sealed.some((other) => decryptDetails(context.keyring, other).path === path);
-  if (!isOriginal) await recordExport(context, job, { path, sha256 });
+  if (!isOriginal) await recordExport(context, job, exported);
   await publish(path).catch((error) => {
     if (isOutage(error)) throw error;
     throw failed(

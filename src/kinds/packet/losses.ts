@@ -44,6 +44,8 @@ export class Losses {
   }
 
   readonly lose: Lose = (loss, field, unread) => {
+    // It was the renderer that made a letter's claim, and not the sender.
+    if (loss === 'pdfua' && this.#found.letter) return;
     if (field !== undefined && unread) this.#unread.set(field, unread);
     if (!this.#found.losses.includes(loss)) this.#found.losses.push(loss);
     if (field !== undefined) this.#fields.set(loss, (this.#fields.get(loss) ?? new Set()).add(field));
