@@ -12,7 +12,7 @@ from pikepdf import Dictionary, Name
 from pyhanko.pdf_utils.incremental_writer import IncrementalPdfFileWriter
 from pyhanko.sign import fields, signers
 
-folder, out = map(pathlib.Path, sys.argv[1:])
+folder, out = map(pathlib.Path, sys.argv[1:3])
 signer = signers.SimpleSigner.load(folder / "key.pem", folder / "certificate.pem")
 metadata = signers.PdfSignatureMetadata(field_name="Signature", subfilter=fields.SigSeedSubFilter.PADES)
 LOGO = (folder / "logo.jpg").read_bytes()
@@ -27,6 +27,8 @@ def stamp(pdf, student):
     count = len(pdf.pages)
     for number, page in enumerate(pdf.pages, 1):
         page.Resources.Font.Stamp = font
+        if Name.XObject not in page.Resources:
+            page.Resources.XObject = Dictionary()
         page.Resources.XObject.Logo = logo
         text = f"270 815 Td (Enrolment) Tj -234 -795 Td ({student}) Tj 460 0 Td (Page {number} of {count}) Tj"
         page.contents_add(b"q\n", prepend=True)
@@ -36,13 +38,17 @@ def stamp(pdf, student):
 def make(path):
     packet = json.loads(path.read_text())
     sources = [pikepdf.open(folder / document["file"]) for document in packet["documents"]]
+    merge_and_sign(sources, packet["fields"]["student"], path.stem)
+
+
+def merge_and_sign(sources, student, name):
     pdf, merged = pikepdf.new(), io.BytesIO()
     for source in sources:
         pdf.pages.extend(source.pages)
-    stamp(pdf, packet["fields"]["student"])
+    stamp(pdf, student)
     pdf.save(merged, compress_streams=False, stream_decode_level=pikepdf.StreamDecodeLevel.none, fix_metadata_version=False)
     signers.sign_pdf(IncrementalPdfFileWriter(merged), metadata, signer=signer, in_place=True)
-    with open(out / f"{path.stem}.pdf", "wb", buffering=0) as file:
+    with open(out / f"{name}.pdf", "wb", buffering=0) as file:
         file.write(merged.getbuffer())
         os.fsync(file.fileno())
 

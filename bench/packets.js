@@ -3,10 +3,10 @@ import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { CHANCERY, here, measure, PYTHON, printRow, summary } from './measure.js';
 
 const COUNT = 500;
-const folder = here(`.data/packets-${COUNT}`);
-const [data, out] = [here('.data/data'), here('.data/out')];
+export const folder = here(`.data/packets-${COUNT}`);
+export const [data, out] = [here('.data/data'), here('.data/out')];
 
-function prepare() {
+export function prepare() {
   const python = [PYTHON, here('../.tools/bin/python')].find(
     (name) => spawnSync(name, ['-c', 'import pikepdf, pyhanko']).status === 0,
   );
@@ -21,7 +21,7 @@ function prepare() {
   return python;
 }
 
-function startAfresh() {
+export function startAfresh() {
   for (const path of [data, out]) rmSync(path, { recursive: true, force: true });
   measure([...CHANCERY, 'templates', 'add', `${folder}/template.json`, '--data', data]);
 }

@@ -8,6 +8,7 @@ import { deliveries } from './deliveries.js';
 import { huge, many, start } from './extremes.js';
 import { packetMemory, packets } from './packets.js';
 import { postgres } from './postgres.js';
+import { longRoster, roster } from './roster.js';
 import { latency, transfer } from './service.js';
 
 const BENCHMARKS = {
@@ -19,6 +20,8 @@ const BENCHMARKS = {
   bomb,
   packets,
   packetMemory,
+  roster,
+  longRoster,
   transfer,
   latency,
   audit,

@@ -30,4 +30,11 @@ chancery('packet', packet, '--out', out, '--evidence', out);
 chancery('verify', `${out}/zoe.evidence.json`, '--key', key, '--file', out, '--input', packet);
 writeFileSync(certificate, chancery('keys', 'certificate'));
 chancery('verify', out, '--trust', certificate);
-console.log(`\nThe signed PDFs are in ${out}/.`);
+
+const roster = [here('offers/offer.json'), '--rows', here('offers/roster.xlsx')];
+
+chancery('templates', 'add', here('offers/template.json'));
+chancery('packet', ...roster, '--dry-run', '--out', 'demo-output/preview');
+chancery('packet', ...roster, '--out', 'demo-output/offers', '--report', 'demo-output/report.csv');
+chancery('verify', 'demo-output/offers', '--trust', certificate);
+console.log(`\nThe signed PDFs are in ${out}/ and demo-output/offers/.`);

@@ -82,18 +82,19 @@ test.each([
   expect(settingsSchema.safeParse(JSON.parse(example(page, heading))).error).toBeUndefined();
 });
 
-test('the demo seals its examples, makes its packet and verifies them, twice over', () => {
+test("the demo seals its examples, makes its packet and its roster's, and verifies them, twice over", () => {
   const at = scratch();
   const made = `Made a new installation in ${at('demo-output/data')}.\n`;
   for (const [summary, first] of [
     ['1 signed.', made],
     ['1 signed before.', ''],
   ]) {
-    const stderr = first + '3 of 3 files verified.\n'.repeat(2);
+    const stderr = first + '3 of 3 files verified.\n'.repeat(3);
     expect(runDemo(at)).toMatchObject({ status: 0, stdout: expect.stringContaining(summary), stderr });
   }
   expect(filesIn(at('demo-output/evidence'))).toHaveLength(3);
   expect(filesIn(at('demo-output/packet'))).toEqual([...PDFS, 'zoe.evidence.json']);
+  expect(filesIn(at('demo-output/offers'))).toEqual(['007', '008', '009'].map((id) => `${id}-offer-1/packet.pdf`));
 });
 
 needing(...VALIDATORS)("the demo's packet is branded, and pdfsig and pyHanko accept it", async () => {
