@@ -148,7 +148,7 @@ async function renderWord(
       const missing = characters.find((character) => !instance.canDraw(character));
       return missing ?? { pdf: await instance.convert(docx, directory, limit), version: instance.version };
     });
-    if (typeof made === 'string') throw noFontHas(made);
+    if (typeof made === 'string') throw (await import('../../core/pdf/text/shape.ts')).noGlyphFor(made);
     return { pdf: made.pdf, renderer: { name: 'LibreOffice', version: made.version }, placeholders };
   } finally {
     endTurn();
@@ -156,9 +156,4 @@ async function renderWord(
     // The purge that is put on record comes later, and reports what this one could not remove.
     await purge({ directory, tempFile: null });
   }
-}
-
-function noFontHas(character: string): JobError {
-  const code = (character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, '0');
-  return invalid(`No font has "${character}" (U+${code}). Install one that does, or give the template one.`);
 }
