@@ -6,16 +6,16 @@ import { fieldsOf, formOf } from '../../core/pdf/forms/fields.ts';
 import { fillForm } from '../../core/pdf/forms/fill.ts';
 import { flattenForm } from '../../core/pdf/forms/flatten.ts';
 import { removeSignatures } from '../../core/pdf/forms/remove.ts';
+import type { FormValue } from '../../core/pdf/forms/values.ts';
 import type { Lose } from '../../core/pdf/loss.ts';
 import type { Typeface } from '../../core/pdf/text/typeface.ts';
 import { Typesetter } from '../../core/pdf/text/typesetter.ts';
-import type { Packet } from './schema.ts';
 import type { Opened } from './sources.ts';
 
 /** Makes a document that is to be rewritten look the same in every viewer. Gives what `fillForm` gives. */
 export function prepareSource(
   { document, found }: Opened,
-  { fields, flatten }: Pick<Packet, 'fields' | 'flatten'>,
+  { values, flatten }: { values: Record<string, FormValue>; flatten: boolean },
   typeface: Typeface,
   lose: Lose,
 ): Map<string, string> {
@@ -23,7 +23,7 @@ export function prepareSource(
   const pages = pagesOf(document);
   if (!formOf(document) && !pages.some(({ dict }) => dict.has('Annots'))) return new Map();
   if (found.losses.includes('signature')) removeSignatures(document);
-  const filled = fillForm(document, plainAmong(fields), typeface, lose);
+  const filled = fillForm(document, values, typeface, lose);
   const typesetter = new Typesetter(document, typeface);
   if (flatten) flattenForm(document, typeface, lose);
   else completeAppearances(document, fieldsOf(document), typesetter, { lose });
@@ -31,8 +31,3 @@ export function prepareSource(
   typesetter.finish();
   return filled;
 }
-
-const plainAmong = (fields: Packet['fields']) =>
-  Object.fromEntries(
-    Object.entries(fields).flatMap(([name, value]) => (Array.isArray(value) ? [] : [[name, value ?? '']])),
-  );

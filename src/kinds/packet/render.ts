@@ -17,6 +17,7 @@ import { quoted } from '../../core/pdf/loss.ts';
 import type { Typeface } from '../../core/pdf/text/typeface.ts';
 import { type BodyLocation, prepareFile, type Signing, type Unsigned } from '../../engine/signing/unsigned.ts';
 import { builtInTypeface, type LoadedTemplate, loadBrand } from '../../features/templates/brands.ts';
+import { formValuesFor, refuseStrays } from './form-values.ts';
 import { filesOf } from './inputs.ts';
 import { Losses } from './losses.ts';
 import { memoryOfPacket } from './memory.ts';
@@ -156,28 +157,34 @@ class Assembly {
     });
     checkPacketLimits(total, limits);
     const sources = [...this.#opened.values()];
-    const warnings = sources.flatMap(({ losses }) => losses.warnings);
-    if (unused.length > 0)
-      warnings.push(`Nothing uses ${quoted(unused)} in "fields": no form field or placeholder has such a name.`);
+    const warnings = [...sources.flatMap(({ losses }) => losses.warnings), ...unused];
     return { inputs: sources.map(({ found }) => found), warnings, size: output.end(), bodies };
   }
 
-  /** Gives the names in `fields` that nothing uses. */
+  /** Gives a warning for the names in `fields` that nothing uses. */
   #prepareSources(parts: Part[], letters: Map<string, string[]>): string[] {
     const { packet, look } = this.#request;
     const { flatten, allow, formFields: fields = packet.fields } = packet;
     const rewritten = new Set(parts.filter((part) => !this.#isUntouched(part)).flatMap(({ ids }) => ids));
     const unused = new Set(Object.keys(fields));
-    for (const [id, source] of this.#opened) {
+    const warnings: string[] = [];
+    for (const { id, fields: own } of packet.documents) {
+      const source = this.#named(id);
       const { found, losses } = source;
+      if (rewritten.has(id)) losses.check(allow);
+      const shared = rewritten.has(id) ? fields : {};
+      const form = naming(id, () => formValuesFor(source.document, shared, own));
+      const printed = letters.get(id);
+      const strays = form.strays.filter((name) => !printed?.includes(normalised(name)));
+      if (!printed) naming(id, () => refuseStrays(strays, form.names));
+      if (strays.length > 0)
+        warnings.push(`Nothing uses ${quoted(strays)} in the "fields" of "${id}": the letter has no such placeholder.`);
       if (!rewritten.has(id)) {
         found.losses = [];
         continue;
       }
-      losses.check(allow);
-      const filled = naming(id, () => prepareSource(source, { fields, flatten }, this.#typeface, losses.lose));
-      for (const name of filled.values()) unused.delete(name);
-      losses.given = filled;
+      losses.given = naming(id, () => prepareSource(source, { ...form, flatten }, this.#typeface, losses.lose));
+      for (const name of form.shared) unused.delete(name);
       losses.check(allow);
     }
     const placeholders = new Set([
@@ -185,7 +192,10 @@ class Assembly {
       ...(packet.mailFields ?? []),
       ...[...letters.values()].flat(),
     ]);
-    return [...unused].filter((name) => !placeholders.has(normalised(name)));
+    const spare = [...unused].filter((name) => !placeholders.has(normalised(name)));
+    if (spare.length > 0)
+      warnings.push(`Nothing uses ${quoted(spare)} in "fields": no form field or placeholder has such a name.`);
+    return warnings;
   }
 
   /** Gives the number of pages that branding added. */
@@ -222,7 +232,8 @@ class Assembly {
   #isUntouched({ ids, pages }: Part): boolean {
     const { packet, look, signing } = this.#request;
     const { signatures, encryption, repairs } = this.#named(ids[0]).found;
-    const changes = look || pages || ids.length > 1 || packet.flatten || Object.keys(packet.fields).length > 0;
+    const fields = { ...packet.fields, ...packet.documents.find(({ id }) => id === ids[0])?.fields };
+    const changes = look || pages || ids.length > 1 || packet.flatten || Object.keys(fields).length > 0;
     const isAppendable = encryption === null && !repairs.includes('cross_reference_rebuilt');
     return signatures !== undefined && isAppendable && !changes && signing.password === undefined;
   }

@@ -6,7 +6,18 @@ import { asNumber, type Dict, type PdfValue } from '../syntax/objects.ts';
 import { textOf } from '../syntax/text.ts';
 
 /** The bit of each field flag, counted from 1 as in ISO 32000-2 §12.7.5. */
-const FLAGS = { multiline: 13, password: 14, radio: 16, pushButton: 17, combo: 18, edit: 19, comb: 25 };
+const FLAGS = {
+  readOnly: 1,
+  required: 2,
+  multiline: 13,
+  password: 14,
+  radio: 16,
+  pushButton: 17,
+  combo: 18,
+  edit: 19,
+  multiSelect: 22,
+  comb: 25,
+};
 const DEEPEST_FIELD = 100;
 
 export type FieldKind = 'text' | 'combo' | 'list' | 'checkBox' | 'radio' | 'pushButton' | 'signature' | 'unknown';

@@ -122,6 +122,11 @@ test.each([
   [true, 'On'],
   ['true', 'On'],
   ['On', 'On'],
+  ['TRUE', 'On'],
+  ['yes', 'On'],
+  ['No', 'Off'],
+  ['FALSE', 'Off'],
+  [null, 'Off'],
   [false, 'Off'],
   ['Off', 'Off'],
 ])('a check box given %j is %s', (value, state) => {
@@ -181,4 +186,43 @@ test('nothing of the earlier value stays in a field or its widgets', () => {
       .toString('latin1')
       .match(/EARLIER|LATER/g),
   ).toEqual(['LATER']);
+});
+
+const pair = () =>
+  form({
+    10: { T: text('answer'), FT: '/Btn', Ff: RADIO, V: '/Yes', Kids: ['11 0 R', '12 0 R'] },
+    11: widget({ Parent: '10 0 R', AS: '/Yes', AP: { N: { Yes: '13 0 R' } } }),
+    12: widget({ Parent: '10 0 R', AS: '/Off', AP: { N: { No: '13 0 R' } } }),
+    13: quarter(),
+  });
+
+test.each([
+  ['TRUE', 'Yes'],
+  ['FALSE', 'No'],
+  ['no', 'No'],
+  [null, 'Off'],
+])('a pair of buttons for yes and no given %j is %s', (answer, state) => {
+  const document = pair();
+  fillForm(document, { answer }, typeface);
+  expect(savedFields(document).answer.entry('V')).toBe(state);
+});
+
+test('a choice is found in another case, unless two options differ only in that', () => {
+  expect(savedFields(filled('Ch', { Ff: COMBO, Opt }, 'POLAND')).answer.texts).toEqual(['pl']);
+  expect(() => filled('Ch', { Ff: COMBO, Opt: [text('mA'), text('MA')] }, 'ma')).toThrow('not among');
+});
+
+test.each([
+  ['2, 0, 0, 0, ""', '£900.50', '900.50'],
+  ['2, 0, 0, 0, ""', '£1,250', '1250'],
+  ['2, 1, 0, 0, ""', '1,250.00', '1250.00'],
+  ['2, 2, 0, 0, ""', '-$1,250.00', '-1250.00'],
+  ['2, 0, 0, 0, ""', '(1\u00a0250,50 €)', '-1250.50'],
+  ['2, 0, 0, 0, ""', '₹12,34,567', '1234567'],
+  ['2, 2, 0, 0, ""', '£1,250', '£1,250'],
+  ['2, 0, 0, 0, "$"', '£900.50', '£900.50'],
+  ['2, 0, 0, 0, ""', '1.2.2031', '1.2.2031'],
+])('a number field (%s) given %s stores %s', (format, given, stored) => {
+  const AA = { F: { S: '/JavaScript', JS: text(`AFNumber_Format(${format}, true)`) } };
+  expect(savedFields(filled('Tx', { AA }, given)).answer.texts).toEqual([stored]);
 });

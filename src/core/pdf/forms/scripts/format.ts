@@ -1,5 +1,6 @@
 import { invalid } from '../../../errors.ts';
 import type { Field } from '../fields.ts';
+import { plainAmount } from './amounts.ts';
 import { DATE_PATTERNS, formatDate, TIME_PATTERNS } from './dates.ts';
 import { type Argument, callIn, scriptFor } from './script.ts';
 
@@ -112,7 +113,8 @@ function numberFormat([decimals = 2, style = 0, negative = 0, , currency = '', i
       if (numberIn(given, hasDecimalComma) !== undefined) return given.replace(',', '.');
       const bare = given.replace(String(currency).trim(), '').trim();
       const plain = grouped.test(bare) ? bare.replaceAll(group, '') : bare;
-      return numberIn(plain, hasDecimalComma) === undefined ? undefined : plain.replace(',', '.');
+      if (numberIn(plain, hasDecimalComma) !== undefined) return plain.replace(',', '.');
+      return plainAmount(given, { currency: String(currency).trim(), group });
     },
   };
 }
