@@ -161,6 +161,7 @@ test.each(
   [
     ['{nmae}', 'Did you mean "name"'],
     ['{#rows}a', 'is not closed'],
+    ['{#no}a{/no}\n', 'nothing to print'],
     ['<!-- a', 'comment is not closed'],
     ['![a](https://a.example/b.png)', 'never fetched'],
     ['![a]({name}.png)', 'cannot hold a placeholder'],

@@ -1,4 +1,5 @@
 import type { Token } from 'markdown-it';
+import { invalid } from '../../errors.ts';
 import type { LetterOutline } from '../letter.ts';
 import type { Placeholder } from '../placeholders.ts';
 import type { Scope } from '../scope.ts';
@@ -38,6 +39,7 @@ export class MarkdownLetter {
     const tokens = this.#parses.get(markdown) ?? parseMarkdown(markdown);
     if (this.#parses.size < KEPT.parses && markdown.length < KEPT.length) this.#parses.set(markdown, tokens);
     const tree = treeOf(tokens, values, direction);
+    if (tree.blocks.length === 0) throw invalid('The letter has nothing to print. Check its file and its fields.');
     return { ...tree, ...measure(tree.blocks) };
   }
 }
