@@ -80,6 +80,7 @@ test.each([
   [`${HEAD}| {#no}x{/no}y | {#rows}{a}{/rows} |`, [{ table: ['A,B', 'y,12'] }]],
   ['{first_name} {last_name} *{Fee *}* {first\\_name}', ['Ann Lee <emphasis 9> Ann']],
   ['{{name}} \\{name\\} { `{name}`', ['{name} {name} { <code Zoë>']],
+  ['#\u00a0A\u00a0b\n-\u00a0c', [{ heading: 'A\u00a0b' }, { list: ['c'] }]],
   ['a<br>b <b>c</b> offer.md', ['a\nb <b>c</b> offer.md']],
   ['a\\\n\\\nb', ['a\n\nb']],
   ['---\ntitle: x\n---\n# {empty}\n- {empty}\n\nText', ['Text']],

@@ -15,6 +15,8 @@ export interface MarkedSource {
 const FRONT_MATTER = /^---\n(?:[a-z][\w-]*:.*\n(?:[ -] .*\n)*)+---\n/;
 /** Code is matched only to be passed over. */
 const CODE_OR_COMMENT = /^ *```[^`\n]*$[\s\S]*?(?:^ *```|(?![\s\S]))|`[^`\n]*`|<!--([\s\S]*?)(-->|(?![\s\S]))/gm;
+/** On a Mac, a space that is typed while the key for # is still held is a no-break space. */
+const HARD_SPACE_AFTER_SIGN = /^( *(?:#{1,6}|[-*+>]|\d+[.)]))\u00a0/gm;
 const SECTION_ALONE = /^\s*\{[#/][^{}\n]+\}\s*$/;
 /** A brace after a backslash, and an image's width as Pandoc writes it, are not placeholders. */
 const NOT_PLACEHOLDERS = /\\[\\{}]|(?<=\))\{ ?width=[^{}\n]{1,20}\}/g;
@@ -42,7 +44,11 @@ export function markSource(bytes: Buffer): MarkedSource {
 function decode(bytes: Buffer): string {
   const notText = (line: number) =>
     invalid(`Line ${line} of the letter is not UTF-8 text. Save it as plain text, in UTF-8.`);
-  return decodeText(bytes, notText).replace(/\r\n?/g, '\n').replace(MARKS, '').normalize('NFC');
+  return decodeText(bytes, notText)
+    .replace(/\r\n?/g, '\n')
+    .replace(MARKS, '')
+    .replace(HARD_SPACE_AFTER_SIGN, '$1 ')
+    .normalize('NFC');
 }
 
 function withoutComments(text: string): string {

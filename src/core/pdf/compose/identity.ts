@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { type Document, Stream } from '../document/document.ts';
 import { claimsOf } from '../metadata/xmp.ts';
 import { dict } from '../syntax/objects.ts';
@@ -10,9 +11,15 @@ export function versionFor(documents: Document[]): string {
   return Math.max(1.7, ...new Set(versions.map(Number))).toFixed(1);
 }
 
-/** Parsing XML costs more than the rest of a small merge. Only UTF-16, which has zero bytes, can hide the namespace. */
+/** A document's claims are asked for when it is merged, and again when its losses are counted. */
+let last: { digest: string; claims: ReturnType<typeof claimsOf> } | undefined;
+
+/** Parsing XML costs more than the rest of a small merge. Only UTF-16, which has zero bytes, can hide these words. */
 export function claimsIn(xmp: Buffer | undefined): ReturnType<typeof claimsOf> {
-  return xmp && (xmp.includes('/ns/id/') || xmp.includes(0)) ? claimsOf(xmp) : {};
+  if (!xmp || !((xmp.includes('/ns/id/') && xmp.includes('part')) || xmp.includes(0))) return {};
+  const digest = hash('sha256', xmp);
+  if (last?.digest !== digest) last = { digest, claims: claimsOf(xmp) };
+  return last.claims;
 }
 
 export function setXmp(document: Document, xmp: Buffer): void {
