@@ -9,6 +9,7 @@ import { addCapacity } from './commands/capacity.ts';
 import { addBatches, addDeliveries, addLinks } from './commands/deliveries.ts';
 import { addDrill } from './commands/drill.ts';
 import { addFleet } from './commands/fleet.ts';
+import { addInspect } from './commands/inspect.ts';
 import { addKeys, addQuarantine } from './commands/installation.ts';
 import { addJobs } from './commands/jobs.ts';
 import { addPacket } from './commands/packet.ts';
@@ -59,6 +60,7 @@ export function program(): Command {
     );
   addSeal(chancery);
   addPacket(chancery);
+  addInspect(chancery);
   addVerify(chancery);
   addTemplates(chancery.command('templates').description('the brands that packets wear'));
   addJobs(chancery.command('jobs').description('look at jobs, and act on them'));

@@ -1,4 +1,5 @@
 import type { Timeline, Verification } from '../core/api/inspection.ts';
+import type { Inspection } from '../core/api/outline.ts';
 import type * as api from '../core/api/resources.ts';
 import type { Receipt } from '../core/evidence/receipt.ts';
 import type { PacketInput } from '../kinds/packet/schema.ts';
@@ -30,7 +31,7 @@ export type {
 export type { Copy, Hold, Layer, Manifest, Policy, Report, Sweep } from '../core/api/retention.ts';
 export { ChanceryError } from './connection.ts';
 export type * from './types.ts';
-export type { Bytes, CallOptions, ClientOptions, PacketInput, WaitOptions };
+export type { Bytes, CallOptions, ClientOptions, Inspection, PacketInput, WaitOptions };
 
 export type Client = ReturnType<typeof createClient>;
 
@@ -92,6 +93,12 @@ function submitting({ json, blob }: Connection) {
       const body = formOf('packet', packet, [['rows', rows], ...Object.entries(files)], passwords);
       return blob('POST', 'rosters/previews', { body, query, signal });
     },
+    /** `name` is the file's, whose ending says whether it is a letter. */
+    inspect: (name: string, file: Bytes, { passwords, signal }: Omit<given.PreviewOptions, 'output'> = {}) =>
+      json<Inspection>('POST', 'inspections', {
+        body: formOf('inspection', { name }, [['file', file]], passwords),
+        signal,
+      }),
     preview(packet: PacketInput, files: Files, { passwords, output, signal }: given.PreviewOptions = {}) {
       const body = formOf('packet', packet, Object.entries(files), passwords);
       return blob('POST', 'previews', { body, query: { output }, signal });

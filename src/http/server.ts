@@ -23,6 +23,7 @@ import { dashboardRoutes } from './routes/dashboard.ts';
 import { deliveryRoutes } from './routes/deliveries.ts';
 import { documentRoutes } from './routes/documents.ts';
 import { healthRoutes } from './routes/health.ts';
+import { inspectionRoutes } from './routes/inspections.ts';
 import { jobRoutes } from './routes/jobs.ts';
 import { linkRoutes } from './routes/links.ts';
 import { probeRoutes } from './routes/probes.ts';
@@ -35,6 +36,7 @@ const ROUTES = [
   submissionRoutes,
   batchRoutes,
   rosterRoutes,
+  inspectionRoutes,
   jobRoutes,
   documentRoutes,
   linkRoutes,

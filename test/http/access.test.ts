@@ -25,6 +25,7 @@ const tableOf = ({ hook, tokenId, messageId }) => ({
   'POST /v1/packets': [SUBMIT, 200, packetForm()],
   'POST /v1/seals': [SUBMIT, 200, form({ file: PDF })],
   'POST /v1/previews': [SUBMIT, 200, packetForm()],
+  'POST /v1/inspections': [SUBMIT, 200, form({ file: PDF })],
   'POST /v1/batches': [SUBMIT, 202, form({ file: PDF })],
   'POST /v1/rosters': [SUBMIT, 202, ROSTER],
   'POST /v1/rosters/previews': [SUBMIT, 200, ROSTER],

@@ -5,7 +5,8 @@ import { LARGEST_LETTER, type LetterFormat, type LetterOutline } from '../../cor
 import { openPdf } from '../../core/pdf/decrypt/open.ts';
 import { Document } from '../../core/pdf/document/document.ts';
 import { slice } from '../../core/pdf/file/source.ts';
-import { fieldsOf } from '../../core/pdf/forms/fields.ts';
+import { describeFields } from '../../core/pdf/forms/describe.ts';
+import type { FormField } from '../../core/pdf/forms/description.ts';
 import { mediaTypeOf } from '../../core/pdf/images/image.ts';
 
 export async function inspectLetter({ input, format }: { input: Input; format: LetterFormat }): Promise<LetterOutline> {
@@ -16,12 +17,9 @@ export async function inspectLetter({ input, format }: { input: Input; format: L
 }
 
 /** The fields of a PDF that a packet can fill. An image has none. */
-export function inspectForm({ input, passwords }: Locked): { name: string }[] {
+export function inspectForm({ input, passwords }: Locked): FormField[] {
   return withInput(input, (source) => {
     if (mediaTypeOf(slice(source, 0, 16))) return [];
-    const fields = fieldsOf(new Document(openPdf(source, passwords).reader));
-    return fields
-      .filter(({ kind }) => !['pushButton', 'signature', 'unknown'].includes(kind))
-      .map(({ name }) => ({ name }));
+    return describeFields(new Document(openPdf(source, passwords).reader));
   });
 }
