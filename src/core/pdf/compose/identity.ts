@@ -11,15 +11,18 @@ export function versionFor(documents: Document[]): string {
   return Math.max(1.7, ...new Set(versions.map(Number))).toFixed(1);
 }
 
-/** A document's claims are asked for when it is merged, and again when its losses are counted. */
-let last: { digest: string; claims: ReturnType<typeof claimsOf> } | undefined;
+/** By digest. A document's claims are asked for more than once, and many packets hold the same document. */
+const known = new Map<string, ReturnType<typeof claimsOf>>();
+const MOST_KNOWN = 256;
 
 /** Parsing XML costs more than the rest of a small merge. Only UTF-16, which has zero bytes, can hide these words. */
 export function claimsIn(xmp: Buffer | undefined): ReturnType<typeof claimsOf> {
   if (!xmp || !((xmp.includes('/ns/id/') && xmp.includes('part')) || xmp.includes(0))) return {};
   const digest = hash('sha256', xmp);
-  if (last?.digest !== digest) last = { digest, claims: claimsOf(xmp) };
-  return last.claims;
+  if (known.size >= MOST_KNOWN) known.clear();
+  const claims = known.get(digest) ?? claimsOf(xmp);
+  known.set(digest, claims);
+  return claims;
 }
 
 export function setXmp(document: Document, xmp: Buffer): void {
