@@ -52,7 +52,7 @@ export class Mistakes extends UsageError {
     const shown = mistakes
       .slice(0, MISTAKES_SHOWN)
       .map(({ path, message }) => (path ? `${path}: ${message}` : message));
-    super(`${where}: ${shown.join('; ')}.`);
+    super(`${where}: ${shown.join('; ')}.`.replace(/\?\.$/, '?'));
     this.mistakes = mistakes;
   }
 }
