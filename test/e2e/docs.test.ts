@@ -35,8 +35,9 @@ test("the README's first commands run as they are written", () => {
   const at = scratch();
   cpSync(inProject('examples'), at('examples'), { recursive: true });
   const [start] = read('README.md').split('\n## ');
-  const script = start.match(/^chancery .*/gm).join('\n');
+  const script = start.match(/^(chancery|cd) .*/gm).join('\n');
   const run = spawnSync('sh', ['-ec', script], { cwd: at(), env: { PATH: install(at), HOME: at() }, encoding: 'utf8' });
   expect(run).toMatchObject({ status: 0 });
-  expect([filesIn(at('evidence')).length, filesIn(at('out')).length]).toEqual([3, 3]);
+  const made = ['evidence', 'examples/offers/preview', 'examples/enrolment/out'];
+  expect(made.map((folder) => filesIn(at(folder)).length)).toEqual([3, 3, 3]);
 });
