@@ -50,7 +50,7 @@ needing('soffice', 'pdftotext')(
       await running;
       await expect.poll(() => officesUnder(work), { message: `after ${delay} ms` }).toEqual([]);
 
-      expect((await chancery('jobs')).status).toBe(0);
+      expect((await chancery('jobs', 'list')).status).toBe(0);
       expect(orUndefined(() => readdirSync(work)) ?? [], `after ${delay} ms`).toEqual([]);
       expect(filesHolding(at('data'), 'MARKER', Buffer.from('MARKER', 'utf16le'), '%PDF')).toEqual([]);
       expect(filesIn(at('temporary'))).toEqual(['.keep']);

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, readFile, rename, stat, symlink, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, readFile, rename, stat, statfs, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { invalid, JobError } from '../../core/errors.ts';
@@ -11,6 +11,7 @@ import { profileIn, removeSocket, send, urlOf } from './pipe.ts';
 import type { Programs } from './program.ts';
 
 const LARGEST_PDF = 64 * 2 ** 20;
+const NEARLY_FULL = 16 * 2 ** 20;
 const START_POLL = 25;
 
 /** A core dump would hold a letter. */
@@ -87,11 +88,11 @@ export class Instance {
     await this.#turnTo(directory);
     const isDone = await send(home, [...CONVERT, '--outdir', urlOf(desk), urlOf(join(desk, 'letter.docx'))], signal);
     signal.throwIfAborted();
-    if (!isDone) throw new JobError('internal', 'LibreOffice stopped in the middle of the letter.');
+    if (!isDone) throw stopped();
     await this.#turnTo(idleIn(home));
 
     const pdf = join(directory, 'letter.pdf');
-    if (!existsSync(pdf)) throw invalid('LibreOffice could not render the letter. Open it in Word, and save it again.');
+    if (!existsSync(pdf)) throw await this.#explainFailure(directory);
     if ((await stat(pdf)).size > LARGEST_PDF)
       throw new JobError('limit_exceeded', "The letter's PDF is larger than 64 MiB. Make its pictures smaller.");
     return readFile(pdf);
@@ -102,6 +103,15 @@ export class Instance {
     this.#killer.abort();
     await Promise.allSettled(this.#running);
     await Promise.all([removeSocket(this.#home.path), this.#home.remove()]);
+  }
+
+  /** LibreOffice does not say why it wrote nothing, and a letter must not be blamed for the machine. */
+  async #explainFailure(directory: string): Promise<JobError> {
+    const { bavail, bsize } = await statfs(directory);
+    if (bavail * bsize < NEARLY_FULL)
+      return new JobError('unavailable', 'The volume of workRoot is full. Free some space.');
+    if (!this.isUsable) return stopped();
+    return invalid('LibreOffice could not render the letter. Open it in Word, and save it again.');
   }
 
   async #turnTo(directory: string): Promise<void> {
@@ -123,5 +133,9 @@ export class Instance {
   }
 }
 
+const stopped = () => new JobError('internal', 'LibreOffice stopped in the middle of the letter.');
 const doesNotStart = () =>
-  new JobError('internal', 'LibreOffice does not start. Run "soffice --headless --terminate_after_init" to see why.');
+  new JobError(
+    'internal',
+    'LibreOffice does not start. It needs its Writer, and to write in /tmp. Try "soffice --convert-to pdf" on a letter.',
+  );

@@ -57,6 +57,7 @@ class Writer {
   write(one: Element, scope: Scope): string {
     if (isMark(one)) return this.#writeMark(one, scope);
     if (one.name === '') return this.#charged('');
+    if (one.xml) return this.#charged(one.xml);
     const note = this.#notes.get(one);
     if (note) return this.#writeNote(one, note, scope);
     if (one.tag === 'w:t') this.#noteCharacters(one.text);

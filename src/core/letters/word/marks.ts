@@ -1,5 +1,5 @@
 import { locateTokens } from '../placeholders.ts';
-import { childOf, copyWith, descendants, type Element, element, rewrite } from './xml.ts';
+import { childOf, copyWith, descendants, type Element, element, rewrite, serialise } from './xml.ts';
 
 /** A placeholder, which stands among a paragraph's runs. A `#section` holds what repeats. */
 export interface Mark extends Element {
@@ -38,25 +38,30 @@ export function runWith(format: Element | undefined, content: Element): Element 
 export function partRuns(root: Element): void {
   rewrite(root, (one) => {
     if (one.tag !== 'w:r') return one;
-    const format = formatOf(one);
-    return one.children.filter((child) => child !== format).map((content) => runWith(format, content));
+    const properties = formatOf(one);
+    // Many runs may come to share it, and no walk should pay for it each time.
+    const format = properties && { ...element('w:rPr'), xml: serialise(properties) };
+    return one.children.filter((child) => child !== properties).map((content) => runWith(format, content));
   });
 }
 
-/** Turns `{name}`, `{#name}` and `{/name}` into marks, over however many runs Word has spread them. */
-export function markPlaceholders(root: Element): void {
+/** Turns `{name}`, `{#name}` and `{/name}` into marks, over however many runs Word has spread them. It calls `count` for each. */
+export function markPlaceholders(root: Element, count: () => void): void {
   const replacements = new Map<Element, Element[]>();
   for (const paragraph of descendants(root).filter(({ tag }) => tag === 'w:p')) {
     const runs = descendants(paragraph, ({ tag }) => tag === 'w:r').filter((one) => one.tag === 'w:r' || isMark(one));
-    markAmong(runs, replacements);
+    markAmong(runs, replacements, count);
   }
   if (replacements.size > 0) rewrite(root, (one) => replacements.get(one) ?? one);
 }
 
-function markAmong(runs: Element[], replacements: Map<Element, Element[]>): void {
+function markAmong(runs: Element[], replacements: Map<Element, Element[]>, count: () => void): void {
   const texts = runs.map(textOf);
   const whole = texts.join('');
-  const found = [...locateTokens(whole)];
+  const found = Array.from(locateTokens(whole), (one) => {
+    count();
+    return one;
+  });
   let [from, next] = [0, 0];
   for (const [index, run] of runs.entries()) {
     const to = from + (texts[index]?.length ?? 0);

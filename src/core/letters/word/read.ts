@@ -26,18 +26,17 @@ export async function readLetter(bytes: Buffer): Promise<WordLetter> {
   const lists = roots.filter(({ tag }) => NOTE_LISTS.includes(tag));
   const addresses = parts.addresses.map((address) => unescapeUrl(address));
   let [hasFormula, marks] = [false, 0];
+  function count(): void {
+    if (++marks <= MOST_MARKS) return;
+    throw new JobError('limit_exceeded', 'A letter may have 5,000 placeholders at most. Use a list for what repeats.');
+  }
   for (const root of [...stories, ...lists]) {
     unfoldFields(root);
     partRuns(root);
     hasFormula = settleFields(root) || hasFormula;
-    markPlaceholders(root);
     const all = descendants(root);
-    marks += all.filter(isMark).length;
-    if (marks > MOST_MARKS)
-      throw new JobError(
-        'limit_exceeded',
-        'A letter may have 5,000 placeholders at most. Use a list for what repeats.',
-      );
+    all.filter(isMark).forEach(count);
+    markPlaceholders(root, count);
     addresses.push(all.map(({ tag, text }) => (tag === 'w:instrText' ? text : '')).join(''));
     gatherSections(root);
   }

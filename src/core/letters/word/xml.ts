@@ -11,6 +11,8 @@ export interface Element {
   /** Word's parts have no mixed content. */
   text: string;
   parent?: Element | undefined;
+  /** All of it, if it is kept only as it is written. */
+  xml?: string;
 }
 
 /** Transitional or strict (ECMA-376 Part 1, Annex A). */
@@ -100,4 +102,4 @@ export function openingTag({ name, attributes }: Element): string {
 }
 
 export const serialise = (root: Element): string =>
-  `${openingTag(root)}${escapeXml(root.text)}${root.children.map(serialise).join('')}</${root.name}>`;
+  root.xml ?? `${openingTag(root)}${escapeXml(root.text)}${root.children.map(serialise).join('')}</${root.name}>`;
