@@ -10,6 +10,7 @@ import { packetMemory, packets } from './packets.js';
 import { postgres } from './postgres.js';
 import { longRoster, roster } from './roster.js';
 import { latency, transfer } from './service.js';
+import { word } from './word.js';
 
 const BENCHMARKS = {
   batch,
@@ -20,6 +21,7 @@ const BENCHMARKS = {
   bomb,
   packets,
   packetMemory,
+  word,
   roster,
   longRoster,
   transfer,

@@ -11,6 +11,10 @@ COPY web web
 RUN npm run build && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
 
 FROM node:22-bookworm-slim
+# Debian's packages to add, such as LibreOffice and fonts.
+ARG PACKAGES=""
+RUN test -z "$PACKAGES" \
+  || (apt-get update && apt-get install --yes --no-install-recommends $PACKAGES && rm -r /var/lib/apt/lists/*)
 WORKDIR /opt/chancery
 COPY package.json LICENSE ./
 COPY assets assets

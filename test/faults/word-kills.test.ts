@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect } from 'vitest';
+import { expect, test } from 'vitest';
 import { orUndefined } from '../../src/core/errors.ts';
 import { IS_FULL } from '../support/campaign.ts';
 import { commandIn } from '../support/command.ts';
@@ -8,7 +8,7 @@ import { filesHolding, filesIn, scratch } from '../support/folders.ts';
 import { contextIn } from '../support/library.ts';
 import { textIn } from '../support/packets.ts';
 import { needing } from '../support/programs.ts';
-import { docx, officesUnder, p } from '../support/word.ts';
+import { docx, field, officesUnder, p } from '../support/word.ts';
 
 const KILLS = IS_FULL ? 30 : 2;
 const LETTERS_A_KILL = 6;
@@ -66,3 +66,37 @@ needing('soffice', 'pdftotext')(
     expect(new Set(signatures.map(({ keyDigest }) => keyDigest)).size).toBe(packets.length);
   },
 );
+
+/** A roster whose second pupil has no title, for a letter that was made for Word's mail merge. */
+async function rosterIn(at) {
+  at.write('offer.docx', await docx(p('Dear ', field('MERGEFIELD Title \\f " "', '«»'), field('MERGEFIELD Last_Name', '«»'))));
+  at.write('roster.csv', 'ID,Title,last name\n1,Dr,MARKER-a\n2,,MARKER-b\n');
+  at.write('offer.json', JSON.stringify({ schemaVersion: 1, key: '{ID}', documents: [{ id: 'offer', letter: 'offer.docx' }] }));
+  return ['packet', 'offer.json', '--rows', 'roster.csv'];
+}
+
+needing('soffice', 'pdftotext')('the next command purges what a killed dry run left', async () => {
+  const at = scratch();
+  const work = at('data/work');
+  const chancery = commandIn(at, { env: { CHANCERY_LIBRE_OFFICE_PROCESSES: '1' } });
+  const dryRun = [...(await rosterIn(at)), '--dry-run', '--out', 'preview'];
+  const running = chancery(...dryRun);
+  await expect.poll(() => orUndefined(() => filesHolding(work, 'MARKER').length), { interval: 5 }).toBeGreaterThan(0);
+  running.child.kill('SIGKILL');
+  await running;
+  await expect.poll(() => officesUnder(work)).toEqual([]);
+  expect(readdirSync(work)).not.toEqual([]);
+
+  const { status, stderr } = await chancery(...dryRun);
+  expect(status, stderr).toBe(0);
+  expect(readdirSync(work)).toEqual([]);
+  const texts = filesIn(at('preview')).map((name) => textIn(at('preview', name)));
+  expect(texts).toEqual([expect.stringContaining('Dear Dr MARKER-a'), expect.stringContaining('Dear MARKER-b')]);
+});
+
+test('without LibreOffice, a roster of Word letters accepts nothing', async () => {
+  const at = scratch();
+  const chancery = commandIn(at, { env: { CHANCERY_LIBRE_OFFICE_PROGRAM: at('absent') } });
+  expect(await chancery(...(await rosterIn(at)))).toMatchObject({ status: 2, stderr: expect.stringContaining('apt-get install') });
+  expect((await chancery('jobs', 'list', '--json')).lines).toEqual([]);
+});

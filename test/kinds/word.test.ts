@@ -5,16 +5,16 @@ import { createServer } from 'node:http';
 import { basename } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { PNG } from 'pngjs';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { orUndefined } from '../../src/core/errors.ts';
-import { unpurgedAttempts } from '../../src/engine/queries/attempts.ts';
+import { reservedDiskBytes, unpurgedAttempts } from '../../src/engine/queries/attempts.ts';
 import { reconcile } from '../../src/engine/reconcile.ts';
 import { makePackets } from '../../src/intake/packet.ts';
 import { preview } from '../../src/intake/uploads/preview.ts';
 import { parsePacket } from '../../src/kinds/packet/schema.ts';
-import { filesHolding, scratch, sha256 } from '../support/folders.ts';
+import { filesHolding, filesIn, scratch, sha256 } from '../support/folders.ts';
 import { contextIn, openIn } from '../support/library.ts';
-import { statementOf, textIn } from '../support/packets.ts';
+import { statementOf, TEMPLATE, textIn } from '../support/packets.ts';
 import { NOTO, NOTO_CJK, needing } from '../support/programs.ts';
 import {
   docx,
@@ -74,9 +74,10 @@ needing(
       p('Again ', field('REF pupil', '«stale»')),
       p('{#bursary}Bursary', noteReference(1), '{/bursary}'),
       table(['Item', 'Due'], ['{#fees}{item}', p('{due}', noteReference(2), '{/fees}')]),
-      p(`<w:hyperlink r:id="site">${run('Our site')}</w:hyperlink>`),
+      p(`<w:hyperlink r:id="site">${run('Our site', '<w:rStyle w:val="Hyperlink"/>')}</w:hyperlink>`),
     ].join(''),
     {
+      styles: '<w:style w:type="character" w:styleId="Hyperlink"><w:name w:val="Hyperlink"/></w:style>',
       header: p('Head {ref}'),
       footer: p('Foot {ref} page ', field('PAGE', '9')),
       footnotes: footnotes(' Of the bursary', ' Of {item}'),
@@ -228,18 +229,33 @@ needing('soffice')(
     await freeze('a');
     const stopper = new AbortController();
     const cancelled = make('b', { signal: stopper.signal });
-    await expect.poll(() => orUndefined(() => filesHolding(work, 'MARKER'))).toHaveLength(1);
+    await expect.poll(() => context.root.directories().flatMap((job) => filesHolding(job, 'MARKER'))).toHaveLength(1);
     const [attempt] = await context.store.read(unpurgedAttempts);
     expect(filesHolding(attempt.directory, 'MARKER')).toHaveLength(1);
-    expect(attempt.diskBytes).toBeGreaterThan(0);
+    expect(await context.store.read((db) => reservedDiskBytes(db, context.worker.hostId))).toBeGreaterThan(0);
     stopper.abort();
-    expect(await cancelled).toMatchObject({ errorClass: 'interrupted' });
+    await expect(cancelled).rejects.toThrow('aborted');
     expect([officesUnder(work), readdirSync(work)]).toEqual([[], []]);
 
     await freeze('b');
     context.settings.pdfTimeLimit = 100;
     expect(await make('c')).toMatchObject({ state: 'rejected', errorClass: 'timed_out' });
     expect([officesUnder(work), readdirSync(work)]).toEqual([[], []]);
+  },
+);
+
+needing('soffice', NOTO)(
+  "LibreOffice draws with the template's font, and a letter that needs one more is rejected",
+  async () => {
+    const at = scratch();
+    vi.stubEnv('FONTCONFIG_FILE', at.write('none.conf', '<fontconfig/>'));
+    const chancery = await openIn(at, ONE);
+    await chancery.templates.add({ ...TEMPLATE, footer: undefined, font: `${NOTO}/NotoSansThai-Regular.ttf` });
+    const letter = at.write('offer.docx', await docx(p('Dear {name}')));
+    const packets = ['สมชาย', '王'].map((name) => packetOf(name, letter, { name }, { template: 'northfield' }));
+    const [, chinese] = await chancery.packet(packets, { out: at('out') });
+    expect(output('pdffonts', at('out', filesIn(at('out'))[0]))).toContain('NotoSansThai');
+    expect(chinese.reason).toContain('U+738B');
   },
 );
 

@@ -1,5 +1,5 @@
 import { invalid } from '../errors.ts';
-import { didYouMean } from '../nearest.ts';
+import { didYouMean, simplified } from '../nearest.ts';
 
 export type Value = string | boolean | null;
 export type Fields = Record<string, Value | Record<string, Value>[]>;
@@ -40,9 +40,8 @@ export class Scope {
 
   /** The field that a merge field means. Word ignores case, and writes an underscore for a space. */
   nameLike(name: string): string {
-    const fold = (text: string) => text.replace(/[\s_]+/g, ' ').toLowerCase();
     const names = Object.keys(this.#fields);
-    const own = names.includes(name) ? name : names.find((other) => fold(other) === fold(name));
+    const own = names.includes(name) ? name : names.find((other) => simplified(other) === simplified(name));
     return own ?? this.#outer?.nameLike(name) ?? name;
   }
 

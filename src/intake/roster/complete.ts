@@ -11,6 +11,7 @@ import { matchNames } from '../../core/pdf/forms/names.ts';
 import type { Context } from '../../engine/context.ts';
 import { filesOf } from '../../kinds/packet/inputs.ts';
 import { type Packet, type PacketDocument, placeholdersIn } from '../../kinds/packet/schema.ts';
+import { checkWordLetters } from '../../kinds/packet/word-letters.ts';
 import { outlineReader } from '../letters.ts';
 import { BadRow } from './columns.ts';
 import { checkFilled, fieldsFor, type Given, type Group } from './fields.ts';
@@ -67,6 +68,7 @@ export function completer<File extends Input>(
     const document = packet.documents[index] as PacketDocument;
     const format = letterFormatOf(document.letter ?? '');
     if (format) {
+      checkWordLetters(context, { documents: [document] }, (input.key ?? input.bytes) !== undefined);
       const fields = { ...placeholdersIn(packet), ...placeholdersIn(document) };
       const given = pattern.given(group, fields, ['documents', index, 'fields'], ['fields']);
       return printedCells(group, (await readOutline(input, format)).placeholders, given, `the letter "${document.id}"`);

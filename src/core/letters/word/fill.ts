@@ -2,7 +2,7 @@ import { JobError } from '../../errors.ts';
 import { writeZip } from '../../zip.ts';
 import type { Placeholder } from '../placeholders.ts';
 import type { Scope } from '../scope.ts';
-import { isMark, type Mark } from './marks.ts';
+import { isMark, type Mark, mayBeBlank } from './marks.ts';
 import { NOTE_LISTS, type WordLetter } from './read.ts';
 import { endsWordSection, isBlank } from './sections.ts';
 import { attribute, type Element, escapeXml, localName, openingTag, serialise } from './xml.ts';
@@ -95,12 +95,11 @@ class Writer {
     return this.#charged(text && `<w:r>${one.format ? serialise(one.format) : ''}${pieces.join('')}</w:r>`);
   }
 
-  /** `\b` and `\f` say what a blank leaves out, so a field with either may be blank. */
   #merge({ field, merge }: Mark, scope: Scope): string {
     const { before = '', after = '', cases = [] } = merge ?? {};
     const name = scope.nameLike(field);
     if (name !== field) this.merged.add(name);
-    const value = (before || after) && scope.isNull(name) ? '' : scope.text(name);
+    const value = mayBeBlank(merge) && scope.isNull(name) ? '' : scope.text(name);
     return value && cases.reduce((text, change) => change(text), before + value + after);
   }
 

@@ -16,6 +16,9 @@ export interface MergeSwitches {
   cases: ((text: string) => string)[];
 }
 
+/** `\b` and `\f` say what a blank leaves out. */
+export const mayBeBlank = (merge: MergeSwitches | undefined): boolean => Boolean(merge?.before || merge?.after);
+
 export const mark = (tag: Mark['tag'], field: string, more?: Partial<Mark>): Mark => ({
   ...element(tag),
   tag,

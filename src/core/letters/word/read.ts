@@ -2,7 +2,7 @@ import { unescape as unescapeUrl } from 'node:querystring';
 import { invalid, JobError } from '../../errors.ts';
 import { type Placeholder, placeholdersAmong, type Token, tokenise } from '../placeholders.ts';
 import { settleFields, unfoldFields } from './fields.ts';
-import { isMark, type Mark, markPlaceholders, partRuns } from './marks.ts';
+import { isMark, type Mark, markPlaceholders, mayBeBlank, partRuns } from './marks.ts';
 import { type Parts, readParts } from './parts.ts';
 import { gatherSections } from './sections.ts';
 import { attribute, descendants, type Element } from './xml.ts';
@@ -62,11 +62,13 @@ function notesOf(main: Element, lists: Element[]): Map<Element, Element> {
 }
 
 function tokensIn(one: Element, notes: WordLetter['notes'], tokens: Token[] = []): Token[] {
-  const name = (one as Mark).field;
+  const { field: name, merge } = one as Mark;
+  // A merge field that may be blank is as good as one in a section of its own.
+  const isSection = one.tag === '#section' || mayBeBlank(merge);
+  if (isSection) tokens.push({ type: 'open', name });
   if (one.tag === '#value') tokens.push({ type: 'value', name });
-  if (one.tag === '#section') tokens.push({ type: 'open', name });
   for (const child of (notes.get(one) ?? one).children) tokensIn(child, notes, tokens);
-  if (one.tag === '#section') tokens.push({ type: 'close', name });
+  if (isSection) tokens.push({ type: 'close', name });
   return tokens;
 }
 
