@@ -69,9 +69,15 @@ needing('soffice', 'pdftotext')(
 
 /** A roster whose second pupil has no title, for a letter that was made for Word's mail merge. */
 async function rosterIn(at) {
-  at.write('offer.docx', await docx(p('Dear ', field('MERGEFIELD Title \\f " "', '«»'), field('MERGEFIELD Last_Name', '«»'))));
+  at.write(
+    'offer.docx',
+    await docx(p('Dear ', field('MERGEFIELD Title \\f " "', '«»'), field('MERGEFIELD Last_Name', '«»'))),
+  );
   at.write('roster.csv', 'ID,Title,last name\n1,Dr,MARKER-a\n2,,MARKER-b\n');
-  at.write('offer.json', JSON.stringify({ schemaVersion: 1, key: '{ID}', documents: [{ id: 'offer', letter: 'offer.docx' }] }));
+  at.write(
+    'offer.json',
+    JSON.stringify({ schemaVersion: 1, key: '{ID}', documents: [{ id: 'offer', letter: 'offer.docx' }] }),
+  );
   return ['packet', 'offer.json', '--rows', 'roster.csv'];
 }
 
@@ -97,6 +103,9 @@ needing('soffice', 'pdftotext')('the next command purges what a killed dry run l
 test('without LibreOffice, a roster of Word letters accepts nothing', async () => {
   const at = scratch();
   const chancery = commandIn(at, { env: { CHANCERY_LIBRE_OFFICE_PROGRAM: at('absent') } });
-  expect(await chancery(...(await rosterIn(at)))).toMatchObject({ status: 2, stderr: expect.stringContaining('apt-get install') });
+  expect(await chancery(...(await rosterIn(at)))).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('apt-get install'),
+  });
   expect((await chancery('jobs', 'list', '--json')).lines).toEqual([]);
 });

@@ -13,7 +13,7 @@ import { filesFor } from '../../features/delivery/recipients.ts';
 import { firstReservation } from './memory.ts';
 import type { RenderRequest } from './render.ts';
 import type { PacketSpec } from './resolve.ts';
-import { diskForWordLetters, withWordLetters } from './word-letters.ts';
+import { diskForWordLetters, memoryForWordLetters, withWordLetters } from './word-letters.ts';
 
 export const planPacket: Planner = async (context, job, io) => {
   const { keyring, settings, pool, templates } = context;
@@ -24,7 +24,7 @@ export const planPacket: Planner = async (context, job, io) => {
   const directory = diskBytes > 0 ? context.root.newDirectory() : null;
   const plan = {
     tempPaths: { directory, isBare: true, tempFile: io.tempFile },
-    memoryBytes,
+    memoryBytes: memoryBytes + memoryForWordLetters(spec.packet, sizes),
     diskBytes,
     line: directory === null ? undefined : context.word.line,
     copyBytes: 0,

@@ -75,6 +75,11 @@ export function diskForWordLetters({ root, settings }: Context, { documents }: D
   return Math.max(...needs);
 }
 
+/** A letter as it is read, its pictures, and the filled copy in a thread and here. */
+export function memoryForWordLetters({ documents }: Documents, sizes: number[]): number {
+  return Math.max(0, ...documents.map((document, index) => (isWord(document) ? 4 * (sizes[index] ?? 0) : 0)));
+}
+
 /** Lends a preview the directory that its Word letters need, if it has any. */
 export async function withScratchForWord<T>(
   context: Context,
