@@ -11,10 +11,11 @@ COPY web web
 RUN npm run build && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
 
 FROM node:22-bookworm-slim
-# Debian's packages to add, such as LibreOffice and fonts.
+# Debian's packages to add, such as LibreOffice. The Noto fonts let a name in any script be drawn.
 ARG PACKAGES=""
-RUN test -z "$PACKAGES" \
-  || (apt-get update && apt-get install --yes --no-install-recommends $PACKAGES && rm -r /var/lib/apt/lists/*)
+RUN apt-get update \
+  && apt-get install --yes --no-install-recommends fonts-noto-core fonts-noto-cjk $PACKAGES \
+  && rm -r /var/lib/apt/lists/*
 WORKDIR /opt/chancery
 COPY package.json LICENSE ./
 COPY assets assets

@@ -86,6 +86,7 @@ function checked({ values, base, describe }: Layer): Record<string, unknown> {
 function withAbsolutePaths(values: object, base: string): Record<string, unknown> {
   const entries = Object.entries(values).map(([name, value]) => {
     if (typeof value === 'string') return [name, PATH_SETTING.test(name) ? resolve(base, value) : value];
+    if (Array.isArray(value) && PATH_SETTING.test(name)) return [name, value.map((path) => resolve(base, path))];
     return [name, value?.constructor === Object ? withAbsolutePaths(value, base) : value];
   });
   return Object.fromEntries(entries);

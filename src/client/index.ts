@@ -159,10 +159,14 @@ function administering({ json, blob, remove, list }: Connection) {
     templates: {
       add(
         template: given.TemplateInput,
-        files: { logo?: Bytes | undefined; font?: Bytes | undefined } = {},
+        {
+          fonts = [],
+          ...files
+        }: { logo?: Bytes | undefined; font?: Bytes | undefined; fonts?: Bytes[] | undefined } = {},
         options?: CallOptions,
       ) {
-        const body = formOf('template', template, Object.entries(files));
+        const listed = fonts.map((font): [string, Bytes] => ['fonts', font]);
+        const body = formOf('template', template, [...Object.entries(files), ...listed]);
         return json<api.Template>('POST', 'templates', { ...options, body });
       },
       list: (options?: CallOptions) => list<api.Template>('GET', 'templates', 'templates', options),

@@ -210,7 +210,7 @@ test('a signing key that is missing refuses the start, names its setting, and le
 });
 
 test('a template version never changes, and an overdue review warns', async () => {
-  const { at, json, chancery } = setUp();
+  const { at, json, chancery } = setUp({ fontFolders: [] });
   const add = (changes) =>
     chancery('templates', 'add', json('t.json', { ...TEMPLATE, reviewBy: '2020-01-01', ...changes }));
   expect([(await add()).status, (await add()).status]).toEqual([0, 0]);

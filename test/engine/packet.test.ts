@@ -45,7 +45,7 @@ test.each([
   ['too many bytes', {}, { maxPacketSize: 100 }, 'more than 100 bytes'],
   ['an unknown template', { template: 'absent@1' }, {}, 'no template absent@1'],
   ['a missing field', { template: 'northfield@3' }, {}, 'student'],
-  ['a missing glyph', { template: 'northfield@3', fields: { student: '学' } }, {}, 'U+5B66'],
+  ['a missing glyph', { template: 'northfield@3', fields: { student: '学' } }, { fontFolders: [] }, 'U+5B66'],
   [
     'no expectation',
     { expect: undefined },

@@ -99,7 +99,7 @@ seeing('a tick that is filled in stays a tick, and a border that viewers drew is
 });
 
 seeing('a value that the font lacks is left to viewers with a warning, and cannot be flattened', async () => {
-  const make = await packetMaker();
+  const make = await packetMaker({ fontFolders: [] });
   const form = flagged(field('name', { V: unicode('学校'), AP: showing('Old') }));
   const made = await make(form);
   expect(made.warnings).toEqual([expect.stringMatching(/the field "name" \(appearance\)/)]);

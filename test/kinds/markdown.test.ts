@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { machineFonts } from '../../src/adapters/fonts/machine.ts';
 import { Pool } from '../../src/adapters/threads/pool.ts';
 import { Typst } from '../../src/adapters/typst/typst.ts';
 import { verify } from '../../src/index.ts';
@@ -188,12 +189,12 @@ needing('verapdf')('a signed packet of letters is PDF/UA-1, however it is brande
 test('the same letter gives the same bytes, whatever was set before it', () => {
   const page = { title: 't', paper: 'a4', colour: '#1f3a5f', language: 'en', direction: 'ltr', images: [], time: 0 };
   const set = (typst, text) => typst.typeset({ ...page, blocks: [{ type: 'paragraph', content: [text] }] });
-  const typst = new Typst([]);
+  const typst = new Typst([], machineFonts);
   const first = set(typst, 'Zoë');
   expect(set(typst, 'Ann')).not.toEqual(first);
   expect(set(typst, 'Zoë')).toEqual(first);
   typst.forget();
-  expect(set(new Typst([]), 'Zoë')).toEqual(first);
+  expect(set(new Typst([], machineFonts), 'Zoë')).toEqual(first);
 });
 
 test('a thread that is ended while it lays out a letter leaves the process whole', async () => {

@@ -75,11 +75,16 @@ function Versions({ templates }: { templates: Template[] }) {
   );
 }
 
-/** The JSON names its logo and font as files, which the API takes as parts of a form. */
+/** The JSON names its logo and fonts as files, which the API takes as parts of a form. */
 async function templateForm(files: File[]): Promise<FormData> {
   const [json, another] = files.filter(({ name }) => /\.json$/i.test(name));
   if (!json || another) throw new Error('Drop one JSON file, together with the files that it names.');
-  const { logo, font, ...fields } = await new Response(json).json().then(Object, () => {
+  const {
+    logo,
+    font,
+    fonts = [],
+    ...fields
+  } = await new Response(json).json().then(Object, () => {
     throw new Error(`${json.name} is not JSON.`);
   });
   function named(given: unknown): File | undefined {
@@ -87,5 +92,6 @@ async function templateForm(files: File[]): Promise<FormData> {
     if (given && !file) throw new Error(`${json?.name} names ${given}. Drop them together.`);
     return file;
   }
-  return formOf('template', fields, Object.entries({ logo: named(logo), font: named(font) }));
+  const listed = [fonts].flat().map((each): [string, File | undefined] => ['fonts', named(each)]);
+  return formOf('template', fields, [...Object.entries({ logo: named(logo), font: named(font) }), ...listed]);
 }

@@ -165,7 +165,7 @@ export interface TemplateRow extends Scoped {
   reviewBy: string;
   /** JSON. */
   design: string;
-  /** Both are base64. */
+  /** Both are base64. Several fonts have commas between them. */
   logo: string | null;
   font: string | null;
   addedAt: number;

@@ -1,8 +1,8 @@
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
-import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import escapeXml from 'escape-html';
+import { usualFontFolders } from '../fonts/folders.ts';
 import { profileIn, urlOf } from './pipe.ts';
 
 /** A link, through which LibreOffice reaches whatever holds a letter. It leads to the directory of the job in hand. */
@@ -28,8 +28,15 @@ const settingsFor = (home: string) => ({
   "Office.Jobs/Jobs/org.openoffice.Office.Jobs:Job['UpdateCheck']/Arguments": { AutoCheckEnabled: false },
 });
 
+export interface OfficeFonts {
+  /** The template's. */
+  files: Uint8Array[];
+  /** The setting `fontFolders`. */
+  folders: string[] | undefined;
+}
+
 /** Fills the empty directory `home` with what one LibreOffice needs, and gives its whole environment. */
-export async function furnish(home: string, fonts: Uint8Array[]): Promise<NodeJS.ProcessEnv> {
+export async function furnish(home: string, { files, folders }: OfficeFonts): Promise<NodeJS.ProcessEnv> {
   const [user, fontFolder, fontSettings] = [
     join(profileIn(home), 'user'),
     join(home, 'fonts'),
@@ -39,8 +46,8 @@ export async function furnish(home: string, fonts: Uint8Array[]): Promise<NodeJS
   await Promise.all([
     symlink(idleIn(home), deskIn(home)),
     writeFile(join(user, 'registrymodifications.xcu'), registryOf(settingsFor(home))),
-    writeFile(fontSettings, fontconfigWith(fontFolder)),
-    ...fonts.map((font, index) => writeFile(join(fontFolder, `${index}.ttf`), font)),
+    writeFile(fontSettings, fontconfigWith(fontFolder, folders)),
+    ...files.map((font, index) => writeFile(join(fontFolder, `${index}.ttf`), font)),
   ]);
   const { PATH, TZ } = process.env;
   return {
@@ -66,12 +73,12 @@ function registryOf(settings: Record<string, object>): string {
 }
 
 /** The machine's fonts, the user's, the built-in one and the template's. LibreOffice 7.4 leaves a colour font's glyphs blank. */
-function fontconfigWith(folder: string): string {
+function fontconfigWith(folder: string, named: string[] | undefined): string {
   const builtIn = dirname(createRequire(import.meta.url).resolve('#assets/NotoSans-Regular.ttf'));
-  const own = ['.fonts', '.local/share/fonts', 'Library/Fonts'].map((name) => join(homedir(), name));
-  const folders = [folder, builtIn, ...own, '/Library/Fonts', '/System/Library/Fonts'];
+  const folders = [folder, builtIn, ...(named ?? usualFontFolders())];
   return `<fontconfig>
     <include ignore_missing="yes">${escapeXml(process.env.FONTCONFIG_FILE ?? '/etc/fonts/fonts.conf')}</include>
+    ${named ? '<reset-dirs/>' : ''}
     ${folders.map((path) => `<dir>${escapeXml(path)}</dir>`).join('')}
     <cachedir prefix="xdg">fontconfig</cachedir>
     <selectfont><rejectfont><pattern><patelt name="color"><bool>true</bool></patelt></pattern></rejectfont></selectfont>

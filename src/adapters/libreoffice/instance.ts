@@ -6,7 +6,7 @@ import { invalid, JobError } from '../../core/errors.ts';
 import { MOST_LETTER_PAGES } from '../../core/letters/letter.ts';
 import { runProgram } from '../system/process.ts';
 import type { Scratch } from '../workspace/scratch.ts';
-import { deskIn, furnish, idleIn } from './home.ts';
+import { deskIn, furnish, idleIn, type OfficeFonts } from './home.ts';
 import { profileIn, removeSocket, send, urlOf } from './pipe.ts';
 import type { Programs } from './program.ts';
 
@@ -49,7 +49,7 @@ export class Instance {
     return !this.#hasEnded && existsSync(idleIn(this.#home.path));
   }
 
-  async start({ soffice, fontList }: Programs, fonts: Uint8Array[], signal: AbortSignal): Promise<void> {
+  async start({ soffice, fontList }: Programs, fonts: OfficeFonts, signal: AbortSignal): Promise<void> {
     const home = this.#home.path;
     const env = await furnish(home, fonts);
     const profile = `-env:UserInstallation=${urlOf(profileIn(home)).replaceAll('$', '\\$')}`;

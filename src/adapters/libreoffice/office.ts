@@ -44,7 +44,7 @@ export class Office {
   ): Promise<T> {
     const { Instance } = await import('./instance.ts');
     if (this.#isClosed) throw closed();
-    const { pdfTimeLimit, libreOfficeProgram } = this.#settings;
+    const { pdfTimeLimit, libreOfficeProgram, fontFolders } = this.#settings;
     const found = this.#takeIdle(fonts.key);
     const warm = found ?? { instance: new Instance(this.#root.newScratch()), fonts: fonts.key, letters: 0 };
     this.#busy.add(warm);
@@ -56,7 +56,12 @@ export class Office {
     let isSound = false;
     try {
       return await withTimeout({ after: pdfTimeLimit, reason, signal }, async (limit) => {
-        if (!found) await warm.instance.start(findPrograms(libreOfficeProgram), fonts.files, limit);
+        if (!found)
+          await warm.instance.start(
+            findPrograms(libreOfficeProgram),
+            { files: fonts.files, folders: fontFolders },
+            limit,
+          );
         const result = await work(warm.instance, limit);
         isSound = true;
         return result;

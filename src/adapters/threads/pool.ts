@@ -16,6 +16,7 @@ export type Reply = { value: unknown } | { failure: Failure };
 
 export interface ThreadData {
   trust: Uint8Array[];
+  fontFolders: string[] | undefined;
   /** Shared: how many of its tasks the thread has finished, and the pool has not settled. */
   finished: Int32Array;
 }
@@ -26,6 +27,7 @@ export interface PoolOptions {
   pdfTimeLimit: number;
   /** The certificates, in DER, that an input's own signature should lead to. */
   trust?: Uint8Array[];
+  fontFolders?: string[] | undefined;
 }
 
 interface Task {
@@ -66,11 +68,13 @@ export class Pool {
   readonly timeLimit: number;
   readonly #size: number;
   readonly #trust: Uint8Array[];
+  readonly #fontFolders: string[] | undefined;
   readonly #threads = new Set<Thread>();
   readonly #waiting = new Set<Task>();
 
-  constructor({ threads, pdfTimeLimit, trust = [] }: PoolOptions) {
+  constructor({ threads, pdfTimeLimit, trust = [], fontFolders }: PoolOptions) {
     this.#trust = trust;
+    this.#fontFolders = fontFolders;
     this.#size = threads;
     this.timeLimit = pdfTimeLimit;
   }
@@ -137,7 +141,7 @@ export class Pool {
   #spawn(): Thread {
     const script = createRequire(import.meta.url).resolve('#pdf-thread');
     const finished = new Int32Array(new SharedArrayBuffer(4));
-    const workerData: ThreadData = { trust: this.#trust, finished };
+    const workerData: ThreadData = { trust: this.#trust, fontFolders: this.#fontFolders, finished };
     const worker = new Worker(script, { resourceLimits: HEAP, execArgv: [], workerData });
     const thread: Thread = { worker, tasks: [], finished, bytes: 0, weight: 0, dying: false };
     worker.on('message', (replies: Reply[]) => this.#settle(thread, replies));

@@ -1,20 +1,26 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { asBuffer } from '../../core/bytes.ts';
+import { type Coverage, coverageOf } from '../../core/pdf/text/character-map.ts';
+import { chooseFonts, type FindFont, isSeen, LETTER_WITH_MARKS, undrawable } from '../../core/pdf/text/fallback.ts';
 import { tablesOf } from '../../core/pdf/text/font-file.ts';
+import { scriptOf } from '../../core/pdf/text/scripts.ts';
+import { NAME, traitsOf } from '../../core/pdf/text/traits.ts';
+import type { InstalledFont } from '../../core/pdf/text/typeface.ts';
 
 /** The fonts of a letter, as Typst takes them. */
 export interface FontSet {
   files: Buffer[];
   /** In order of preference. */
   families: string[];
+  /** What each of the files has. */
+  coverage: Coverage[];
   /** Whether the first family has these faces. */
   hasBold: boolean;
   hasItalic: boolean;
 }
 
 const BUILT_IN = ['Regular', 'Bold', 'Italic', 'BoldItalic'].map((face) => `#assets/NotoSans-${face}.ttf`);
-const NAME = { family: 1, postScript: 6, typographicFamily: 16 };
 const WINDOWS = 3;
 
 /** `given`, and then the built-in font. Files of one family are its faces. */
@@ -26,6 +32,7 @@ export function fontSetOf(given: Uint8Array[]): FontSet {
     files: faces.map(({ file }) => file),
     // Typst has a list of fonts whose family it knows better than their files do. Those answer to their true name.
     families: [...new Set(faces.flatMap(({ family }) => [aliasOf(family), family]))],
+    coverage: faces.map(({ coverage }) => coverage),
     hasBold: first.some(({ weight }) => weight >= 600),
     hasItalic: first.some(({ isItalic }) => isItalic),
   };
@@ -34,32 +41,38 @@ export function fontSetOf(given: Uint8Array[]): FontSet {
 /** Typst chooses by family among our fonts and the machine's alike. Under a name of its own, ours is the one that is used. */
 const aliasOf = (family: string) => `${family} as supplied`;
 
+/** The families of the machine that `text` needs, in order. Throws if no font has one of its characters. */
+export function familiesFor(
+  text: string,
+  { coverage }: Pick<FontSet, 'coverage'>,
+  find: FindFont<InstalledFont>,
+): string[] {
+  // Typst takes the first that has a character, and a font that is wanted for a symbol may have many scripts besides.
+  const [forScripts, forSymbols] = [new Set<string>(), new Set<string>()];
+  for (const word of new Set(text.split(/\s+/).filter((each) => /[^!-~]/.test(each)))) {
+    const letters = word.match(LETTER_WITH_MARKS) ?? [];
+    for (const [at, font] of chooseFonts<Coverage | InstalledFont>(letters, coverage, find).entries()) {
+      const letter = letters[at] ?? '';
+      if (!font && isSeen(letter)) throw undrawable(letter, coverage, find);
+      if (!font || !('traits' in font)) continue;
+      const families = ['Latin', undefined].includes(scriptOf(letter)?.name) ? forSymbols : forScripts;
+      families.add(font.traits.family).add(font.traits.legacyFamily);
+    }
+  }
+  return [...forScripts, ...forSymbols];
+}
+
 function faceOf(bytes: Buffer) {
   const tables = tablesOf(bytes);
-  const nameOf = (id: number) => nameIn(tables.get('name'), id);
-  const family = nameOf(NAME.typographicFamily) ?? nameOf(NAME.family) ?? 'Font';
-  const os2 = tables.get('OS/2') ?? Buffer.alloc(0);
-  const [weight, selection] = os2.length >= 64 ? [os2.readUInt16BE(4), os2.readUInt16BE(62)] : [400, 0];
+  const traits = traitsOf(tables.get);
   const names = nameTable([
-    [NAME.family, aliasOf(family)],
-    [NAME.postScript, nameOf(NAME.postScript) ?? 'Font'],
+    [NAME.family, aliasOf(traits.family)],
+    [NAME.postScript, traits.postScriptName],
   ]);
-  return { family, weight, isItalic: (selection & 0x201) !== 0, file: withNames(bytes, names) };
+  return { ...traits, coverage: coverageOf(tables.get('cmap')), file: withNames(bytes, names) };
 }
 
-/** ISO/IEC 14496-22 §5.2.7. The Macintosh's names are in single bytes, and the others in UTF-16. */
-function nameIn(table: Buffer | undefined, id: number): string | undefined {
-  if (!table || table.length < 6) return undefined;
-  const end = Math.min(table.length, 6 + 12 * table.readUInt16BE(2));
-  for (let record = 6; record + 12 <= end; record += 12) {
-    if (table.readUInt16BE(record + 6) !== id) continue;
-    const start = table.readUInt16BE(4) + table.readUInt16BE(record + 10);
-    const name = table.subarray(start, start + Math.min(table.readUInt16BE(record + 8), 200));
-    return table.readUInt16BE(record) === 1 ? name.toString('latin1') : new TextDecoder('utf-16be').decode(name);
-  }
-  return undefined;
-}
-
+/** ISO/IEC 14496-22 §5.2.7. */
 function nameTable(names: [id: number, name: string][]): Buffer {
   const numbers = [0, names.length, 6 + 12 * names.length];
   let offset = 0;

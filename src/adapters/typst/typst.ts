@@ -3,9 +3,10 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import type { NodeCompiler } from '@myriaddreamin/typst-ts-node-compiler';
 import { invalid, messageOf } from '../../core/errors.ts';
-import type { Block, Direction } from '../../core/letters/markdown/tree.ts';
-import { noGlyphFor } from '../../core/pdf/text/shape.ts';
-import { type FontSet, fontSetOf } from './fonts.ts';
+import { type Block, type Direction, textIn } from '../../core/letters/markdown/tree.ts';
+import { noGlyphFor } from '../../core/pdf/text/scripts.ts';
+import type { MachineFonts } from '../fonts/machine.ts';
+import { type FontSet, familiesFor, fontSetOf } from './fonts.ts';
 
 export interface Page {
   blocks: Block[];
@@ -35,14 +36,18 @@ const LONG_LETTER = 32_000;
 export class Typst {
   readonly #compiler: NodeCompiler;
   readonly #fonts: Omit<FontSet, 'files'>;
+  readonly #machine: MachineFonts;
   #version: string | undefined;
 
   /** Characters that `fonts` lack come from the built-in font, and then from the machine's. */
-  constructor(fonts: Uint8Array[]) {
+  constructor(fonts: Uint8Array[], machine: MachineFonts) {
     const { files, ...set } = fontSetOf(fonts);
     const library = require('@myriaddreamin/typst-ts-node-compiler') as { NodeCompiler: typeof NodeCompiler };
     this.#fonts = set;
-    this.#compiler = library.NodeCompiler.create({ workspace: ROOT, fontArgs: [{ fontBlobs: files }] });
+    this.#machine = machine;
+    // It looks in the platform's folders whether it is asked to or not.
+    const fontArgs = [{ fontBlobs: files }, { fontPaths: machine.folders ?? [] }];
+    this.#compiler = library.NodeCompiler.create({ workspace: ROOT, fontArgs });
     this.#compiler.addSource(MAIN, readFileSync(PROGRAM, 'utf8'));
   }
 
@@ -54,7 +59,13 @@ export class Typst {
 
   /** Gives a PDF/UA-1 file, with a stand-in for each image: the first is one pixel wide, the second two, and so on. */
   typeset({ blocks, title, time, language: tag, ...page }: Page): Buffer {
-    const { families: fonts, hasBold, hasItalic } = this.#fonts;
+    const { families, hasBold, hasItalic } = this.#fonts;
+    // Left to itself, Typst would take any font of the machine, whatever its style, its licence and our settings.
+    const installed = familiesFor(textIn(blocks), this.#fonts, (letters) => {
+      const [best] = this.#machine.having(letters, tag);
+      return best;
+    });
+    const fonts = [...families, ...installed];
     const [language, ...subtags] = tag.split('-');
     const region = subtags.find((subtag) => /^[a-z]{2}$/i.test(subtag)) ?? null;
     const setting = { ...page, language, region, fonts, 'has-bold': hasBold, 'has-italic': hasItalic };

@@ -57,6 +57,7 @@ export const settingsSchema = z.strictObject({
   threads: count(1, 256).default(() => Math.min(availableParallelism(), 8)),
   concurrency: count(1, 4096).default(384),
   execConcurrency: count(1, 4096).default(availableParallelism),
+  fontFolders: z.array(path, { error: 'expected a list of folders, such as ["/srv/fonts"]' }).optional(),
   libreOfficeProgram: z.string().min(1).optional(),
   libreOfficeProcesses: count(1, 64).default(() => Math.min(availableParallelism(), 2)),
 
@@ -121,7 +122,7 @@ export const settingsSchema = z.strictObject({
 });
 
 /** The settings, at any depth, that are paths. */
-export const PATH_SETTING = /^(workRoot|vaultFolder|journalFolder|file|module)$|File$/;
+export const PATH_SETTING = /^(workRoot|vaultFolder|journalFolder|fontFolders|file|module)$|File$/;
 
 /** Durations are in milliseconds, and sizes in bytes. */
 export type Settings = z.output<typeof settingsSchema>;

@@ -1,3 +1,5 @@
+import { machineFonts } from '../../adapters/fonts/machine.ts';
+import { asBuffer } from '../../core/bytes.ts';
 import { type Brand, prepareBrand } from '../../core/pdf/brand/brand.ts';
 import type { Design } from '../../core/pdf/brand/design.ts';
 import { loadTypeface, type Typeface } from '../../core/pdf/text/typeface.ts';
@@ -8,7 +10,8 @@ export interface LoadedTemplate {
   digest: string;
   design: Design & { words?: Partial<Words> };
   logo: Uint8Array | undefined;
-  font: Uint8Array | undefined;
+  /** In order of preference. */
+  fonts: Uint8Array[];
 }
 
 const KEPT = 8;
@@ -16,10 +19,10 @@ const brands = new Map<string, Brand>();
 let builtIn: Promise<Typeface> | undefined;
 
 /** Decoding a logo and loading a font are done once a thread. */
-export async function loadBrand({ digest, design, logo, font }: LoadedTemplate): Promise<Brand> {
+export async function loadBrand({ digest, design, logo, fonts }: LoadedTemplate): Promise<Brand> {
   const brand =
     brands.get(digest) ??
-    (await prepareBrand(design, { logo: logo && Buffer.from(logo), font: font && Buffer.from(font) }));
+    (await prepareBrand(design, { logo: logo && Buffer.from(logo), fonts: fonts.map(asBuffer) }, machineFonts));
   brands.delete(digest);
   for (const oldest of [...brands.keys()].slice(0, 1 - KEPT)) brands.delete(oldest);
   brands.set(digest, brand);
@@ -27,6 +30,6 @@ export async function loadBrand({ digest, design, logo, font }: LoadedTemplate):
 }
 
 export function builtInTypeface(): Promise<Typeface> {
-  builtIn ??= loadTypeface();
+  builtIn ??= loadTypeface([], undefined, machineFonts);
   return builtIn;
 }

@@ -11,14 +11,14 @@ import { Refusal } from '../../core/refusal.ts';
 import { localCaller, recordAs } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
 import type { LoadedTemplate } from './brands.ts';
-import { insertTemplate, listTemplates, type TemplateSummary } from './queries.ts';
-import { type TemplateInput, templateSchema } from './schema.ts';
+import { FONT_SEPARATOR, insertTemplate, listTemplates, type TemplateSummary } from './queries.ts';
+import { LARGEST, type TemplateInput, templateSchema } from './schema.ts';
 import { isOverdue } from './store.ts';
 
 export interface Template {
   name: string;
   version: string;
-  /** The SHA-256 that evidence names. It covers every field and both files. */
+  /** The SHA-256 that evidence names. It covers every field and every file. */
   digest: string;
   owner: string;
   reviewBy: string;
@@ -33,8 +33,6 @@ export interface Templates {
   /** A PDF of a template on empty pages. `template` is `name@version`, a name, or a JSON file that need not be added. */
   preview(template: string | TemplateInput, fields?: Record<string, string>): Promise<Buffer>;
 }
-
-const LARGEST_FILE = { logo: 8 * 2 ** 20, font: 32 * 2 ** 20 };
 
 export function templateOperations(context: Context, caller = localCaller(context), readsFiles = true): Templates {
   const { tenant } = caller;
@@ -55,17 +53,15 @@ export function templateOperations(context: Context, caller = localCaller(contex
       const { look, ...identity } = read(source);
       // A template that cannot be drawn is refused here, and not by the first packet.
       await render(look, Object.fromEntries(placeholdersOf(look.design).map((name) => [name, '']))).catch(asMistake);
-      const [logo = null, font = null] = [look.logo, look.font].map(
-        (file) => file && asBuffer(file).toString('base64'),
-      );
+      const base64 = (file: Uint8Array) => asBuffer(file).toString('base64');
       const row = {
         tenant,
         schemaVersion: 1,
         ...identity,
         digest: look.digest,
         design: JSON.stringify(look.design),
-        logo,
-        font,
+        logo: look.logo ? base64(look.logo) : null,
+        font: look.fonts.map(base64).join(FONT_SEPARATOR) || null,
       };
       await store.write(async (tx) => {
         if (await insertTemplate(tx, { ...row, addedAt: clock.now() }))
@@ -110,22 +106,30 @@ function read(source: string | TemplateInput) {
     reviewBy,
     logo,
     font,
+    fonts = [],
     ...design
   } = parseWith(templateSchema, given, where);
-  const files = { logo: fileOf('logo', logo, base), font: fileOf('font', font, base) };
-  const digests = Object.entries(files).map(([kind, bytes]) => [kind, bytes && hash('sha256', bytes)]);
+  const [picture, first] = [logo && fileOf('logo', logo, base), font && fileOf('font', font, base)];
+  const listed = fonts.map((file) => fileOf('font', file, base));
+  const files = { logo: picture || undefined, fonts: first ? [first, ...listed] : listed };
+  if (files.fonts.reduce((sum, { length }) => sum + length, 0) > LARGEST.fonts)
+    throw new UsageError(
+      `The fonts are larger than ${LARGEST.fonts / 2 ** 20} MiB in all. Install some on the machine instead.`,
+    );
+  const digestOf = (bytes: Uint8Array) => hash('sha256', bytes);
+  const digests = {
+    logo: picture && digestOf(picture),
+    font: first && digestOf(first),
+    fonts: listed.length > 0 ? listed.map(digestOf) : undefined,
+  };
   const identity = { name, version, owner, reviewBy };
-  const digest = hash('sha256', canonicalize({ ...identity, ...design, ...Object.fromEntries(digests) }) ?? '');
+  const digest = hash('sha256', canonicalize({ ...identity, ...design, ...digests }) ?? '');
   return { ...identity, look: { digest, design: design satisfies Design, ...files } };
 }
 
-function fileOf(
-  kind: keyof typeof LARGEST_FILE,
-  given: string | Uint8Array | undefined,
-  base: string,
-): Uint8Array | undefined {
-  const size = typeof given === 'string' ? statIfThere(resolve(base, given))?.size : given?.length;
-  if ((size ?? 0) > LARGEST_FILE[kind])
-    throw new UsageError(`The ${kind} is larger than ${LARGEST_FILE[kind] / 2 ** 20} MiB. Use a smaller one.`);
+function fileOf(kind: 'logo' | 'font', given: string | Uint8Array, base: string): Uint8Array {
+  const size = typeof given === 'string' ? statIfThere(resolve(base, given))?.size : given.length;
+  if ((size ?? 0) > LARGEST[kind])
+    throw new UsageError(`The ${kind} is larger than ${LARGEST[kind] / 2 ** 20} MiB. Use a smaller one.`);
   return typeof given === 'string' ? readNamedFile(resolve(base, given), `the ${kind}`) : given;
 }

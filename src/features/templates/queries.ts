@@ -3,6 +3,9 @@ import type { Db, Transaction } from '../../adapters/database/store.ts';
 
 const SUMMARY = ['name', 'version', 'digest', 'owner', 'reviewBy', 'addedAt'] as const;
 
+/** Stands between the files in the column `font`. Base64 has no such character. */
+export const FONT_SEPARATOR = ',';
+
 export type TemplateSummary = Pick<TemplateRow, (typeof SUMMARY)[number]>;
 
 /** Does nothing, and gives false, if the version exists. */

@@ -3,6 +3,12 @@ import { designShape } from '../../core/pdf/brand/design.ts';
 import { name } from '../../core/settings/settings.ts';
 import { wordsSchema } from './words.ts';
 
+export const MOST_FONTS = 16;
+/** In bytes. */
+export const LARGEST = { logo: 8 * 2 ** 20, font: 32 * 2 ** 20, fonts: 48 * 2 ** 20 };
+
+const font = z.union([z.string().min(1), z.instanceof(Uint8Array)], { error: 'expected the path of a font file' });
+
 /** docs/templates.md describes each field. */
 export const templateSchema = z.strictObject({
   $schema: z.string().optional(),
@@ -19,9 +25,8 @@ export const templateSchema = z.strictObject({
   logo: z
     .union([z.string().min(1), z.instanceof(Uint8Array)], { error: 'expected the path of a PNG or JPEG file' })
     .optional(),
-  font: z
-    .union([z.string().min(1), z.instanceof(Uint8Array)], { error: 'expected the path of a font file' })
-    .optional(),
+  font: font.optional(),
+  fonts: z.array(font, { error: 'expected a list of font files' }).max(MOST_FONTS).optional(),
   ...designShape,
   words: wordsSchema.optional(),
 });

@@ -1,7 +1,7 @@
 import type { Store } from '../../adapters/database/store.ts';
 import { invalid } from '../../core/errors.ts';
 import type { LoadedTemplate } from './brands.ts';
-import { listTemplates, type TemplateSummary, templateContent } from './queries.ts';
+import { FONT_SEPARATOR, listTemplates, type TemplateSummary, templateContent } from './queries.ts';
 
 const KEPT = 16;
 
@@ -44,10 +44,8 @@ export class TemplateStore {
   async #load(digest: string): Promise<LoadedTemplate> {
     try {
       const { design, logo, font } = await this.#store.read((db) => templateContent(db, digest));
-      const [logoBytes, fontBytes] = [logo, font].map((file) =>
-        file === null ? undefined : shared(Buffer.from(file, 'base64')),
-      );
-      return { digest, design: JSON.parse(design), logo: logoBytes, font: fontBytes };
+      const fonts = font?.split(FONT_SEPARATOR).map(shared) ?? [];
+      return { digest, design: JSON.parse(design), logo: logo === null ? undefined : shared(logo), fonts };
     } catch (error) {
       this.#looks.delete(digest);
       throw error;
@@ -55,7 +53,8 @@ export class TemplateStore {
   }
 }
 
-function shared(bytes: Buffer): Uint8Array {
+function shared(base64: string): Uint8Array {
+  const bytes = Buffer.from(base64, 'base64');
   const copy = new Uint8Array(new SharedArrayBuffer(bytes.length));
   copy.set(bytes);
   return copy;

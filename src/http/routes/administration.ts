@@ -10,20 +10,24 @@ import type { Caller } from '../../engine/caller.ts';
 import { tokenOperations } from '../../features/access/tokens.ts';
 import { webhookOperations } from '../../features/delivery/endpoint-operations.ts';
 import { templateOperations } from '../../features/templates/operations.ts';
-import { templateSchema } from '../../features/templates/schema.ts';
+import { LARGEST, MOST_FONTS, templateSchema } from '../../features/templates/schema.ts';
 import { ADMINS, type App, AUDITORS, byId, pdfResponse, READERS, type RouteContext, route } from '../app.ts';
 import { readForm } from '../form.ts';
 import { formOf } from '../openapi.ts';
 
-/** A request names no file, so these two come as parts of the form. */
-const templateFields = templateSchema.omit({ logo: true, font: true });
-const MiB = 2 ** 20;
+/** A request names no file, so these come as parts of the form. */
+const templateFields = templateSchema.omit({ logo: true, font: true, fonts: true });
+const PARTS = {
+  logo: 'PNG or JPEG',
+  font: 'TTF, OTF or TTC',
+  fonts: 'The same. It can be repeated, in order of preference',
+};
 
 export function templateRoutes(app: App, { context }: RouteContext): void {
   const templatesOf = (caller: Caller) => templateOperations(context, caller, false);
 
   const adding = {
-    ...formOf('template', templateFields, { logo: 'PNG or JPEG', font: 'TTF, OTF or TTC' }),
+    ...formOf('template', templateFields, PARTS),
     response: { 201: template },
   };
   app.post(
@@ -36,16 +40,20 @@ export function templateRoutes(app: App, { context }: RouteContext): void {
             field: 'template',
             parse,
             take: buffer,
-            limits: { files: 2, fileBytes: 32 * MiB, totalBytes: 40 * MiB },
+            limits: { files: 2 + MOST_FONTS, fileBytes: LARGEST.font, totalBytes: LARGEST.logo + LARGEST.fonts },
           })
         : { value: parse(request.body), files: [] };
-      if (!value || files.some(({ field }) => field !== 'logo' && field !== 'font')) {
-        throw new UsageError('The form needs a field named "template", and may have files named "logo" and "font".');
+      if (!value || files.some(({ field }) => !Object.hasOwn(PARTS, field))) {
+        throw new UsageError(
+          'The form needs a field named "template", and may have files named "logo", "font" and "fonts".',
+        );
       }
-      const [logo, font] = ['logo', 'font'].map(
-        (name) => files.find(({ field }) => field === name)?.file as Uint8Array<ArrayBuffer> | undefined,
-      );
-      return templatesOf(request.bearer).add({ ...value, logo, font });
+      const named = (name: string) =>
+        files.flatMap(({ field, file }) => (field === name ? [file as Uint8Array<ArrayBuffer>] : []));
+      const [[logo, otherLogo], [font, otherFont]] = [named('logo'), named('font')];
+      if (otherLogo ?? otherFont)
+        throw new UsageError('The form may have one "logo" and one "font". Name several fonts "fonts".');
+      return templatesOf(request.bearer).add({ ...value, logo, font, fonts: named('fonts') });
     },
   );
 

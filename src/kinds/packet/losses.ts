@@ -10,7 +10,7 @@ const MEANINGS: Record<Loss, string> = {
   calculation: 'lost a calculation, so the value stays as it was given or found',
   stale_value: 'had a calculated value that was out of date, and was calculated anew',
   format: 'has a format script that cannot be followed, so the value is shown plain',
-  appearance: 'has text that the font lacks or that does not fit, so each viewer draws it in its own way',
+  appearance: 'has text that no font has or that does not fit, so each viewer draws it in its own way',
   hidden_fields: 'lost what no page shows on screen',
   static_xfa: 'lost its XFA version of the form, and keeps the ordinary fields',
   usage_rights: 'lost its usage rights for Adobe Reader',

@@ -1,3 +1,4 @@
+import { machineFonts } from '../../adapters/fonts/machine.ts';
 import { type Input, readInput } from '../../adapters/threads/input.ts';
 import { Typst } from '../../adapters/typst/typst.ts';
 import { about, invalid } from '../../core/errors.ts';
@@ -61,8 +62,13 @@ export function surveyMarkdown(
 
 /** The one place that says which fonts a letter is set in. */
 function compilerFor(look: LoadedTemplate | undefined): Typst {
-  const fonts = look?.font ? [look.font] : [];
-  return recall(compilers, fonts.length > 0 ? (look?.digest ?? '') : '', KEPT.compilers, () => new Typst(fonts));
+  const fonts = look?.fonts ?? [];
+  return recall(
+    compilers,
+    fonts.length > 0 ? (look?.digest ?? '') : '',
+    KEPT.compilers,
+    () => new Typst(fonts, machineFonts),
+  );
 }
 
 function surveyImage(name: string, input: Input | undefined): { memoryBytes: number; open(): Image } {

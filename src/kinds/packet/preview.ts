@@ -8,7 +8,7 @@ import type { RenderRequest } from './render.ts';
 import type { PacketLimits } from './validate.ts';
 import { withScratchForWord, withWordLetters } from './word-letters.ts';
 
-const PLAIN: LoadedTemplate = { digest: 'plain', design: { shrink: false }, logo: undefined, font: undefined };
+const PLAIN: LoadedTemplate = { digest: 'plain', design: { shrink: false }, logo: undefined, fonts: [] };
 
 interface Preview {
   packet: RenderRequest['packet'];

@@ -6,6 +6,7 @@ import type { WorkRoot } from '../../adapters/workspace/root.ts';
 import { purge } from '../../adapters/workspace/workspace.ts';
 import { invalid, JobError } from '../../core/errors.ts';
 import { letterFormatOf, type RenderedLetter } from '../../core/letters/letter.ts';
+import { noGlyphFor } from '../../core/pdf/text/scripts.ts';
 import type { Settings } from '../../core/settings/settings.ts';
 import { waitForDisk } from '../../engine/admission.ts';
 import type { Context } from '../../engine/context.ts';
@@ -143,7 +144,7 @@ async function renderWord(
 ): Promise<RenderedLetter> {
   const task = { input, document, setting: { packet, look, time } };
   const { docx, characters, placeholders } = await pool.run('fillWord', task, { bytes: input.size, signal });
-  const files = look?.font ? [look.font] : [];
+  const files = look?.fonts ?? [];
   const fonts = { key: files.length > 0 ? (look?.digest ?? '') : '', files };
   const endTurn = await word.turns.acquire(1, signal);
   try {
@@ -153,7 +154,7 @@ async function renderWord(
       const missing = characters.find((character) => !instance.canDraw(character));
       return missing ?? { pdf: await instance.convert(docx, directory, limit), version: instance.version };
     });
-    if (typeof made === 'string') throw (await import('../../core/pdf/text/shape.ts')).noGlyphFor(made);
+    if (typeof made === 'string') throw noGlyphFor(made);
     return { pdf: made.pdf, renderer: { name: 'LibreOffice', version: made.version }, placeholders };
   } finally {
     endTurn();

@@ -42,3 +42,14 @@ export interface LetterTree {
 
 export const textOf = (content: Inline[]): string =>
   content.map((node) => (typeof node === 'string' ? node : 'content' in node ? textOf(node.content) : '')).join('');
+
+/** All the text that is drawn, a line for each paragraph or cell. */
+export function textIn(blocks: Block[]): string {
+  const lines = blocks.flatMap((block) => {
+    if (block.type === 'list') return block.items.map(textIn);
+    if (block.type === 'quote') return textIn(block.blocks);
+    if (block.type === 'table') return [block.header ?? [], ...block.rows].flat().map(textOf);
+    return 'content' in block ? textOf(block.content) : [];
+  });
+  return lines.join('\n');
+}

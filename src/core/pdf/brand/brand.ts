@@ -2,7 +2,7 @@ import type { Document } from '../document/document.ts';
 import { prepareImage } from '../images/image.ts';
 import { describe } from '../metadata/describe.ts';
 import type { Cluster } from '../text/cluster.ts';
-import { loadTypeface, type Typeface } from '../text/typeface.ts';
+import { type InstalledFonts, loadTypeface, type Typeface } from '../text/typeface.ts';
 import { dropUntrueArchivalClaim } from './archival.ts';
 import { type Brand, type Design, drawnTextsOf } from './design.ts';
 import { colourOf } from './paint.ts';
@@ -12,9 +12,13 @@ import { type PageRoles, stampPages } from './stamp.ts';
 export { coverFor, paperFor } from './cover.ts';
 export type { Brand, Facts };
 
-/** Refuses a bad logo or font, and a template whose own words the font cannot show. */
-export async function prepareBrand(design: Design, { logo, font }: { logo?: Buffer; font?: Buffer }): Promise<Brand> {
-  const typeface = await loadTypeface(font, design.language);
+/** Refuses a bad logo or font, and a template whose own words no font can show. */
+export async function prepareBrand(
+  design: Design,
+  { logo, fonts }: { logo?: Buffer; fonts?: Buffer[] },
+  installed?: InstalledFonts,
+): Promise<Brand> {
+  const typeface = await loadTypeface(fonts, design.language, installed);
   for (const text of drawnTextsOf(design)) typeface.shape(withoutPlaceholders(text));
   return {
     design,

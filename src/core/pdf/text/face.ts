@@ -1,8 +1,12 @@
 import * as harfbuzz from 'harfbuzzjs';
+import { discard } from '../../bytes.ts';
+import { JobError } from '../../errors.ts';
 import { EM, type Outline } from './cluster.ts';
-import { checkFontFile, unusableFont } from './font-file.ts';
+import { unusableFont } from './font-file.ts';
+import type { InstalledFont } from './typeface.ts';
 
 const POSTSCRIPT_NAME = 6;
+const REGULAR = 400;
 
 export interface ShapedGlyph {
   /** Undefined where the font has no glyph. */
@@ -29,10 +33,11 @@ export class Face {
   readonly #buffer = new harfbuzz.Buffer();
   readonly #outlines = new Map<number, Outline>();
 
-  constructor(bytes: Buffer) {
-    checkFontFile(bytes);
-    const face = new harfbuzz.Face(new harfbuzz.Blob(bytes), 0);
+  /** `file` has passed `checkTables`. A variable font keeps its own weight, unless it is given one. */
+  constructor(file: Buffer | harfbuzz.Blob, index = 0, weight?: number) {
+    const face = new harfbuzz.Face(file instanceof harfbuzz.Blob ? file : new harfbuzz.Blob(file), index);
     this.#font = new harfbuzz.Font(face);
+    if (weight) this.#font.setVariations([new harfbuzz.Variation('wght', weight)]);
     this.#scale = EM / face.upem;
     this.#characters = new Set(face.collectUnicodes());
     this.name =
@@ -96,6 +101,30 @@ export class Face {
     }
     return outline;
   }
+}
+
+const installedFiles = new WeakMap<InstalledFont['file'], harfbuzz.Blob>();
+const installedFaces = new WeakMap<InstalledFont, Face | undefined>();
+
+/** Loads it once a thread, and a collection once for all its faces. Gives nothing if it proves to be damaged. */
+export function installedFace(font: InstalledFont): Face | undefined {
+  if (installedFaces.has(font)) return installedFaces.get(font);
+  const file = installedFiles.get(font.file) ?? blobOf(font.file.read());
+  installedFiles.set(font.file, file);
+  try {
+    installedFaces.set(font, new Face(file, font.index, REGULAR));
+  } catch (error) {
+    if (!(error instanceof JobError)) throw error;
+    installedFaces.set(font, undefined);
+  }
+  return installedFaces.get(font);
+}
+
+/** HarfBuzz has its own copy, so the bytes need not wait for the collector. */
+function blobOf(bytes: Buffer): harfbuzz.Blob {
+  const blob = new harfbuzz.Blob(bytes);
+  discard(bytes);
+  return blob;
 }
 
 /** A quadratic curve is the cubic whose controls lie two thirds of the way from each end to its own. */

@@ -1,4 +1,5 @@
 import { isRightToLeft } from './direction.ts';
+import { LETTER_WITH_MARKS } from './fallback.ts';
 
 type Measure = (text: string) => number;
 
@@ -9,7 +10,6 @@ const BREAK = new RegExp(
   `(?<=[ \\t\\u3000\\u200b])(?! )|(?<=\\p{L}-)(?=\\p{L})|(?:(?<=${UNSPACED})|(?<![\\p{Ps}\\p{Pi}])(?=${UNSPACED}))(?!${NEVER_FIRST})`,
   'u',
 );
-const LETTER_WITH_MARKS = /.[\p{M}\u200c\u200d]*/gsu;
 
 /** Breaks at line ends, then between words, and inside a word only if it is wider than `width`. */
 export function wrapText(text: string, width: number, measure: Measure): string[] {

@@ -63,7 +63,7 @@ seeing('a crowded cover on a small page loses no word', async () => {
 needing('pdftoppm', ARABIC)('a cover with a right-to-left title starts at the right margin', async () => {
   const document = await coverOf(
     { colour: '#ffffff', cover: { title: 'أوراق التسجيل', lines: ['{name}'] } },
-    { font: readFileSync(ARABIC), logo: LOGO },
+    { fonts: [readFileSync(ARABIC)], logo: LOGO },
   );
   const { left, right } = picture(document).ink();
   expect(left).toBeGreaterThan(A4.width / 2);
@@ -104,7 +104,7 @@ needing(
     title: 'Papers',
     language: 'en',
   };
-  const files = { logo: LOGO, font: readFileSync(ARABIC) };
+  const files = { logo: LOGO, fonts: [readFileSync(ARABIC)] };
   const body = load(save(await coverOf({ cover: { title: 'Terms' }, language: 'en-GB' })));
   const joined = followedByBlank(await coverOf(design, files));
   const at = scratch();

@@ -34,7 +34,7 @@ seeing('a value is text on the page and in the title, whatever it looks like', a
 });
 
 needing(HEBREW)('a value does not reorder the text around it', async () => {
-  const typeface = await loadTypeface(readFileSync(HEBREW));
+  const typeface = await loadTypeface([readFileSync(HEBREW)]);
   const leftToRight = (name) =>
     typeface
       .shape(expandForDisplay('For {name}: {part} of {parts}', { ...FACTS, fields: { name } }))

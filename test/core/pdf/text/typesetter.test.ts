@@ -13,7 +13,7 @@ const BUILT_IN = readFileSync(new URL('../../../../assets/NotoSans-Regular.ttf',
 const [ARABIC, HEBREW] = [`${NOTO}/NotoNaskhArabic-Regular.ttf`, `${NOTO}/NotoSansHebrew-Regular.ttf`];
 const latin = await loadTypeface();
 const seeing = needing('pdftotext', 'pdftoppm');
-const typefaceAt = (path, language) => loadTypeface(readFileSync(path), language);
+const typefaceAt = (path, language) => loadTypeface([readFileSync(path)], language);
 const leftToRight = (typeface, text) =>
   typeface
     .shape(text)
@@ -150,5 +150,5 @@ test.each([
   ['is cut short', BUILT_IN.subarray(0, 20_000)],
   ['forbid embedding', restricted()],
 ])('a font that cannot be used is refused: %s', async (reason, font) => {
-  await expect(loadTypeface(font)).rejects.toThrow(reason);
+  await expect(loadTypeface([font])).rejects.toThrow(reason);
 });
