@@ -13,8 +13,8 @@ vi.mock('../../src/adapters/threads/pool.ts', async (original) => {
     #pool;
     #running = 0;
 
-    constructor({ threads, pdfTimeLimit, trust = [] }) {
-      this.#options = { threads, pdfTimeLimit, trust };
+    constructor({ threads, pdfTimeLimit, trust = [], fontFolders }) {
+      this.#options = { threads, pdfTimeLimit, trust, fontFolders };
       this.#key = JSON.stringify(this.#options);
       this.timeLimit = pdfTimeLimit;
     }

@@ -31,12 +31,14 @@ const settingsFor = (home: string) => ({
 export interface OfficeFonts {
   /** The template's. */
   files: Uint8Array[];
+  /** The families to try first for a character that a letter's own font lacks. */
+  fallbacks: string[];
   /** The setting `fontFolders`. */
   folders: string[] | undefined;
 }
 
 /** Fills the empty directory `home` with what one LibreOffice needs, and gives its whole environment. */
-export async function furnish(home: string, { files, folders }: OfficeFonts): Promise<NodeJS.ProcessEnv> {
+export async function furnish(home: string, fonts: OfficeFonts): Promise<NodeJS.ProcessEnv> {
   const [user, fontFolder, fontSettings] = [
     join(profileIn(home), 'user'),
     join(home, 'fonts'),
@@ -46,8 +48,8 @@ export async function furnish(home: string, { files, folders }: OfficeFonts): Pr
   await Promise.all([
     symlink(idleIn(home), deskIn(home)),
     writeFile(join(user, 'registrymodifications.xcu'), registryOf(settingsFor(home))),
-    writeFile(fontSettings, fontconfigWith(fontFolder, folders)),
-    ...files.map((font, index) => writeFile(join(fontFolder, `${index}.ttf`), font)),
+    writeFile(fontSettings, fontconfigWith(fontFolder, fonts)),
+    ...fonts.files.map((font, index) => writeFile(join(fontFolder, `${index}.ttf`), font)),
   ]);
   const { PATH, TZ } = process.env;
   return {
@@ -73,10 +75,17 @@ function registryOf(settings: Record<string, object>): string {
 }
 
 /** The machine's fonts, the user's, the built-in one and the template's. LibreOffice 7.4 leaves a colour font's glyphs blank. */
-function fontconfigWith(folder: string, named: string[] | undefined): string {
+function fontconfigWith(folder: string, { folders: named, fallbacks }: OfficeFonts): string {
   const builtIn = dirname(createRequire(import.meta.url).resolve('#assets/NotoSans-Regular.ttf'));
   const folders = [folder, builtIn, ...(named ?? usualFontFolders())];
+  // Only a search for missing characters names a set of them.
   return `<fontconfig>
+    <match>
+      <test name="charset" compare="contains"><charset/></test>
+      <edit name="family" mode="append_last" binding="strong">
+        ${fallbacks.map((family) => `<string>${escapeXml(family)}</string>`).join('')}
+      </edit>
+    </match>
     <include ignore_missing="yes">${escapeXml(process.env.FONTCONFIG_FILE ?? '/etc/fonts/fonts.conf')}</include>
     ${named ? '<reset-dirs/>' : ''}
     ${folders.map((path) => `<dir>${escapeXml(path)}</dir>`).join('')}

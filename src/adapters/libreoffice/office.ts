@@ -2,6 +2,7 @@ import { withTimeout } from '../../core/abort.ts';
 import { JobError } from '../../core/errors.ts';
 import type { Settings } from '../../core/settings/settings.ts';
 import type { WorkRoot } from '../workspace/root.ts';
+import type { OfficeFonts } from './home.ts';
 import type { Instance } from './instance.ts';
 import { findPrograms } from './program.ts';
 
@@ -10,9 +11,8 @@ const IDLE_TIME = 60_000;
 const MOST_LETTERS = 1000;
 
 /** Fonts that LibreOffice gets besides the machine's. Those with one `key` are the same. */
-export interface ExtraFonts {
+export interface ExtraFonts extends Omit<OfficeFonts, 'folders'> {
   key: string;
-  files: Uint8Array[];
 }
 
 interface Warm {
@@ -57,11 +57,7 @@ export class Office {
     try {
       return await withTimeout({ after: pdfTimeLimit, reason, signal }, async (limit) => {
         if (!found)
-          await warm.instance.start(
-            findPrograms(libreOfficeProgram),
-            { files: fonts.files, folders: fontFolders },
-            limit,
-          );
+          await warm.instance.start(findPrograms(libreOfficeProgram), { ...fonts, folders: fontFolders }, limit);
         const result = await work(warm.instance, limit);
         isSound = true;
         return result;

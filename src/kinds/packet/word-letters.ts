@@ -1,12 +1,16 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { Office } from '../../adapters/libreoffice/office.ts';
+import { type ExtraFonts, Office } from '../../adapters/libreoffice/office.ts';
 import { findPrograms } from '../../adapters/libreoffice/program.ts';
 import type { WorkRoot } from '../../adapters/workspace/root.ts';
 import { purge } from '../../adapters/workspace/workspace.ts';
+import { asBuffer } from '../../core/bytes.ts';
 import { invalid, JobError } from '../../core/errors.ts';
 import { letterFormatOf, type RenderedLetter } from '../../core/letters/letter.ts';
+import { tablesOf } from '../../core/pdf/text/font-file.ts';
+import { notoFamilies, variantFor } from '../../core/pdf/text/preference.ts';
 import { noGlyphFor } from '../../core/pdf/text/scripts.ts';
+import { traitsOf } from '../../core/pdf/text/traits.ts';
 import type { Settings } from '../../core/settings/settings.ts';
 import { waitForDisk } from '../../engine/admission.ts';
 import type { Context } from '../../engine/context.ts';
@@ -144,8 +148,7 @@ async function renderWord(
 ): Promise<RenderedLetter> {
   const task = { input, document, setting: { packet, look, time } };
   const { docx, characters, placeholders } = await pool.run('fillWord', task, { bytes: input.size, signal });
-  const files = look?.fonts ?? [];
-  const fonts = { key: files.length > 0 ? (look?.digest ?? '') : '', files };
+  const fonts = fontsFor(look);
   const endTurn = await word.turns.acquire(1, signal);
   try {
     await mkdir(directory, { mode: 0o700 });
@@ -162,4 +165,11 @@ async function renderWord(
     // The purge that is put on record comes later, and reports what this one could not remove.
     await purge({ directory, tempFile: null });
   }
+}
+
+function fontsFor(look: LetterSetting['look']): ExtraFonts {
+  const [files, variant] = [look?.fonts ?? [], variantFor(look?.design.language)];
+  const families = files.map((file) => traitsOf(tablesOf(asBuffer(file)).get).family.replace(/\p{C}/gu, ''));
+  const key = look && files.length > 0 ? look.digest : variant;
+  return { key, files, fallbacks: [...families, ...notoFamilies(variant)] };
 }

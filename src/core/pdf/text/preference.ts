@@ -1,3 +1,4 @@
+import { SCRIPT_NAMES } from './scripts.ts';
 import type { Traits } from './traits.ts';
 
 /** The forms of the ideographs, by the ending of a font's name and by its bit in `ulCodePageRange`. */
@@ -18,20 +19,26 @@ export function variantFor(tag = 'und'): Variant {
   return has('hant', 'tw') ? 'TC' : 'SC';
 }
 
+/** What `byPreference` comes to where Noto is installed, for a program that takes only names. */
+export function notoFamilies(variant: Variant): string[] {
+  const scripts = SCRIPT_NAMES.map((name) => name.replace('_', ' '));
+  return ['Noto Sans', ...[...scripts, `CJK ${variant}`].map((name) => `Noto Sans ${name}`)];
+}
+
 /** `fonts`, the best for a script first. Those that are equally good stay in their order. */
 export function byPreference<Font extends { traits: Traits }>(fonts: Font[], script: string, variant: Variant): Font[] {
   function faultsOf({ family, irregularity, isSans, codePages }: Traits): boolean[] {
     const stated = /\b(JP|SC|KR|TC|HK)$/.exec(family)?.[0];
     const isVariant = stated ? stated === variant : (codePages & (1 << CODE_PAGES[variant])) !== 0;
     const isMeant = script === 'CJK' ? isVariant : family.toLowerCase().includes(script.toLowerCase());
-    // The gravest first. Noto matches the built-in font, and a CJK font is much to load for one symbol.
+    // The gravest first. Noto Sans matches the built-in font, and a CJK font is much to load for one symbol.
     return [
       irregularity > NEARLY_REGULAR,
       SPECIAL.test(family),
       !isSans,
       !isMeant,
       script !== 'CJK' && stated !== undefined,
-      !family.startsWith('Noto'),
+      !family.startsWith('Noto Sans'),
     ];
   }
   const scored = fonts.map((font) => ({

@@ -8,9 +8,10 @@ export interface Script {
 }
 
 /** Scripts in daily use. Each has a Noto font of its name. */
-const NAMES = `Latin Greek Cyrillic Arabic Hebrew Devanagari Bengali Gurmukhi Gujarati Oriya Tamil Telugu Kannada Malayalam
+export const SCRIPT_NAMES =
+  `Latin Greek Cyrillic Arabic Hebrew Devanagari Bengali Gurmukhi Gujarati Oriya Tamil Telugu Kannada Malayalam
   Sinhala Thai Lao Khmer Myanmar Tibetan Armenian Georgian Ethiopic Syriac Thaana Mongolian Cherokee Canadian_Aboriginal
-  Tifinagh Nko Adlam Vai Yi Ol_Chiki Meetei_Mayek Javanese Balinese Sundanese`;
+  Tifinagh Nko Adlam Vai Yi Ol_Chiki Meetei_Mayek Javanese Balinese Sundanese`.split(/\s+/);
 const CJK = /^[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Bopomofo}\u3000-\u30ff\uff00-\uffef]/u;
 
 let scripts: Script[] | undefined;
@@ -18,7 +19,7 @@ let scripts: Script[] | undefined;
 export function scriptOf(text: string): Script | undefined {
   scripts ??= [
     { name: 'CJK', pattern: CJK },
-    ...NAMES.split(/\s+/).map((name) => ({
+    ...SCRIPT_NAMES.map((name) => ({
       name: name.replace('_', ' '),
       pattern: new RegExp(`^\\p{Script_Extensions=${name}}`, 'u'),
     })),
