@@ -77,7 +77,9 @@ function registryOf(settings: Record<string, object>): string {
 /** The machine's fonts, the user's, the built-in one and the template's. LibreOffice 7.4 leaves a colour font's glyphs blank. */
 function fontconfigWith(folder: string, { folders: named, fallbacks }: OfficeFonts): string {
   const builtIn = dirname(createRequire(import.meta.url).resolve('#assets/NotoSans-Regular.ttf'));
-  const folders = [folder, builtIn, ...(named ?? usualFontFolders())];
+  // Those under /usr are for fontconfig's own file to name, or to leave out.
+  const usual = usualFontFolders().filter((path) => !path.startsWith('/usr/'));
+  const folders = [folder, builtIn, ...(named ?? usual)];
   // Only a search for missing characters names a set of them.
   return `<fontconfig>
     <match>
