@@ -59,13 +59,17 @@ test('a character without a glyph is refused by name, in a template and in a val
 });
 
 test('a design lists the fields that it needs, each once', () => {
-  const design = { header: { left: '{a} {page}' }, cover: { title: '{b}', lines: ['{a} {{c}}'] }, title: '{d} {date}' };
-  expect(placeholdersOf(designOf(design))).toEqual(['a', 'b', 'd']);
+  const design = {
+    header: { left: '{a} {page}' },
+    cover: { title: '{b}', lines: ['{a} {{c}}'] },
+    title: '{Fee (£)} {date}',
+  };
+  expect(placeholdersOf(designOf(design))).toEqual(['a', 'b', 'Fee (£)']);
 });
 
 test.each([
   [{ header: 'Page {page' }, 'A placeholder is written {name}'],
-  [{ footer: { left: '{first name}' } }, 'A placeholder is written {name}'],
+  [{ footer: { left: '{ name }' } }, 'A placeholder is written {name}'],
   [{ title: '{pages} pages' }, 'only in the header'],
   [{ colour: 'navy' }, 'Expected a colour'],
   [{ language: 'en_GB' }, 'Expected a language tag'],
