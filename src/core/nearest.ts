@@ -14,7 +14,9 @@ export function nearest(name: string, known: Iterable<string>): string | undefin
   for (const candidate of known) {
     const other = simplified(candidate);
     const isPart = Math.min(other.length, wanted.length) > 2 && (other.includes(wanted) || wanted.includes(other));
-    const distance = Math.min(leven(wanted, other), isPart ? 2 : Number.POSITIVE_INFINITY);
+    // Lengths that far apart cannot be near, and a long text is costly to compare.
+    const edits = Math.abs(other.length - wanted.length) < least ? leven(wanted, other) : least;
+    const distance = isPart ? Math.min(edits, 2) : edits;
     if (distance < least) [best, least] = [candidate, distance];
   }
   return best;

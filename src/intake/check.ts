@@ -56,7 +56,8 @@ export async function checkPacket(context: Context, planned: Planned, check: Che
     const { packet, template, recipients } = decryptSpec(context.keyring, candidate.job) as PacketSpec;
     if (planned.protection) await withPasswords([planned.protection], { file: '', signal }, async () => {});
 
-    const preview = { packet, template: template?.digest, inputs: jobInputsOf(planned, examined), signal };
+    const [inputs, isProtected] = [jobInputsOf(planned, examined), planned.protection !== undefined];
+    const preview = { packet, template: template?.digest, isProtected, inputs, signal };
     const warnings = await withGrowingRoom(context, candidate.job.inputSize, (room) =>
       withPreview(context, { ...preview, ...room }, async ({ files, warnings }) => {
         for (const recipient of recipients) filesFor(recipient, files);

@@ -346,3 +346,78 @@ needing('pdftotext')('over HTTP rows choose among the parts, and a dry run and a
   ).toBe(422);
   expect((await admin('GET /v1/jobs')).body.jobs).toEqual([]);
 });
+
+test("a cell reaches no other pupil's folder, by command or over HTTP, nor one of two parts of one name", async () => {
+  const { at, run } = await setUp();
+  at.write('pupils/2/a.pdf', FORM);
+  const packet = { key: '{ID}', subjects: [], documents: [{ id: 'a', file: 'pupils/{ID}/{File}' }] };
+  const sheet = csv('ID,File', '1,../2/a.pdf', '2,a.pdf');
+  const leadsOut = { reason: expect.stringContaining('leads out of the folder') };
+  expect(await run(sheet, packet)).toMatchObject([leadsOut, { errorClass: null }]);
+
+  const admin = await (await serviceIn(scratch())).as('admin');
+  const body = upload(sheet, packet, { 'pupils/2/a.pdf': FORM });
+  body.append('pupils/2/a.pdf', new Blob([pagesNamed('OTHER', 1)]), 'a.pdf');
+  expect((await admin('POST /v1/rosters', body)).body.packets).toMatchObject([
+    leadsOut,
+    { reason: expect.stringContaining('several files named "pupils/2/a.pdf"') },
+  ]);
+});
+
+test('a report that is run as the roster gives the same packets', async () => {
+  const { at, run } = await setUp();
+  await run(csv(HEADER, ANN.replace('900.50', '-900.50')), {}, { report: at('report.csv') });
+  expect(outcomes(await run(readFileSync(at('report.csv'))))).toEqual([['2', 'replayed']]);
+});
+
+test('many rows of one key are refused together, and named briefly', async () => {
+  const { run } = await setUp();
+  const [{ file, reason, rows }] = await run(csv(HEADER, ...Array(1001).fill(ANN)));
+  expect([file, reason, rows.length]).toEqual([
+    'rows 2, 3, 4, 5, 6, 7, 8, 9, 10, 11 and 991 more',
+    'More than 1000 rows have this key. Check "key".',
+    1001,
+  ]);
+});
+
+test('a small request cannot grow without bound in memory or in the vault', async () => {
+  const admin = await (await serviceIn(scratch(), { settings: { maxUploadSize: '1MiB' } })).as('admin');
+  const post = async (count, name, changes, parts) => {
+    const sheet = csv('Student ID,Student name,Bursary', ...Array.from({ length: count }, (_, id) => `${id},${name},`));
+    return (await admin('POST /v1/rosters', upload(sheet, changes, parts))).body.detail;
+  };
+  const fields = (count) => Object.fromEntries(Array.from({ length: count }, (_, at) => [`f${at}`, '{Student name}']));
+  expect(await post(1, 'Ann', { fields: fields(3000) })).toContain('more than 64,000 characters');
+  expect(
+    await post(14, 'a'.repeat(10_000), { fields: fields(1000), documents: [{ id: 'form', file: 'a.pdf' }] }),
+  ).toContain('128 million characters');
+  expect(await post(30, 'Ann', {}, { offer: Buffer.from('Dear all. '.repeat(4000)) })).toContain('1,048,576 bytes');
+  expect((await admin('GET /v1/jobs')).body.jobs).toEqual([]);
+});
+
+test('a dry run passes a signed PDF that the run would leave as it is, and no other', async () => {
+  const { at, run } = await setUp();
+  await run(csv(HEADER, ANN), { documents: [OFFER.documents[0]] }, { out: at('first') });
+  const documents = [{ id: 'a', file: 'first/007-offer-1/packet.pdf' }];
+  const both = async (changes) => {
+    const packet = { key: '{Student ID}', documents, ...changes };
+    const results = [await run(csv(HEADER, BO), packet, { dryRun: true }), await run(csv(HEADER, BO), packet)];
+    return results.map(([{ reason, warnings = [] }]) => reason ?? warnings);
+  };
+  const refused = expect.stringContaining('has a signature of its own');
+  expect(await both({ protect: { password: 'long enough 1' } })).toEqual([refused, refused]);
+  expect(await both({})).toEqual([[], []]);
+});
+
+test('over HTTP a dry run can use one part twice, and a changed row is a conflict', async () => {
+  const admin = await (await serviceIn(scratch())).as('admin');
+  const documents = ['one', 'two'].map((id) => ({ id, letter: 'a.md' }));
+  const post = async (query, row) => {
+    const body = upload(csv(HEADER, row), { documents }, { 'a.md': Buffer.from(LETTER) });
+    return (await admin(`POST /v1/rosters${query}`, body)).body.packets;
+  };
+  expect(await post('?dryRun=true', ANN)).toMatchObject([{ errorClass: null }]);
+  await admin.settled((await post('', ANN))[0].jobId);
+  for (const query of ['?dryRun=true', ''])
+    expect(await post(query, ANN.replace('Lee', 'Li'))).toMatchObject([{ errorClass: 'key_conflict' }]);
+});

@@ -74,10 +74,13 @@ export function shortDateOf(locale: string): string {
   return codes.join('');
 }
 
+/** Excel keeps fifteen digits of what is typed, and makes zeros of the rest. */
+const hasAllDigits = (value: number) => Number.isInteger(value) && Math.abs(value) < 1e15;
+
 /** What Excel shows for a cell, in a column that is wide enough. */
 export function display(value: number | string, { code }: CellFormat, { numbers }: Locales): string {
   // Excel would show 1.23457E+11, but a whole number of that size is somebody's id or telephone number.
-  if (/^general$/i.test(code) && (typeof value === 'string' || Number.isSafeInteger(value))) return String(value);
+  if (/^general$/i.test(code) && (typeof value === 'string' || hasAllDigits(value))) return String(value);
   if (typeof value === 'string' && !code.includes('@')) return value;
   const shown = format(code, value, { locale: numbers, throws: false, dateErrorNumber: false, nbsp: false });
   return typeof value === 'string' ? shown : shown.trim();

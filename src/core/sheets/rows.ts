@@ -6,6 +6,8 @@ export const SHEET_LIMITS = {
   rows: 100_000,
   columns: 1000,
   cells: 2_000_000,
+  /** A workbook can show one long text in any number of cells. */
+  characters: 64_000_000,
 };
 
 /** Stands for a formula whose result the workbook does not hold. */
@@ -30,12 +32,13 @@ export class Rows {
   readonly all: Row[] = [];
   #cells = 0;
 
-  add(number: number, given: string[]): void {
+  add(number: number, given: string[]): Row | undefined {
     const cells = given.slice(0, given.findLastIndex((cell) => !isBlank(cell)) + 1);
-    if (cells.length === 0) return;
+    if (cells.length === 0) return undefined;
     this.#cells += cells.length;
     if (cells.length > SHEET_LIMITS.columns) throw pastLimit(SHEET_LIMITS.columns, 'columns');
     if (this.#cells > SHEET_LIMITS.cells) throw pastLimit(SHEET_LIMITS.cells, 'cells');
     if (this.all.push({ number, cells }) > SHEET_LIMITS.rows + TOP_ROWS) throw pastLimit(SHEET_LIMITS.rows, 'rows');
+    return this.all.at(-1);
   }
 }

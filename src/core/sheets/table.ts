@@ -3,7 +3,7 @@ import { JobError } from '../errors.ts';
 import { simplified } from '../nearest.ts';
 import { quoted } from '../pdf/loss.ts';
 import { isCompoundFile, isZip } from '../zip.ts';
-import { readCsv } from './csv.ts';
+import { type CsvFacts, readCsv } from './csv.ts';
 import type { Locales } from './display.ts';
 import { findHeader } from './header.ts';
 import { pastLimit, type Row, SHEET_LIMITS, TOP_ROWS } from './rows.ts';
@@ -23,8 +23,7 @@ export interface Table {
   header: string[];
   /** Those below the header that are not blank. */
   rows: Row[];
-  /** Only a CSV has these. A row that is wider has a separator too many. */
-  csv?: { separator: string; width: number };
+  csv?: CsvFacts;
   /** The numbers of the rows that are hidden or filtered out. They are among `rows`, as they would be in a CSV. */
   hiddenRows: number[];
   /** The columns that hold dates in the format of whoever opens the workbook. */

@@ -125,13 +125,17 @@ async function readRows(workbook: Workbook, path: string, most = Number.POSITIVE
   const rows = new Rows();
   const hiddenRows: number[] = [];
   const localDates = new Set<number>();
+  let characters = 0;
   let row = { number: 0, cells: [] as string[], isHidden: false };
   let cell: Cell = { column: -1, type: 'n', format: GENERAL, value: '', hasFormula: false };
   await readXml(workbook.zip, path, {
     open(element, { r, t: type = 'n', s = '0', hidden }) {
       if (element === 'f') cell.hasFormula = true;
       if (element === 'row') {
-        row = { number: Number(r) || row.number + 1, cells: [], isHidden: isTrue(hidden) };
+        const number = Number(r) || row.number + 1;
+        // Rows are told apart by their numbers.
+        if (number <= row.number) throw damaged();
+        row = { number, cells: [], isHidden: isTrue(hidden) };
         cell.column = -1;
       }
       if (element !== 'c') return;
@@ -148,7 +152,10 @@ async function readRows(workbook: Workbook, path: string, most = Number.POSITIVE
         if (rows.all.length >= most) throw ENOUGH;
       }
       const text = element === 'c' ? textOf(cell, workbook) : '';
+      characters += text.length;
+      if (characters > SHEET_LIMITS.characters) throw pastLimit(SHEET_LIMITS.characters, 'characters');
       if (isBlank(text)) return;
+      if (cell.column < 0) throw damaged();
       if (cell.column >= SHEET_LIMITS.columns) throw pastLimit(SHEET_LIMITS.columns, 'columns');
       if (cell.format.isLocalDate && /^[nd]$/.test(cell.type)) localDates.add(cell.column);
       while (row.cells.length < cell.column) row.cells.push('');

@@ -10,7 +10,15 @@ export class BadRow extends JobError {
   }
 }
 
-export const rowsNamed = (numbers: number[]): string => `row${numbers.length > 1 ? 's' : ''} ${numbers.join(', ')}`;
+/** What a report adds to a roster. */
+export const REPORT_COLUMNS = ['Chancery result', 'Chancery reason', 'Chancery job'];
+
+const MOST_NAMED = 10;
+
+export function rowsNamed(numbers: number[]): string {
+  const more = numbers.length > MOST_NAMED ? ` and ${numbers.length - MOST_NAMED} more` : '';
+  return `row${numbers.length > 1 ? 's' : ''} ${numbers.slice(0, MOST_NAMED).join(', ')}${more}`;
+}
 
 /** Of a field's text. */
 export const LONGEST = 10_000;

@@ -1,4 +1,3 @@
-import { MOST } from '../../core/api/submission.ts';
 import { invalid } from '../../core/errors.ts';
 import type { Placeholder } from '../../core/letters/placeholders.ts';
 import { type Fields, isOn, type Value } from '../../core/letters/scope.ts';
@@ -53,7 +52,6 @@ export function fieldsFor(group: Group, placeholders: Placeholder[], given: Give
   }
 
   const lists = placeholders.filter(({ name, isSection }) => isSection && isRows(name));
-  if (lists.length > 0 && rows.length > MOST) throw new BadRow(`More than ${MOST} rows have this key. Check "key".`);
   for (const { name } of lists)
     common.set(
       name,

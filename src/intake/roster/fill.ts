@@ -27,12 +27,17 @@ function textOf(tokens: Token[], scope: Scope, print: (text: string, name: strin
       const end = endOfSection(tokens, at);
       for (const inner of scope.repeat(token.name)) {
         text += textOf(tokens.slice(at + 1, end), inner, print);
-        if (text.length > LONGEST) throw new BadRow(`Its rows make a text of more than ${LONGEST} characters.`);
+        checkLength(text);
       }
       at = end;
     }
+    checkLength(text);
   }
   return text;
+}
+
+function checkLength({ length }: string): void {
+  if (length > LONGEST) throw new BadRow(`Its cells make a text of more than ${LONGEST} characters.`);
 }
 
 function endOfSection(tokens: Token[], start: number): number {
@@ -68,16 +73,20 @@ export function fillSlot(slot: Slot, group: Group, staysWithin: Confinement): un
   if (place === 'recipients.*.address' && first?.type === 'text' && /^https?:\/\//i.test(first.text)) {
     return fill(slot, group, NOTHING_GIVEN, (text) => encodeURIComponent(text));
   }
-  if (PATH.test(place) && slot.placeholders.length > 0) {
-    const path = fill(slot, group, NOTHING_GIVEN, (text) => text.replaceAll('\\', '/'));
-    const folder = first?.type === 'text' ? first.text.replace(/[^/]*$/, '') : '';
-    if (staysWithin(folder, path)) return path;
-    const cells = group.columns.place(numbersOf(group), columnsIn(slot, group));
-    throw new BadRow(`${cells} leads out of the folder ${folder || 'of the packet'}. Name a file that is in it.`);
-  }
+  if (PATH.test(place) && slot.placeholders.length > 0) return fillPath(slot, group, staysWithin);
   const text = fill(slot, group);
   if (NUMBER.test(place) && /^-?\d+(\.\d+)?$/.test(text)) return Number(text);
   return YES_OR_NO.test(place) && /^(yes|true|no|false)$/i.test(text) ? /^(yes|true)$/i.test(text) : text;
+}
+
+/** No cell may go up, since in "pupils/{ID}/{File}" that would reach another pupil's folder. */
+function fillPath(slot: Slot, group: Group, staysWithin: Confinement): string {
+  const [first] = slot.tokens;
+  const folder = first?.type === 'text' ? first.text.replace(/[^/]*$/, '') : '';
+  const path = fill(slot, group, NOTHING_GIVEN, (text) => text.replaceAll('\\', '/'));
+  if (!path.slice(folder.length).split('/').includes('..') && staysWithin(folder, path)) return path;
+  const cells = group.columns.place(numbersOf(group), columnsIn(slot, group));
+  throw new BadRow(`${cells} leads out of the folder ${folder || 'of the packet'}. Name a file in it, without "..".`);
 }
 
 export const numbersOf = ({ rows }: Group): number[] => rows.map(({ number }) => number);

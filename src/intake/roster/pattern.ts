@@ -1,6 +1,6 @@
 import type * as z from 'zod';
 import { key as keySchema } from '../../core/api/submission.ts';
-import { JobError } from '../../core/errors.ts';
+import { JobError, UsageError } from '../../core/errors.ts';
 import { Mistakes, mistakeOf } from '../../core/json.ts';
 import type { Fields } from '../../core/letters/scope.ts';
 import { simplified } from '../../core/nearest.ts';
@@ -14,6 +14,9 @@ import { findSlots, isObject, isSecret, mistakeAt, type Path, type Slot, startsW
 /** What a packet does without if a cell of it is empty. Anywhere else, an empty cell makes a bad row. */
 const OPTIONAL = /^(reference|supersedes|recipients\.\*\.name|documents\.\*\.(alt|password))(?=\.|$)/;
 
+/** It is filled in and checked once for each packet. */
+const LONGEST_JSON = 64_000;
+
 /** A packet's JSON, with columns in braces. */
 export class Pattern {
   readonly where: string;
@@ -23,6 +26,8 @@ export class Pattern {
   /** Throws the mistakes that no row could mend. */
   constructor(json: unknown, where: string) {
     checkSchemaVersion(json, where);
+    if (JSON.stringify(json).length > LONGEST_JSON)
+      throw new UsageError(`${where} has more than 64,000 characters, which is too many for a roster. Shorten it.`);
     this.where = where;
     this.#json = json as Record<string, unknown>;
     this.#slots = new Map(findSlots(json, where).map((slot) => [JSON.stringify(slot.path), slot]));

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import pMap from 'p-map';
 import type { Input } from '../../adapters/threads/input.ts';
+import { MOST } from '../../core/api/submission.ts';
 import { classify, type Failure, isOutage, JobError, UsageError } from '../../core/errors.ts';
 import type { Table } from '../../core/sheets/table.ts';
 import type { Context } from '../../engine/context.ts';
@@ -51,6 +52,8 @@ export interface Roster<File extends Input = Input> {
 }
 
 const GROUPS_AT_ONCE = 32;
+/** Of all its packets as JSON, which are in memory together. */
+const MOST_CHARACTERS = 128_000_000;
 /** Other requests get a turn after so many rows. */
 const ROWS_A_TURN = 200;
 
@@ -70,7 +73,7 @@ export async function planRoster<File extends Input>(
     throw new JobError('limit_exceeded', `A roster may make ${most} packets at most. Divide it.`);
   const complete = completer(context, request);
   const nameFor = namer(groups.flatMap((group) => ('key' in group ? [group.key] : [])));
-  async function entryFor(group: (typeof groups)[number], index: number): Promise<GoodRows<File> | BadRows> {
+  async function entryFor(group: Keyed | BadRows, index: number): Promise<GoodRows<File> | BadRows> {
     if ('failure' in group) return group;
     if (index % GROUPS_AT_ONCE === 0) await setImmediate();
     const rows = numbersOf(group);
@@ -82,7 +85,14 @@ export async function planRoster<File extends Input>(
       return { rows, failure: failureOf(error) };
     }
   }
-  const entries = await pMap(groups, entryFor, { concurrency: GROUPS_AT_ONCE, signal });
+  let characters = 0;
+  function counted(entry: GoodRows<File> | BadRows) {
+    characters += JSON.stringify('packet' in entry ? entry.packet : entry.failure).length;
+    if (characters <= MOST_CHARACTERS) return entry;
+    throw new JobError('limit_exceeded', "A roster's packets may have 128 million characters in all. Divide it.");
+  }
+  const options = { concurrency: GROUPS_AT_ONCE, signal };
+  const entries = await pMap(groups, (group, index) => entryFor(group, index).then(counted), options);
   const first = entries.find((entry) => 'packet' in entry);
   if (first) await checkSettings(context, request, first.packet);
   const notices = noticesOn(table, columns, sheet, locales);
@@ -94,28 +104,34 @@ function failureOf(error: unknown): Failure {
   return classify(error);
 }
 
-async function groupByKey(pattern: Pattern, { rows, csv }: Table, columns: Columns) {
-  const groups = new Map<string | number, (Group & { key: string[] }) | BadRows>();
-  const tooWide = new Map<string, Failure>();
+type Keyed = Group & { key: string[] };
+
+async function groupByKey(pattern: Pattern, { rows, csv }: Table, columns: Columns): Promise<(Keyed | BadRows)[]> {
+  const groups: (Keyed | BadRows)[] = [];
+  const byKey = new Map<string, Keyed>();
   for (const [index, row] of rows.entries()) {
     if (index % ROWS_A_TURN === 0) await setImmediate();
-    let id: string | number = row.number;
     try {
       const key = pattern.keyFor({ columns, rows: [row] });
-      id = JSON.stringify(key);
-      const group = groups.get(id) ?? { columns, key, rows: [] };
-      if ('key' in group) group.rows.push(row);
-      groups.set(id, group);
-      if (!csv || row.cells.length <= csv.width) continue;
-      const advice = `Put a cell that holds "${csv.separator}" in quotes.`;
-      tooWide.set(id, classify(new BadRow(`Row ${row.number} has more cells than the header. ${advice}`)));
+      const group = byKey.get(JSON.stringify(key)) ?? { columns, key, rows: [] };
+      byKey.set(JSON.stringify(key), group);
+      if (group.rows.push(row) === 1) groups.push(group);
     } catch (error) {
-      groups.set(row.number, { rows: [row.number], failure: failureOf(error) });
+      groups.push({ rows: [row.number], failure: failureOf(error) });
     }
   }
-  return [...groups].map(([id, group]) => {
-    const failure = tooWide.get(String(id));
-    return failure && 'key' in group ? { rows: numbersOf(group), failure } : group;
+  const wideRows = new Set(csv?.wideRows);
+  function faultOf({ rows }: Group): string | undefined {
+    if (rows.length > MOST) return `More than ${MOST} rows have this key. Check "key".`;
+    const wide = rows.find(({ number }) => wideRows.has(number));
+    return (
+      wide && `Row ${wide.number} has more cells than the header. Put a cell that holds "${csv?.separator}" in quotes.`
+    );
+  }
+  return groups.map((group) => {
+    if ('failure' in group) return group;
+    const fault = faultOf(group);
+    return fault ? { rows: numbersOf(group), failure: classify(new BadRow(fault)) } : group;
   });
 }
 

@@ -3,7 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { statIfThere } from '../../adapters/system/files.ts';
 import { codeOf, type ErrorClass, type Failure, UsageError } from '../../core/errors.ts';
-import { rowsNamed } from './columns.ts';
+import { REPORT_COLUMNS, rowsNamed } from './columns.ts';
 import type { GoodRows, Roster } from './plan.ts';
 
 export interface RowsResult {
@@ -16,8 +16,6 @@ export interface RowsResult {
   /** A dry run's result has none. */
   resultSha256?: string | null;
 }
-
-const REPORT_COLUMNS = ['Chancery result', 'Chancery reason', 'Chancery job'];
 
 /** Ties a run's results to the rows of its roster, if it has one, and writes the report. */
 export class RosterResults<Result extends RowsResult> {

@@ -2,7 +2,7 @@ import { isOutage, JobError, orUndefined, UsageError } from '../../core/errors.t
 import type { Locales } from '../../core/sheets/display.ts';
 import type { Table } from '../../core/sheets/table.ts';
 import type { Context } from '../../engine/context.ts';
-import { type Columns, rowsNamed } from './columns.ts';
+import { type Columns, REPORT_COLUMNS, rowsNamed } from './columns.ts';
 import type { Pattern } from './pattern.ts';
 
 export interface SheetOptions {
@@ -19,7 +19,6 @@ export interface Sheet extends SheetOptions {
 }
 
 const DEFAULT_LOCALE = 'en-US';
-const ROWS_NAMED = 10;
 
 /** Without a locale, short dates follow the template's language, since those who get the letters read them so. */
 export async function readSheet(
@@ -46,7 +45,15 @@ export async function readSheet(
   const table = await pool
     .run('readTable', { bytes, wanted: pattern.names, sheet, locales }, { signal })
     .catch(refuse(name));
-  return { table, locales };
+  return { table: asBeforeReport(table), locales };
+}
+
+/** A report can be mended and run as the roster. A CSV has an apostrophe before each cell that might be a formula. */
+function asBeforeReport(table: Table): Table {
+  if (!table.csv || !REPORT_COLUMNS.every((name) => table.header.includes(name))) return table;
+  const plain = (cells: string[]) => cells.map((cell) => cell.replace(/^'(?=[-+=@\t\r\uff0b\uff0d\uff1d\uff20])/, ''));
+  const rows = table.rows.map(({ number, cells }) => ({ number, cells: plain(cells) }));
+  return { ...table, header: plain(table.header), rows };
 }
 
 const isKnown = (locale: string) => Boolean(orUndefined(() => Intl.DateTimeFormat.supportedLocalesOf(locale).length));
@@ -59,12 +66,8 @@ export function noticesOn(
   { dates }: Locales,
 ): string[] {
   const notices: string[] = [];
-  if (hiddenRows.length > 0) {
-    const more = hiddenRows.length > ROWS_NAMED ? ` and ${hiddenRows.length - ROWS_NAMED} more` : '';
-    notices.push(
-      `${name}: Hidden rows count too: ${rowsNamed(hiddenRows.slice(0, ROWS_NAMED))}${more}. To leave one out, delete it.`,
-    );
-  }
+  if (hiddenRows.length > 0)
+    notices.push(`${name}: Hidden rows count too: ${rowsNamed(hiddenRows)}. To leave one out, delete it.`);
   const example = new Intl.DateTimeFormat(dates, { timeZone: 'UTC' }).format(Date.UTC(2031, 11, 24));
   for (const column of locale === undefined ? localDates.filter((each) => columns.used.has(each)) : []) {
     notices.push(

@@ -30,8 +30,7 @@ export async function preview(context: Context, tenant: string, { packet, files,
   checkExpectation(packet);
   const { documents } = secretSourcesOf(context, references, { shared: passwords });
   const inputs = files.map((bytes, index) => ({
-    // A thread zeroes what it has read, so an image that two letters share is given twice.
-    input: inputOf(files.indexOf(bytes) < index ? Buffer.from(bytes) : bytes),
+    input: inputOf(bytes),
     id: undefined,
     secrets: documents[index] ?? [],
   }));
@@ -39,7 +38,8 @@ export async function preview(context: Context, tenant: string, { packet, files,
   const limits = { maxPacketPages: MOST_PAGES, maxPacketSize: 4 * settings.maxPreviewSize, isPreview: true };
   const memoryBytes = Math.min(MEMORY, settings.memoryBudget);
   const outputs = output === undefined ? output : [output.replace(/\.pdf$/i, '')];
-  return withPreview(context, { packet, template, inputs, limits, memoryBytes, signal }, (made) => {
+  const isProtected = packet.protect !== undefined;
+  return withPreview(context, { packet, template, isProtected, inputs, limits, memoryBytes, signal }, (made) => {
     const [[, { name, bytes }]] = filesFor({ outputs }, made.files) as [[number, Previewed['files'][number]]];
     return { name, bytes: Buffer.from(bytes) };
   }).catch((error) => {

@@ -37,11 +37,22 @@ export interface UploadedRoster<File extends Input = Input> {
 
 const COPIES_AT_ONCE = 32;
 
+/** A name that different files have stands for none of them, since the wrong one may be another person's. */
+function filesByName<File extends Input>(named: [name: string, file: File][]): Map<string, File | Failure> {
+  const files = new Map<string, File | Failure>();
+  for (const [name, file] of named) {
+    const other = files.get(name) ?? file;
+    const reason = `The form has several files named "${name}". Give each part a name of its own.`;
+    files.set(name, 'sha256' in other && other.sha256 === file.sha256 ? file : { errorClass: 'unreadable', reason });
+  }
+  return files;
+}
+
 /** A shared document is the part named by its id. One that rows choose is the part whose name or file name is its path. */
 function planUploaded<File extends Input>(context: Context, tenant: string, given: UploadedRoster<File>) {
   const { pattern, sheet, parts, passwords, ownUrl, signal } = given;
-  const byField = new Map(parts.map(({ field, file }) => [field, file]));
-  const byPath = new Map([...parts.map(({ filename, file }) => [filename, file] as const), ...byField]);
+  const byField = filesByName(parts.map(({ field, file }) => [field, file]));
+  const byPath = new Map([...filesByName(parts.map(({ filename, file }) => [filename, file])), ...byField]);
   const readOutline = outlineReader(context, signal);
 
   function find(path: PropertyKey[], id: string, written: string | undefined): File | Failure {
@@ -117,6 +128,11 @@ export async function submitRoster(
   if (good.length === 0)
     return { made: undefined, packets: entries.flatMap((entry) => (isGood(entry) ? [] : unmade(entry))), notices };
   await checkBacklog(context, caller.tenant, good.length);
+  const { maxUploadSize } = context.settings;
+  if (good.flatMap(({ inputs }) => inputs).reduce((sum, { size }) => sum + size, 0) > maxUploadSize) {
+    const most = `${maxUploadSize.toLocaleString('en')} bytes`;
+    throw new Refusal(`Each packet gets a copy of its documents, and all may have ${most}. Divide it.`, 'too_large');
+  }
 
   const uploads: Upload[] = [];
   async function copy({ name, packet, inputs: shared }: (typeof good)[number]) {

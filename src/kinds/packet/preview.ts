@@ -14,6 +14,8 @@ interface Preview {
   packet: RenderRequest['packet'];
   /** The template's digest. */
   template: string | undefined;
+  /** Whether the real files would be encrypted. A preview never is. */
+  isProtected: boolean;
   inputs: JobInput[];
   limits: PacketLimits;
   memoryBytes: number;
@@ -53,11 +55,12 @@ async function makePreview<T>(
   const release = await memory.acquire(memoryBytes, signal);
   const tempPaths = { directory: null, tempFile: null };
   const { failed } = await withWorkspace(tempPaths, limits.maxPacketSize, async ({ destination }) => {
-    const task = { packet, look, limits, memoryBytes, destination, signing: { time: clock.now() } };
+    const isOnlyMarked = template === undefined && !preview.isProtected;
+    const task = { packet, look, isOnlyMarked, limits, memoryBytes, destination, signing: { time: clock.now() } };
     const setting = { packet, look, time: task.signing.time, directory, signal };
     const written = await withAllPasswords(inputs, signal, (unlocked) =>
       withWordLetters(context, setting, unlocked, (ready) =>
-        pool.run('previewPacket', { ...task, inputs: ready }, { signal }),
+        pool.run('previewPacket', { ...task, inputs: unshared(ready) }, { signal }),
       ),
     );
     const shared = destination.memory;
@@ -73,4 +76,13 @@ async function makePreview<T>(
   release();
   if (!result) throw failed?.error;
   return result.value;
+}
+
+/** A thread zeroes what it has read, so a file that stands for two inputs is given twice. */
+function unshared(inputs: RenderRequest['inputs']): RenderRequest['inputs'] {
+  return inputs.map((input, index) =>
+    input.bytes && inputs.findIndex(({ bytes }) => bytes === input.bytes) < index
+      ? { ...input, bytes: Buffer.from(input.bytes) }
+      : input,
+  );
 }

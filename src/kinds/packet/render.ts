@@ -37,6 +37,8 @@ export interface RenderRequest {
   /** In the order of `filesOf`. A Word letter comes rendered, since a thread runs no other program. */
   inputs: (Input & { passwords: readonly string[]; rendered?: RenderedLetter })[];
   look: LoadedTemplate | undefined;
+  /** Whether `look` is only a preview's watermark, which the real files will not get. */
+  isOnlyMarked?: boolean;
   signing: Signing;
   limits: PacketLimits;
   /** What admission reserved. */
@@ -126,6 +128,8 @@ class Assembly {
   readonly #opened: Map<string, Opened & { losses: Losses }>;
   readonly #brand: Brand | undefined;
   readonly #typeface: Typeface;
+  /** The documents that only a preview rewrites. What they lose there, the real files keep. */
+  #onlyMarked = new Set<string>();
 
   constructor(request: Request, opened: Opened[], brand: Brand | undefined, typeface: Typeface) {
     this.#request = request;
@@ -141,6 +145,10 @@ class Assembly {
     const parts = partsOf(outputsOf(packet), (id) => this.#named(id).found.pages);
     const total = { pages: parts.reduce((sum, part) => sum + this.#pagesIn(part), 0), size: 0 };
     checkPacketLimits(total, limits);
+    if (this.#request.isOnlyMarked) {
+      const changed = new Set(parts.filter((part) => !this.#needsNoChange(part)).flatMap(({ ids }) => ids));
+      this.#onlyMarked = new Set(parts.flatMap(({ ids }) => ids).filter((id) => !changed.has(id)));
+    }
     const unused = this.#prepareSources(parts, letters);
 
     const output = writerFor(destination);
@@ -157,20 +165,24 @@ class Assembly {
     });
     checkPacketLimits(total, limits);
     const sources = [...this.#opened.values()];
-    const warnings = [...sources.flatMap(({ losses }) => losses.warnings), ...unused];
+    const warnings = [
+      ...sources.flatMap(({ found, losses }) => (this.#onlyMarked.has(found.id) ? [] : losses.warnings)),
+      ...unused,
+    ];
     return { inputs: sources.map(({ found }) => found), warnings, size: output.end(), bodies };
   }
 
   /** Gives a warning for the names in `fields` that nothing uses. */
   #prepareSources(parts: Part[], letters: Map<string, string[]>): string[] {
     const { packet, look } = this.#request;
-    const { flatten, allow, formFields: fields = packet.fields } = packet;
+    const { flatten, formFields: fields = packet.fields } = packet;
     const rewritten = new Set(parts.filter((part) => !this.#isUntouched(part)).flatMap(({ ids }) => ids));
     const unused = new Set(Object.keys(fields));
     const warnings: string[] = [];
     for (const { id, fields: own } of packet.documents) {
       const source = this.#named(id);
       const { found, losses } = source;
+      const allow = this.#allowed(id);
       if (rewritten.has(id)) losses.check(allow);
       const shared = rewritten.has(id) ? fields : {};
       const form = naming(id, () => formValuesFor(source.document, shared, own));
@@ -222,20 +234,28 @@ class Assembly {
     const encryptor = signing.password === undefined ? undefined : protect(document, signing.password);
     for (const source of new Set(sources)) {
       noteLostStandards(source.document, document, source.losses.lose);
-      source.losses.check(packet.allow);
+      source.losses.check(this.#allowed(source.found.id));
     }
     writeDocument(document, sink, encryptor);
     return added;
   }
 
   /** A signed PDF that needs no change is signed as it is, so that its own signature stays valid. */
-  #isUntouched({ ids, pages }: Part): boolean {
-    const { packet, look, signing } = this.#request;
+  #isUntouched(part: Part): boolean {
+    return !this.#request.look && this.#needsNoChange(part);
+  }
+
+  #needsNoChange({ ids, pages }: Part): boolean {
+    const { packet, signing } = this.#request;
     const { signatures, encryption, repairs } = this.#named(ids[0]).found;
     const fields = { ...packet.fields, ...packet.documents.find(({ id }) => id === ids[0])?.fields };
-    const changes = look || pages || ids.length > 1 || packet.flatten || Object.keys(fields).length > 0;
+    const changes = pages || ids.length > 1 || packet.flatten || Object.keys(fields).length > 0;
     const isAppendable = encryption === null && !repairs.includes('cross_reference_rebuilt');
     return signatures !== undefined && isAppendable && !changes && signing.password === undefined;
+  }
+
+  #allowed(id: string): Packet['allow'] {
+    return this.#onlyMarked.has(id) ? ['xfa', 'signature', 'calculation'] : this.#request.packet.allow;
   }
 
   #pagesIn({ pages, ids }: Part): number {

@@ -99,6 +99,7 @@ test.each([
 test.each([
   [Buffer.from('ID\nZo\xeb', 'latin1'), 'Line 2 is not UTF-8'],
   ['ID,Name\n1,a\n2,"b\n3,c', 'In row 3, a quotation mark is never closed'],
+  ['ID,Name,Mail\n1,"Lee,lee@home.example\n2,"Wu",wu@home.example', 'In row 2, a quotation mark is never closed'],
   ['\n \n', 'It is empty'],
   [Buffer.from('d0cf11e0a1b11ae100', 'hex'), 'an .xls file, or has a password'],
   ['PK\x03\x04 cut short', 'The workbook is damaged'],
@@ -121,6 +122,41 @@ test('a member is refused by its stated size before it is inflated, and when it 
   await expect(read(await stating(2 ** 30))).rejects.toThrow('more than 128 MiB once it is inflated');
   await expect(read(await stating(10))).rejects.toThrow('damaged');
   await expect(read(await writeZip([['mimetype', 'ods']]))).rejects.toThrow('Save it as .xlsx or as CSV');
+});
+
+test('a quotation mark within a line is text, and a cell in quotes may start with one and have several lines', async () => {
+  const { rows } = await read('ID,Name\r\n1,"Bo" Wu\r\n\r\n2,"""Al""\r\nLee"\r\n3,Cy');
+  expect(rows.map(({ cells }) => cells[1])).toEqual(['"Bo" Wu', '"Al"\r\nLee', 'Cy']);
+});
+
+test('a separator too many is noticed though the last cell is empty, unless most rows end with one', async () => {
+  const wide = async (...rows) => (await read(['ID,Name,Fee,Notes', ...rows].join('\n'))).csv.wideRows;
+  expect(await wide('1,Lee, Ann,900,', '2,Bo,800,')).toEqual([2]);
+  expect(await wide('1,Lee, Ann,900,,', '2,Bo,800,,', '3,Cy,700,,')).toEqual([2]);
+});
+
+/** A workbook with this XML for its rows, and one shared string. */
+async function rawWorkbook(rows, string = '') {
+  const zip = await openZip(await writeXlsx([]), { what: '', members: 9, inflatedBytes: 1e6 });
+  const members = new Map(await Promise.all(zip.names.map(async (name) => [name, String(await zip.read(name))])));
+  const relations = 'xl/_rels/workbook.xml.rels';
+  const strings = '<Relationship Id="r2" Type="a/sharedStrings" Target="strings.xml"/></';
+  members.set(relations, members.get(relations).replace('</', strings));
+  members.set('xl/strings.xml', `<sst><si><t>${string}</t></si></sst>`);
+  return writeZip(members.set('xl/sheet.xml', `<worksheet><sheetData>${rows}</sheetData></worksheet>`));
+}
+
+test('a workbook is refused if it repeats one text past the limit, or gives two rows one number', async () => {
+  const repeating = await rawWorkbook('<row><c t="s"><v>0</v></c></row>'.repeat(100), 'a'.repeat(1e6));
+  await expect(read(repeating)).rejects.toThrow('more than 64,000,000 characters');
+  await expect(read(await rawWorkbook('<row r="1"><c><v>1</v></c></row>'.repeat(2)))).rejects.toThrow('damaged');
+});
+
+test('a number of more digits than Excel keeps is not given as if it were whole', async () => {
+  const { header } = await read(
+    await rawWorkbook('<row><c><v>123456789012345</v></c><c><v>1234567890123450</v></c></row>'),
+  );
+  expect(header).toEqual(['123456789012345', '1.23457E+15']);
 });
 
 test('no cell of a CSV that we write is a formula', () => {
