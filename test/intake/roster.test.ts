@@ -421,3 +421,27 @@ test('over HTTP a dry run can use one part twice, and a changed row is a conflic
   for (const query of ['?dryRun=true', ''])
     expect(await post(query, ANN.replace('Lee', 'Li'))).toMatchObject([{ errorClass: 'key_conflict' }]);
 });
+
+needing(OPENPYXL)('a warning names a used column whose cells are merged across rows', async () => {
+  const { at, run } = await setUp();
+  const rows = [
+    ['Offers'],
+    [],
+    ['Student ID', 'Student name', 'Bursary', 'Notes'],
+    [1, 'Ann', 900, 'Twins'],
+    [2, 'Bo'],
+  ];
+  const notices = [];
+  const sheet = workbook(at('a.xlsx'), { A: rows }, { merged: ['A1:D2', 'C4:C5', 'D4:D5'] });
+  await run(sheet, {}, { dryRun: true, onNotice: (notice) => notices.push(notice) });
+  expect(notices).toEqual([expect.stringContaining('Column "Bursary" has cells that are merged across rows')]);
+});
+
+test('a rejection that names a form field does not end the run if two unused columns have that name', async () => {
+  const { at, run } = await setUp();
+  at.write('short.pdf', formPdf([[field('code', { MaxLen: 2 })]]));
+  const documents = [{ id: 'a', file: 'short.pdf', fields: { code: 'too long' } }];
+  expect(await run(csv('Student ID,Code,code', '1,a,b'), { documents })).toMatchObject([
+    { reason: expect.stringContaining('It takes 2 characters') },
+  ]);
+});

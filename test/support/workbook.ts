@@ -14,6 +14,7 @@ for name, rows in sheets.items():
     sheet = book.create_sheet(name)
     if name in options.get('hiddenSheets', []): sheet.sheet_state = 'hidden'
     for row in options.get('hiddenRows', []): sheet.row_dimensions[row].hidden = True
+    for cells in options.get('merged', []): sheet.merged_cells.add(cells)
     for y, row in enumerate(rows, 1):
         for x, given in enumerate(row, 1):
             value, code = given if isinstance(given, list) else (given, None)

@@ -28,6 +28,8 @@ export interface Table {
   hiddenRows: number[];
   /** The columns that hold dates in the format of whoever opens the workbook. */
   localDates: number[];
+  /** The columns that have cells merged across rows. Only the first such row has the value, as in a CSV. */
+  mergedColumns: number[];
 }
 
 const unreadable = (reason: string) => new JobError('unreadable', reason);
@@ -38,13 +40,15 @@ export async function readTable({ bytes: given, wanted, sheet, locales }: TableR
   if (!isZip(bytes)) {
     if (sheet !== undefined) throw unreadable('It is a CSV, which has no sheets to choose from.');
     const { rows, ...csv } = readCsv(bytes, wanted);
-    return { ...belowHeader(rows, wanted), csv, hiddenRows: [], localDates: [] };
+    return { ...belowHeader(rows, wanted), csv, hiddenRows: [], localDates: [], mergedColumns: [] };
   }
   const sheets = await (await import('./xlsx.ts')).openWorkbook(bytes, locales);
   const chosen = sheet === undefined ? await guessSheet(sheets, wanted) : namedSheet(sheets, sheet);
-  const { rows, hiddenRows, localDates } = await chosen.read();
+  const { rows, hiddenRows, localDates, merged } = await chosen.read();
   const table = belowHeader(rows, wanted);
-  return { ...table, hiddenRows: hiddenRows.filter((number) => number >= (table.rows[0]?.number ?? 0)), localDates };
+  const isBelowHeader = (number: number) => number >= (table.rows[0]?.number ?? 0);
+  const mergedColumns = [...merged].flatMap(([column, row]) => (isBelowHeader(row) ? column : []));
+  return { ...table, hiddenRows: hiddenRows.filter(isBelowHeader), localDates, mergedColumns };
 }
 
 /** A header that is repeated further down, as on each printed page, is no row. */

@@ -10,8 +10,11 @@ export interface Worksheet {
   name: string;
   isHidden: boolean;
   /** With `most`, only about so many of its first rows. */
-  read(most?: number): Promise<{ rows: Row[]; hiddenRows: number[]; localDates: number[] }>;
+  read(most?: number): Promise<{ rows: Row[]; hiddenRows: number[]; localDates: number[]; merged: Merges }>;
 }
+
+/** By column, the last row whose cell is merged with those below it. */
+type Merges = Map<number, number>;
 
 interface Workbook {
   zip: Zip;
@@ -125,11 +128,17 @@ async function readRows(workbook: Workbook, path: string, most = Number.POSITIVE
   const rows = new Rows();
   const hiddenRows: number[] = [];
   const localDates = new Set<number>();
+  const merged: Merges = new Map();
   let characters = 0;
   let row = { number: 0, cells: [] as string[], isHidden: false };
   let cell: Cell = { column: -1, type: 'n', format: GENERAL, value: '', hasFormula: false };
   await readXml(workbook.zip, path, {
-    open(element, { r, t: type = 'n', s = '0', hidden }) {
+    open(element, { r, t: type = 'n', s = '0', hidden, ref = '' }) {
+      if (element === 'mergeCell') {
+        const [, letters = '', top, bottom] = /^([A-Z]{1,3})(\d+):[A-Z]+(\d+)$/.exec(ref) ?? [];
+        const column = columnOf(letters);
+        if (top !== bottom) merged.set(column, Math.max(Number(top), merged.get(column) ?? 0));
+      }
       if (element === 'f') cell.hasFormula = true;
       if (element === 'row') {
         const number = Number(r) || row.number + 1;
@@ -162,7 +171,7 @@ async function readRows(workbook: Workbook, path: string, most = Number.POSITIVE
       row.cells[cell.column] = text;
     },
   });
-  return { rows: rows.all, hiddenRows, localDates: [...localDates] };
+  return { rows: rows.all, hiddenRows, localDates: [...localDates], merged };
 }
 
 /** Of a reference such as `AB12`, from 0. */

@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import pMap from 'p-map';
 import type { Input } from '../../adapters/threads/input.ts';
 import { MOST } from '../../core/api/submission.ts';
-import { classify, type Failure, isOutage, JobError, UsageError } from '../../core/errors.ts';
+import { classify, type Failure, isOutage, JobError, orUndefined, UsageError } from '../../core/errors.ts';
 import type { Table } from '../../core/sheets/table.ts';
 import type { Context } from '../../engine/context.ts';
 import { packetKind } from '../../kinds/packet/kind.ts';
@@ -172,6 +172,6 @@ function withColumns(reason: string, group: Group, pattern: Pattern): string {
     slots.length > 0 ? slots.flatMap(({ placeholders }) => placeholders.map(({ name }) => name)) : [field ?? ''];
   const found = character
     ? [...columns.used].filter((column) => rows.some(({ cells }) => cells[column]?.normalize().includes(character)))
-    : names.flatMap((name) => columns.find(name) ?? []);
+    : names.flatMap((name) => orUndefined(() => columns.find(name)) ?? []);
   return found.length > 0 ? `${columns.place(numbersOf(group), found)}: ${reason}` : reason;
 }

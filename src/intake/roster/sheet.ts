@@ -60,7 +60,7 @@ const isKnown = (locale: string) => Boolean(orUndefined(() => Intl.DateTimeForma
 
 /** What the sheet's owner may not expect of how it was read. */
 export function noticesOn(
-  { hiddenRows, localDates }: Table,
+  { hiddenRows, localDates, mergedColumns }: Table,
   columns: Columns,
   { name, locale }: Sheet,
   { dates }: Locales,
@@ -68,6 +68,12 @@ export function noticesOn(
   const notices: string[] = [];
   if (hiddenRows.length > 0)
     notices.push(`${name}: Hidden rows count too: ${rowsNamed(hiddenRows)}. To leave one out, delete it.`);
+  for (const column of mergedColumns.filter((each) => columns.used.has(each))) {
+    notices.push(
+      `${name}: Column "${columns.names[column]}" has cells that are merged across rows, and only the first row ` +
+        'gets the value. Unmerge them, and fill in each row.',
+    );
+  }
   const example = new Intl.DateTimeFormat(dates, { timeZone: 'UTC' }).format(Date.UTC(2031, 11, 24));
   for (const column of locale === undefined ? localDates.filter((each) => columns.used.has(each)) : []) {
     notices.push(
