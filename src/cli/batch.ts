@@ -52,7 +52,9 @@ export async function runWithProgress(
         });
         bar.hide();
         summarise(results, words, (performance.now() - started) / 1000, json ? say : print);
-        for await (const _ of results.length > 0 ? chancery.deliveries.list({ batch }) : []) {
+        // If no row of a roster makes a packet, there is no batch.
+        const hasJobs = results.some(({ jobId }) => jobId !== null);
+        for await (const _ of hasJobs ? chancery.deliveries.list({ batch }) : []) {
           say(`To see who has it: chancery deliveries list --batch ${batch}`);
           break;
         }

@@ -53,11 +53,11 @@ export async function checkPacket(context: Context, planned: Planned, check: Che
     const [candidate] = (await prepareJobs(context, tenant, [submission], baseUrl)) as [Candidate];
     if (candidate.failure) return { ...NO_VERDICT, ...candidate.failure };
     const signed = await findSigned(context, candidate, planned.path);
-    const { packet, template, recipients } = decryptSpec(context.keyring, candidate.job) as PacketSpec;
+    const { packet, template, signature, recipients } = decryptSpec(context.keyring, candidate.job) as PacketSpec;
     if (planned.protection) await withPasswords([planned.protection], { file: '', signal }, async () => {});
 
     const [inputs, isProtected] = [jobInputsOf(planned, examined), planned.protection !== undefined];
-    const preview = { packet, template: template?.digest, isProtected, inputs, signal };
+    const preview = { packet, template: template?.digest, isProtected, signature, inputs, signal };
     const warnings = await withGrowingRoom(context, candidate.job.inputSize, (room) =>
       withPreview(context, { ...preview, ...room }, async ({ files, warnings }) => {
         for (const recipient of recipients) filesFor(recipient, files);

@@ -1,5 +1,5 @@
 import { cpSync, readFileSync } from 'node:fs';
-import { expect } from 'vitest';
+import { expect, test } from 'vitest';
 import { readTable } from '../../src/core/sheets/table.ts';
 import { commandIn } from '../support/command.ts';
 import { filesHolding, filesIn, scratch } from '../support/folders.ts';
@@ -52,4 +52,14 @@ needing('mailpit', 'pdftotext')('the guide takes a spreadsheet to signed offers 
   expect(rows.map(({ cells }) => [cells[0], cells[10]])).toEqual(
     ['007', '008', '009'].map((id) => [id, 'signed before']),
   );
+});
+
+test('a roster whose every row is bad reports those rows, and nothing else', async () => {
+  const at = scratch();
+  at.write('a.md', 'Dear {Name}');
+  at.write('a.json', JSON.stringify({ schemaVersion: 1, key: '{ID}', documents: [{ id: 'a', letter: 'a.md' }] }));
+  at.write('a.csv', 'ID,Name\n1,');
+  const { status, stdout, stderr } = await commandIn(at)('packet', 'a.json', '--rows', 'a.csv');
+  expect([status, stdout]).toEqual([1, expect.stringContaining('Row 2, column "Name" is empty')]);
+  expect(stderr).not.toContain('batch');
 });

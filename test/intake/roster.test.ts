@@ -445,3 +445,12 @@ test('a rejection that names a form field does not end the run if two unused col
     { reason: expect.stringContaining('It takes 2 characters') },
   ]);
 });
+
+test('a dry run refuses a visible signature where the run does', async () => {
+  const { run } = await setUp();
+  const sheet = csv(`${HEADER},Page,Reason`, `${ANN},9,Offer`, `${BO},1,\u{10FFFD}`, '9,Cy,,,,7,,,1,Offer');
+  const signature = { appearance: { page: '{Page}' }, reason: '{Reason}' };
+  const checked = await run(sheet, { signature }, { dryRun: true });
+  expect(checked.map(({ errorClass }) => errorClass)).toEqual(['validation_failed', 'validation_failed', null]);
+  expect(outcomes(await run(sheet, { signature }))).toEqual(outcomes(checked));
+});

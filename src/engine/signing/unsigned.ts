@@ -11,6 +11,7 @@ import type { Document } from '../../core/pdf/document/document.ts';
 import type { Box } from '../../core/pdf/document/pages.ts';
 import { checkPages } from '../../core/pdf/file/structure.ts';
 import type { Level } from '../../core/pdf/pades/level.ts';
+import { placeVisibly } from '../../core/pdf/pades/placement.ts';
 import { type Prepared, prepareSignature } from '../../core/pdf/pades/prepare.ts';
 import type { Typeface } from '../../core/pdf/text/typeface.ts';
 import { planForm } from './form-update.ts';
@@ -73,7 +74,16 @@ export function prepareFile(object: VaultFile, body: BodyLocation, signing: Sign
   });
 }
 
-function appearanceOf({ appearance, signerName, time, reason, location }: Signing, pages: number, typeface: Typeface) {
+/** What a visible signature shows, and where. */
+export type Shown = Pick<Signing, 'appearance' | 'signerName' | 'time' | 'reason' | 'location'>;
+
+/** Throws if the signature could not be shown. `document` is of no use afterwards. */
+export function tryAppearance(document: Document, shown: Shown, pages: number, typeface: Typeface): void {
+  const visible = appearanceOf(shown, pages, typeface);
+  if (visible) placeVisibly(document, visible);
+}
+
+function appearanceOf({ appearance, signerName, time, reason, location }: Shown, pages: number, typeface: Typeface) {
   if (!appearance) return undefined;
   const { page = pages, box } = appearance === true ? {} : appearance;
   const when = `${new Date(time).toISOString().slice(0, 16).replace('T', ' ')} UTC`;

@@ -38,8 +38,8 @@ export async function preview(context: Context, tenant: string, { packet, files,
   const limits = { maxPacketPages: MOST_PAGES, maxPacketSize: 4 * settings.maxPreviewSize, isPreview: true };
   const memoryBytes = Math.min(MEMORY, settings.memoryBudget);
   const outputs = output === undefined ? output : [output.replace(/\.pdf$/i, '')];
-  const isProtected = packet.protect !== undefined;
-  return withPreview(context, { packet, template, isProtected, inputs, limits, memoryBytes, signal }, (made) => {
+  const signing = { signature: packet.signature, isProtected: packet.protect !== undefined };
+  return withPreview(context, { packet, template, ...signing, inputs, limits, memoryBytes, signal }, (made) => {
     const [[, { name, bytes }]] = filesFor({ outputs }, made.files) as [[number, Previewed['files'][number]]];
     return { name, bytes: Buffer.from(bytes) };
   }).catch((error) => {

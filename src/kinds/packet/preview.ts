@@ -1,4 +1,5 @@
 import { withWorkspace } from '../../adapters/workspace/workspace.ts';
+import type { SignatureChoice } from '../../core/api/submission.ts';
 import { JobError } from '../../core/errors.ts';
 import type { JobInput } from '../../engine/attempt-io.ts';
 import type { Context } from '../../engine/context.ts';
@@ -16,6 +17,8 @@ interface Preview {
   template: string | undefined;
   /** Whether the real files would be encrypted. A preview never is. */
   isProtected: boolean;
+  /** Its appearance is checked, and not drawn. */
+  signature: SignatureChoice;
   inputs: JobInput[];
   limits: PacketLimits;
   memoryBytes: number;
@@ -56,8 +59,10 @@ async function makePreview<T>(
   const tempPaths = { directory: null, tempFile: null };
   const { failed } = await withWorkspace(tempPaths, limits.maxPacketSize, async ({ destination }) => {
     const isOnlyMarked = template === undefined && !preview.isProtected;
-    const task = { packet, look, isOnlyMarked, limits, memoryBytes, destination, signing: { time: clock.now() } };
-    const setting = { packet, look, time: task.signing.time, directory, signal };
+    const time = clock.now();
+    const trial = { ...preview.signature, signerName: context.settings.signerName, time };
+    const task = { packet, look, isOnlyMarked, trial, limits, memoryBytes, destination, signing: { time } };
+    const setting = { packet, look, time, directory, signal };
     const written = await withAllPasswords(inputs, signal, (unlocked) =>
       withWordLetters(context, setting, unlocked, (ready) =>
         pool.run('previewPacket', { ...task, inputs: unshared(ready) }, { signal }),

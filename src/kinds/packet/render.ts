@@ -15,7 +15,14 @@ import type { Sink } from '../../core/pdf/file/writer.ts';
 import { normalised } from '../../core/pdf/forms/names.ts';
 import { quoted } from '../../core/pdf/loss.ts';
 import type { Typeface } from '../../core/pdf/text/typeface.ts';
-import { type BodyLocation, prepareFile, type Signing, type Unsigned } from '../../engine/signing/unsigned.ts';
+import {
+  type BodyLocation,
+  prepareFile,
+  type Shown,
+  type Signing,
+  tryAppearance,
+  type Unsigned,
+} from '../../engine/signing/unsigned.ts';
 import { builtInTypeface, type LoadedTemplate, loadBrand } from '../../features/templates/brands.ts';
 import { formValuesFor, refuseStrays } from './form-values.ts';
 import { filesOf } from './inputs.ts';
@@ -67,7 +74,11 @@ export async function render(request: RenderRequest): Promise<Rendered> {
   return { inputs, size, warnings, files: prepared.map(({ file }) => file) };
 }
 
-type Request = Omit<RenderRequest, 'object' | 'signing'> & { signing: Pick<Signing, 'time' | 'password'> };
+type Request = Omit<RenderRequest, 'object' | 'signing'> & {
+  signing: Pick<Signing, 'time' | 'password'>;
+  /** A signature that is only tried out on each file, and not written. */
+  trial?: Shown | undefined;
+};
 
 /** Writes the bodies alone. Gives nothing if they would need more memory than a preview may have. */
 export async function previewPacket(request: Request): Promise<Pick<Written, 'bodies' | 'warnings'> | undefined> {
@@ -212,7 +223,7 @@ class Assembly {
 
   /** Gives the number of pages that branding added. */
   #writePart(part: Part, sink: Sink): number {
-    const { packet, signing } = this.#request;
+    const { packet, signing, trial } = this.#request;
     if (this.#isUntouched(part)) {
       const { source } = this.#named(part.ids[0]);
       for (const chunk of chunksOf(source, { start: 0, end: source.size })) sink(chunk);
@@ -237,6 +248,7 @@ class Assembly {
       source.losses.check(this.#allowed(source.found.id));
     }
     writeDocument(document, sink, encryptor);
+    if (trial) tryAppearance(document, trial, this.#pagesIn(part) + added, this.#typeface);
     return added;
   }
 
