@@ -149,7 +149,7 @@ test('a bad row is named with its column, the others go on, and a second run doe
     ['5', 'Row 5, column "Student name" is empty, and "subject" needs it.'],
     ['6', 'Row 6, column "Parent email": expected one email address.'],
     ['7', 'Row 7, column "Second email": expected one email address.'],
-    ['8', 'Row 8, column "Bursary" holds an error. Mend its formula.'],
+    ['8', 'Row 8, column "Bursary" holds an error. Mend its formula, or a cell that it reads.'],
     ['9', 'Row 9 has more cells than the header. Put a cell that holds "," in quotes.'],
     ['10', expect.stringContaining('Row 10, column "Student ID" holds a number that has lost its last digits')],
     ['11', expect.stringMatching(/^Row 11, column "Student name": .*U\+10FFFD/)],
@@ -453,4 +453,40 @@ test('a dry run refuses a visible signature where the run does', async () => {
   const checked = await run(sheet, { signature }, { dryRun: true });
   expect(checked.map(({ errorClass }) => errorClass)).toEqual(['validation_failed', 'validation_failed', null]);
   expect(outcomes(await run(sheet, { signature }))).toEqual(outcomes(checked));
+});
+
+needing('pdftotext')('no packet that lists its rows goes out without one of them', async () => {
+  const { at, run } = await setUp();
+  at.write('fees.md', '{#rows}{Pupil} {#Bursary}gets {Bursary} {/Bursary}{/rows}');
+  const key = (version) => ['{Family}', version];
+  const packet = {
+    key: key('{Version}'),
+    supersedes: key('{Replaces}'),
+    subjects: [],
+    documents: [{ id: 'a', letter: 'fees.md' }],
+  };
+  const lines = [
+    'Family,Version,Replaces,Pupil,Bursary',
+    'F1,1,,Ann,£0.00',
+    ',1,,Bo,£5.00',
+    'F2,1,,Cy,N',
+    'Total,,,,£5.00',
+  ];
+  expect(outcomes(await run(csv(...lines), packet))).toEqual([
+    ['2', 'Row 3 has no key, and may belong here. Mend it, or delete it.'],
+    ['3', 'Row 3, column "Family" is empty, and "key" needs it.'],
+    ['4', 'ok'],
+  ]);
+
+  const mended = csv(...lines).replace('\n,1', '\nF1,1');
+  expect(outcomes(await run(mended, packet, { out: at('out') }))).toEqual([
+    ['2,3', 'ok'],
+    ['4', 'replayed'],
+  ]);
+  expect(textIn(at('out/F1-1/packet.pdf'))).toBe('Ann Bo gets £5.00');
+
+  const halfCorrected = await run(csv(lines[0], 'F1,2,1,Anne,', 'F1,1,,Bo,£5.00'), packet);
+  expect(halfCorrected.map(({ reason }) => reason)).toEqual(
+    Array(2).fill(expect.stringContaining('row 2 would replace that of row 3')),
+  );
 });

@@ -41,7 +41,7 @@ export const REMOVALS = {
     ],
   ],
   lookup: [['engine/queries/jobs.ts', '(earlier && (earlier.heldKey || earlier.withdrawnAt || !resubmit)) || ', '']],
-  confirmation: [['adapters/workspace/workspace.ts', 'await confirm?.();', '']],
+  confirmation: [['adapters/workspace/workspace.ts', 'await confirm?.();\n    destination.', 'destination.']],
   purge: [['adapters/workspace/workspace.ts', 'purgeError: await purge(tempPaths)', 'purgeError: undefined']],
 };
 /** A write that the fence stops leaves no trace, so it is counted where it happens. */

@@ -5,7 +5,7 @@ export type Value = string | boolean | null;
 export type Fields = Record<string, Value | Record<string, Value>[]>;
 
 /** What a spreadsheet's cell says to leave a section out. */
-const NO = /^(|no|false)$/i;
+const NO = /^(|n|no|false|[-–—]|[\p{Sc} ]*0+([.,]0+)?[\p{Sc} %]*)$/iu;
 
 /** Whether a section of this value is printed. */
 export const isOn = (value: Fields[string]): boolean =>

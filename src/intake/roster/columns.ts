@@ -25,7 +25,10 @@ export const LONGEST = 10_000;
 
 /** What a spreadsheet shows in place of a value, and what to do about it. */
 const NO_VALUES: [RegExp, string][] = [
-  [/^(#(N\/A|(REF|VALUE|DIV\/0|NUM|NULL|SPILL|CALC|ERROR)!|NAME\?)|Err:\d{3})$/, 'holds an error. Mend its formula'],
+  [
+    /^(#(N\/A|(REF|VALUE|DIV\/0|NUM|NULL|SPILL|CALC|ERROR)!|NAME\?)|Err:\d{3})$/,
+    'holds an error. Mend its formula, or a cell that it reads',
+  ],
   [/^#{3,}$/, 'shows only # signs. Widen the column or mend the value, and save it again'],
   [new RegExp(`^${UNCALCULATED}$`), 'holds a formula without a result. Open the workbook in Excel, and save it'],
   [
@@ -39,6 +42,8 @@ export class Columns {
   readonly names: string[];
   /** Those that anything has asked for. */
   readonly used = new Set<number>();
+  /** Whether anything has asked for the list `rows`. */
+  isListed = false;
   readonly #sheet: string;
   readonly #byName = new Map<string, number[]>();
 

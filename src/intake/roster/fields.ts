@@ -52,6 +52,7 @@ export function fieldsFor(group: Group, placeholders: Placeholder[], given: Give
   }
 
   const lists = placeholders.filter(({ name, isSection }) => isSection && isRows(name));
+  columns.isListed ||= lists.length > 0;
   for (const { name } of lists)
     common.set(
       name,

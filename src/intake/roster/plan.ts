@@ -4,6 +4,7 @@ import pMap from 'p-map';
 import type { Input } from '../../adapters/threads/input.ts';
 import { MOST } from '../../core/api/submission.ts';
 import { classify, type Failure, isOutage, JobError, orUndefined, UsageError } from '../../core/errors.ts';
+import { isBlank } from '../../core/sheets/rows.ts';
 import type { Table } from '../../core/sheets/table.ts';
 import type { Context } from '../../engine/context.ts';
 import { packetKind } from '../../kinds/packet/kind.ts';
@@ -14,6 +15,7 @@ import type { Group } from './fields.ts';
 import { numbersOf } from './fill.ts';
 import type { Pattern } from './pattern.ts';
 import { noticesOn, readSheet, type Sheet } from './sheet.ts';
+import { findIncomplete } from './whole.ts';
 
 export interface RosterRequest<File extends Input> {
   tenant: string;
@@ -54,6 +56,8 @@ export interface Roster<File extends Input = Input> {
 const GROUPS_AT_ONCE = 32;
 /** Of all its packets as JSON, which are in memory together. */
 const MOST_CHARACTERS = 128_000_000;
+/** The first cell of a last row that sums up the others. */
+const TOTAL = /^\s*((grand )?totals?|sum):?\s*$/i;
 /** Other requests get a turn after so many rows. */
 const ROWS_A_TURN = 200;
 
@@ -66,6 +70,9 @@ export async function planRoster<File extends Input>(
   const { table, locales } = await readSheet(context, request);
   const columns = new Columns(table.header, sheet.name);
   pattern.checkColumns(columns);
+  const total = TOTAL.test(table.rows.at(-1)?.cells.find((cell) => !isBlank(cell)) ?? '')
+    ? table.rows.pop()
+    : undefined;
   if (table.rows.length === 0) throw new UsageError(`${sheet.name} has no rows below its header.`);
 
   const groups = await groupByKey(pattern, table, columns);
@@ -78,8 +85,10 @@ export async function planRoster<File extends Input>(
     if (index % GROUPS_AT_ONCE === 0) await setImmediate();
     const rows = numbersOf(group);
     try {
-      const explain: GoodRows['explain'] = ({ errorClass, reason }) =>
-        reason && errorClass === 'validation_failed' ? withColumns(reason, group, pattern) : reason;
+      const explain: GoodRows['explain'] = ({ errorClass, reason }) => {
+        if (errorClass === 'key_conflict') return `${reason} If only an address was wrong, put it back, and resend.`;
+        return reason && errorClass === 'validation_failed' ? withColumns(reason, group, pattern) : reason;
+      };
       return { rows, name: nameFor(group.key), ...(await complete(group)), explain };
     } catch (error) {
       return { rows, failure: failureOf(error) };
@@ -92,10 +101,19 @@ export async function planRoster<File extends Input>(
     throw new JobError('limit_exceeded', "A roster's packets may have 128 million characters in all. Divide it.");
   }
   const options = { concurrency: GROUPS_AT_ONCE, signal };
-  const entries = await pMap(groups, (group, index) => entryFor(group, index).then(counted), options);
+  const made = await pMap(groups, (group, index) => entryFor(group, index).then(counted), options);
+  const keys = groups.flatMap((group) =>
+    'key' in group ? group.rows.map(({ number }) => [number, JSON.stringify(group.key)] as const) : [],
+  );
+  const incomplete = columns.isListed ? findIncomplete(made, table.rows, new Map(keys)) : undefined;
+  const entries = made.map((entry) => {
+    const failure = 'packet' in entry && incomplete?.get(entry.rows[0]);
+    return failure ? { rows: entry.rows, failure } : entry;
+  });
   const first = entries.find((entry) => 'packet' in entry);
   if (first) await checkSettings(context, request, first.packet);
   const notices = noticesOn(table, columns, sheet, locales);
+  if (total) notices.push(`${sheet.name}: Row ${total.number} is a total, and makes no packet.`);
   return { table, entries, secretColumns: pattern.secretColumns(columns), notices };
 }
 

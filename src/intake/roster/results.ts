@@ -13,6 +13,7 @@ export interface RowsResult {
   errorClass: ErrorClass | null;
   reason: string | null;
   replayed: boolean;
+  warnings?: string[];
   /** A dry run's result has none. */
   resultSha256?: string | null;
 }
@@ -97,7 +98,7 @@ function reportOf({ table, secretColumns }: Roster, results: RowsResult[]): stri
     line(table.header, REPORT_COLUMNS),
     ...table.rows.map(({ number, cells }) => {
       const result = byRow.get(number) as RowsResult;
-      return line(cells, [outcomeOf(result), result.reason ?? '', result.jobId ?? '']);
+      return line(cells, [outcomeOf(result), result.reason ?? result.warnings?.join(' ') ?? '', result.jobId ?? '']);
     }),
   ];
 }

@@ -23,10 +23,13 @@ export async function report(run: Run, item: Item): Promise<JobResult> {
   const outputs =
     job.resultSha256 === null || conflict ? undefined : (item.outputs ?? (await loadOutputs(run.context, job)));
   const { losses, warnings } = lossesAndWarningsOf(outputs ?? { facts: null });
-  if (job.withdrawnAt !== null && !conflict) run.notice(`${task.file}: Job ${job.id} was withdrawn.`);
   // A plain seal keeps no document, so it has lost none.
   const isGone = isDeleted(job, 'artifacts') && job.resultSha256 !== null && signsPdfs(job);
-  if (isGone && !conflict && !failure) run.notice(`${task.file}: ${deletedError(job).message}`);
+  const fates = [
+    ...(job.withdrawnAt !== null && !conflict ? [`Job ${job.id} was withdrawn.`] : []),
+    ...(isGone && !conflict && !failure ? [deletedError(job).message] : []),
+  ];
+  for (const fate of fates) run.notice(`${task.label ?? task.file}: ${fate}`);
   for (const warning of warnings) run.notice(`${task.file}: ${warning}`);
   return {
     file: task.file,
@@ -39,7 +42,7 @@ export async function report(run: Run, item: Item): Promise<JobResult> {
     replayed: !conflict && job.resultSha256 !== null && !run.signedHere.has(job.id),
     ...(outputs && { outputs: artifactsIn(outputs.files) }),
     ...(losses.length > 0 && { losses }),
-    ...(warnings.length > 0 && { warnings }),
+    ...(warnings.length + fates.length > 0 && { warnings: [...fates, ...warnings] }),
   } as JobResult;
 }
 

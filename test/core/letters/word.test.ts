@@ -186,3 +186,8 @@ test('macros, embedded files, comments and data sources are not passed on', asyn
   for (const name of zip.names)
     expect(String(await zip.read(name)), name).not.toMatch(/SECRET|OLEObject|commentReference/);
 });
+
+test('a right-to-left value is isolated, so that it reorders nothing around it', async () => {
+  const zip = await fill(p('{name} {fee}'), {}, { name: 'ليلى حسن', fee: '£9.50' });
+  expect(shown(await partOf(zip))).toBe('\u2068ليلى حسن\u2069 £9.50¶');
+});

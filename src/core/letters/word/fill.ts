@@ -1,4 +1,5 @@
 import { JobError } from '../../errors.ts';
+import { isolated, mayReorder } from '../../pdf/text/direction.ts';
 import { writeZip } from '../../zip.ts';
 import type { Placeholder } from '../placeholders.ts';
 import type { Scope } from '../scope.ts';
@@ -90,7 +91,7 @@ class Writer {
       if (index % 2 === 1) return piece === '\t' ? '<w:tab/>' : '<w:br/>';
       const words = piece.replace(UNPRINTABLE, '');
       this.#noteCharacters(words);
-      return `<w:t xml:space="preserve">${escapeXml(words)}</w:t>`;
+      return `<w:t xml:space="preserve">${escapeXml(mayReorder(words) ? isolated(words) : words)}</w:t>`;
     });
     return this.#charged(text && `<w:r>${one.format ? serialise(one.format) : ''}${pieces.join('')}</w:r>`);
   }

@@ -17,7 +17,7 @@ const SETTERS: Partial<Record<FieldKind, (field: Field, value: Single) => void>>
   checkBox: setButton,
   radio: setButton,
 };
-const [YES, NO] = [/^(true|yes)$/i, /^(false|no)$/i];
+const [YES, NO] = [/^(true|yes|y|x)$/i, /^(false|no|n)$/i];
 
 export const isFillable = (field: Field): boolean => field.kind in SETTERS;
 
