@@ -4,8 +4,7 @@ import { CHANCERY, here, measure, printRow, summary } from './measure.js';
 import { data, folder, out, prepare, startAfresh } from './packets.js';
 
 const ROWS = 1000;
-/** Enough to tell which renderer is the faster. */
-const TRIAL_ROWS = 100;
+const ENGINES = ['chromium', 'weasyprint'];
 
 const PARAGRAPH =
   'The school day begins at half past eight, and ends at four. Lunch is served in the hall, and pupils may bring their own. ' +
@@ -105,21 +104,13 @@ export function roster({ rounds }) {
     rmSync(out, { recursive: true, force: true });
     return measure([python, here('roster_peer.py'), folder, out, rosterOf(count), `${folder}/offer.html`, engine]);
   }
-  console.log(`\n${TRIAL_ROWS} rows, to choose the script's renderer`);
-  const trials = ['chromium', 'weasyprint'].map((engine) => ({ engine, ...peer(engine, TRIAL_ROWS) }));
-  for (const trial of trials) printRow(trial.engine, trial);
-  const [{ engine }] = trials.sort((a, b) => a.seconds - b.seconds);
-
   console.log(`\n${ROWS} rows`);
-  const runs = Array.from({ length: rounds }, () => [ours(ROWS), peer(engine, ROWS)]);
-  const [chancery, script] = [0, 1].map((column) => summary(runs.map((round) => round[column])));
+  const runs = Array.from({ length: rounds }, () => [ours(ROWS), ...ENGINES.map((engine) => peer(engine, ROWS))]);
+  const [chancery, ...scripts] = runs[0].map((_, column) => summary(runs.map((round) => round[column])));
   const [{ pages }] = JSON.parse(runs[0][0].stdout).outputs;
-  printRow(
-    'chancery packet --rows',
-    chancery,
-    `${(script.seconds / chancery.seconds).toFixed(2)} times as fast, ${pages} pages each`,
-  );
-  printRow(`${engine}, pikepdf and pyHanko`, script);
+  const ratio = Math.min(...scripts.map(({ seconds }) => seconds)) / chancery.seconds;
+  printRow('chancery packet --rows', chancery, `${ratio.toFixed(2)} times as fast as the faster, ${pages} pages each`);
+  for (const [at, engine] of ENGINES.entries()) printRow(`${engine}, pikepdf and pyHanko`, scripts[at]);
 }
 
 /** Whether ten times the rows take ten times as long, and no more memory. */

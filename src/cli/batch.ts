@@ -5,7 +5,7 @@ import { progress } from './progress.ts';
 import { type GlobalFlags, interruptibly, withChancery } from './session.ts';
 import { counted, print, printable, printJson, STATUS, say } from './terminal.ts';
 
-const LONG_BATCH = 10_000;
+const LONG_BATCH = 4000;
 
 const SETBACKS: Record<string, string> = {
   delivery_failed: 'not delivered',

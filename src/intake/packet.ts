@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type { Failure } from '../core/errors.ts';
+import { letterFormatOf } from '../core/letters/letter.ts';
 import { attemptJob } from '../engine/attempt-job.ts';
 import type { Context } from '../engine/context.ts';
 import { packetKind } from '../kinds/packet/kind.ts';
@@ -37,6 +38,9 @@ export async function makePackets(
     warmUp(context, options.rows === undefined ? sources.length : Number.POSITIVE_INFINITY);
     const { packets, roster } = await planPackets(run, sources, options);
     rows.begin(roster);
+    // The threads have nothing else to do while a roster's jobs are accepted.
+    const letters = packets[0]?.entry?.packet.documents.map(({ letter = '' }) => letterFormatOf(letter));
+    if (letters?.includes('markdown')) warmUp(context, packets.length, true);
     await context.signers.openAll();
     const tasks = packets.map((packet) => taskFor(run, packet, rows));
     return { tasks, concurrency: PACKETS_AT_ONCE, hasProgram: false, usesVault: true };
@@ -44,8 +48,9 @@ export async function makePackets(
   return rows.finish(results);
 }
 
-export function warmUp({ pool, settings }: Context, packets: number): void {
-  for (let thread = 0; thread < Math.min(packets, settings.threads); thread++) pool.run('warmUp', null).catch(() => {});
+export function warmUp({ pool, settings }: Context, packets: number, hasMarkdown = false): void {
+  for (let thread = 0; thread < Math.min(packets, settings.threads); thread++)
+    pool.run('warmUp', { hasMarkdown }).catch(() => {});
 }
 
 function taskFor(run: Run, planned: Planned, rows: RosterResults<JobResult>): Task {

@@ -27,8 +27,8 @@ const PROGRAM = require.resolve('#assets/letter.typ');
 /** Typst reads files only under its root. This one is a file, so nothing on a disk can be under it. */
 const ROOT = PROGRAM;
 const [MAIN, DATA] = [join(ROOT, 'main.typ'), join(ROOT, 'letter.json')];
-/** How many letters, of all threads, may pass before Typst forgets a layout that none of them used. */
-const MEMORY_OF_LETTERS = 8;
+/** Typst forgets a layout that no letter has used for a few sweeps, of all threads. A sweep reads its whole cache. */
+const [LETTERS_A_SWEEP, SWEEPS_SURVIVED] = [4, 2];
 /** The layout of a letter with more bytes than this is too large to remember. */
 const LONG_LETTER = 32_000;
 
@@ -38,6 +38,7 @@ export class Typst {
   readonly #fonts: Omit<FontSet, 'files'>;
   readonly #machine: MachineFonts;
   #version: string | undefined;
+  #letters = 0;
 
   /** Characters that `fonts` lack come from the built-in font, and then from the machine's. */
   constructor(fonts: Uint8Array[], machine: MachineFonts) {
@@ -80,7 +81,8 @@ export class Typst {
     } finally {
       data.fill(0);
       this.#compiler.unmapShadow(DATA);
-      this.#compiler.evictCache(data.length > LONG_LETTER ? 0 : MEMORY_OF_LETTERS);
+      if (data.length > LONG_LETTER) this.forget();
+      else if (++this.#letters % LETTERS_A_SWEEP === 0) this.#compiler.evictCache(SWEEPS_SURVIVED);
     }
   }
 

@@ -5,7 +5,10 @@ import { about, invalid } from '../../core/errors.ts';
 import { LARGEST_LETTER, type LetterOutline } from '../../core/letters/letter.ts';
 import { MarkdownLetter } from '../../core/letters/markdown/letter.ts';
 import { inkOf, placeImages, sizeOf, titleOf, writingDirection } from '../../core/letters/markdown/page.ts';
+import { setXmp } from '../../core/pdf/compose/identity.ts';
 import { type Image, memoryFor, prepareImage } from '../../core/pdf/images/image.ts';
+import { accessibleXmp } from '../../core/pdf/metadata/xmp.ts';
+import { Recent } from '../../core/recent.ts';
 import type { LoadedTemplate } from '../../features/templates/brands.ts';
 import { type LetterSetting, scopeFor } from './letters.ts';
 import { memoryOfLayout } from './memory.ts';
@@ -13,14 +16,14 @@ import type { PacketDocument } from './schema.ts';
 import { naming, type Opened, surveyLetter } from './sources.ts';
 
 const LARGEST_IMAGE = 32 * 2 ** 20;
-const KEPT = { letters: 8, compilers: 4, images: 8, imageBytes: 2 ** 20 };
+const LARGEST_KEPT_IMAGE = 2 ** 20;
 /** Milliseconds without a letter, after which a thread forgets those that it has seen. */
 const IDLE = 1000;
 
-const compilers = new Map<string, Typst>();
+const compilers = new Recent<Typst>(4);
 /** These two are by digest. */
-const letters = new Map<string, MarkdownLetter>();
-const images = new Map<string, Image>();
+const letters = new Recent<MarkdownLetter>(8);
+const images = new Recent<Image>(8);
 let idle: NodeJS.Timeout | undefined;
 
 export const outlineMarkdown = (bytes: Buffer): LetterOutline => new MarkdownLetter(bytes).outline();
@@ -37,23 +40,26 @@ export function surveyMarkdown(
   idle = idle?.refresh() ?? setTimeout(forget, IDLE).unref();
 
   const bytes = readInput(files.letter, LARGEST_LETTER.markdown, 'letter');
-  const letter = recall(letters, files.letter.sha256, KEPT.letters, () => new MarkdownLetter(bytes));
+  const letter = letters.recall(files.letter.sha256, () => new MarkdownLetter(bytes));
   const { placeholders } = letter;
   const tree = letter.fill(scopeFor(document, setting), writingDirection(language));
   const shown = tree.images.map((name) => surveyImage(name, files.images.get(name)));
+
+  const title = titleOf(tree.blocks) ?? id;
 
   function render() {
     const typst = compilerFor(look);
     const pictures = shown.map(({ open }) => open());
     const { blocks, direction } = tree;
     const design = { paper, direction, colour: inkOf(colour), language: language ?? 'en' };
-    const pdf = typst.typeset({ ...design, blocks, title: titleOf(blocks) ?? id, images: pictures.map(sizeOf), time });
+    const pdf = typst.typeset({ ...design, blocks, title, images: pictures.map(sizeOf), time });
     return { pdf, pictures, placeholders, renderer: { name: 'Typst', version: typst.version } };
   }
   function open(): Opened {
     const rendered = naming(id, render);
     const opened = surveyLetter(rendered, { ...files.letter, id, format: 'markdown', images: files.images }).open();
     placeImages(opened.document, rendered.pictures);
+    setXmp(opened.document, accessibleXmp(title));
     return { ...opened, hasMargins: true };
   }
   const memoryBytes = shown.reduce((sum, image) => sum + image.memoryBytes, memoryOfLayout(tree));
@@ -61,14 +67,9 @@ export function surveyMarkdown(
 }
 
 /** The one place that says which fonts a letter is set in. */
-function compilerFor(look: LoadedTemplate | undefined): Typst {
+export function compilerFor(look: LoadedTemplate | undefined): Typst {
   const fonts = look?.fonts ?? [];
-  return recall(
-    compilers,
-    fonts.length > 0 ? (look?.digest ?? '') : '',
-    KEPT.compilers,
-    () => new Typst(fonts, machineFonts),
-  );
+  return compilers.recall(fonts.length > 0 ? (look?.digest ?? '') : '', () => new Typst(fonts, machineFonts));
 }
 
 function surveyImage(name: string, input: Input | undefined): { memoryBytes: number; open(): Image } {
@@ -80,17 +81,8 @@ function surveyImage(name: string, input: Input | undefined): { memoryBytes: num
   const prepare = () => named(() => prepareImage(bytes));
   return {
     memoryBytes: 2 * bytes.length + named(() => memoryFor(bytes)),
-    open: () => (bytes.length > KEPT.imageBytes ? prepare() : recall(images, input.sha256, KEPT.images, prepare)),
+    open: () => (bytes.length > LARGEST_KEPT_IMAGE ? prepare() : images.recall(input.sha256, prepare)),
   };
-}
-
-/** Keeps the `most` that were last used. */
-function recall<T>(kept: Map<string, T>, key: string, most: number, make: () => T): T {
-  const value = kept.get(key) ?? make();
-  kept.delete(key);
-  for (const oldest of [...kept.keys()].slice(0, 1 - most)) kept.delete(oldest);
-  kept.set(key, value);
-  return value;
 }
 
 function forget(): void {

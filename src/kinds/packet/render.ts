@@ -279,6 +279,7 @@ class Assembly {
   }
 }
 
-export async function warmUp(_: null): Promise<void> {
+export async function warmUp({ hasMarkdown = false }): Promise<void> {
+  if (hasMarkdown) (await import('./markdown.ts')).compilerFor(undefined);
   await Promise.all([builtInTypeface(), import('../../engine/signing/signed.ts')]);
 }

@@ -20,6 +20,7 @@ import { bufferSource, type Source, slice } from '../../core/pdf/file/source.ts'
 import { checkPages } from '../../core/pdf/file/structure.ts';
 import { mediaTypeOf, memoryFor } from '../../core/pdf/images/image.ts';
 import { imageDocument } from '../../core/pdf/images/page.ts';
+import { Recent } from '../../core/recent.ts';
 import { memoryOfPdf } from './memory.ts';
 
 export interface Opened {
@@ -45,6 +46,9 @@ interface Opening {
 }
 
 const LARGEST_IMAGE = 256 * 2 ** 20;
+
+/** By their digests, the PDFs that have passed their checks. All rows of a roster hold the same ones. */
+const sound = new Recent<ReturnType<typeof findingsOf>>(256);
 
 /** Takes a source as a PDF or an image, as its content says. A failure names the document. */
 export function surveySource(source: Source, opening: Opening): Surveyed {
@@ -110,17 +114,22 @@ function surveyImage(source: Source, mediaType: string, { id, alt, sha256 }: Ope
 function surveyPdf(source: Source, { id, sha256, passwords }: Opening): Surveyed {
   const pdf = openPdf(source, passwords);
   const { reader } = pdf;
-  function open(): Opened {
-    const signed = signaturesOf(pdf, passwords);
+  function check() {
     const pages = checkPages(reader);
     readThrough(reader);
     checkPageContent(reader);
+    return findingsOf(pdf, pages);
+  }
+  function open(): Opened {
+    const signed = signaturesOf(pdf, passwords);
+    // What an encrypted file holds depends on its password too.
+    const findings = pdf.protection ? check() : sound.recall(sha256, check);
     const document = new Document(reader);
     const identity = { id, digest: { sha256 }, size: source.size, mediaType: 'application/pdf' };
     return {
       document,
       source,
-      found: { ...identity, ...findingsOf(pdf, pages), ...signed, losses: lossesOf(document) },
+      found: { ...identity, ...findings, ...signed, losses: lossesOf(document) },
     };
   }
   return { memoryBytes: memoryOfPdf(reader.locations.size, reader.inflatedBytes), open };

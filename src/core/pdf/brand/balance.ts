@@ -1,3 +1,5 @@
+import { hash } from 'node:crypto';
+import { Recent } from '../../recent.ts';
 import { unlessDamaged } from '../damage.ts';
 import { type Document, Stream } from '../document/document.ts';
 import { exceeded, LIMITS } from '../limits.ts';
@@ -23,6 +25,8 @@ const NESTING = new Map(
 );
 const BUILDS_PATH = new Set(['m', 'l', 'c', 'v', 'y', 'h', 're', 'W', 'W*'].map(operator));
 const SEPARATOR = Buffer.from('\n');
+/** By the digest of content that needs no mending, since many packets hold the same pages. */
+const closings = new Recent<string>(1024);
 
 /**
  * Content is rewritten only if it closes what it never opened, or ends in the middle of something. Viewers pass over
@@ -30,6 +34,9 @@ const SEPARATOR = Buffer.from('\n');
  */
 export function balance(document: Document, contents: PdfValue | undefined): Balanced {
   const streams = document.list(contents).filter((entry) => entry instanceof Ref && document.stream(entry));
+  const key = unlessDamaged(() => keyOf(document, streams));
+  const known = key === undefined ? undefined : closings.get(key);
+  if (known !== undefined) return { streams, closing: known };
   const content = unlessDamaged(() => joined(document, streams));
   if (!content) return { streams, closing: '' };
 
@@ -50,8 +57,18 @@ export function balance(document: Document, contents: PdfValue | undefined): Bal
 
   const closers = PAIRS.map(({ closer }, kind) => `${closer}\n`.repeat(depths[kind] ?? 0));
   const closing = (BUILDS_PATH.has(last) ? 'n\n' : '') + closers.join('');
-  if (!mended && content.toString('latin1', end).trim() === '') return { streams, closing };
-  return { streams: [document.add(Stream.of(content.subarray(0, end)))], closing };
+  if (mended || content.toString('latin1', end).trim() !== '') {
+    return { streams: [document.add(Stream.of(content.subarray(0, end)))], closing };
+  }
+  if (key !== undefined && closing.length < 100) closings.set(key, closing);
+  return { streams, closing };
+}
+
+/** Only for the usual content, which is one compressed stream. */
+function keyOf(document: Document, streams: PdfValue[]): string | undefined {
+  const only = streams.length === 1 ? document.stream(streams[0]) : undefined;
+  const isUsual = only?.dict.get('Filter') === 'FlateDecode' && !only.dict.has('DecodeParms');
+  return isUsual ? hash('sha256', only.data()) : undefined;
 }
 
 function joined(document: Document, streams: PdfValue[]): Buffer {

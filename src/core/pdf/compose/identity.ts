@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { Recent } from '../../recent.ts';
 import { type Document, Stream } from '../document/document.ts';
 import { claimsOf } from '../metadata/xmp.ts';
 import { dict } from '../syntax/objects.ts';
@@ -12,17 +13,12 @@ export function versionFor(documents: Document[]): string {
 }
 
 /** By digest. A document's claims are asked for more than once, and many packets hold the same document. */
-const known = new Map<string, ReturnType<typeof claimsOf>>();
-const MOST_KNOWN = 256;
+const known = new Recent<ReturnType<typeof claimsOf>>(256);
 
 /** Parsing XML costs more than the rest of a small merge. Only UTF-16, which has zero bytes, can hide these words. */
 export function claimsIn(xmp: Buffer | undefined): ReturnType<typeof claimsOf> {
   if (!xmp || !((xmp.includes('/ns/id/') && xmp.includes('part')) || xmp.includes(0))) return {};
-  const digest = hash('sha256', xmp);
-  if (known.size >= MOST_KNOWN) known.clear();
-  const claims = known.get(digest) ?? claimsOf(xmp);
-  known.set(digest, claims);
-  return claims;
+  return known.recall(hash('sha256', xmp), () => claimsOf(xmp));
 }
 
 export function setXmp(document: Document, xmp: Buffer): void {

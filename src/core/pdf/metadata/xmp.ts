@@ -1,3 +1,4 @@
+import escapeXml from 'escape-html';
 import { type Name, XmpPacket } from './packet.ts';
 
 /** A standard that a document says it conforms to. */
@@ -24,6 +25,18 @@ export function withoutClaims(xmp: Buffer, kinds: Claim[]): Buffer {
   const packet = new XmpPacket(xmp);
   for (const kind of kinds) packet.remove(`${kind}id:*`);
   return packet.toBytes();
+}
+
+/** All that PDF/UA-1 asks for. It is a fraction of what a producer writes, and each merge and stamp has to parse it. */
+export function accessibleXmp(title: string): Buffer {
+  const schemas = 'xmlns:dc="http://purl.org/dc/elements/1.1/" xmlns:pdfuaid="http://www.aiim.org/pdfua/ns/id/"';
+  const text = escapeXml(title.replace(/[\p{Cc}\p{Cs}\ufffe\uffff]+/gu, ' '));
+  return Buffer.from(
+    '<?xpacket begin="\ufeff" id="W5M0MpCehiHzreSzNTczkc9d"?><x:xmpmeta xmlns:x="adobe:ns:meta/">' +
+      `<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"><rdf:Description rdf:about="" ${schemas} pdfuaid:part="1">` +
+      `<dc:title><rdf:Alt><rdf:li xml:lang="x-default">${text}</rdf:li></rdf:Alt></dc:title>` +
+      '</rdf:Description></rdf:RDF></x:xmpmeta><?xpacket end="w"?>',
+  );
 }
 
 /** Only the title, the language and the claims: thumbnails and history can tell of pages that are gone. */
