@@ -33,13 +33,17 @@ const ALONE = [
 /** These start servers of their own. */
 const WITH_SERVERS = ['test/fleet/*.test.ts', 'test/deploy/containers.test.ts'];
 
+/** These run the built command, drive a browser, or kill processes and fill volumes. */
+const END_TO_END = ['test/{e2e,web,faults}/**/*.test.ts'];
+
 const projects = [
   {
     ...local,
     name: 'embedded',
     include: ['test/**/*.test.ts'],
-    exclude: ['test/install/**', ...ALONE, ...WITH_SERVERS],
+    exclude: ['test/install/**', ...ALONE, ...WITH_SERVERS, ...END_TO_END],
   },
+  { ...local, name: 'e2e', include: END_TO_END, exclude: ALONE },
   { ...local, name: 'isolated', include: ALONE, isolate: true, setupFiles: [] },
   // The fleet, and again the tests whose SQL, queue or vault can differ there.
   {

@@ -32,6 +32,8 @@ async function prepare(data) {
   const columns = db.prepare(`select name from pragma_table_info('deliveries')`).all();
   db.exec(`with recursive copies(n) as (select 1 union all select n + 1 from copies where n < ${EACH - 1})
     insert or ignore into deliveries select ${columns.map(({ name }) => changed[name] ?? `"${name}"`)} from deliveries, copies`);
+  // This process would count as a worker until its lease ran out, and keep the copy from moving.
+  db.exec('update workers set aliveUntil = 0');
   db.close();
 }
 

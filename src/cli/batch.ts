@@ -39,7 +39,7 @@ export async function runWithProgress(
           onStart(total, batchId) {
             batch = batchId;
             // V8 lets a heap grow to four times what is live, and a long batch's list is large.
-            if (total > LONG_BATCH) setFlagsFromString('--heap-growing-percent=70');
+            if (total > LONG_BATCH) setFlagsFromString('--heap-growing-percent=30');
             bar.start(total);
           },
           onNotice: bar.notice,

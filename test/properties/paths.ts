@@ -13,11 +13,17 @@ const passwords = ['secret'];
 const DESIGN = { header: 'School', footer: 'Page {page}', watermark: 'Copy', title: 'Papers', language: 'en' };
 const LOOKS = [
   undefined,
-  { digest: 'shrunk', design: { ...DESIGN, shrink: true } },
-  { digest: 'covered', design: { ...DESIGN, shrink: false, cover: { title: 'Welcome' } } },
+  { digest: 'shrunk', fonts: [], design: { ...DESIGN, shrink: true } },
+  { digest: 'covered', fonts: [], design: { ...DESIGN, shrink: false, cover: { title: 'Welcome' } } },
 ];
 
-const inputOf = (bytes) => ({ path: '', bytes: Uint8Array.from(bytes), size: bytes.length, sha256: '', passwords });
+const inputOf = (bytes) => ({
+  path: '',
+  bytes: Uint8Array.from(bytes),
+  size: bytes.length,
+  sha256: sha256(bytes),
+  passwords,
+});
 
 /** All that a job does with a PDF, as the tasks that it gives the product's own threads. */
 export function pathsIn(at) {

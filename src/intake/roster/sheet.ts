@@ -22,7 +22,7 @@ const DEFAULT_LOCALE = 'en-US';
 
 /** Without a locale, short dates follow the template's language, since those who get the letters read them so. */
 export async function readSheet(
-  { pool, templates }: Context,
+  context: Context,
   {
     sheet: { name, bytes, sheet, locale },
     pattern,
@@ -30,6 +30,7 @@ export async function readSheet(
     signal,
   }: { sheet: Sheet; pattern: Pattern; tenant: string; signal: AbortSignal },
 ): Promise<{ table: Table; locales: Locales }> {
+  const { pool, templates } = context;
   if (locale !== undefined && !isKnown(locale))
     throw new UsageError(`"${locale}" is no locale. Give one such as en-GB.`);
   const refuse = (subject: string) => (error: unknown) => {
