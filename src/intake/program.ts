@@ -6,6 +6,7 @@ import { variablesNamedBy } from '../core/settings/signers.ts';
 import type { Context } from '../engine/context.ts';
 import type { PlaintextHandle } from '../kinds/seal/attempt.ts';
 import type { Document } from './files/documents.ts';
+import { LastLine } from './last-line.ts';
 import type { Plaintext, SealOptions } from './seal-options.ts';
 
 /** EX_TEMPFAIL of sysexits.h. */
@@ -29,7 +30,7 @@ export async function runUserProgram(
     if (result.size > destination.memory.byteLength) {
       throw new JobError(
         'limit_exceeded',
-        'The result is more than twice the size of its input. Use the disk workspace.',
+        'The result is over 2 GiB, or more than twice the size of its input. Use the disk workspace.',
       );
     }
     plaintext.bytes = Buffer.from(destination.memory, 0, result.size);
@@ -45,6 +46,8 @@ export async function runUserProgram(
     await execute(exec, plaintext, [...hidden, 'CHANCERY_DATABASE_URL', 'CHANCERY_S3_URL', passwordEnv ?? []].flat());
   }
 
+  // A command that reads a pipe cannot have changed anything.
+  if (plaintext.bytes && !onPlaintext) return;
   const digest = plaintext.bytes
     ? hash('sha256', plaintext.bytes)
     : await digestOnDisk(context, file ?? '', result.size, signal);
@@ -57,16 +60,26 @@ export async function runUserProgram(
   }
 }
 
-async function execute(command: string, { path, source, id, jobId, signal }: Plaintext, hidden: string[]) {
+async function execute(command: string, { path, bytes, source, id, jobId, signal }: Plaintext, hidden: string[]) {
   const env: NodeJS.ProcessEnv = { ...process.env };
   for (const variable of hidden) delete env[variable];
   Object.assign(env, { CHANCERY_FILE: path, CHANCERY_SOURCE: source, CHANCERY_ID: id, CHANCERY_JOB: jobId });
-  const exit = await runProgram({ command: ['/bin/sh', '-c', command], env, signal });
-  if (exit.code === ASKS_FOR_RETRY)
-    throw new JobError('retry_requested', 'Your program asked for a retry (status 75).');
+  const lastLine = new LastLine();
+  // The shell that runProgram starts runs it, so that $PPID is this process.
+  const exit = await runProgram({
+    command: ['eval', `set --; ${command}`],
+    env,
+    signal,
+    input: bytes,
+    onErrorOutput: lastLine.add,
+  });
   if (exit.code === 0) return;
-  const how = exit.code === null ? `was ended by ${exit.signal}` : `exited with status ${exit.code}`;
-  throw new JobError('exec_failed', `Your program ${how}. See its output, then run the command again.`);
+  const said = lastLine.text;
+  if (exit.code === ASKS_FOR_RETRY)
+    throw new JobError('retry_requested', `Your program asked for a retry (status 75)${said ? `: ${said}` : '.'}`);
+  const how = exit.code === null ? `was ended by ${exit.signal ?? 'a signal'}` : `exited with status ${exit.code}`;
+  const why = said ? `: ${said}` : '. See its output, then run the command again.';
+  throw new JobError('exec_failed', `Your program ${how}${why}`);
 }
 
 /** Nothing if the file is gone, or has grown. */

@@ -18,7 +18,7 @@ export interface Plaintext {
 }
 
 export interface SealOptions extends RunOptions {
-  /** A shell command, run for each document before it is signed. */
+  /** A shell command, run for each document before it is signed. In the `memory` workspace it reads standard input. */
   exec?: string | undefined;
   /** Called like `exec`, and perhaps more than once. If it throws, the job is rejected, or retried as a `JobError` says. */
   onPlaintext?: Callback<[plaintext: Plaintext], void | Promise<void>>;

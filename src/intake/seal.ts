@@ -55,13 +55,11 @@ export function seal(context: Context, inputs: readonly SealInput[], options: Se
 }
 
 function needsDisk({ settings }: Context, { workspace, exec }: SealOptions): boolean {
-  if (workspace === 'memory' && exec !== undefined) {
-    throw new UsageError('--exec gives the program a file, so it cannot be used with --workspace memory.');
-  }
-  const onDisk = workspace === 'disk' || exec !== undefined;
+  const onDisk = workspace === undefined ? exec !== undefined : workspace === 'disk';
   if (onDisk && !settings.allowDiskWorkspace) {
     const option = exec === undefined ? '--workspace disk' : '--exec';
-    throw new UsageError(`${option} needs the disk workspace, which allowDiskWorkspace forbids.`);
+    const advice = exec === undefined ? '' : ' With --workspace memory, your program reads standard input instead.';
+    throw new UsageError(`${option} needs the disk workspace, which allowDiskWorkspace forbids.${advice}`);
   }
   return onDisk;
 }

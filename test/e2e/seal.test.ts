@@ -67,7 +67,6 @@ test.each([
   [['seal', 'nowhere'], 'nowhere'],
   [['seal', 'in', '--password-file', 'nothing.txt'], 'nothing.txt'],
   [['seal', 'in', '--out', 'in'], '--out'],
-  [['seal', 'in', '--exec', 'true', '--workspace', 'memory'], '--exec'],
   [['seal', 'in', '--config', 'passwords.txt'], 'not JSON'],
 ])('%j is wrong usage', async (args, cause) => {
   expect(await setUp().chancery(...args)).toMatchObject({ status: 2, stderr: expect.stringContaining(cause) });

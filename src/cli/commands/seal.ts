@@ -19,7 +19,10 @@ export function addSeal(chancery: Command): void {
     .argument('<input...>', 'PDFs, folders, or a .csv with the columns file[,password][,id]')
     .option('--evidence <dir>', 'write NAME.evidence.json for NAME.pdf')
     .option('--out <dir>', 'also export the decrypted NAME.pdf')
-    .option('--exec <command>', 'run for each document before it is signed; $CHANCERY_FILE is the plaintext')
+    .option(
+      '--exec <command>',
+      'run for each document before it is signed; the plaintext is $CHANCERY_FILE, or standard input with --workspace memory',
+    )
     .option('--rerun-exec', 'run --exec for documents that are sealed already, too')
     .addOption(
       new Option('--workspace <kind>', 'where plaintext is held (default: memory; disk with --exec)').choices([

@@ -125,9 +125,11 @@ function planFor(
   setup: SealSetup,
 ): AttemptPlan {
   const SLACK = 64 * 1024;
+  // Node hashes no more than this in one call.
+  const LARGEST_COPY = 2 ** 31 - 1;
   const { inputSize } = job;
   const { onDisk, program, onWait } = setup;
-  const copyBytes = program && !onDisk ? 2 * inputSize + SLACK : 0;
+  const copyBytes = program && !onDisk ? Math.min(2 * inputSize + SLACK, LARGEST_COPY) : 0;
   return {
     tempPaths: { directory: onDisk ? root.newDirectory() : null, tempFile },
     copyBytes,
