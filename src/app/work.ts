@@ -13,6 +13,7 @@ import { indexOldJobs } from '../features/delivery/indexing.ts';
 import { queueReminders } from '../features/delivery/mend.ts';
 import { Outbox, sweepOutbox } from '../features/delivery/outbox.ts';
 import type { MailPause } from '../features/delivery/pause.ts';
+import { startReadingBounces } from '../features/mailbox/bounces.ts';
 import { startMonitoring } from '../features/monitoring/periodic.ts';
 import { startRetention } from '../features/retention/periodic.ts';
 
@@ -79,6 +80,7 @@ export async function work(context: Context, { ownUrl, stop, onError, onMailPaus
   });
   const stopRetention = startRetention(context);
   const stopMonitoring = startMonitoring(context);
+  const stopBounces = startReadingBounces(context);
   const unwatch = store.watch(({ moved }) => {
     if (moved.some(({ state }) => state === 'accepted')) jobs.wake();
     if (moved.some(({ state }) => ['purged', 'delivered', 'rejected'].includes(state))) messages.wake();
@@ -86,7 +88,7 @@ export async function work(context: Context, { ownUrl, stop, onError, onMailPaus
 
   await stop;
   unwatch();
-  await Promise.all([jobs.stop(), messages.stop(), stopSweeping(), stopRetention(), stopMonitoring()]);
+  await Promise.all([jobs.stop(), messages.stop(), stopSweeping(), stopRetention(), stopMonitoring(), stopBounces()]);
   const cancel = clock.after(settings.drainTime, () => interrupter.abort());
   await Promise.all([...running, outbox.idle()]);
   cancel();

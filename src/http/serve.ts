@@ -11,6 +11,7 @@ import { registerWorker } from '../engine/register.ts';
 import { checkTimestampAuthority } from '../engine/signing/authority.ts';
 import { meetsTlsRule } from '../features/delivery/channel.ts';
 import { transportFor } from '../features/delivery/email.ts';
+import { openMailbox } from '../features/mailbox/mailbox.ts';
 import { standInAtAlerts } from '../features/monitoring/periodic.ts';
 import { findFaults } from '../features/monitoring/readiness.ts';
 import { failureLog, mailPauseLog, openLog } from './log.ts';
@@ -84,6 +85,7 @@ export async function serve(options: ServeOptions = {}, parts?: Adapters): Promi
 async function checkSettings({ signers, settings, secrets }: Context): Promise<void> {
   await signers.openAll();
   if (settings.smtp) transportFor(settings.smtp).close();
+  if (settings.bounces) openMailbox(settings.bounces.url, settings.bounces, 'bounces');
   if (settings.alertUrl && !meetsTlsRule(settings.webhooks, settings.alertUrl))
     throw new UsageError('alertUrl: a webhook needs https. To waive that, set webhooks.allowInsecure.');
   for (const [tenant, policy] of Object.entries(settings.tenants)) {

@@ -41,8 +41,9 @@ export async function runUserProgram(
       throw new JobError('exec_failed', `Your callback failed: ${messageOf(error)}`, { cause: error });
     });
   if (exec !== undefined) {
-    const { signers, secrets, vaultServer, smtp } = context.settings;
-    const hidden = variablesNamedBy(...Object.values(signers), ...Object.values(secrets), vaultServer, smtp);
+    const { signers, secrets, vaultServer, smtp, imap, bounces } = context.settings;
+    const logins = [smtp, imap, bounces].flatMap((login) => [login, login?.oauth]);
+    const hidden = variablesNamedBy(...Object.values(signers), ...Object.values(secrets), vaultServer, ...logins);
     await execute(exec, plaintext, [...hidden, 'CHANCERY_DATABASE_URL', 'CHANCERY_S3_URL', passwordEnv ?? []].flat());
   }
 

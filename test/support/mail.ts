@@ -46,7 +46,7 @@ export async function mailServer({ onRecipient = (..._) => {}, onMail = (..._) =
   return post;
 }
 
-async function freePorts(count) {
+export async function freePorts(count) {
   const servers = Array.from({ length: count }, () => createServer().listen(0, '127.0.0.1'));
   await Promise.all(servers.map((server) => once(server, 'listening')));
   const ports = servers.map((server) => server.address().port);

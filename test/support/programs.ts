@@ -14,6 +14,7 @@ export const PKCS11JS = fileURLToPath(
 
 const PACKAGES = {
   qpdf: 'qpdf',
+  '/usr/sbin/dovecot': 'dovecot-imapd',
   '/usr/lib/python3/dist-packages/openpyxl': 'python3-openpyxl',
   '/usr/lib/libreoffice/program/libsclo.so': 'libreoffice-calc-nogui',
   pdftoppm: 'poppler-utils',

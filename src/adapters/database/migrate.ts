@@ -10,6 +10,7 @@ import { readiness } from './migrations/007-readiness.ts';
 import { exportVolumes } from './migrations/008-export-volumes.ts';
 import { recipients } from './migrations/009-recipients.ts';
 import { terms } from './migrations/010-terms.ts';
+import { mailboxes } from './migrations/011-mailboxes.ts';
 import { insert } from './statements.ts';
 
 /** Gives statements for SQLite or for PostgreSQL. They differ only where the two have no spelling in common. */
@@ -27,6 +28,7 @@ export const MIGRATIONS: Migration[] = [
   exportVolumes,
   recipients,
   terms,
+  mailboxes,
 ];
 
 /** Kysely's own migrator is not used, as it refuses a database that a later release has added to. */

@@ -127,6 +127,16 @@ export interface LinkRow extends Scoped {
   revokedAt: number | null;
 }
 
+/** How far a mailbox's folder has been read. It holds only numbers, and names nobody. */
+export interface MailboxRow extends Scoped {
+  /** The keyed digest of its address, and of what it is read for. */
+  id: string;
+  uidValidity: string;
+  lastUid: number;
+  /** JSON: the UIDs of the mails that are owed another try. */
+  owed: string;
+}
+
 export interface ServiceTables {
   tokens: TokenRow;
   grants: GrantRow;
@@ -137,4 +147,5 @@ export interface ServiceTables {
   deliveries: DeliveryRow;
   callbacks: CallbackRow;
   links: LinkRow;
+  mailboxes: MailboxRow;
 }

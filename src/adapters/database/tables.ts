@@ -33,6 +33,7 @@ const KEYS: { [Name in Table]: (keyof Tables[Name])[] } = {
   deliveries: ['id'],
   callbacks: ['idDigest'],
   links: ['id'],
+  mailboxes: ['id'],
   tiles: ['tenant', 'level', 'place'],
   logs: ['tenant'],
   policies: ['tenant', 'name', 'version'],

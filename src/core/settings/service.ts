@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { count, flag, path, size } from './amounts.ts';
+import { count, duration, flag, path, size } from './amounts.ts';
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[?::1\]?)$/i;
 
@@ -71,6 +71,19 @@ export const smtpSchema = z
     error: 'OAuth needs the address of the mailbox that sends',
   });
 
+const mailboxLogin = z.strictObject({
+  passwordFile: path.optional(),
+  passwordEnv: variable.optional(),
+  oauth: oauthSchema.optional(),
+  caFile: path.optional(),
+  interval: duration(1).prefault('1m'),
+});
+
+export const imapSchema = mailboxLogin.extend({ maxMailSize: size.prefault('64MiB') });
+export const bouncesSchema = mailboxLogin.extend({
+  url: z.string().regex(/^imaps:\/\//i, 'expected imaps://user@host/FOLDER'),
+});
+
 const network = z.union([z.ipv4(), z.ipv6(), z.cidrv4(), z.cidrv6()]);
 
 export const webhooksSchema = z.strictObject({
@@ -80,6 +93,7 @@ export const webhooksSchema = z.strictObject({
   allowInsecure: flag.default(false),
 });
 
+export type MailboxSettings = z.output<typeof mailboxLogin>;
 export type OAuthSettings = z.output<typeof oauthSchema>;
 export type SmtpSettings = z.output<typeof smtpSchema>;
 export type WebhookSettings = z.output<typeof webhooksSchema>;

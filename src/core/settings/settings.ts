@@ -2,7 +2,7 @@ import { availableParallelism, totalmem } from 'node:os';
 import * as z from 'zod';
 import { LEVELS } from '../pdf/pades/level.ts';
 import { backupLifetime, count, duration, flag, path, size } from './amounts.ts';
-import { httpUrl, smtpSchema, tlsSchema, webhooksSchema } from './service.ts';
+import { bouncesSchema, httpUrl, imapSchema, smtpSchema, tlsSchema, webhooksSchema } from './service.ts';
 import { hashicorpSchema, secretSchema, signerSchema } from './signers.ts';
 import { databaseUrl, s3Url } from './storage.ts';
 
@@ -69,6 +69,11 @@ export const settingsSchema = z.strictObject({
   maxRetryDelay: duration(1).prefault('1m'),
   unknownRetries: count(0, 100).default(2),
 
+  watchInterval: duration(1).prefault('1s'),
+  watchSettleTime: duration(1).prefault('5s'),
+  watchStallTime: duration(30).prefault('10m'),
+  imap: imapSchema.prefault({}),
+
   masterKeyFile: path.optional(),
   masterKeyTransit: z
     .string()
@@ -106,6 +111,7 @@ export const settingsSchema = z.strictObject({
     .default('info'),
 
   smtp: smtpSchema.optional(),
+  bounces: bouncesSchema.optional(),
   webhooks: webhooksSchema.prefault({}),
   linkLifetime: duration(30).prefault('24h'),
   maxLinkLifetime: duration(365).prefault('7d'),

@@ -28,13 +28,13 @@ const tokenUrlOf = ({ tokenUrl, provider, tenantId }: OAuthSettings): string =>
     : `https://login.microsoftonline.com/${tenantId}/oauth2/v2.0/token`);
 
 /** The form that asks for a token. Throws if a file or variable that the settings name is missing. */
-export function makeGrant(oauth: OAuthSettings, user: string): Record<string, string> {
+export function makeGrant(oauth: OAuthSettings, user: string, setting = 'smtp.oauth'): Record<string, string> {
   const { provider, clientId = '', serviceAccountFile } = oauth;
   if (serviceAccountFile) {
-    const assertion = signAssertion(serviceAccountFile, user, tokenUrlOf(oauth));
+    const assertion = signAssertion(serviceAccountFile, user, tokenUrlOf(oauth), setting);
     return { grant_type: 'urn:ietf:params:oauth:grant-type:jwt-bearer', assertion };
   }
-  const read = (kind: 'clientSecret' | 'refreshToken') => readCredential('smtp.oauth', kind, oauth).value?.trim() ?? '';
+  const read = (kind: 'clientSecret' | 'refreshToken') => readCredential(setting, kind, oauth).value?.trim() ?? '';
   const client = { client_id: clientId, client_secret: read('clientSecret') };
   return provider === 'google'
     ? { grant_type: 'refresh_token', ...client, refresh_token: read('refreshToken') }
@@ -42,12 +42,12 @@ export function makeGrant(oauth: OAuthSettings, user: string): Record<string, st
 }
 
 /** RFC 7523, for a service account that acts as `user`. */
-function signAssertion(file: string, user: string, audience: string): string {
-  const text = readText(file, 'the key (smtp.oauth.serviceAccountFile)');
+function signAssertion(file: string, user: string, audience: string, setting: string): string {
+  const text = readText(file, `the key (${setting}.serviceAccountFile)`);
   const account = orUndefined(() => serviceAccount.parse(JSON.parse(text)));
   const key = account && orUndefined(() => createPrivateKey(account.private_key));
   if (!account || key?.asymmetricKeyType !== 'rsa')
-    throw new UsageError(`smtp.oauth.serviceAccountFile: ${file} is not a service account's key in Google's JSON.`);
+    throw new UsageError(`${setting}.serviceAccountFile: ${file} is not a service account's key in Google's JSON.`);
   const iat = Math.floor(Date.now() / 1000);
   const claims = { iss: account.client_email, sub: user, aud: audience, scope: SCOPES.google };
   const signed = [
