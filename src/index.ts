@@ -25,6 +25,7 @@ export { Refusal } from './core/refusal.ts';
 export type { State } from './core/states.ts';
 export type { JobRef } from './engine/lookup.ts';
 export type { Artifact } from './engine/signing/outputs.ts';
+export type { BundleSummary } from './features/audit/bundle/contents.ts';
 export type { LogVerification } from './features/audit/verdict.ts';
 export type { Template } from './features/templates/operations.ts';
 export type { TemplateInput } from './features/templates/schema.ts';

@@ -96,6 +96,7 @@ export async function open<Options extends OpenOptions>(
   const context = await openContext(checked('open', options));
   const caller = localCaller(context);
   const running = new Map<Promise<unknown>, AbortController>();
+  const jobs = jobOperations(context);
   let closing: Promise<void> | undefined;
 
   /** Checks the options of `call`, and runs `work` with a signal among them that `close` aborts too. */
@@ -128,7 +129,12 @@ export async function open<Options extends OpenOptions>(
       track('seal', given, (options) => checkLimits(context).then(() => seal(context, [inputs].flat(), options))),
     packet: packet as Chancery['packet'],
     templates: templateOperations(context),
-    jobs: jobOperations(context),
+    jobs: {
+      ...jobs,
+      original: (ref, to, given) => track('jobs.original', given, (options) => jobs.original(ref, to, options)),
+      result: (ref, to, given) => track('jobs.result', given, (options) => jobs.result(ref, to, options)),
+      bundle: (ref, to, given) => track('jobs.bundle', given, (options) => jobs.bundle(ref, to, options)),
+    },
     batches: { list: () => listBatches(context, caller.tenant) },
     deliveries: deliveryOperations(context, caller, true),
     links: linkOperations(context),

@@ -1,4 +1,6 @@
 import type { Job } from '../adapters/database/schema.ts';
+import type { Abortable } from '../core/abort.ts';
+import type { Original } from '../core/api/resources.ts';
 import type { Failure } from '../core/errors.ts';
 import { type Envelope, envelopeOf } from '../core/evidence/envelope.ts';
 import type { Receipt } from '../core/evidence/receipt.ts';
@@ -11,6 +13,8 @@ import { rejectJob } from '../engine/outcomes.ts';
 import { advance, getJob, jobsAfter } from '../engine/queries/jobs.ts';
 import { findSigned } from '../engine/sign-once.ts';
 import { termOf } from '../engine/terms.ts';
+import type { BundleSummary } from '../features/audit/bundle/contents.ts';
+import type { BundleRef } from '../features/audit/bundle/select.ts';
 import { makeCertificate, makeReceipt } from '../features/audit/receipt.ts';
 import { indexOldJobs } from '../features/delivery/indexing.ts';
 import { listDeliveries } from '../features/delivery/queries.ts';
@@ -19,6 +23,7 @@ import { withdraw } from '../features/delivery/withdraw.ts';
 import type { ListedJob } from './history.ts';
 import { history, type JobHistory, type JobSummary, summarise } from './history.ts';
 import { checked } from './options.ts';
+import type { OriginalOptions, ResultOptions, Target } from './save.ts';
 
 interface ListFilter {
   state?: State | undefined;
@@ -44,6 +49,20 @@ export interface Jobs {
   receipt(ref: JobRef): Promise<Receipt>;
   /** The receipt as a PDF of one page. */
   certificate(ref: JobRef): Promise<Buffer>;
+  /** Its inputs, and whether each is kept. */
+  originals(ref: JobRef): Promise<Original[]>;
+  /** Writes a kept or uploaded original, as it arrived. */
+  original(ref: JobRef, to: Target, options?: OriginalOptions): Promise<Saved>;
+  /** Writes a seal's PDF. If it kept none, that is derived from its original and checked against the signed digest. */
+  result(ref: JobRef, to: Target, options?: ResultOptions): Promise<Saved>;
+  /** Writes one zip for an auditor, of a job or a subject, with all earlier and later versions. */
+  bundle(ref: BundleRef, to: Target, options?: Abortable): Promise<BundleSummary>;
+}
+
+interface Saved {
+  jobId: string;
+  sha256: string;
+  size: number;
 }
 
 const PAGE = 500;
@@ -105,6 +124,12 @@ export function jobOperations(context: Context, caller = localCaller(context)): 
 
     receipt: async (ref) => makeReceipt(context, await lookUp(ref)),
     certificate: async (ref) => makeCertificate(context, await lookUp(ref)),
+
+    originals: async (ref) => (await import('./documents.ts')).describeOriginals(context, await lookUp(ref)),
+    original: async (ref, to, options) =>
+      (await import('./save.ts')).saveOriginal(context, caller, ref, to, options ?? {}),
+    result: async (ref, to, options) => (await import('./save.ts')).saveResult(context, caller, ref, to, options ?? {}),
+    bundle: async (ref, to, options) => (await import('./save.ts')).saveBundle(context, caller, ref, to, options ?? {}),
   };
 }
 

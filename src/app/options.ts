@@ -7,6 +7,7 @@ import type { CanaryOptions } from './canary.ts';
 import type { CapacityOptions } from './capacity/capacity.ts';
 import type { Jobs } from './jobs.ts';
 import type { MoveOptions } from './move.ts';
+import type { OriginalOptions, ResultOptions } from './save.ts';
 
 const CONFIG = ['data', 'config', 'settings'] as const;
 export const OPEN = [...CONFIG, 'create', 'signer', 'documentSigner'] as const;
@@ -20,6 +21,7 @@ const SEAL = [
   'workspace',
   'decryptor',
   'embed',
+  'keepOriginal',
   'retention',
   'subjects',
   'supersedes',
@@ -38,6 +40,9 @@ const KNOWN = {
   canary: namesOf<CanaryOptions>()(...READING, 'decryptors'),
   reconcile: ['signal'],
   drill: ['signal'],
+  'jobs.original': namesOf<OriginalOptions>()('document', 'signal'),
+  'jobs.result': namesOf<ResultOptions>()(...READING, 'secret', 'decryptor'),
+  'jobs.bundle': ['signal'],
   'jobs.list': namesOf<NonNullable<Parameters<Jobs['list']>[0]>>()('state', 'reached', 'subject', 'search'),
 };
 

@@ -21,6 +21,7 @@ export type {
   Grant,
   Job,
   Link,
+  Original,
   Problem,
   Roster,
   RosterEntry,
@@ -106,7 +107,7 @@ function submitting({ json, blob }: Connection) {
   };
 }
 
-function jobCalls({ json, blob, list, pages }: Connection) {
+function jobCalls({ call, json, blob, list, pages }: Connection) {
   return {
     list: (filter?: given.JobFilter, options?: CallOptions) => pages<api.Job>('jobs', 'jobs', filter, options),
     get: (id: string, options?: CallOptions) => json<api.Job>('GET', path`jobs/${id}`, options),
@@ -117,6 +118,22 @@ function jobCalls({ json, blob, list, pages }: Connection) {
     timeline: (id: string, options?: CallOptions) => json<Timeline>('GET', path`jobs/${id}/timeline`, options),
     download: (id: string, name: string, options?: CallOptions) =>
       blob('GET', path`jobs/${id}/artifacts/${name}`, options),
+    originals: (id: string, options?: CallOptions) =>
+      list<api.Original>('GET', path`jobs/${id}/originals`, 'originals', options),
+    /** `document` is the id of one of a packet's documents. */
+    original: (id: string, document = 'original.pdf', options?: CallOptions) =>
+      blob('GET', path`jobs/${id}/originals/${document}`, options),
+    /** A seal's PDF, derived from its original if it kept none. */
+    result: (
+      id: string,
+      body?: { password?: string | undefined; secret?: string | undefined },
+      options?: CallOptions,
+    ) => blob('POST', path`jobs/${id}/result`, { ...options, body }),
+    /** Gives the response itself, so that a large zip can be streamed. */
+    bundle: (of: string | { subject: string }, options?: CallOptions) =>
+      typeof of === 'string'
+        ? call('GET', path`jobs/${of}/bundle`, options)
+        : call('POST', 'subjects/bundle', { ...options, body: of }),
     cancel: (id: string, options?: CallOptions) => json<api.Job>('POST', path`jobs/${id}/cancel`, options),
     reject: (id: string, reason?: string, options?: CallOptions) =>
       json<api.Job>('POST', path`jobs/${id}/reject`, { ...options, body: { reason } }),

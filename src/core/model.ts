@@ -20,6 +20,10 @@ export type RetentionClass = (typeof CLASSES)[number];
 /** What can be done with a job, besides changing its state. */
 export const ACTIONS = [
   'downloaded',
+  'original_kept',
+  'original_downloaded',
+  'result_recovered',
+  'bundled',
   'granted',
   'storage_attested_gone',
   'link_made',

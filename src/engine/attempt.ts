@@ -37,6 +37,15 @@ export interface AttemptEnd {
   purgeError?: string | undefined;
 }
 
+/** For an attempt that only reproduces a result, and whose caller waits for it: throws whatever kept it from that. */
+export function assertRan({ ran, failure, purgeError }: AttemptEnd): void {
+  if (!ran || purgeError !== undefined) {
+    const reason = 'Temporary files could not be removed, so no more work is admitted. See "chancery quarantine list".';
+    throw new JobError('cleanup_failed', reason);
+  }
+  if (failure) throw new JobError(failure.errorClass, failure.reason);
+}
+
 /** One worker's hold on a job, from the claim to the purge. */
 export class Attempt {
   readonly id: string;

@@ -112,8 +112,11 @@ export async function replay(context: Context, tx: Transaction, candidate: Candi
   if (!submission.upload) return holder;
   const job = await getJob(tx.db, holder.id);
   const lacksFiles = isOpenToInputs(job) && job.request === null;
-  if (lacksFiles) await keepInputs(tx, job.id, submission.inputs);
-  else await submission.upload.discardIn(tx);
+  if (lacksFiles) {
+    // An original that a command kept is under the key that the upload's is about to replace.
+    await update(tx.db, 'objects', { state: 'discarded' }, { jobId: job.id, role: 'input', state: 'kept' });
+    await keepInputs(tx, job.id, submission.inputs);
+  } else await submission.upload.discardIn(tx);
   if (!isOpenToInputs(job)) return job;
 
   const changes = lacksFiles

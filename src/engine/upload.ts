@@ -10,14 +10,15 @@ import { declareObjects, discardObject } from './queries/objects.ts';
 /** The uploads of a job that does not exist yet. Each is on record before its first byte is written. */
 export class Upload {
   readonly jobId = uuid();
-  readonly key = random(32);
+  readonly key: Buffer;
   readonly #context: Context;
   readonly #tenant: string;
   readonly #objectIds: string[] = [];
   readonly #writes: Promise<unknown>[] = [];
   #spare: Promise<string> | undefined;
 
-  constructor(context: Context, tenant: string) {
+  constructor(context: Context, tenant: string, key = random(32)) {
+    this.key = key;
     this.#context = context;
     this.#tenant = tenant;
   }

@@ -61,10 +61,11 @@ export function route<const Schema extends { response?: object }>(
 
 export const byId = z.object({ id: z.string().max(100) });
 export const idempotent = z.looseObject({ 'idempotency-key': z.string().min(1).max(255).optional() });
-export const pdfResponse = {
-  description: 'A PDF',
-  content: { 'application/pdf': { schema: z.any().meta({ type: 'string', format: 'binary' }) } },
-};
+export const fileResponse = (description: string, type: string) => ({
+  description,
+  content: { [type]: { schema: z.any().meta({ type: 'string', format: 'binary' }) } },
+});
+export const pdfResponse = fileResponse('A PDF', 'application/pdf');
 
 /** `found` has one more than `limit` if there is another page. */
 export function paged<Row>(

@@ -11,11 +11,11 @@ import { httpError } from './problems.ts';
 /** How long a connection is watched for a reset, once the system has taken an answer's last byte. */
 const RESET_WAIT = 1000;
 
-/** Sends a PDF, or one range of it (RFC 9110 §14). Several ranges get the whole. */
+/** Sends a document, or one range of it (RFC 9110 §14). Several ranges get the whole. */
 export async function sendPdf(
   { headers, method, socket }: FastifyRequest,
   reply: FastifyReply,
-  { name, size, sha256, open }: Download,
+  { name, size, sha256, open, mediaType = 'application/pdf' }: Download,
   onTransfer?: (transfer: Promise<Transfer>) => void,
 ): Promise<FastifyReply> {
   const etag = `"${sha256}"`;
@@ -33,7 +33,7 @@ export async function sendPdf(
   if (method !== 'HEAD' && !socket.destroyed) onTransfer?.(watch(reply.raw, socket, start, end + 1));
   if (range) reply.code(206).header('content-range', `bytes ${start}-${end}/${size}`);
   return reply
-    .type('application/pdf')
+    .type(mediaType)
     .headers({
       etag,
       'accept-ranges': 'bytes',

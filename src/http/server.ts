@@ -26,6 +26,7 @@ import { healthRoutes } from './routes/health.ts';
 import { inspectionRoutes } from './routes/inspections.ts';
 import { jobRoutes } from './routes/jobs.ts';
 import { linkRoutes } from './routes/links.ts';
+import { originalRoutes } from './routes/originals.ts';
 import { probeRoutes } from './routes/probes.ts';
 import { retentionRoutes } from './routes/retention.ts';
 import { rosterRoutes } from './routes/rosters.ts';
@@ -39,6 +40,7 @@ const ROUTES = [
   inspectionRoutes,
   jobRoutes,
   documentRoutes,
+  originalRoutes,
   linkRoutes,
   deliveryRoutes,
   callbackRoutes,

@@ -30,6 +30,8 @@ export interface SealOptions extends RunOptions {
   decryptor?: DecryptorChoice | undefined;
   /** Also puts a PAdES signature in the result, which is then kept in the vault. */
   embed?: boolean | SignatureInput | undefined;
+  /** Keeps each input in the vault as it arrived, until the policy deletes its job's inputs. */
+  keepOriginal?: boolean | undefined;
   /** The people or contracts that the documents are about. */
   subjects?: readonly string[] | undefined;
   /** For one document: the key of the job that it corrects. */

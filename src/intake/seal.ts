@@ -49,7 +49,7 @@ export function seal(context: Context, inputs: readonly SealInput[], options: Se
       tasks: documents.map((document) => taskFor(run, options, request, setup, document)),
       concurrency: hasProgram ? settings.execConcurrency : unhurried,
       hasProgram,
-      usesVault: Boolean(request.embed),
+      usesVault: Boolean(request.embed || options.keepOriginal),
     };
   });
 }
@@ -122,6 +122,7 @@ function taskFor(run: Run, options: SealOptions, request: Seal, setup: SealSetup
       const seal: Seal = { ...request, key: id === undefined ? id : [id] };
       return { kind: sealKind, request: seal, path, inputs: [input], needsProgram };
     },
+    withOriginal: options.keepOriginal ? (item, use) => use((inputsOf(item)[0] as JobInput).input) : undefined,
     attempt(item) {
       const io = localIO(run, item, inputsOf(item), ({ attempt, workspace }) => publish(item, attempt.job, workspace));
       return attemptJob(context, item.job, io, planSeal(setupOf(needsProgram)));

@@ -40,6 +40,11 @@ const tableOf = ({ hook, tokenId, messageId }) => ({
   'GET /v1/jobs/{id}/timeline': [READ, 200],
   'POST /v1/verifications': [READ, 200, { evidence: '{}' }],
   'GET /v1/jobs/{id}/artifacts/{name}': [SUBMIT, 200],
+  'GET /v1/jobs/{id}/originals': [READ, 200],
+  'GET /v1/jobs/{id}/originals/{document}': [SUBMIT, 200],
+  'POST /v1/jobs/{id}/result': [SUBMIT, 409],
+  'GET /v1/jobs/{id}/bundle': [READ, 200],
+  'POST /v1/subjects/bundle': [READ, 404, { subject: 'nobody' }],
   'POST /v1/jobs/{id}/resubmit': [SUBMIT, 409],
   'POST /v1/jobs/{id}/cancel': [END, 409],
   'POST /v1/jobs/{id}/reject': [OPERATE, 409],
@@ -103,6 +108,7 @@ const pathOf = (route, ids) =>
   route
     .replace('rosters/previews', '$&?row=2')
     .replace('{name}', 'packet.pdf')
+    .replace('{document}', 'only')
     .replace(/(\w+)\/\{\w+\}/, (_, kind) => `${kind}/${ids[kind]}`);
 
 /** A tenant that has one of everything. */
@@ -137,6 +143,8 @@ test('the table of access covers every route that is described, and agrees with 
     ...Object.fromEntries([...expected, ...PUBLIC.map((route) => [route, undefined])]),
     // These two are let in, and then need a grant.
     'GET /v1/jobs/{id}/artifacts/{name}': READ.split(' ').sort(),
+    'GET /v1/jobs/{id}/originals/{document}': READ.split(' ').sort(),
+    'POST /v1/jobs/{id}/result': READ.split(' ').sort(),
   });
 });
 

@@ -68,6 +68,15 @@ export class Vault {
   }
 }
 
+/** The `size` bytes of a whole object that is no longer, or never was, in the vault. `key` is the object's own. */
+export async function* readFrames(key: Uint8Array, stored: Chunks, size: number): AsyncGenerator<Buffer> {
+  let index = 0;
+  for await (const frame of inPieces(stored, STORED_FRAME_BYTES)) {
+    yield openFrame(key, index++, frame);
+    if (index * FRAME_BYTES >= size) return;
+  }
+}
+
 export async function* inPieces(chunks: Chunks, length: number): AsyncGenerator<Buffer> {
   const cutter = new Cutter(length);
   try {

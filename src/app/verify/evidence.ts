@@ -8,12 +8,13 @@ import { withPasswords } from '../../adapters/secrets/borrow.ts';
 import { type PasswordOptions, type SecretSource, secretSources } from '../../adapters/secrets/sources.ts';
 import { statIfThere } from '../../adapters/system/files.ts';
 import { Pool } from '../../adapters/threads/pool.ts';
-import { messageOf } from '../../core/errors.ts';
+import { messageOf, UsageError } from '../../core/errors.ts';
 import type { Standing } from '../../core/evidence/receipt.ts';
 import { verifyEvidenceOrReceipt } from '../../core/evidence/receipt.ts';
 import type { PacketStatement, SealStatement, Statement } from '../../core/evidence/statement.ts';
 import { NotVerified } from '../../core/evidence/verifier.ts';
 import { namesOf, type Only, warnOfUnknown } from '../../core/options.ts';
+import type { BundleSummary } from '../../features/audit/bundle/contents.ts';
 import { companion, evidenceIn, publicKeys, readEvidence } from '../../features/audit/files.ts';
 import { verifyLog as verifyExport } from '../../features/audit/verify-export.ts';
 import { type Document, findDocuments } from '../../intake/files/documents.ts';
@@ -34,6 +35,7 @@ export interface VerifyOptions extends PasswordOptions {
   signal?: AbortSignal | undefined;
 }
 
+const BUNDLE = /\.zip$/i;
 const KNOWN = namesOf<VerifyOptions>()(...READING, 'key', 'file', 'input', 'decryptor');
 
 /** A receipt that verifies also says whether its job had been withdrawn or superseded. */
@@ -44,6 +46,8 @@ export interface Verification extends Partial<Standing> {
   reason: string | null;
   /** What was signed. Null unless the signature is good, and for a receipt without evidence. */
   statement: Statement | null;
+  /** What a bundle that verifies says of its jobs. It has no `statement` of its own. */
+  bundle?: BundleSummary;
 }
 
 interface Checker {
@@ -62,7 +66,7 @@ interface Checker {
 type Original = Pick<Document, 'file' | 'secrets'>;
 
 /**
- * Verifies evidence files, and those in folders, and then names each PDF in the folders that none of them covers. It
+ * Verifies bundles, evidence files, and those in folders, and then names each PDF in the folders that none of them covers. It
  * needs no data directory, and writes nothing.
  */
 export async function verify<Options extends VerifyOptions>(
@@ -73,6 +77,10 @@ export async function verify<Options extends VerifyOptions>(
   const keys = publicKeys(options.key);
   const secrets = secretSources(options);
   const files = [paths].flat().flatMap(evidenceIn);
+  if ((options.file ?? options.input) !== undefined && files.some(({ evidence }) => BUNDLE.test(evidence)))
+    throw new UsageError(
+      'A bundle holds its own documents, so --file and --input do not apply. Unpack it to use them.',
+    );
   const list = /\.csv$/i.test(options.input ?? '') ? options.input : undefined;
   const listed =
     list === undefined ? list : new Map(findDocuments([list], { named: true }).map((found) => [found.name, found]));
@@ -105,6 +113,11 @@ async function check(checker: Checker, { evidence, name }: { evidence: string; n
   const { file, input } = checker.options;
   let statement: Statement | null = null;
   try {
+    if (BUNDLE.test(evidence)) {
+      const { verifyBundle } = await import('../../features/audit/bundle/verify.ts');
+      const bundle = await verifyBundle(evidence, checker.keys, checker.signal);
+      return { evidence, verified: true, reason: null, statement, bundle };
+    }
     const verified = verifyEvidenceOrReceipt(readEvidence(evidence), checker.keys);
     statement = verified.statement;
     if (statement === null) {

@@ -6,6 +6,7 @@ import { STATES, type State } from '../../core/states.ts';
 import type { Chancery, JobRef } from '../../index.ts';
 import { type GlobalFlags, opened, withChancery } from '../session.ts';
 import { print, printJson, printResult, say, startCsv } from '../terminal.ts';
+import { addSaving } from './bundle.ts';
 import { printHistory } from './history.ts';
 
 interface Flags extends GlobalFlags {
@@ -74,6 +75,7 @@ export function addJobs(jobs: Command): void {
     '--pdf <file>',
     'write it as a certificate of one page',
   );
+  addSaving(jobs);
 }
 
 async function list(

@@ -36,6 +36,7 @@ export function addSeal(chancery: Command): void {
     .option('--level <level>', 'with --embed: B-B, B-T, B-LT or B-LTA')
     .option('--visible', 'with --embed: show the signature on the last page')
     .option('--certify', 'with --embed: allow only form filling and signing afterwards')
+    .option('--keep-original', 'keep each input in the vault, for as long as the policy keeps inputs')
     .option('--retention <policy>', 'how long new jobs are kept (default: default)')
     .option(
       '--subject <subject>',

@@ -3,6 +3,7 @@ import { UsageError } from '../../core/errors.ts';
 import type { SignatureReport, Verification, VerifyOptions } from '../../index.ts';
 import { type GlobalFlags, interruptibly, ownFlags, withPasswords } from '../session.ts';
 import { counted, printResult, STATUS, say } from '../terminal.ts';
+import { describeBundle } from './bundle.ts';
 
 type Flags = GlobalFlags & Partial<Omit<VerifyOptions, 'decryptor'>> & { trust?: string };
 
@@ -11,7 +12,7 @@ const PDF = /\.pdf$/i;
 export function addVerify(chancery: Command): void {
   withPasswords(chancery.command('verify'))
     .description('check evidence against a public key, or the signatures in a PDF; needs no data directory')
-    .argument('<file...>', 'evidence files, receipts or signed PDFs, or folders of them')
+    .argument('<file...>', 'evidence files, receipts, bundles or signed PDFs, or folders of evidence or PDFs')
     .option('--key <file>', 'for evidence: the public key, from "chancery keys export"')
     .option('--trust <file>', 'for PDFs: the certificates to trust, as from "chancery keys certificate"')
     .option('--file <path>', 'the result that the evidence should attest, or a folder of them')
@@ -26,7 +27,8 @@ async function verifyPaths(paths: string[], flags: Flags): Promise<void> {
   const isFolder = (path: string) => statIfThere(path)?.isDirectory() === true;
   const { key, trust, file, input, ...passwords } = ownFlags(flags);
   // A folder is searched for evidence if there is a key, and for PDFs if there is none, or a --trust too.
-  const evidence = key === undefined ? paths.filter(isJson) : paths.filter((path) => isFolder(path) || !PDF.test(path));
+  const evidence =
+    key === undefined ? paths.filter(needsKey) : paths.filter((path) => isFolder(path) || !PDF.test(path));
   const searched = paths.filter((path) =>
     isFolder(path) ? key === undefined || trust !== undefined : !evidence.includes(path),
   );
@@ -48,8 +50,10 @@ async function verifyPaths(paths: string[], flags: Flags): Promise<void> {
     ];
     for (const result of results) {
       const verdict = result.verified ? 'verified' : `NOT VERIFIED. ${result.reason}`;
-      if ('evidence' in result) printResult(flags, result, `${result.evidence}: ${verdict}${standingOf(result)}`);
-      else printResult(flags, result, `${result.file}: ${verdict}`, ...result.signatures.map(describe));
+      if ('evidence' in result) {
+        const jobs = result.bundle ? await describeBundle(result.bundle) : [];
+        printResult(flags, result, `${result.evidence}: ${verdict}${standingOf(result)}`, ...jobs);
+      } else printResult(flags, result, `${result.file}: ${verdict}`, ...result.signatures.map(describe));
     }
     const good = results.filter(({ verified }) => verified).length;
     if (results.length > 1) say(`${good} of ${counted(results.length, 'file')} verified.`);
@@ -60,7 +64,7 @@ async function verifyPaths(paths: string[], flags: Flags): Promise<void> {
 const standingOf = ({ withdrawn, supersededBy }: Verification) =>
   `${withdrawn ? ', but WITHDRAWN' : ''}${supersededBy ? `, superseded by job ${supersededBy}` : ''}`;
 
-const isJson = (path: string) => /\.json$/i.test(path);
+const needsKey = (path: string) => /\.(json|zip)$/i.test(path);
 
 function describe(report: SignatureReport): string {
   const { field, kind, signer, level, intact, trusted, timestamp, laterChanges, changes, certifies } = report;

@@ -53,6 +53,11 @@ export const resubmission = z.strictObject({
   protect: password.optional().describe('Needed again if the packet gave it as a password'),
 });
 
+export const recovery = z.strictObject({
+  password: password.optional().describe('What opens the original'),
+  secret: z.string().min(1).max(200).optional().describe('Or the name of a secret that holds it'),
+});
+
 export const newLinks = z.strictObject({
   expiresIn: seconds(365 * DAY).optional(),
   outputs: z.array(z.string()).min(1).optional(),

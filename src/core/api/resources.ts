@@ -156,6 +156,14 @@ export const event = z.looseObject({
 export const eventPage = z.object({ events: z.array(event), next });
 
 export const link = z.object({ id: z.string(), name: z.string(), url: z.string(), expiresAt: time });
+export const original = z.object({
+  id: z.string().describe("A packet's id for the document. A seal's is original.pdf"),
+  sha256: z.string(),
+  size: z.number(),
+  state: z.enum(['kept', 'not_kept', 'deleted']),
+});
+export type Original = z.infer<typeof original>;
+
 export const grant = z.object({
   id: z.string(),
   tokenId: z.string(),

@@ -46,7 +46,7 @@ export async function drawCertificate({ title, subtitle, sections, footnote, att
     y -= 32;
     content.push(text(heading, 12, accent, MARGIN, y), filled([MARGIN, y - 6.5, WIDTH - MARGIN, y - 6], accent));
     y -= 7;
-    for (const [label, value] of abridged(rows)) {
+    for (const [label, value] of abridged(rows, attachment.name)) {
       y -= ROW;
       content.push(text(label, 8.5, QUIET_INK, MARGIN, y), text(value, 8.5, INK, VALUES_AT, y));
     }
@@ -60,9 +60,9 @@ export async function drawCertificate({ title, subtitle, sections, footnote, att
   return save(document);
 }
 
-function abridged(rows: Row[]): Row[] {
+function abridged(rows: Row[], attached: string): Row[] {
   if (rows.length <= MOST_ROWS) return rows;
-  const left: Row = ['…', `${rows.length - MOST_ROWS + 1} more are in the receipt`];
+  const left: Row = ['…', `${rows.length - MOST_ROWS + 1} more are in the attached ${attached}`];
   return [...rows.slice(0, MOST_ROWS / 2 - 1), left, ...rows.slice(-MOST_ROWS / 2)];
 }
 

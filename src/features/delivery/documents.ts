@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import { v7 as uuid } from 'uuid';
-import { recordAction } from '../../adapters/database/events.ts';
+import { type AuditAction, recordAction } from '../../adapters/database/events.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import { scopeOf } from '../../adapters/database/scope.ts';
 import type { GrantRow } from '../../adapters/database/service-schema.ts';
@@ -27,7 +27,9 @@ import { filesFor } from './recipients.ts';
 
 // Every way in which a signed PDF is read over HTTP.
 
-export interface Download extends Artifact {
+export interface Download extends Omit<Artifact, 'pages'> {
+  /** Default: a PDF's. */
+  mediaType?: string;
   /** Finds that the vault answers, records the download, and only then gives its bytes. */
   open(start: number, end: number): Promise<Readable>;
 }
@@ -61,40 +63,56 @@ export function downloadOf(
   reasonCode?: string,
 ): Download {
   if (!file?.signed) throw new Refusal('The job has no artifact of that name.', 'not_found');
-  const { name, pages, signed } = file;
-  async function open(start: number, end: number) {
-    const auditAction = { action: 'downloaded', subject: signed.sha256, reasonCode } as const;
-    const chunks = readArtifact(context, job, outputs, file as OutputFile, start, end);
-    const first = await chunks.next();
-    try {
-      await context.store.write(async (tx) => recordAction(tx, job, auditAction, authorOf(context, caller)));
-    } catch (error) {
-      await chunks.return(undefined);
-      throw error;
-    }
-    // Unlike a generator around it, a stream closes `chunks` even if it is never read.
-    const stream = Readable.from(chunks, { objectMode: false });
-    if (!first.done) stream.unshift(first.value);
-    return stream;
+  const { name, signed } = file;
+  const auditAction = { action: 'downloaded', subject: signed.sha256, reasonCode } as const;
+  const open = (start: number, end: number) =>
+    openRecorded(context, caller, job, auditAction, readArtifact(context, job, outputs, file, start, end));
+  return { name, ...signed, open };
+}
+
+export async function openRecorded(
+  context: Context,
+  caller: Caller,
+  job: Job,
+  auditAction: AuditAction,
+  chunks: AsyncGenerator<Buffer>,
+): Promise<Readable> {
+  const first = await chunks.next();
+  try {
+    await context.store.write(async (tx) => recordAction(tx, job, auditAction, authorOf(context, caller)));
+  } catch (error) {
+    await chunks.return(undefined);
+    throw error;
   }
-  return { name, pages, ...signed, open };
+  // Unlike a generator around it, a stream closes `chunks` even if it is never read.
+  const stream = Readable.from(chunks, { objectMode: false });
+  if (!first.done) stream.unshift(first.value);
+  return stream;
+}
+
+/** Nothing if the token may not read the job's documents. `reasonCode` names the grant that lets it. */
+export async function findAccess(
+  context: Context,
+  bearer: Bearer,
+  job: Job,
+): Promise<{ reasonCode?: string } | undefined> {
+  if (bearer.role === 'submitter' || bearer.role === 'admin') return {};
+  const grants = await context.store.read((db) => listGrants(db, job.id));
+  const grant = grants.find(({ tokenId, expiresAt }) => tokenId === bearer.id && expiresAt > context.clock.now());
+  return grant && { reasonCode: `grant:${grant.id}` };
+}
+
+export async function requireAccess(context: Context, bearer: Bearer, job: Job): Promise<{ reasonCode?: string }> {
+  const access = await findAccess(context, bearer, job);
+  if (access) return access;
+  throw new Refusal('This role reads no documents. An admin can grant it one job for a time.', 'forbidden');
 }
 
 export async function downloadByToken(context: Context, bearer: Bearer, job: Job, name: string): Promise<Download> {
-  const mayRead = bearer.role === 'submitter' || bearer.role === 'admin';
-  const grants = mayRead ? [] : await context.store.read((db) => listGrants(db, job.id));
-  const grant = grants.find(({ tokenId, expiresAt }) => tokenId === bearer.id && expiresAt > context.clock.now());
-  if (!mayRead && !grant)
-    throw new Refusal('This role reads no documents. An admin can grant it one job for a time.', 'forbidden');
+  const { reasonCode } = await requireAccess(context, bearer, job);
   const outputs = await releasedOutputs(context, job);
-  return downloadOf(
-    context,
-    bearer,
-    job,
-    outputs,
-    outputs.files.find((file) => file.name === name),
-    grant && `grant:${grant.id}`,
-  );
+  const file = outputs.files.find((file) => file.name === name);
+  return downloadOf(context, bearer, job, outputs, file, reasonCode);
 }
 
 export async function createLinks(

@@ -3,6 +3,7 @@ import { v7 as uuid } from 'uuid';
 import type { Job } from '../../adapters/database/schema.ts';
 import { type SecretSource, secretSources } from '../../adapters/secrets/sources.ts';
 import { canonicalPath, isWithin } from '../../adapters/system/files.ts';
+import type { Input } from '../../adapters/threads/input.ts';
 import { sleep } from '../../core/clock.ts';
 import { codeOf, type Failure, isOutage, messageOf, UsageError } from '../../core/errors.ts';
 import type { AttemptEnd } from '../../engine/attempt.ts';
@@ -48,6 +49,8 @@ export interface Task {
   describe?(result: JobResult): JobResult;
   /** Reads the files. */
   examine(): Promise<LocalSubmission>;
+  /** Set if its original is to be kept: lends `use` that, as an attempt would get it. */
+  withOriginal?: (<T>(item: Item, use: (input: Input) => Promise<T>) => Promise<T>) | undefined;
   attempt(item: Item): Promise<AttemptEnd>;
   /** Starts on whatever this run was asked for and the delivered job's own attempt did not give it, if anything. */
   reproduce(item: Item): Promise<AttemptEnd> | undefined;
@@ -65,6 +68,8 @@ export interface Item {
   failure?: Failure | undefined;
   /** Whether this task, with its own paths and passwords, has had its turn at the job. */
   tried?: boolean;
+  /** The job for which its original has been dealt with. */
+  keptFor?: string;
   exported?: boolean;
   programRan?: boolean;
   /** Kept from the commit to the report, to spare reading them. */

@@ -2,6 +2,7 @@ import { JOB_SCHEMA_VERSION } from '../../adapters/database/scope.ts';
 import { classify, type Failure, JobError } from '../../core/errors.ts';
 import { afterFailure } from '../../core/retry.ts';
 import { decryptReason, decryptSpec } from '../../engine/details.ts';
+import { keepOriginal } from '../../engine/originals.ts';
 import { INPUT_SPECIFIC_ERRORS } from '../../engine/outcomes.ts';
 import { strandedAttempts } from '../../engine/queries/attempts.ts';
 import { getJob } from '../../engine/queries/jobs.ts';
@@ -53,11 +54,8 @@ export async function step(run: Run, item: Item, batchPlan: BatchPlan): Promise<
 }
 
 /** Makes an attempt if it is due and this run may. Gives what keeps this run from ever finishing the job. */
-async function tryJob(
-  { context: { worker, clock } }: Run,
-  item: Item,
-  batchPlan: BatchPlan,
-): Promise<Failure | undefined> {
+async function tryJob(run: Run, item: Item, batchPlan: BatchPlan): Promise<Failure | undefined> {
+  const { worker, clock } = run.context;
   const { schemaVersion, needsProgram, workerId, readyAt } = item.job;
   if (worker.isSigningOff) return { errorClass: 'unavailable', reason: SIGNING_OFF };
   if (schemaVersion > JOB_SCHEMA_VERSION) return TOO_NEW;
@@ -67,10 +65,29 @@ async function tryJob(
       : { errorClass: 'key_conflict', reason: NEEDS_PROGRAM };
   }
   if (readyAt > clock.now()) return undefined;
+  // If the file is at fault, the attempt finds that too, and rejects the job for it.
+  await keep(run, item);
   const { job, ran, purgeError } = await item.task.attempt(item);
   item.job = job;
   item.tried ||= ran;
   return purgeError ? QUARANTINED : undefined;
+}
+
+/** It comes before the attempt, so that no crash leaves a signed job without its original. Gives why it failed. */
+async function keep({ context, notice }: Run, item: Item): Promise<Failure | undefined> {
+  const { task, job } = item;
+  if (!task.withOriginal || item.keptFor === job.id) return undefined;
+  try {
+    if (!(await task.withOriginal(item, (input) => keepOriginal(context, job.id, input))))
+      notice(`${task.file}: The inputs of job ${job.id} have been deleted, so its original is not kept again.`);
+    item.keptFor = job.id;
+    return undefined;
+  } catch (error) {
+    const failure = classify(error);
+    if (INPUT_SPECIFIC_ERRORS.includes(failure.errorClass)) return failure;
+    // A full volume is waited out, as it is in an attempt.
+    throw failure.errorClass === 'unavailable' ? new JobError('unavailable', failure.reason, { cause: error }) : error;
+  }
 }
 
 /** A command has no outbox worker beside it, so it sends its own job's messages. */
@@ -101,6 +118,8 @@ function waitForJob({ context: { clock, keyring }, notice }: Run, item: Item): P
 
 async function deliver(run: Run, item: Item): Promise<Progress> {
   const { settings, clock, worker } = run.context;
+  const unkept = await keep(run, item);
+  if (unkept) return fail(item, unkept);
   const end = await item.task.reproduce(item)?.catch((error) => {
     if (!(error instanceof JobError)) throw error;
     return { ran: true, failure: classify(error), purgeError: undefined };

@@ -62,6 +62,7 @@ async function produce(
   const { job } = attempt;
   const spec = decryptSpec<SealSpec>(context.keyring, job);
   if (spec) await workspace.openObject(vaultFileOf(context, attempt));
+  await openExport(io, job, workspace);
   const result = await decrypt(driver, io, attempt, workspace);
   attempt.reach('decrypted');
   if (program) {
@@ -94,27 +95,44 @@ async function produce(
 }
 
 /** Derives a delivered job's result again, for `--out` or `--rerun-exec`. Nothing is signed. */
-export async function reproduceSeal(
+export function reproduceSeal(
   context: Context,
   job: Job,
   io: AttemptIO,
   setup: SealSetup,
   then: (workspace: Workspace) => Promise<void>,
 ): Promise<AttemptEnd> {
+  return rederiveSeal(context, job, io, setup, async (workspace, derive) => {
+    await openExport(io, job, workspace);
+    await derive();
+    await then(workspace);
+  });
+}
+
+/** `use` opens the destinations, and then calls `derive`, which fails unless the result is the one that was signed. */
+export async function rederiveSeal(
+  context: Context,
+  job: Job,
+  io: AttemptIO,
+  setup: SealSetup,
+  use: (workspace: Workspace, derive: () => Promise<Decrypted>) => Promise<void>,
+): Promise<AttemptEnd> {
   const signed = await findSigned(context, job);
   if (!signed) throw new Error(`Job ${job.id} is delivered but has no signature.`);
   const { decryptor, embedded }: SealStatement['predicate'] = JSON.parse(signed.statement).predicate;
   const driver = await setup.decryptors.reproducing(decryptor);
 
-  return runAttempt(context, job, planFor(context, job, driver, io, setup), async (attempt, workspace) => {
-    const result = await decrypt(driver, io, attempt, workspace);
-    if (result.sha256 !== (embedded?.unsigned.sha256 ?? job.resultSha256)) {
-      const reason = `The result differs from the one that was signed. Use the decryptor that made it: ${decryptor.name} ${decryptor.outputFormat}.`;
-      throw invalid(reason);
-    }
-    await setup.program?.({ result, attempt, workspace });
-    await then(workspace);
-  });
+  return runAttempt(context, job, planFor(context, job, driver, io, setup), (attempt, workspace) =>
+    use(workspace, async () => {
+      const result = await decrypt(driver, io, attempt, workspace);
+      if (result.sha256 !== (embedded?.unsigned.sha256 ?? job.resultSha256)) {
+        const reason = `The result differs from the one that was signed. Use the decryptor that made it: ${decryptor.name} ${decryptor.outputFormat}.`;
+        throw invalid(reason);
+      }
+      await setup.program?.({ result, attempt, workspace });
+      return result;
+    }),
+  );
 }
 
 function planFor(
@@ -141,14 +159,17 @@ function planFor(
   };
 }
 
-async function decrypt(
+/** A result that is to get a signature is exported from the vault instead. */
+async function openExport({ tempFile }: AttemptIO, job: Job, workspace: Workspace): Promise<void> {
+  if (tempFile !== null && job.artifactKey === null) await workspace.openTempFile();
+}
+
+function decrypt(
   driver: DecryptorDriver,
   io: AttemptIO,
   { job, signal }: Attempt,
   workspace: Workspace,
 ): Promise<Decrypted> {
-  // A result that is to get a signature is exported from the vault instead.
-  if (io.tempFile !== null && job.artifactKey === null) await workspace.openTempFile();
   return io.withInputs(signal, ([only]) => {
     if (!only) throw new Error(`Job ${job.id} has no input.`);
     const { input, id, secrets } = only;
