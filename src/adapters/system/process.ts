@@ -37,6 +37,7 @@ export async function runProgram({ command, env, signal, input, output, onErrorO
   let killed = false;
   let outputError: unknown;
   let relayedStatus: number | undefined;
+  let wasDrained = false;
   let draining: NodeJS.Timeout | undefined;
   function killGroup(): void {
     if (killed || child.pid === undefined) return;
@@ -55,7 +56,10 @@ export async function runProgram({ command, env, signal, input, output, onErrorO
   });
   child.stdio[3]?.once('data', (line: Buffer) => {
     relayedStatus = Number(line.toString());
-    draining = setTimeout(killGroup, DRAIN_MS);
+    draining = setTimeout(() => {
+      wasDrained = !killed;
+      killGroup();
+    }, DRAIN_MS);
   });
   child.stdout?.on('data', (chunk: Buffer) => {
     try {
@@ -69,8 +73,8 @@ export async function runProgram({ command, env, signal, input, output, onErrorO
     const [code, endedBy] = await once(child, 'close');
     signal.throwIfAborted();
     if (outputError) throw outputError;
-    if (relayedStatus !== undefined) return { code: relayedStatus, signal: null };
-    // Without a status, the program's shell was killed, and a 0 is only the relay's.
+    if (relayedStatus !== undefined && (endedBy === null || wasDrained)) return { code: relayedStatus, signal: null };
+    // Otherwise the program's shell was killed, and a 0 is only the relay's.
     if (onErrorOutput) return { code: null, signal: endedBy as NodeJS.Signals | null };
     return { code: code as number | null, signal: endedBy as NodeJS.Signals | null };
   } finally {
