@@ -1,13 +1,10 @@
-import { constants } from 'node:fs';
-import { open } from 'node:fs/promises';
 import { recordAction } from '../adapters/database/events.ts';
 import type { Job } from '../adapters/database/schema.ts';
 import { select, update } from '../adapters/database/statements.ts';
 import type { Db, Transaction } from '../adapters/database/store.ts';
 import { changed, type Input } from '../adapters/threads/input.ts';
-import { readFrames } from '../adapters/vault/vault.ts';
+import { chunksOfInput } from '../adapters/threads/input-chunks.ts';
 import type { Original } from '../core/api/resources.ts';
-import { classify, codeOf, JobError } from '../core/errors.ts';
 import type { Context } from './context.ts';
 import { decryptDetails, unwrapKey } from './details.ts';
 import { getJob, isDeleted } from './queries/jobs.ts';
@@ -59,7 +56,7 @@ export async function keepOriginal(context: Context, jobId: string, input: Input
     const key = job.workingKey === null ? undefined : unwrapKey(keyring, job, 'workingKey').bytes;
     const upload = new Upload(context, job.tenant, key);
     try {
-      const stored = await upload.take(chunksOf(input));
+      const stored = await upload.take(chunksOfInput(input));
       if (stored.sha256 !== job.inputSha256) throw changed();
       if (await store.write((tx) => adopt(context, tx, jobId, upload, stored), jobId)) return true;
     } catch (error) {
@@ -79,18 +76,4 @@ async function adopt({ keyring, worker }: Context, tx: Transaction, id: string, 
   if (job.workingKey === null) await update(tx.db, 'jobs', { workingKey: keyring.newJobKey(id, key).wrapped }, { id });
   recordAction(tx, job, { action: 'original_kept', subject: stored.sha256 }, worker.author());
   return true;
-}
-
-async function* chunksOf({ path, key, bytes, size }: Input): AsyncGenerator<Uint8Array> {
-  if (bytes) return yield bytes;
-  try {
-    // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-    const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
-    // One byte too many is enough to show that a file has grown.
-    yield* key ? readFrames(key, file.createReadStream(), size) : file.createReadStream({ end: size });
-  } catch (error) {
-    if (error instanceof JobError || classify(error).errorClass === 'unavailable') throw error;
-    const reason = `The file cannot be read (${codeOf(error)}), so its original is not kept. Run the command again.`;
-    throw new JobError('unreadable', reason, { cause: error });
-  }
 }

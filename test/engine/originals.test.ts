@@ -10,6 +10,7 @@ import { backEndOf } from '../support/backend.ts';
 import { filesHolding, scratch, sha256 } from '../support/folders.ts';
 import { all, contextIn, openIn, watchedSigner } from '../support/library.ts';
 import { contract, makePdf } from '../support/pdf.ts';
+import { needing } from '../support/programs.ts';
 
 const PDF = contract();
 const KEEP = { passwords: ['secret'], keepOriginal: true };
@@ -130,6 +131,12 @@ test('a seal that kept no PDF gives the signed bytes from its original, with no 
   expect(await actionsOf(chancery, jobId)).toEqual(['original_kept', 'result_recovered', 'result_recovered']);
   await chancery.retention.erase(jobId);
   expect(existsSync(at('out.pdf'))).toBe(false);
+});
+
+needing('qpdf')('a result that qpdf made is derived by qpdf again', async () => {
+  const { at, chancery } = await prepared();
+  const [{ jobId, resultSha256 }] = await chancery.seal(at('a.pdf'), { ...KEEP, decryptor: 'qpdf' });
+  expect(sha256(await written((to) => chancery.jobs.result(jobId, to, { passwords: ['secret'] })))).toBe(resultSha256);
 });
 
 test('a result that differs from the signed one is not given', async () => {

@@ -1,7 +1,8 @@
 import { hash } from 'node:crypto';
-import { readFile } from 'node:fs/promises';
+import { buffer } from 'node:stream/consumers';
 import { unlessAborted } from '../../core/abort.ts';
 import { changed } from '../threads/input.ts';
+import { chunksOfInput } from '../threads/input-chunks.ts';
 import { outputTo } from '../threads/output.ts';
 import type { Pool } from '../threads/pool.ts';
 import type { DecryptorDriver, DecryptorVersion } from './driver.ts';
@@ -16,7 +17,7 @@ export function customDriver(pool: Pool, decryptor: Decryptor): DecryptorDriver 
   return {
     memoryFor: (size) => 3 * size,
     async decrypt({ input, passwords, destination, signal }) {
-      const bytes = await readFile(input.path).catch(() => undefined);
+      const bytes = await buffer(chunksOfInput(input)).catch(() => undefined);
       if (!bytes || hash('sha256', bytes) !== input.sha256) throw changed();
       const plain = await unlessAborted(signal, () => decryptor.decrypt({ bytes, passwords, signal }));
       const shared = new Uint8Array(new SharedArrayBuffer(plain.length));

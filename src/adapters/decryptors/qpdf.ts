@@ -1,8 +1,13 @@
+import { randomUUID } from 'node:crypto';
+import { open, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { withTimeout } from '../../core/abort.ts';
 import { type ErrorClass, JobError, UsageError } from '../../core/errors.ts';
 import type { Subtlety } from '../../core/pdf/decrypt/decryption.ts';
-import { type Program, runProgram } from '../system/process.ts';
-import { changed } from '../threads/input.ts';
+import { LENT_FILE, type Program, runProgram } from '../system/process.ts';
+import { changed, type Input } from '../threads/input.ts';
+import { chunksOfInput } from '../threads/input-chunks.ts';
 import { outputTo } from '../threads/output.ts';
 import { outOfTime, type Pool } from '../threads/pool.ts';
 import { streamingMemory } from './builtin.ts';
@@ -36,11 +41,15 @@ export async function qpdfDriver(pool: Pool, builtin: DecryptorDriver): Promise<
 
       const output = outputTo(request.destination);
       const timeout = { after: pool.timeLimit, reason: () => outOfTime(pool.timeLimit), signal };
-      const { code } = await withTimeout(timeout, (signal) =>
-        runQpdf([...ARGUMENTS, input.path, '-'], { signal, input: `${passwordHex}\n`, output: output.write }),
-      );
-      const after = await pool.run('fingerprint', { path: input.path, maxSize: Number.POSITIVE_INFINITY }, load);
-      if (after.sha256 !== input.sha256) throw changed();
+      const run = (path: string, descriptor?: number) =>
+        withTimeout(timeout, (signal) =>
+          runQpdf([...ARGUMENTS, path, '-'], { signal, input: `${passwordHex}\n`, output: output.write, descriptor }),
+        );
+      const isFile = !input.bytes && !input.key;
+      const { code } = await (isFile ? run(input.path) : withCopy(input, (descriptor) => run(LENT_FILE, descriptor)));
+      const after =
+        isFile && (await pool.run('fingerprint', { path: input.path, maxSize: Number.POSITIVE_INFINITY }, load));
+      if (after && after.sha256 !== input.sha256) throw changed();
       if (code === null) throw new Error('qpdf was killed.');
       if (code !== SUCCESS && code !== WARNINGS) throw beyondQpdf('cannot read it', 'malformed_pdf');
       if (code === WARNINGS && findings.repairs.includes('cross_reference_rebuilt')) {
@@ -52,7 +61,20 @@ export async function qpdfDriver(pool: Pool, builtin: DecryptorDriver): Promise<
   };
 }
 
-function runQpdf(args: string[], program: Pick<Program, 'signal' | 'input' | 'output'>) {
+/** qpdf needs a file to seek in. The copy is as encrypted as its sender made it, and loses its name before it is written. */
+async function withCopy<T>(input: Input, use: (descriptor: number) => Promise<T>): Promise<T> {
+  const path = join(tmpdir(), `chancery-${randomUUID()}`);
+  const file = await open(path, 'wx+', 0o600);
+  try {
+    await rm(path);
+    await writeFile(file, chunksOfInput(input));
+    return await use(file.fd);
+  } finally {
+    await file.close();
+  }
+}
+
+function runQpdf(args: string[], program: Pick<Program, 'signal' | 'input' | 'output' | 'descriptor'>) {
   return runProgram({ command: ['qpdf', ...args], env: { PATH: process.env.PATH }, ...program });
 }
 

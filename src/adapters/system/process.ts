@@ -13,7 +13,11 @@ export interface Program {
   output?: (chunk: Buffer) => void;
   /** Is shown the program's standard error, on its way to ours. The command may then be a builtin, and death by signal N is status 128 + N. */
   onErrorOutput?: (chunk: Buffer) => void;
+  /** An open file, which the program finds at `LENT_FILE`. */
+  descriptor?: number | undefined;
 }
+
+export const LENT_FILE = '/dev/fd/5';
 
 // The watcher holds one end of a pipe, and we the other. However we die, it closes, and the group is killed.
 const WATCHER = '(read _ <&3; kill -s KILL 0) >/dev/null 2>&1 </dev/null &';
@@ -26,13 +30,20 @@ const DRAIN_MS = 250;
 const CHUNK_BYTES = 2 ** 20;
 
 /** Runs a program in a process group of its own, none of which outlives the call or this process. */
-export async function runProgram({ command, env, signal, input, output, onErrorOutput }: Program) {
+export async function runProgram({ command, env, signal, input, output, onErrorOutput, descriptor }: Program) {
   signal.throwIfAborted();
   const errors = onErrorOutput ? 'pipe' : output ? 'ignore' : 2;
   const child = spawn('/bin/sh', ['-c', `${WATCHER} ${onErrorOutput ? RELAYED : DIRECT}`, 'chancery', ...command], {
     env,
     detached: true,
-    stdio: [input === undefined ? 'ignore' : 'pipe', output ? 'pipe' : 2, errors, 'pipe'],
+    stdio: [
+      input === undefined ? 'ignore' : 'pipe',
+      output ? 'pipe' : 2,
+      errors,
+      'pipe',
+      'ignore',
+      descriptor ?? 'ignore',
+    ],
   });
   let killed = false;
   let outputError: unknown;

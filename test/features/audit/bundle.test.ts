@@ -9,6 +9,7 @@ import { scratch, sha256 } from '../../support/folders.ts';
 import { contextIn, openIn } from '../../support/library.ts';
 import { textIn } from '../../support/packets.ts';
 import { contract } from '../../support/pdf.ts';
+import { needing } from '../../support/programs.ts';
 
 const KEEP = { passwords: ['secret'], keepOriginal: true };
 
@@ -47,7 +48,11 @@ async function verdicts(at, name, readme) {
   return { reason, byOpenSsl: status === 0 && stdout === 'Verified\n' };
 }
 
-test('a bundle has every version, says what is missing, and passes both checks', async () => {
+needing(
+  'openssl',
+  'unzip',
+  'pdftotext',
+)('a bundle has every version, says what is missing, and passes both checks', async () => {
   const { at, chancery, ids } = await versions();
   const summary = await chancery.jobs.bundle('C-1042-2', at('audit.zip'));
   expect(summary.jobs.map(({ id }) => id)).toEqual(ids);
@@ -78,48 +83,51 @@ test('a bundle has every version, says what is missing, and passes both checks',
   await expect(chancery.jobs.bundle('C-1042', at('audit.zip'))).rejects.toThrow('is not replaced');
 });
 
-test('a member that is altered, removed or added fails both checks, and so does another key', async () => {
-  const { at, chancery } = await versions();
-  await chancery.jobs.bundle('C-1042', at('audit.zip'));
-  const members = await membersOf(at('audit.zip'));
-  const readme = String(members.get('README.txt'));
-  async function repacked(change) {
-    const changed = new Map(members);
-    change(changed);
-    writeFileSync(at('changed.zip'), await writeZip(changed, 0));
-    return changed;
-  }
-  const judged = (change) => repacked(change).then(() => verdicts(at, 'changed.zip', readme));
-  const failure = (words) => ({ reason: expect.stringContaining(words), byOpenSsl: false });
-
-  expect(await judged(() => {})).toEqual({ reason: null, byOpenSsl: true });
-  for (const [name, bytes] of members) {
-    const altered = bytes.map((byte, index) => (index === 5 ? byte ^ 1 : byte));
-    for (const change of [(all) => all.set(name, altered), (all) => all.delete(name)]) {
-      await repacked(change);
-      const [{ verified, reason }] = await verify(at('changed.zip'), { key: at('public.pem') });
-      expect({ verified, reason }).toEqual({
-        verified: false,
-        reason: expect.stringContaining(name.replace('.sig', '')),
-      });
+needing('openssl', 'unzip')(
+  'a member that is altered, removed or added fails both checks, and so does another key',
+  async () => {
+    const { at, chancery } = await versions();
+    await chancery.jobs.bundle('C-1042', at('audit.zip'));
+    const members = await membersOf(at('audit.zip'));
+    const readme = String(members.get('README.txt'));
+    async function repacked(change) {
+      const changed = new Map(members);
+      change(changed);
+      writeFileSync(at('changed.zip'), await writeZip(changed, 0));
+      return changed;
     }
-  }
-  expect(await judged((all) => all.set('certificate.pdf', 'other'))).toEqual(failure('was changed'));
-  expect(await judged((all) => all.delete('1-C-1042/original.pdf'))).toEqual(failure('is missing'));
-  expect(await judged((all) => all.set('3-C-3/.result.pdf', 'other'))).toEqual(failure('was added'));
+    const judged = (change) => repacked(change).then(() => verdicts(at, 'changed.zip', readme));
+    const failure = (words) => ({ reason: expect.stringContaining(words), byOpenSsl: false });
 
-  const { publicKey, privateKey } = generateKeyPairSync('ed25519');
-  const otherKey = publicKey.export({ type: 'spki', format: 'pem' });
-  function signedAnew(all) {
-    all.set('public-keys.pem', otherKey);
-    const names = [...all.keys()].filter((name) => !name.startsWith('SHA256SUMS')).sort();
-    const sums = Buffer.from(names.map((name) => `${sha256(all.get(name))}  ${name}\n`).join(''));
-    all.set('SHA256SUMS', sums).set('SHA256SUMS.sig', sign(null, sums, privateKey));
-  }
-  expect(await judged(signedAnew)).toEqual(failure('not signed with this key'));
-  writeFileSync(at('public.pem'), otherKey);
-  expect(await judged(signedAnew)).toEqual(failure('receipt.json'));
-});
+    expect(await judged(() => {})).toEqual({ reason: null, byOpenSsl: true });
+    for (const [name, bytes] of members) {
+      const altered = bytes.map((byte, index) => (index === 5 ? byte ^ 1 : byte));
+      for (const change of [(all) => all.set(name, altered), (all) => all.delete(name)]) {
+        await repacked(change);
+        const [{ verified, reason }] = await verify(at('changed.zip'), { key: at('public.pem') });
+        expect({ verified, reason }).toEqual({
+          verified: false,
+          reason: expect.stringContaining(name.replace('.sig', '')),
+        });
+      }
+    }
+    expect(await judged((all) => all.set('certificate.pdf', 'other'))).toEqual(failure('was changed'));
+    expect(await judged((all) => all.delete('1-C-1042/original.pdf'))).toEqual(failure('is missing'));
+    expect(await judged((all) => all.set('3-C-3/.result.pdf', 'other'))).toEqual(failure('was added'));
+
+    const { publicKey, privateKey } = generateKeyPairSync('ed25519');
+    const otherKey = publicKey.export({ type: 'spki', format: 'pem' });
+    function signedAnew(all) {
+      all.set('public-keys.pem', otherKey);
+      const names = [...all.keys()].filter((name) => !name.startsWith('SHA256SUMS')).sort();
+      const sums = Buffer.from(names.map((name) => `${sha256(all.get(name))}  ${name}\n`).join(''));
+      all.set('SHA256SUMS', sums).set('SHA256SUMS.sig', sign(null, sums, privateKey));
+    }
+    expect(await judged(signedAnew)).toEqual(failure('not signed with this key'));
+    writeFileSync(at('public.pem'), otherKey);
+    expect(await judged(signedAnew)).toEqual(failure('receipt.json'));
+  },
+);
 
 test('a bomb is refused unopened, and a repeated name or a cut zip fails', async () => {
   const { at, chancery } = await versions();

@@ -1,0 +1,20 @@
+import { constants } from 'node:fs';
+import { open } from 'node:fs/promises';
+import { classify, codeOf, JobError } from '../../core/errors.ts';
+import { readFrames } from '../vault/vault.ts';
+import type { Input } from './input.ts';
+
+/** An input's bytes, wherever they lie, for work outside a thread. The caller compares their digest. */
+export async function* chunksOfInput({ path, key, bytes, size }: Input): AsyncGenerator<Uint8Array> {
+  if (bytes) return yield bytes;
+  try {
+    // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+    const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
+    // One byte too many is enough to show that a file has grown.
+    yield* key ? readFrames(key, file.createReadStream(), size) : file.createReadStream({ end: size });
+  } catch (error) {
+    if (error instanceof JobError || classify(error).errorClass === 'unavailable') throw error;
+    const reason = `The file cannot be read (${codeOf(error)}). Check it, and run the command again.`;
+    throw new JobError('unreadable', reason, { cause: error });
+  }
+}
