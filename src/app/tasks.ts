@@ -1,5 +1,6 @@
 import { type Locked, tasks as reading } from '../adapters/decryptors/tasks.ts';
 import { withInput } from '../adapters/threads/input.ts';
+import type { Certificate } from '../core/pdf/certificate.ts';
 import { bufferSource } from '../core/pdf/file/source.ts';
 
 /** A task whose code is loaded when it is first used, since sealing needs none of it. */
@@ -36,7 +37,11 @@ export const tasks = {
   readTable: lazy(async () => (await import('../core/sheets/table.ts')).readTable),
   previewTemplate: lazy(async () => (await import('../features/templates/preview.ts')).previewTemplate),
   fitLogo: lazy(async () => (await import('../features/templates/logo.ts')).fitLogo),
-  certificate: lazy(async () => (await import('../core/pdf/certificate.ts')).drawCertificate),
+  certificate: lazy(async () => {
+    const { drawCertificate } = await import('../core/pdf/certificate.ts');
+    const { builtInTypeface } = await import('../features/templates/brands.ts');
+    return async (certificate: Certificate) => drawCertificate(certificate, await builtInTypeface());
+  }),
   mend: lazy(async () => (await import('../kinds/seal/prepare.ts')).mend),
   prepareEmbedding: lazy(async () => (await import('../kinds/seal/prepare.ts')).prepareEmbedding),
   addValidationData: lazy(async () => (await import('../engine/signing/signed.ts')).addValidationData),

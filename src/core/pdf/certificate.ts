@@ -1,3 +1,4 @@
+import { orUndefined } from '../errors.ts';
 import { ALIGN, drawBlock, fitBlock } from './brand/block.ts';
 import { type Colour, colourOf, filled, fillWith, INK, legibleOn, QUIET_INK } from './brand/paint.ts';
 import { Document, Stream } from './document/document.ts';
@@ -6,7 +7,7 @@ import { save } from './document/save.ts';
 import { describe } from './metadata/describe.ts';
 import { dict } from './syntax/objects.ts';
 import { textString } from './syntax/text.ts';
-import { loadTypeface } from './text/typeface.ts';
+import type { Typeface } from './text/typeface.ts';
 import { Typesetter } from './text/typesetter.ts';
 
 type Row = [label: string, value: string];
@@ -27,11 +28,17 @@ const ROW = 14;
 /** The longest section leaves out its middle beyond this, so that one page is enough. */
 const MOST_ROWS = 28;
 
-export async function drawCertificate({ title, subtitle, sections, footnote, attachment, time }: Certificate) {
+export async function drawCertificate(
+  { title, subtitle, sections, footnote, attachment, time }: Certificate,
+  typeface: Typeface,
+) {
   const document = new Document();
-  const typesetter = new Typesetter(document, await loadTypeface());
+  const typesetter = new Typesetter(document, typeface);
   function text(words: string, size: number, colour: Colour, x: number, baseline: number): string {
-    const block = fitBlock(typesetter, words, size, { width: WIDTH - MARGIN - x, height: 3 * size });
+    const block = fitBlock(typesetter, drawable(words, typeface), size, {
+      width: WIDTH - MARGIN - x,
+      height: 3 * size,
+    });
     return `${fillWith(colour)}\n${drawBlock(block, x, baseline + (block.lines[0]?.ascent ?? 0), ALIGN.left)}`;
   }
 
@@ -58,6 +65,16 @@ export async function drawCertificate({ title, subtitle, sections, footnote, att
   attach(document, attachment);
   describe(document, { title, language: 'en', time: new Date(time) });
   return save(document);
+}
+
+/** A contract may be named in any script. A character that no font here has is shown by its code, and is whole in the attachment. */
+function drawable(words: string, typeface: Typeface): string {
+  const canDraw = (text: string) => orUndefined(() => typeface.shape(text)) !== undefined;
+  if (canDraw(words)) return words;
+  const codeOf = (character: string) => `[U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, '0')}]`;
+  const mended = words.replace(/[^ -~]/gu, (character) => (canDraw(character) ? character : codeOf(character)));
+  // A letter and its mark may each be in a font, and yet not in the same one.
+  return canDraw(mended) ? mended : words.replace(/[^ -~]/gu, codeOf);
 }
 
 function abridged(rows: Row[], attached: string): Row[] {

@@ -161,6 +161,16 @@ test('a bundle that cannot be finished leaves no file', async () => {
   expect(readdirSync(at('out'))).toEqual([]);
 });
 
+needing('unzip', 'pdftotext')('a name that no font can draw is shown by its codes', async () => {
+  const at = scratch();
+  const chancery = await openIn(at);
+  const subject = 'Müller \u{10FFFD}';
+  await chancery.seal(at.write('a.pdf', contract()), { ...KEEP, subjects: [subject] });
+  expect((await chancery.jobs.bundle({ subject }, at('audit.zip'))).name).toBe(subject);
+  execFileSync('unzip', ['-q', at('audit.zip'), 'certificate.pdf', '-d', at()]);
+  expect(textIn(at('certificate.pdf'))).toContain('Müller [U+10FFFD]');
+});
+
 test('the names of members are plain, and never clash', () => {
   const nameFor = namer();
   const given = ['a.pdf', 'A.pdf', 'a-2.pdf', '../a.pdf', '契約.pdf', '書類.pdf', 'Größe\n.png', 'x'.repeat(300)];
