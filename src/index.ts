@@ -32,6 +32,7 @@ export type { TemplateInput } from './features/templates/schema.ts';
 export type { DryRunOptions, DryRunResult } from './intake/dry-run.ts';
 export type { SealInput } from './intake/files/documents.ts';
 export type { PacketSource } from './intake/files/packets.ts';
+export type { Skipped } from './intake/files/types.ts';
 export type { PacketOptions } from './intake/packet.ts';
 export type { JobResult } from './intake/run/options.ts';
 export type { Plaintext, SealOptions } from './intake/seal-options.ts';

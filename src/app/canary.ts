@@ -45,7 +45,7 @@ export async function canary(
 ): Promise<Canary> {
   const { pool, settings } = context;
   const { signal, decryptors: [first, second] = ['builtin', 'qpdf'] } = options;
-  const sample = sampleOf(context, inputs, options);
+  const sample = await sampleOf(context, inputs, options);
   const engineOf = async (choice: DecryptorChoice) =>
     (await chooseDecryptors(pool, choice, settings.outputFormat)).chosen;
   const decryptors = [await engineOf(first), await engineOf(second)] as const;

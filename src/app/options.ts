@@ -15,6 +15,11 @@ export const READING = ['passwords', 'passwordFile', 'passwordEnv', 'secrets', '
 const RUN = [...READING, 'askPassword', 'evidence', 'out', 'onStart', 'onResult', 'onNotice'] as const;
 const SEAL = [
   ...RUN,
+  'unpack',
+  'sheet',
+  'allowEmpty',
+  'report',
+  'onSkip',
   'exec',
   'onPlaintext',
   'rerunExec',

@@ -35,6 +35,7 @@ export const tasks = {
   inspectLetter: lazy(async () => (await import('../kinds/packet/inspect.ts')).inspectLetter),
   inspectForm: lazy(async () => (await import('../kinds/packet/inspect.ts')).inspectForm),
   readTable: lazy(async () => (await import('../core/sheets/table.ts')).readTable),
+  parseMail: lazy(async () => (await import('../core/mail.ts')).parseMail),
   previewTemplate: lazy(async () => (await import('../features/templates/preview.ts')).previewTemplate),
   fitLogo: lazy(async () => (await import('../features/templates/logo.ts')).fitLogo),
   certificate: lazy(async () => {

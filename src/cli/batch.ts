@@ -1,5 +1,5 @@
 import { setFlagsFromString } from 'node:v8';
-import type { Chancery, JobResult } from '../index.ts';
+import type { Chancery, JobResult, Skipped } from '../index.ts';
 import type { RunOptions } from '../intake/run/options.ts';
 import { progress } from './progress.ts';
 import { type GlobalFlags, interruptibly, withChancery } from './session.ts';
@@ -24,7 +24,7 @@ interface Words {
 export async function runWithProgress(
   { json, ...flags }: GlobalFlags,
   words: Words,
-  run: (chancery: Chancery, options: RunOptions) => Promise<JobResult[]>,
+  run: (chancery: Chancery, options: RunOptions, onSkip: (skipped: Skipped) => void) => Promise<JobResult[]>,
 ): Promise<void> {
   const bar = await progress(words.noun);
   const started = performance.now();
@@ -33,25 +33,33 @@ export async function runWithProgress(
   await interruptibly((signal) =>
     withChancery(flags, async (chancery) => {
       let batch = '';
+      const skipped: Skipped[] = [];
+      const write = json ? say : print;
       try {
-        const results = await run(chancery, {
-          signal,
-          onStart(total, batchId) {
-            batch = batchId;
-            // V8 lets a heap grow to four times what is live, and a long batch's list is large.
-            if (total > LONG_BATCH) setFlagsFromString('--heap-growing-percent=30');
-            bar.start(total);
+        const results = await run(
+          chancery,
+          {
+            signal,
+            onStart(total, batchId) {
+              batch = batchId;
+              // V8 lets a heap grow to four times what is live, and a long batch's list is large.
+              if (total > LONG_BATCH) setFlagsFromString('--heap-growing-percent=30');
+              bar.start(total);
+            },
+            onNotice: bar.notice,
+            onResult(result) {
+              if (json && process.stdout.isTTY) bar.hide();
+              if (json) printJson(result);
+              bar.tick();
+            },
+            askPassword: interactive ? (file) => askPassword(file, bar.hide, signal) : undefined,
           },
-          onNotice: bar.notice,
-          onResult(result) {
-            if (json && process.stdout.isTTY) bar.hide();
-            if (json) printJson(result);
-            bar.tick();
-          },
-          askPassword: interactive ? (file) => askPassword(file, bar.hide, signal) : undefined,
+          (each) => skipped.push(each),
+        ).finally(() => {
+          bar.hide();
+          for (const { file, reason } of skipped) write(`${file}: skipped. ${reason}`);
         });
-        bar.hide();
-        summarise(results, words, (performance.now() - started) / 1000, json ? say : print);
+        summarise(results, { ...words, skipped: skipped.length }, (performance.now() - started) / 1000, write);
         // If no row of a roster makes a packet, there is no batch.
         const hasJobs = results.some(({ jobId }) => jobId !== null);
         for await (const _ of hasJobs ? chancery.deliveries.list({ batch }) : []) {
@@ -82,7 +90,12 @@ async function askPassword(file: string, makeRoom: () => void, signal: AbortSign
   });
 }
 
-function summarise(results: JobResult[], { noun, done }: Words, seconds: number, write: (line: string) => void): void {
+function summarise(
+  results: JobResult[],
+  { noun, done, skipped }: Words & { skipped: number },
+  seconds: number,
+  write: (line: string) => void,
+): void {
   const failures = results.filter(({ errorClass }) => errorClass !== null);
   // What fails after its signature still counts as signed, or its sender would sign it again under a new key.
   const late = failures.filter(({ resultSha256 }) => resultSha256 !== null);
@@ -99,17 +112,19 @@ function summarise(results: JobResult[], { noun, done }: Words, seconds: number,
   const setbacks = late.map(({ errorClass }) => SETBACKS[errorClass ?? ''] ?? 'failed afterwards');
   const tally = [...new Set(setbacks)].map((words) => `${setbacks.filter((other) => other === words).length} ${words}`);
   const afterwards = late.length > 0 ? ` Of those ${done}: ${tally.join(', ')}.` : '';
-  write(`${counted(results.length, noun)} in ${seconds.toFixed(1)} s: ${counts.join(', ')}.${afterwards}`);
+  write(
+    `${counted(results.length, noun)} in ${seconds.toFixed(1)} s: ${counts.join(', ')}.${afterwards}${skipped > 0 ? ` ${skipped} skipped.` : ''}`,
+  );
 }
 
 /** Gives their number. */
 export function printFailures(
-  results: Pick<JobResult, 'file' | 'errorClass' | 'reason'>[],
+  results: Pick<JobResult, 'file' | 'errorClass' | 'reason' | 'failedBefore'>[],
   write: (line: string) => void,
 ): number {
   const failures = results.filter(({ errorClass }) => errorClass !== null);
-  for (const { file, errorClass, reason } of failures) {
-    write(`${file}: ${errorClass}`);
+  for (const { file, errorClass, reason, failedBefore } of failures) {
+    write(`${file}: ${errorClass}${failedBefore ? ' (it failed before too)' : ''}`);
     write(`    ${reason}`);
   }
   return failures.length;

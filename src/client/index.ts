@@ -82,7 +82,7 @@ function submitting({ json, blob }: Connection) {
     /** `files` is by file name. */
     batch(batch: given.BatchInput, files: Files, options?: given.SubmitOptions) {
       const parts = Object.entries(files).map(([name, bytes]): [string, Bytes, string] => ['file', bytes, name]);
-      return submit<api.Batch>('batches', formOf('batch', batch, parts, options?.passwords), options);
+      return submit<api.NewBatch>('batches', formOf('batch', batch, parts, options?.passwords), options);
     },
     /** `packet` has `{Column}` in its strings. `files` is by document id, or by path where the rows choose one. */
     roster(packet: object, rows: Bytes, files: Files, options: given.RosterOptions = {}) {

@@ -14,6 +14,8 @@ export interface Details {
   /** A packet's. */
   key?: string[];
   reference?: string | undefined;
+  /** The digests of the zips and mails that a seal's input came in, from the outermost. */
+  containers?: string[] | undefined;
   /** Whether its signature withdraws the job that it supersedes. */
   withdraws?: boolean | undefined;
   withdrawalReason?: string;

@@ -17,9 +17,16 @@ import type { Upload } from './upload.ts';
 /** A request and its inputs, which are files of this host or uploads in the vault. */
 export type Submission = LocalSubmission | UploadedSubmission;
 
-export interface LocalSubmission {
+interface Common {
   kind: JobKind;
   request: JobRequest;
+  /** The digests of the zips and mails that its input came in, from the outermost. */
+  containers?: string[] | undefined;
+  /** Why it is to be rejected as soon as it is accepted. */
+  failure?: Failure | undefined;
+}
+
+export interface LocalSubmission extends Common {
   /** Of the input, or of the request's own file. Empty if it has none. */
   path: string;
   inputs: (Input | Failure)[];
@@ -27,9 +34,7 @@ export interface LocalSubmission {
   upload?: undefined;
 }
 
-export interface UploadedSubmission {
-  kind: JobKind;
-  request: JobRequest;
+export interface UploadedSubmission extends Common {
   upload: Upload;
   inputs: Uploaded[];
   /** Tried on every document. */
@@ -69,7 +74,7 @@ export function prepareJobs(context: Context, tenant: string, submissions: Submi
       if (!kind.storesInvalidAsRejected || !(error instanceof JobError) || isOutage(error)) throw error;
       resolved = { failure: classify(error) };
     }
-    const { spec, failure, warnings = [] } = resolved;
+    const { spec, failure = submission.failure, warnings = [] } = resolved;
     if (upload && spec) await context.signers.check([spec.signature.signer]);
     policy ??= await choosePolicy();
     const job = newJob(context, submission, origin, { ...identity, spec, policy, supersedes: corrected?.id ?? null });
@@ -126,7 +131,9 @@ function newJob(context: Context, submission: Submission, origin: Origin, settle
     keyId: null,
     errorClass: null,
     reason: null,
-    details: jobKey.encrypt(JSON.stringify({ ...details, withdraws: request.withdraw })),
+    details: jobKey.encrypt(
+      JSON.stringify({ ...details, withdraws: request.withdraw, containers: submission.containers }),
+    ),
     wrappedKey: jobKey.wrapped,
     workingKey: workingKey?.wrapped ?? null,
     artifactKey: spec ? keyring.newJobKey(id).wrapped : null,

@@ -67,8 +67,11 @@ function taskFor(run: Run, planned: Planned, rows: RosterResults<JobResult>): Ta
     },
     attempt: (item) =>
       attemptJob(run.context, item.job, {
-        ...localIO(run, item, jobInputsOf(planned, examined), ({ attempt, workspace }) =>
-          exportArtifacts(run, item, attempt.job, workspace, place),
+        ...localIO(
+          run,
+          item,
+          (_, use) => use(jobInputsOf(planned, examined)),
+          ({ attempt, workspace }) => exportArtifacts(run, item, attempt.job, workspace, place),
         ),
         protection,
       }),

@@ -1,6 +1,7 @@
 import type { DecryptorChoice } from '../adapters/decryptors/choose.ts';
 import type { SignatureInput } from '../core/api/submission.ts';
 import type { Callback } from '../core/options.ts';
+import type { Skipped } from './files/types.ts';
 import type { RunOptions } from './run/options.ts';
 
 /** A decrypted document, on loan until the callback settles. */
@@ -18,6 +19,16 @@ export interface Plaintext {
 }
 
 export interface SealOptions extends RunOptions {
+  /** Opens zips and .eml files, and seals the PDFs in them. */
+  unpack?: boolean | undefined;
+  /** Of a list that is a workbook, by its name or its number. */
+  sheet?: string | undefined;
+  /** Makes a run that finds no PDF a success. */
+  allowEmpty?: boolean | undefined;
+  /** A .csv or .xlsx file that gets a line for each document, and for each file that was passed over. */
+  report?: string | undefined;
+  /** Told of each file that is passed over, before any is sealed. Default: a sentence to `onNotice`. */
+  onSkip?: Callback<[skipped: Skipped]>;
   /** A shell command, run for each document before it is signed. In the `memory` workspace it reads standard input. */
   exec?: string | undefined;
   /** Called like `exec`, and perhaps more than once. If it throws, the job is rejected, or retried as a `JobError` says. */

@@ -1,32 +1,33 @@
-import { join } from 'node:path';
 import { chooseDecryptors } from '../adapters/decryptors/choose.ts';
-import type { Workspace } from '../adapters/workspace/workspace.ts';
 import { signatureSchema } from '../core/api/submission.ts';
-import { classify, isOutage, JobError, UsageError } from '../core/errors.ts';
+import { isOutage, JobError, UsageError } from '../core/errors.ts';
 import { parseWith } from '../core/json.ts';
-import type { AttemptIO, JobInput } from '../engine/attempt-io.ts';
-import { attemptJob } from '../engine/attempt-job.ts';
 import type { Context } from '../engine/context.ts';
 import { findSuperseded } from '../engine/corrections.ts';
-import { deletedError, signsPdfs } from '../engine/details.ts';
-import { isDeleted } from '../engine/queries/jobs.ts';
 import { resolveSignature } from '../engine/signing/choice.ts';
-import { planSeal, reproduceSeal, type SealSetup } from '../kinds/seal/attempt.ts';
-import { sealKind } from '../kinds/seal/kind.ts';
-import type { Seal } from '../kinds/seal/schema.ts';
-import { sealSchema } from '../kinds/seal/schema.ts';
-import { type Document, findDocuments, type SealInput } from './files/documents.ts';
-import { runUserProgram } from './program.ts';
+import { type Seal, sealSchema } from '../kinds/seal/schema.ts';
+import { Unpacker } from './containers/unpacker.ts';
+import type { SealInput } from './files/documents.ts';
+import { isList } from './files/list.ts';
 import { runBatch } from './run/batch.ts';
-import { exportArtifacts, exportFile, localIO, reexport, tempFileIn } from './run/export.ts';
 import type { JobResult } from './run/options.ts';
-import type { Item, Run, Task } from './run/run.ts';
-import { retryOutages } from './run/run.ts';
+import { checkReport, writeReport } from './run/report-file.ts';
+import { type Run, retryOutages } from './run/run.ts';
+import { findForRun, inParts, type Selection } from './seal-documents.ts';
 import type { SealOptions } from './seal-options.ts';
+import { sealReport } from './seal-report.ts';
+import { namesProgram, sealTask } from './seal-task.ts';
 
 /** Seals every document that `inputs` name, and gives their results in order. It settles only after every purge. */
-export function seal(context: Context, inputs: readonly SealInput[], options: SealOptions): Promise<JobResult[]> {
-  return runBatch(context, options, async (run) => {
+export async function seal(
+  context: Context,
+  inputs: readonly SealInput[],
+  options: SealOptions,
+  { only }: Selection = {},
+): Promise<JobResult[]> {
+  let found: Awaited<ReturnType<typeof findForRun>> = { documents: [], skipped: [] };
+  let unpacker: Unpacker | undefined;
+  const results = await runBatch(context, options, async (run) => {
     const { settings, root, pool } = context;
     const { exec, decryptor = 'builtin' } = options;
     const hasProgram = namesProgram(options);
@@ -34,24 +35,35 @@ export function seal(context: Context, inputs: readonly SealInput[], options: Se
     if (options.rerunExec && !hasProgram) throw new UsageError('--rerun-exec needs --exec.');
     const onDisk = needsDisk(context, options);
     const decryptors = await chooseDecryptors(pool, decryptor, settings.outputFormat);
-    const request = await checkRequest(run, options);
-    const { out, evidence, notice } = run;
-    const named = (out ?? evidence) !== undefined;
-    const documents = findDocuments(inputs, { out, workRoot: root.path, named, notice });
+    const request = await checkRequest(
+      run,
+      options,
+      inputs.some((input) => typeof input === 'string' && isList(input)),
+    );
+    if (options.report !== undefined) checkReport(options.report, [...inputs, options.passwordFile]);
+    const { signal, notice } = run;
+    unpacker = new Unpacker(pool, root.path, signal);
+    const reading = { unpacker, pool, maxFileSize: settings.maxFileSize, signal, secrets: () => run.secrets };
+    found = await retryOutages(run, () => findForRun(run, inputs, { ...options, only }, reading));
+    const { documents } = found;
     if (request.supersedes && documents.length > 1)
       throw new UsageError(`--supersedes is for one document, and ${documents.length} are named.`);
     if (onDisk) root.prepare();
 
     const onWait = () => notice(`Waiting for space in ${root.path}: free some, or lower diskFreePercent.`);
-    const setup = { decryptors, onDisk, onWait };
+    const shared = { run, options, request, setup: { decryptors, onDisk, onWait }, reading };
     const unhurried = decryptor === 'builtin' ? settings.concurrency : 2 * settings.threads;
     return {
-      tasks: documents.map((document) => taskFor(run, options, request, setup, document)),
+      tasks: inParts(documents).flatMap((part) =>
+        part.map((document, at) => ({ ...sealTask(shared, document), beginsPart: at === 0 })),
+      ),
       concurrency: hasProgram ? settings.execConcurrency : unhurried,
       hasProgram,
       usesVault: Boolean(request.embed || options.keepOriginal),
     };
-  });
+  }).finally(() => unpacker?.close());
+  if (options.report !== undefined) await writeReport(options.report, sealReport(results, found.skipped));
+  return results;
 }
 
 function needsDisk({ settings }: Context, { workspace, exec }: SealOptions): boolean {
@@ -68,6 +80,7 @@ function needsDisk({ settings }: Context, { workspace, exec }: SealOptions): boo
 async function checkRequest(
   run: Run,
   { embed, retention, subjects, supersedes, withdraw }: SealOptions,
+  hasList: boolean,
 ): Promise<Seal> {
   const { context } = run;
   const { tenant } = context.settings;
@@ -79,7 +92,9 @@ async function checkRequest(
       .catch(asMistake('--embed'));
   await retryOutages(run, () => context.hooks.choosePolicy(context, tenant, retention)).catch(asMistake('--retention'));
   const correction = parseWith(sealSchema, { subjects, supersedes, withdraw }, 'The options');
-  await retryOutages(run, () => findSuperseded(context, tenant, [], correction)).catch(asMistake('--supersedes'));
+  // With a list, --withdraw is for the jobs that its rows supersede.
+  if (supersedes !== undefined || !hasList)
+    await retryOutages(run, () => findSuperseded(context, tenant, [], correction)).catch(asMistake('--supersedes'));
   return { ...correction, embed: choice, retention };
 }
 
@@ -90,53 +105,3 @@ const asMistake =
       ? new UsageError(`${option}: ${error.message}`, { cause: error })
       : error;
   };
-
-const namesProgram = ({ exec, onPlaintext }: SealOptions) => exec !== undefined || onPlaintext !== undefined;
-
-function taskFor(run: Run, options: SealOptions, request: Seal, setup: SealSetup, document: Document): Task {
-  const { context, signal, out } = run;
-  const { file, path, name, id, secrets } = document;
-  const needsProgram = namesProgram(options);
-  const place = () => ({ file: join(out ?? '', `${name}.pdf`) });
-  let stamp: string | undefined;
-
-  function inputsOf({ job }: Item): JobInput[] {
-    const input = { path, sha256: job.inputSha256 ?? '', size: job.inputSize, stamp };
-    return [{ input, id, secrets: [...secrets, ...run.secrets] }];
-  }
-  const setupOf = (withProgram: boolean): SealSetup =>
-    withProgram ? { ...setup, program: (handle) => runUserProgram(context, options, document, handle) } : setup;
-  async function publish(item: Item, job: Item['job'], workspace: Workspace): Promise<void> {
-    if (signsPdfs(job)) return exportArtifacts(run, item, job, workspace, place());
-    await exportFile(context, job, { path: place().file, sha256: job.resultSha256 }, workspace.publish);
-    item.exported = true;
-  }
-  return {
-    file,
-    name,
-    async examine() {
-      const input = await context.pool
-        .run('fingerprint', { path, maxSize: context.settings.maxFileSize }, { signal })
-        .then((found) => ({ ...found, path }), classify);
-      stamp = 'stamp' in input ? input.stamp : undefined;
-      const seal: Seal = { ...request, key: id === undefined ? id : [id] };
-      return { kind: sealKind, request: seal, path, inputs: [input], needsProgram };
-    },
-    withOriginal: options.keepOriginal ? (item, use) => use((inputsOf(item)[0] as JobInput).input) : undefined,
-    attempt(item) {
-      const io = localIO(run, item, inputsOf(item), ({ attempt, workspace }) => publish(item, attempt.job, workspace));
-      return attemptJob(context, item.job, io, planSeal(setupOf(needsProgram)));
-    },
-    reproduce(item) {
-      const withProgram = needsProgram && options.rerunExec === true && !item.programRan;
-      if (!withProgram && signsPdfs(item.job)) return reexport(run, item, place());
-      if (!withProgram && (out === undefined || item.exported)) return undefined;
-      if (isDeleted(item.job, 'artifacts')) return Promise.reject(deletedError(item.job));
-      const io: AttemptIO = { signal, tempFile: tempFileIn(run), withInputs: (_, use) => use(inputsOf(item)) };
-      return reproduceSeal(context, item.job, io, setupOf(withProgram), async (workspace) => {
-        item.programRan = true;
-        if (out !== undefined) await publish(item, item.job, workspace);
-      });
-    },
-  };
-}

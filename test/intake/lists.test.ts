@@ -1,12 +1,17 @@
 import { symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { secretSources } from '../../src/adapters/secrets/sources.ts';
-import { findDocuments } from '../../src/intake/files/documents.ts';
+import { documentsIn, findSources } from '../../src/intake/files/documents.ts';
 import { readList } from '../../src/intake/files/list.ts';
 import { scratch } from '../support/folders.ts';
 
 const CLEAN = 'file,password,id\na.pdf,sé1,007\nb c.pdf,"x,;""y",\n';
-const read = (content) => readList(scratch().write('list.csv', content)).map(({ line, ...row }) => row);
+const read = async (content) =>
+  (await readList(scratch().write('list.csv', content))).map(({ file, secrets, id }) => ({
+    file,
+    passwords: secrets[0].fetch().passwords,
+    id,
+  }));
 
 test.each([
   ['clean', CLEAN],
@@ -15,8 +20,8 @@ test.each([
   ['with semicolons and a sep line', 'sep=;\nfile;password;id\na.pdf;sé1;007\nb c.pdf;"x,;""y";'],
   ['with a title and blank rows', `Contracts, 2026,\n,,\n${CLEAN.replace('007\n', '007\n\n,,\n')},,\n`],
   ['with other headers, in another order', 'ID, Note, PASSWORD, File Name\n007,,sé1,a.pdf\n,,"x,;""y",b c.pdf'],
-])('a list %s gives the same rows', (_, content) => {
-  expect(read(content)).toEqual([
+])('a list %s gives the same rows', async (_, content) => {
+  expect(await read(content)).toEqual([
     { file: 'a.pdf', passwords: ['sé1'], id: '007' },
     { file: 'b c.pdf', passwords: ['x,;"y'], id: undefined },
   ]);
@@ -26,13 +31,16 @@ test.each([
   ['a.pdf,HIDDEN\n', 'no header row'],
   ['file,PDF password\na.pdf,HIDDEN', 'name column 2 "password"'],
   ['file,passwrod\na.pdf,HIDDEN', 'name column 2 "password"'],
-  ['file,password\na.pdf,HIDDEN,too', 'line 2 has more cells'],
+  ['file,password\na.pdf,HIDDEN,too', 'row 2 has more cells'],
   ['file,password\na.pdf,"HIDDEN\nb.pdf,x', 'never closed'],
-  ['file,password\n,HIDDEN', 'line 2 names no file'],
-  [Buffer.from('file,password\na.pdf,HIDDEN\xe9', 'latin1'), 'Line 2 of the list'],
-])('the list %j is refused with its cause, and without its password', (content, cause) => {
-  expect(() => read(content)).toThrow(cause);
-  expect(() => read(content)).not.toThrow('HIDDEN');
+  ['file,password\n,HIDDEN', 'row 2 names no file'],
+  ['file,secret\na.pdf,HIDDEN', 'row 2 names no secret'],
+  ['file,id\na.pdf,1.23457E+11', 'a shortened number'],
+  [Buffer.from('file,password\na.pdf,HIDDEN\xe9', 'latin1'), 'Line 2 is not UTF-8'],
+])('the list %j is refused with its cause, and without its password', async (content, cause) => {
+  const { message } = await read(content).catch((error) => error);
+  expect(message).toContain(cause);
+  expect(message).not.toContain('HIDDEN');
 });
 
 test('a password file is tried as written, without its BOM and line ends, and then trimmed', () => {
@@ -52,25 +60,27 @@ function folder() {
     'out/z.pdf',
   ];
   for (const name of files) at.write(`in/${name}`, '');
-  const find = (...inputs) => findDocuments(inputs, { out: at('in/out'), workRoot: at('work'), named: true });
-  return { at, find, names: (...inputs) => find(...inputs).map(({ name }) => name) };
+  const find = async (...inputs) => (await documentsIn(await findSources(inputs, { out: at('in/out') }))).documents;
+  return { at, find, names: async (...inputs) => (await find(...inputs)).map(({ name }) => name) };
 }
 
-test('a folder gives its PDFs in any case and at any depth, once each, but none from --out', () => {
+test('a folder gives its PDFs in any case and at any depth, once each, but none from --out', async () => {
   const { at, names } = folder();
   symlinkSync(at('in'), at('in/other/loop'));
-  expect(names(at('in'))).toEqual(['acme/a', 'acme/deep/B', 'other/a', 'x [1]']);
-  expect(() => names(at('in/out/z.pdf'))).toThrow('never read as input');
+  expect(await names(at('in'))).toEqual(['acme/a', 'acme/deep/B', 'other/a', 'x [1]']);
+  await expect(names(at('in/out/z.pdf'))).rejects.toThrow('never read as input');
 });
 
-test("one row's glob gives its password to each match, with Windows separators too", () => {
+test("one row's glob gives its password to each match, with Windows separators too", async () => {
   const { at, find } = folder();
-  const documents = find(at.write('in/list.csv', 'file,password\nacme\\**\\*.pdf,one\nx [1].pdf,two'));
+  const documents = await find(at.write('in/list.csv', 'file,password\nacme\\**\\*.pdf,one\nx [1].pdf,two'));
   const found = documents.map(({ name, secrets }) => `${name} ${secrets[0].fetch().passwords}`);
   expect(found).toEqual(['acme/a one', 'acme/deep/B one', 'x [1] two']);
 });
 
-test('inputs whose output names would collide are refused', () => {
+test('files of one name take the folders that tell them apart', async () => {
   const { at, names } = folder();
-  expect(() => names(at('in/acme'), at('in/other'))).toThrow('would collide');
+  at.write('in/other/a.PDF', '');
+  const hashed = expect.stringMatching(/^other\/a-[\da-f]{8}$/);
+  expect(await names(at('in/acme'), at('in/other'))).toEqual(['acme/a', 'deep/B', hashed, hashed]);
 });

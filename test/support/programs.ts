@@ -15,6 +15,8 @@ export const PKCS11JS = fileURLToPath(
 const PACKAGES = {
   qpdf: 'qpdf',
   '/usr/sbin/dovecot': 'dovecot-imapd',
+  zip: 'zip',
+  '7z': 'p7zip-full',
   '/usr/lib/python3/dist-packages/openpyxl': 'python3-openpyxl',
   '/usr/lib/libreoffice/program/libsclo.so': 'libreoffice-calc-nogui',
   pdftoppm: 'poppler-utils',

@@ -37,7 +37,7 @@ let spare: Buffer | undefined = Buffer.allocUnsafeSlow(WHOLE_FILE_BYTES);
 /** A file's times can stay the same across writes this close together; FAT's are the coarsest. */
 const TIMESTAMP_GRAIN = 3000;
 
-const stampOf = ({ dev, ino, size, mtimeMs, ctimeMs }: Stats) => [dev, ino, size, mtimeMs, ctimeMs].join();
+export const stampOf = ({ dev, ino, size, mtimeMs, ctimeMs }: Stats) => [dev, ino, size, mtimeMs, ctimeMs].join();
 
 export function fingerprint({ path, maxSize }: { path: string; maxSize: number }): Omit<Input, 'path'> {
   return withFile(path, (fd, stats) => {

@@ -50,7 +50,7 @@ export async function capacity(
   if (inputs.length === 0 && given.documentSize === undefined)
     throw new UsageError('There is nothing to measure. Name a sample of PDFs, or give --document-size.');
   const { chosen } = await chooseDecryptors(pool, decryptor, settings.outputFormat);
-  const sample = inputs.length > 0 ? sampleOf(context, inputs, options) : [];
+  const sample = inputs.length > 0 ? await sampleOf(context, inputs, options) : [];
   const { measured, failed } = await measureSample(chosen, sample, signal);
   if (sample.length > 0 && measured.length === 0)
     throw new Refusal(

@@ -1,4 +1,5 @@
 import type { KeyObject } from 'node:crypto';
+import { tmpdir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import pMap from 'p-map';
 import { environmentSettings } from '../../adapters/config.ts';
@@ -15,13 +16,17 @@ import type { PacketStatement, SealStatement, Statement } from '../../core/evide
 import { NotVerified } from '../../core/evidence/verifier.ts';
 import { namesOf, type Only, warnOfUnknown } from '../../core/options.ts';
 import type { BundleSummary } from '../../features/audit/bundle/contents.ts';
-import { companion, evidenceIn, publicKeys, readEvidence } from '../../features/audit/files.ts';
+import { companion, evidenceIn, isEarlier, publicKeys, readEvidence } from '../../features/audit/files.ts';
 import { verifyLog as verifyExport } from '../../features/audit/verify-export.ts';
-import { type Document, findDocuments } from '../../intake/files/documents.ts';
+import { Unpacker } from '../../intake/containers/unpacker.ts';
+import type { Document, Unpacking } from '../../intake/files/documents.ts';
+import { isList } from '../../intake/files/list.ts';
 import { findPackets, type LocalPacket } from '../../intake/files/packets.ts';
+import { fingerprintDocument, withDocument } from '../../intake/files/reading.ts';
 import { imagePath } from '../../intake/letters.ts';
 import { READING } from '../options.ts';
 import { type Candidate, pdfsToCover } from './coverage.ts';
+import { originalFinder } from './originals.ts';
 
 export interface VerifyOptions extends PasswordOptions {
   /** One or more public keys as PEM, or the path of a file that holds them. */
@@ -56,14 +61,12 @@ interface Checker {
   pool: Pool;
   decryptors: Decryptors;
   secrets: SecretSource[];
-  /** The documents of a list given as `input`, by name. */
-  listed: Map<string, Document> | undefined;
+  reading: Unpacking;
+  findOriginal(name: string): Promise<Document>;
   /** The files that have been held against their evidence, by absolute path. */
   compared: Set<string>;
   signal: AbortSignal;
 }
-
-type Original = Pick<Document, 'file' | 'secrets'>;
 
 /**
  * Verifies bundles, evidence files, and those in folders, and then names each PDF in the folders that none of them covers. It
@@ -81,15 +84,25 @@ export async function verify<Options extends VerifyOptions>(
     throw new UsageError(
       'A bundle holds its own documents, so --file and --input do not apply. Unpack it to use them.',
     );
-  const list = /\.csv$/i.test(options.input ?? '') ? options.input : undefined;
-  const listed =
-    list === undefined ? list : new Map(findDocuments([list], { named: true }).map((found) => [found.name, found]));
   const settings = environmentSettings();
   const pool = new Pool(settings);
+  const { signal = new AbortController().signal } = options;
+  const unpacker = new Unpacker(pool, tmpdir(), signal);
+  const reading = { unpacker, pool, maxFileSize: Number.POSITIVE_INFINITY, secrets: () => secrets, signal };
   try {
     const decryptors = await chooseDecryptors(pool, options.decryptor ?? 'builtin', settings.outputFormat);
-    const { signal = new AbortController().signal } = options;
-    const checker = { options, keys, pool, decryptors, secrets, listed, compared: new Set<string>(), signal };
+    const findOriginal = await originalFinder(options.input, settings, reading);
+    const checker = {
+      options,
+      keys,
+      pool,
+      decryptors,
+      secrets,
+      reading,
+      findOriginal,
+      compared: new Set<string>(),
+      signal,
+    };
     const limit = { concurrency: Math.min(2 * settings.threads, 8) };
     const results = await pMap(files, (file) => check(checker, file), limit);
     const candidates = pdfsToCover([paths].flat(), options, results).filter(
@@ -98,6 +111,7 @@ export async function verify<Options extends VerifyOptions>(
     const uncovered = await pMap(candidates, (pdf) => checkCovered(checker, pdf), limit);
     return [...results, ...uncovered.flat()];
   } finally {
+    unpacker.close();
     await pool.close();
   }
 }
@@ -109,8 +123,12 @@ export function verifyLog<Options extends LogOptions>(path: string, options: Onl
   return verifyExport(path, warnOfUnknown('verifyLog', options, namesOf<LogOptions>()('key', 'since')));
 }
 
+const isFile = ({ file, input }: VerifyOptions) =>
+  [file, input].some((path) => path !== undefined && !isList(path) && statIfThere(path)?.isFile());
+
 async function check(checker: Checker, { evidence, name }: { evidence: string; name: string }): Promise<Verification> {
-  const { file, input } = checker.options;
+  // In a folder, the file of that name is a later document's by now.
+  const { file, input } = isEarlier(name) && !isFile(checker.options) ? ({} as VerifyOptions) : checker.options;
   let statement: Statement | null = null;
   try {
     if (BUNDLE.test(evidence)) {
@@ -129,7 +147,7 @@ async function check(checker: Checker, { evidence, name }: { evidence: string; n
       if (input !== undefined) await checkDocuments(checker, statement, input, name);
     } else {
       if (file !== undefined) await checkResult(checker, statement, companion(file, name));
-      if (input !== undefined) await checkOriginal(checker, statement, original(checker, input, name));
+      if (input !== undefined) await checkOriginal(checker, statement, await checker.findOriginal(name));
     }
     return { evidence, verified: true, reason: null, statement, ...verified.standing };
   } catch (error) {
@@ -187,25 +205,21 @@ async function checkDocuments(
   }
 }
 
-function original({ listed }: Checker, input: string, name: string): Original {
-  if (!listed) return { file: companion(input, name), secrets: [] };
-  const document = listed.get(name);
-  if (!document) throw new NotVerified(`${input} does not list ${name}.pdf.`);
-  return document;
-}
-
 async function checkOriginal(
   checker: Checker,
   { subject, predicate }: SealStatement,
-  { file, secrets }: Original,
+  document: Document,
 ): Promise<void> {
-  const { decryptors, signal } = checker;
-  const input = { path: resolve(file), ...(await fingerprint(checker, file)) };
-  if (input.sha256 !== predicate.inputs[0].digest.sha256)
+  const { decryptors, reading, signal } = checker;
+  const { file, path, secrets } = document;
+  const found = document.containers ? await fingerprintDocument(document, reading) : await fingerprint(checker, file);
+  if (found.sha256 !== predicate.inputs[0].digest.sha256)
     throw new NotVerified(`${file} is not the original that was sealed.`);
   const driver = await decryptors.reproducing(predicate.decryptor);
-  const result = await withPasswords([...secrets, ...checker.secrets], { file: input.path, signal }, (passwords) =>
-    driver.decrypt({ input, passwords, destination: { descriptors: [] }, signal }),
+  const result = await withDocument(document, found, reading, (input) =>
+    withPasswords([...secrets, ...checker.secrets], { file: path, signal }, (passwords) =>
+      driver.decrypt({ input, passwords, destination: { descriptors: [] }, signal }),
+    ),
   );
   if (result.sha256 !== (predicate.embedded?.unsigned ?? subject[0].digest).sha256) {
     const { name, outputFormat } = predicate.decryptor;

@@ -16,7 +16,11 @@ interface Flags extends GlobalFlags, Omit<SealOptions, 'embed'> {
 export function addSeal(chancery: Command): void {
   withPasswords(chancery.command('seal'))
     .description('decrypt each PDF, and attest the result with a signature')
-    .argument('<input...>', 'PDFs, folders, or a .csv with the columns file[,password][,id]')
+    .argument('<input...>', 'PDFs, folders, or a .csv or .xlsx list with the columns file, password, id and others')
+    .option('--unpack', 'also seal the PDFs in zips and .eml files')
+    .option('--sheet <name>', "a workbook's sheet, by its name or number")
+    .option('--allow-empty', 'succeed if there is no PDF')
+    .option('--report <file>', 'write a line for each document and each skipped file, as .csv or .xlsx')
     .option('--evidence <dir>', 'write NAME.evidence.json for NAME.pdf')
     .option('--out <dir>', 'also export the decrypted NAME.pdf')
     .option(
@@ -55,8 +59,8 @@ function seal(inputs: string[], flags: Flags): Promise<void> {
     throw new UsageError('--signer, --level, --visible and --certify need --embed.');
   }
   const embed = options.embed && { signer, level, appearance, certify };
-  return runWithProgress(flags, { noun: 'document', done: 'sealed' }, async (chancery, terminal) => {
-    const results = await chancery.seal(inputs, { ...options, subjects, embed, ...terminal });
+  return runWithProgress(flags, { noun: 'document', done: 'sealed' }, async (chancery, terminal, onSkip) => {
+    const results = await chancery.seal(inputs, { ...options, subjects, embed, onSkip, ...terminal });
     if (options.exec !== undefined && !options.rerunExec && results.some(({ replayed }) => replayed)) {
       terminal.onNotice?.('Your program was not run for the documents that were sealed before. --rerun-exec runs it.');
     }

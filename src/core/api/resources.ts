@@ -112,6 +112,13 @@ export const batch = z.object({
   open: z.number(),
 });
 
+export const newBatch = batch.extend({
+  skipped: z
+    .array(z.object({ name: z.string(), reason: z.string() }))
+    .optional()
+    .describe('With "unpack": the members that are no PDFs'),
+});
+
 export const batchDocument = z.object({
   name: z.string(),
   jobId: z.string().describe('For a key_conflict, the job that holds the key'),
@@ -217,6 +224,7 @@ export type Mended = z.output<typeof mended>;
 export type Batch = z.output<typeof batch>;
 export type Roster = z.output<typeof roster>;
 export type RosterEntry = z.output<typeof rosterEntry>;
+export type NewBatch = z.output<typeof newBatch>;
 export type BatchDocument = z.output<typeof batchDocument>;
 export type Event = z.output<typeof event>;
 export type Link = z.output<typeof link>;

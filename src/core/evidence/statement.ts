@@ -53,7 +53,7 @@ const sealSchema = z.object({
   predicateType: z.literal('urn:chancery:seal:v1'),
   predicate: predicate.extend({
     supersedes: z.string().optional(),
-    inputs: z.tuple([input]),
+    inputs: z.tuple([input.extend({ containers: z.array(z.object({ digest })).optional() })]),
     embedded: embedded.extend({ unsigned: digest }).optional(),
   }),
 });

@@ -8,6 +8,11 @@ import { LARGEST_EVIDENCE, NotVerified } from '../../core/evidence/verifier.ts';
 
 const EVIDENCE = /\.evidence\.json$/i;
 
+/** Evidence whose name another document has taken since. */
+export const earlierEvidenceName = (stem: string, sha256: string): string =>
+  `${stem}.earlier-${sha256.slice(0, 8)}.evidence.json`;
+export const isEarlier = (name: string): boolean => /\.earlier-[\da-f]{8}$/.test(name);
+
 export function publicKeys(key: string): KeyObject[] {
   const text = key.includes('-----BEGIN') ? key : readText(key, 'the public key');
   const blocks = text.match(/-----BEGIN PUBLIC KEY-----[^-]+-----END PUBLIC KEY-----/g) ?? [];
@@ -46,7 +51,7 @@ export function readEvidence(path: string): string {
 export function companion(given: string, name: string): string {
   if (!statIfThere(given)?.isDirectory()) return given;
   const plain = join(given, `${name}.pdf`);
-  if (statIfThere(plain) || !statIfThere(dirname(plain))) return plain;
+  if (statIfThere(plain) || !statIfThere(dirname(plain))?.isDirectory()) return plain;
   const match = readdirSync(dirname(plain)).find((entry) => entry.replace(/\.pdf$/i, '.pdf') === basename(plain));
   return match ? join(dirname(plain), match) : plain;
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { page } from '../../core/api/requests.ts';
-import { batch, batchDocumentPage, batchPage } from '../../core/api/resources.ts';
+import { batch, batchDocumentPage, batchPage, newBatch } from '../../core/api/resources.ts';
 import { UsageError } from '../../core/errors.ts';
 import { parseWith } from '../../core/json.ts';
 import { checkBacklog } from '../../engine/admission.ts';
@@ -8,8 +8,10 @@ import { getBatch, listBatchDocuments, progressTracker } from '../../engine/batc
 import { batchesBefore } from '../../engine/queries/batches.ts';
 import { checkEntitlements } from '../../engine/request.ts';
 import { Upload } from '../../engine/upload.ts';
+import { isContainer } from '../../intake/files/types.ts';
 import { partName } from '../../intake/uploads/parts.ts';
 import { submitUploads } from '../../intake/uploads/submit.ts';
+import { unpackUploads } from '../../intake/uploads/unpack.ts';
 import { sealKind } from '../../kinds/seal/kind.ts';
 import { batchSchema } from '../../kinds/seal/schema.ts';
 import { type App, byId, paged, READERS, type RouteContext, route, SUBMITTERS } from '../app.ts';
@@ -28,7 +30,7 @@ export function batchRoutes(app: App, site: RouteContext): void {
   const making = {
     ...terms,
     ...formOf('batch', batchSchema, { '*': 'The PDFs' }),
-    response: { 202: batch, 200: batch },
+    response: { 202: newBatch, 200: newBatch },
   };
   app.post('/v1/batches', route(SUBMITTERS, 'Batches', 'Seal many PDFs', making), async (request, reply) => {
     const { bearer } = request;
@@ -41,7 +43,8 @@ export function batchRoutes(app: App, site: RouteContext): void {
       const upload = uploads[used++] as Upload;
       return { upload, inputs: [await upload.take(chunks)] };
     }
-    let unused = uploads;
+    const members: Upload[] = [];
+    let kept = new Set<Upload>();
     try {
       const limits = { files: maxBatchSize, fileBytes: maxFileSize, totalBytes: maxUploadSize };
       const { value, files, passwords } = await readForm(request, {
@@ -50,20 +53,36 @@ export function batchRoutes(app: App, site: RouteContext): void {
         take,
         limits,
       });
-      const { documents = {}, ...shared } = value ?? {};
+      const { documents = {}, unpack, ...shared } = value ?? {};
       const own = new Map(Object.entries(documents).map(([name, given]) => [partName(name), given]));
-      const submissions = files.map(({ filename: name, file }) => ({
+      const sent = files.map(({ filename: name, file }) => ({
         name,
         ...file,
         passwords,
         kind: sealKind,
         request: { ...shared, ...own.get(name) },
       }));
-      for (const submission of submissions)
-        checkEntitlements(context, bearer.tenant, sealKind.references(submission.request));
+      for (const given of [shared, ...own.values()])
+        checkEntitlements(context, bearer.tenant, sealKind.references({ ...shared, ...given }));
+      if (sent.length === 0) throw new UsageError('The form has no file. Send each PDF as a file part.');
+      if (unpack && sent.some(({ name, request }) => isContainer(name) && (request.key ?? request.supersedes)))
+        throw new UsageError(
+          '"key" and "supersedes" are for one document. Give them to a member, as in "a.zip/b.pdf".',
+        );
+      const left = new AbortController();
+      reply.raw.once('close', () => left.abort(new UsageError('The client has left.')));
+      const { submissions, skipped } = unpack
+        ? await unpackUploads(context, sent, {
+            tenant: bearer.tenant,
+            requestFor: (name, container) => ({ ...container, ...own.get(name) }),
+            onUpload: (upload) => members.push(upload),
+            signal: left.signal,
+          })
+        : { submissions: sent, skipped: undefined };
+      if (submissions.length === 0) throw new UsageError('No file of the form holds a PDF.');
       checkNames(
         [...own.keys()],
-        submissions.map(({ name }) => name),
+        [...sent, ...submissions].map(({ name }) => name),
       );
 
       const contents = submissions.map(({ name, inputs, request: { key, embed } }) => [
@@ -75,11 +94,11 @@ export function batchRoutes(app: App, site: RouteContext): void {
         ...optionsOf(site, request),
         contents,
       });
-      if (isNew) unused = uploads.slice(used);
+      if (isNew) kept = new Set(submissions.map(({ upload }) => upload));
       reply.code(isNew ? 202 : 200).header('location', `/v1/batches/${id}`);
-      return await progressOf(await getBatch(context, bearer.tenant, id));
+      return { ...(await progressOf(await getBatch(context, bearer.tenant, id))), skipped };
     } finally {
-      for (const upload of unused) void upload.discard();
+      for (const upload of [...uploads, ...members]) if (!kept.has(upload)) void upload.discard();
     }
   });
 
@@ -121,7 +140,6 @@ export function batchRoutes(app: App, site: RouteContext): void {
 }
 
 function checkNames(described: string[], sent: string[]): void {
-  if (sent.length === 0) throw new UsageError('The form has no file. Send each PDF as a file part.');
   const names = new Set(sent);
   const absent = described.find((name) => !names.has(name));
   if (absent !== undefined) throw new UsageError(`The batch describes "${absent}", and no file has that name.`);

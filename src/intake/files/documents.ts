@@ -1,136 +1,179 @@
-import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
-import { globSync, isDynamicPattern } from 'tinyglobby';
-import { heldSecrets, type SecretSource } from '../../adapters/secrets/sources.ts';
-import { canonicalPath, filesUnder, isWithin, statIfThere, wayWithin } from '../../adapters/system/files.ts';
-import { UsageError } from '../../core/errors.ts';
-import { type ListRow, readList } from './list.ts';
+import { hash } from 'node:crypto';
+import { statSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import pMap from 'p-map';
+import { withPasswords } from '../../adapters/secrets/borrow.ts';
+import type { SecretSource } from '../../adapters/secrets/sources.ts';
+import { isWithin } from '../../adapters/system/files.ts';
+import { stampOf } from '../../adapters/threads/input.ts';
+import type { Pool } from '../../adapters/threads/pool.ts';
+import { asBuffer } from '../../core/bytes.ts';
+import { classify, type Failure, invalid, isOutage, orUndefined, UsageError } from '../../core/errors.ts';
+import { bytesInMemory, bytesOfFile } from '../containers/bytes.ts';
+import type { Passwords } from '../containers/container.ts';
+import { type Found, listMembers } from '../containers/members.ts';
+import type { Member, Unpacker } from '../containers/unpacker.ts';
+import { isFrom, type ListRow } from './list.ts';
+import type { Source, Sources } from './sources.ts';
+import { isContainer, type Skipped } from './types.ts';
 
-/** A PDF, a folder or a CSV list; or one PDF with its own id and password. */
-export type SealInput = string | { file: string; id?: string | undefined; password?: string | undefined };
+export { findSources, outIsInput, type SealInput } from './sources.ts';
 
-export interface Document {
-  /** As the user would write it. */
+export interface Document extends Pick<ListRow, 'id' | 'secrets' | 'subjects' | 'supersedes' | 'columns'> {
+  /** As the user would write it. A member's is its container's, followed by its path in that. */
   file: string;
-  /** Absolute. */
+  /** The same, absolute. */
   path: string;
   /** Its name in `--out` and `--evidence`: relative, and without `.pdf`. */
   name: string;
-  id: string | undefined;
-  secrets: SecretSource[];
+  /** If it is only in memory. */
+  bytes?: Uint8Array | undefined;
+  /** If it is in a container. */
+  member?: Member;
+  /** The digests of the containers around it, from the outermost. */
+  containers?: string[];
+  /** Of the outermost mail around it. */
+  sender?: string | undefined;
+  /** Why it cannot be sealed, if that is known already. */
+  failure?: Failure | undefined;
 }
 
-interface Folders {
-  out?: string | undefined;
-  workRoot?: string;
-  notice?(text: string): void;
-  /** Whether anything is written under the documents' names. */
-  named: boolean;
+/** How containers are opened. */
+export interface Unpacking {
+  unpacker: Unpacker;
+  pool: Pool;
+  maxFileSize: number;
+  /** The passwords for every file. One that is typed at a prompt joins them. */
+  secrets(): SecretSource[];
+  signal: AbortSignal;
 }
 
-const PDF = /\.pdf$/i;
+const CONTAINERS_AT_ONCE = 4;
 const CASE_BLIND = process.platform === 'darwin';
 
-export function findDocuments(inputs: readonly SealInput[], folders: Folders): Document[] {
-  const found = inputs.flatMap((input) => {
-    if (typeof input !== 'string') {
-      const secrets = input.password ? [heldSecrets([input.password])] : [];
-      return [{ ...documentAt(input.file, dirname(input.file)), id: input.id?.normalize('NFC'), secrets }];
-    }
-    const stats = statIfThere(input);
-    if (stats?.isDirectory()) return inFolder(input, input, folders);
-    if (/\.csv$/i.test(input)) return readList(input, folders.notice).flatMap((row) => inRow(input, row, folders));
-    if (!stats && !PDF.test(input)) throw new UsageError(`There is no file or folder named ${input}.`);
-    return [documentAt(input, dirname(input))];
+/**
+ * The documents that sources are, or hold. Without `unpacking`, each source is taken for a PDF. `only` chooses among the
+ * sources, and changes no document's name.
+ */
+export async function documentsIn(
+  { sources: all, senderRows }: Omit<Sources, 'skipped'>,
+  unpacking?: Unpacking,
+  only?: (path: string) => boolean,
+) {
+  const sources = withDistinctNames(all).filter(({ path }) => only?.(path) ?? true);
+  const packed = sources.filter(({ file }) => unpacking && isContainer(file));
+  const listed = await pMap(packed, (source) => unpack(source, senderRows, unpacking as Unpacking), {
+    concurrency: CONTAINERS_AT_ONCE,
   });
-  const documents = mergeRepeats(found);
-  if (documents.length === 0) throw new UsageError('No PDF was found in what you named.');
-  refuseOutAsInput(documents, folders);
-  if (folders.named) refuseCollisions(documents);
-  return documents;
-}
-
-/** Names mirror the way from `base`. A file outside it keeps only its own name. */
-function documentAt(file: string, base: string): Document {
-  const path = resolve(file);
-  const name = wayWithin(base, path) ?? basename(path);
-  return { file, path, name: name.replace(PDF, ''), id: undefined, secrets: [] };
-}
-
-const ourFolders = ({ out, workRoot }: Folders) => [out, workRoot].filter((folder) => folder !== undefined);
-
-function inFolder(folder: string, base: string, folders: Folders): Document[] {
-  const { out } = folders;
-  if (out !== undefined && isWithin(out, canonicalPath(folder))) throw outIsInput(folder);
-  return [...filesUnder(folder, PDF, new Set(ourFolders(folders)))].map((file) => documentAt(file, base));
-}
-
-function inRow(list: string, row: ListRow, folders: Folders): Document[] {
-  const documents = matching(row.file, dirname(list), folders);
-  if (row.id !== undefined && documents.length > 1) {
-    throw new UsageError(
-      `${list}: line ${row.line} gives one id to ${documents.length} files. An id names one document.`,
-    );
-  }
-  const secrets = row.passwords.length > 0 ? [heldSecrets(row.passwords)] : [];
-  return documents.map((document) => ({ ...document, id: row.id, secrets }));
-}
-
-/** A name that exists is no glob, whatever brackets it has. One that matches nothing is reported as a missing file. */
-function matching(written: string, home: string, folders: Folders): Document[] {
-  const from = (name: string) => (isAbsolute(name) ? name : join(home, name));
-  const baseFor = (folder: string) => (isWithin(resolve(home), resolve(folder)) ? home : folder);
-  const name = written.includes('\\') && !statIfThere(from(written)) ? written.replaceAll('\\', '/') : written;
-  const stats = statIfThere(from(name));
-  if (stats?.isDirectory()) return inFolder(from(name), baseFor(from(name)), folders);
-  if (stats || !isDynamicPattern(name)) return [documentAt(from(name), home)];
-
-  const parts = name.split('/');
-  const fixed = parts.findIndex((part) => /[*?[{]/.test(part));
-  const folder = from(parts.slice(0, fixed).join('/') || (isAbsolute(name) ? '/' : '.'));
-  const pattern = parts.slice(fixed).join('/').replace(PDF, '.[pP][dD][fF]').replace(/[()]/g, '\\$&');
-  const files = globSync(pattern, { cwd: folder, expandDirectories: false })
-    .filter((match) => PDF.test(match))
-    .sort()
-    .map((match) => join(folder, match))
-    .filter((file) => !ourFolders(folders).some((ours) => isWithin(ours, canonicalPath(file))));
-  return (files.length > 0 ? files : [from(name)]).map((file) => documentAt(file, baseFor(folder)));
-}
-
-/** A file that is named twice, say by a glob and by a row of its own, is one document with both rows' passwords. */
-function mergeRepeats(found: Document[]): Document[] {
-  const byPath = new Map<string, Document>();
-  for (const document of found) {
-    const first = byPath.get(document.path);
-    if (first?.id !== undefined && document.id !== undefined && first.id !== document.id) {
-      throw new UsageError(`${document.file} is listed under two ids. Keep one.`);
+  const members = new Map(packed.map((source, index) => [source, listed[index]]));
+  const skipped: Skipped[] = [];
+  const described: { document: Document; rows: ListRow[] }[] = [];
+  for (const source of sources) {
+    for (const found of members.get(source) ?? [undefined]) {
+      const place = (start: string) => (found?.path ? `${start}/${found.path}` : start);
+      if (found && 'skipped' in found) {
+        skipped.push({ file: place(source.file), reason: found.skipped });
+        continue;
+      }
+      const rows = rowsFor(source, senderRows, found?.senders ?? []);
+      const names = {
+        file: place(source.file),
+        path: place(source.path),
+        name: place(source.name).replace(/\.pdf$/i, ''),
+      };
+      const { senders, path: _, ...packing } = found ?? { senders: [], path: '', bytes: source.bytes };
+      const document = { ...names, ...packing, ...factsOf(names.file, rows), sender: senders[0] };
+      described.push({ document, rows: rows.describing });
     }
-    const merged = first && { ...first, id: first.id ?? document.id, secrets: [...first.secrets, ...document.secrets] };
-    byPath.set(document.path, merged ?? document);
   }
-  return [...byPath.values()];
+  checkIds(described);
+  return { documents: described.map(({ document }) => document), skipped };
 }
 
-function refuseOutAsInput(documents: Document[], { out }: Folders): void {
-  if (out === undefined) return;
-  const spellings = ({ path }: Document) => [canonicalPath(path), join(canonicalPath(dirname(path)), basename(path))];
-  const inside = documents.find((document) => spellings(document).some((place) => isWithin(out, place)));
-  if (inside) throw outIsInput(inside.file);
+export const passwordsOf =
+  (secrets: SecretSource[], file: string, signal: AbortSignal, id?: string): Passwords =>
+  (use) =>
+    withPasswords(secrets, { file, id, signal }, use);
+
+async function unpack(source: Source, senderRows: ListRow[], unpacking: Unpacking): Promise<Found[]> {
+  const { path, file: name, bytes } = source;
+  const { unpacker, pool, maxFileSize, secrets, signal } = unpacking;
+  const stamp = orUndefined(() => stampOf(statSync(path))) ?? '';
+  const whole = bytes
+    ? { sha256: hash('sha256', bytes), size: bytes.length }
+    : await pool.run('fingerprint', { path, maxSize: maxFileSize }, { bytes: 2 ** 24, signal }).catch((error) => {
+        if (isOutage(error) || signal.aborted) throw error;
+        return classify(error);
+      });
+  if ('reason' in whole) return [{ path: '', senders: [], containers: [], failure: whole }];
+  const open = () => (bytes ? bytesInMemory(asBuffer(bytes)) : bytesOfFile(path, stamp));
+  const passwordsFor = (senders: string[]) =>
+    passwordsOf([...rowsFor(source, senderRows, senders).secrets, ...secrets()], path, signal);
+  return listMembers({ name, open }, whole, { unpacker, passwordsFor, maxFileSize });
 }
 
-export function outIsInput(input: string): UsageError {
-  return new UsageError(`${input} is in --out, which is never read as input. Name another folder for --out.`);
+/**
+ * A row with `from` is for that sender's mails. A file that came in no mail gets the passwords of all its rows, but
+ * is described by such a row only if it has no other.
+ */
+function rowsFor({ rows }: Source, senderRows: ListRow[], senders: string[]) {
+  const general = rows.filter(({ from }) => from === undefined);
+  const length = ({ from = '' }: ListRow) => (from.includes('@') ? Number.MAX_SAFE_INTEGER : from.length);
+  const own = (senders.length === 0 ? [] : [...rows, ...senderRows])
+    .filter((row) => row.from !== undefined && senders.some((sender) => isFrom(sender, row)))
+    .sort((a, b) => length(b) - length(a));
+  const describing = senders.length === 0 && rows.length === 1 ? rows : [...own, ...general];
+  return { describing, secrets: (senders.length === 0 ? rows : describing).flatMap((row) => row.secrets) };
 }
 
-function refuseCollisions(documents: Document[]): void {
-  const byName = new Map<string, Document>();
-  for (const document of documents) {
-    const name = CASE_BLIND ? document.name.normalize('NFC').toLowerCase() : document.name;
-    const other = byName.get(name);
-    if (other) {
-      throw new UsageError(
-        `The output names of ${other.file} and ${document.file} would collide. Rename one, or name a folder above both.`,
-      );
+/** Where rows differ, a sender's outranks the others, and an earlier one a later. */
+function factsOf(file: string, { describing: rows, secrets }: ReturnType<typeof rowsFor>) {
+  const [id, ...others] = new Set(rows.flatMap((row) => row.id ?? []));
+  if (others.length > 0) throw new UsageError(`${file} is listed under two ids. Keep one.`);
+  const cells = rows.toReversed().flatMap((row) => Object.entries(row.columns));
+  const columns = Object.fromEntries([...cells, ...cells.filter(([, cell]) => cell !== '')]);
+  const supersedes = rows.find((row) => row.supersedes)?.supersedes;
+  return { id, secrets, subjects: rows.flatMap((row) => row.subjects), supersedes, columns };
+}
+
+/** What a sender puts in a container is no mistake of the list's owner, and stops no other sender's files. */
+function checkIds(described: { document: Document; rows: ListRow[] }[]): void {
+  const byRow = new Map<ListRow, Document[]>();
+  for (const { document, rows } of described) {
+    for (const row of rows.filter(({ id, supersedes }) => id ?? supersedes)) {
+      if (!byRow.has(row)) byRow.set(row, []);
+      byRow.get(row)?.push(document);
     }
-    byName.set(name, document);
   }
+  for (const [{ where, id }, documents] of byRow) {
+    if (documents.length === 1) continue;
+    const reason = `${where} gives one ${id ? 'id' : '"supersedes"'} to ${documents.length} files. It is for one document.`;
+    if (!documents.some(({ containers }) => containers)) throw new UsageError(reason);
+    for (const document of documents) document.failure ??= classify(invalid(reason));
+  }
+}
+
+/** Files of one name take the folders that tell them apart, or else a few digits of their own. */
+function withDistinctNames(given: Source[]): Source[] {
+  const sources = given.map((source) => ({ ...source }));
+  function clashes(): Source[][] {
+    const byName = new Map<string, Source[]>();
+    for (const source of sources) {
+      const stem = source.name.replace(/\.pdf$/i, '');
+      const name = CASE_BLIND ? stem.normalize('NFC').toLowerCase() : stem;
+      if (!byName.has(name)) byName.set(name, []);
+      byName.get(name)?.push(source);
+    }
+    return [...byName.values()].filter(({ length }) => length > 1);
+  }
+  const first = clashes();
+  for (const group of first) {
+    let common = dirname(group[0]?.path ?? '');
+    for (const { path } of group) while (!isWithin(common, path)) common = join(common, '..');
+    for (const source of group) source.name = relative(common, source.path);
+  }
+  for (const source of first.length > 0 ? clashes().flat() : []) {
+    source.name = source.name.replace(/(\.\w+)?$/, `-${hash('sha256', source.path).slice(0, 8)}$1`);
+  }
+  return sources;
 }

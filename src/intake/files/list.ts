@@ -1,91 +1,118 @@
-import { parse } from 'csv-parse/sync';
 import leven from 'leven';
-import { candidatesIn } from '../../adapters/secrets/sources.ts';
-import { readText } from '../../adapters/system/files.ts';
-import { orUndefined, UsageError } from '../../core/errors.ts';
+import type { SecretSource } from '../../adapters/secrets/sources.ts';
+import { candidatesIn, heldSecrets } from '../../adapters/secrets/sources.ts';
+import { readNamedFile, statIfThere } from '../../adapters/system/files.ts';
+import { asciiAddress, label } from '../../core/api/submission.ts';
+import { JobError, UsageError } from '../../core/errors.ts';
+import { simplified } from '../../core/nearest.ts';
+import { isBlank, type Row, SHEET_LIMITS } from '../../core/sheets/rows.ts';
 
 export interface ListRow {
-  /** A file, folder or glob, relative to the list. */
-  file: string;
-  passwords: string[];
+  /** A file, folder or glob, relative to the list. A row without one is for the mails of `from`, wherever they lie. */
+  file: string | undefined;
+  /** An address, or a domain with its subdomains. */
+  from: string | undefined;
+  secrets: SecretSource[];
   id: string | undefined;
-  line: number;
+  subjects: string[];
+  supersedes: string | undefined;
+  /** Its cells by their headers, but for the file, the id and any password. */
+  columns: Record<string, string>;
+  /** Names it in a message. */
+  where: string;
 }
 
-interface Row {
-  cells: string[];
-  line: number;
+export interface ListOptions {
+  /** Of a workbook, by its name or its number. */
+  sheet?: string | undefined;
+  notice?(text: string): void;
+  /** Gives what a cell of the column `secret` names, if that is configured. */
+  secretNamed?(name: string): SecretSource | undefined;
 }
 
-const COLUMNS = ['file', 'password', 'id'] as const;
+const COLUMNS = ['file', 'password', 'id', 'secret', 'subject', 'supersedes', 'from'] as const;
+const SENDER = /^(?:([^\s@<>]+@)|\*?@?)((?:[\p{L}\p{N}-]+\.)+\p{L}[\p{L}\p{N}-]*)$/u;
+/** What Excel shows of a formula that failed, or of a number whose digits it lost. */
+const NO_VALUE = /^(#[A-Z/\d]+[!?]|#N\/A|\d([.,]\d+)?E\+[1-9]\d)$/;
 
-const DELIMITERS = [',', ';', '\t', '|'];
+export const isList = (path: string): boolean => /\.(csv|xlsx)$/i.test(path);
 
-const simplified = (cell: string) => cell.toLowerCase().replace(/[\s_-]/g, '');
 const columnOf = (cell: string) => COLUMNS.find((name) => name === simplified(cell).replace(/^filename$/, 'file'));
+const mayBePassword = (cell: string) =>
+  leven(simplified(cell), 'password') <= 2 || /passw|^(pw|pwd|pass)$/i.test(cell.trim());
 
-/** Reads a CSV with the columns `file[,password][,id]`, in any order. No error quotes a cell, which may be a password. */
-export function readList(path: string, notice?: (text: string) => void): ListRow[] {
+/** Reads a CSV or a workbook with those columns, in any order. No error quotes a cell, which may be a password. */
+export async function readList(path: string, { sheet, notice, secretNamed }: ListOptions = {}): Promise<ListRow[]> {
   const mistake = (what: string) => new UsageError(`${path}: ${what}`);
-  const text = readText(path, 'the list');
-  const header = findHeader(text);
-  if (!header) throw mistake('no header row names a "file" column. Start the list with: file,password,id');
-  const columns = header.cells.map(columnOf);
-  for (const column of COLUMNS) {
-    if (columns.indexOf(column) !== columns.lastIndexOf(column)) throw mistake(`two columns are named "${column}".`);
-  }
-  const misspelt = header.cells.findIndex(
-    (cell) => leven(simplified(cell), 'password') <= 2 || /passw|^(pw|pwd|pass)$/i.test(cell.trim()),
-  );
+  const { header, rows, csv } = await readSheet(path, sheet);
+  const columns = header.map(columnOf);
+  if (!columns.includes('file') && !columns.includes('from'))
+    throw mistake('no header row names a "file" column. Start the list with: file,password,id');
+  const twice = COLUMNS.find((column) => columns.indexOf(column) !== columns.lastIndexOf(column));
+  if (twice) throw mistake(`two columns are named "${twice}".`);
+  const misspelt = header.findIndex(mayBePassword);
   if (misspelt !== -1 && !columns.includes('password')) throw mistake(`name column ${misspelt + 1} "password".`);
-  const unread = header.cells.filter((cell) => cell.trim() !== '' && !columnOf(cell));
-  if (unread.length > 0) notice?.(`${path}: only file, password and id are read, not ${unread.join(', ')}.`);
+  const [wide] = csv?.wideRows ?? [];
+  if (wide)
+    throw mistake(`row ${wide} has more cells than the header. Put a cell that holds "${csv?.separator}" in quotes.`);
 
-  const body = text
-    .split(/(?<=\n|\r(?!\n))/)
-    .slice(header.line)
-    .join('');
-  const rows = parseRows(body, header.delimiter, header.line);
-  if (!rows) throw mistake('a quotation mark is never closed. Put a cell that holds one in quotes, and double it.');
-  return rows
-    .filter(({ cells }) => cells.some((cell) => cell.trim() !== ''))
-    .map(({ cells, line }) => {
-      if (cells.slice(columns.length).some((cell) => cell.trim() !== '')) {
-        throw mistake(
-          `line ${line} has more cells than the header. Put a cell that holds "${header.delimiter}" in quotes.`,
-        );
-      }
-      const [file = '', password = '', id = ''] = COLUMNS.map((column) => cells[columns.indexOf(column)]);
-      if (file.trim() === '') throw mistake(`line ${line} names no file.`);
-      const passwords = candidatesIn([password]);
-      return { file: file.trim(), passwords, id: id.trim().normalize('NFC') || undefined, line };
-    });
+  const carried = [...header.entries()].filter(
+    ([at, name]) =>
+      !isBlank(name) &&
+      !mayBePassword(name) &&
+      !/\b(pin|passcode)\b/i.test(name) &&
+      !/^(file|id|secret)$/.test(columns[at] ?? ''),
+  );
+  const unread = carried.flatMap(([at, name]) => (columns[at] ? [] : name.trim()));
+  if (unread.length > 0) notice?.(`${path}: these columns are only carried into the results: ${unread.join(', ')}.`);
+
+  return rows.map(({ number, cells }: Row): ListRow => {
+    const cellOf = (column: (typeof COLUMNS)[number]) => cells[columns.indexOf(column)] ?? '';
+    function textOf(column: (typeof COLUMNS)[number]): string | undefined {
+      const text = cellOf(column).trim();
+      if (NO_VALUE.test(text)) throw mistake(`row ${number} has an error, or a shortened number, as its ${column}.`);
+      return text || undefined;
+    }
+    const [file, from, secret] = [textOf('file'), senderIn(cellOf('from')), textOf('secret')];
+    if (!file && !from) throw mistake(`row ${number} names no file, and no sender's address or domain.`);
+    const named = secret === undefined ? [] : secretNamed?.(secret);
+    if (!named) throw mistake(`row ${number} names no secret in the secrets setting, and no vault:MOUNT/PATH#FIELD.`);
+    const subjects = (textOf('subject') ?? '').split(';').filter((subject) => !isBlank(subject));
+    if (!subjects.every((subject) => label.safeParse(subject).success))
+      throw mistake(`row ${number} has too long a subject.`);
+    const passwords = candidatesIn([cellOf('password')]);
+    return {
+      file,
+      from,
+      secrets: (passwords.length > 0 ? [heldSecrets(passwords)] : []).concat(named),
+      id: textOf('id')?.normalize('NFC'),
+      subjects: subjects.map((subject) => label.parse(subject)),
+      supersedes: textOf('supersedes')?.normalize('NFC'),
+      columns: Object.fromEntries(carried.map(([at, name]) => [name.trim(), cells[at]?.trim() ?? ''])),
+      where: `Row ${number} of ${path}`,
+    };
+  });
 }
 
-/** The row near the top, and the separator, that name `file` and the most other columns. A title may stand above. */
-function findHeader(text: string): (Row & { delimiter: string }) | undefined {
-  const known = ({ cells }: Row) => cells.filter(columnOf).length;
-  return text
-    .split(/\r\n|\n|\r/, 50)
-    .flatMap((line, index) =>
-      DELIMITERS.map((delimiter) => ({
-        cells: parseRows(line, delimiter, 0)?.[0]?.cells ?? [],
-        line: index + 1,
-        delimiter,
-      })),
-    )
-    .filter(({ cells }) => cells.map(columnOf).includes('file'))
-    .sort((a, b) => known(b) - known(a))[0];
+async function readSheet(path: string, sheet: string | undefined) {
+  if ((statIfThere(path)?.size ?? 0) > SHEET_LIMITS.bytes) {
+    throw new UsageError(`${path} is larger than ${SHEET_LIMITS.bytes / 2 ** 20} MiB. Divide it.`);
+  }
+  const { readTable } = await import('../../core/sheets/table.ts');
+  const bytes = readNamedFile(path, 'the list');
+  const locales = { numbers: 'en-US', dates: 'en-US' };
+  return readTable({ bytes, wanted: [...COLUMNS, 'filename'], sheet, locales }).catch((error) => {
+    throw error instanceof JobError ? new UsageError(`${path}: ${error.message}`, { cause: error }) : error;
+  });
 }
 
-function parseRows(text: string, delimiter: string, linesAbove: number): Row[] | undefined {
-  const rows: Row[] = [];
-  const options = {
-    delimiter,
-    record_delimiter: ['\r\n', '\n', '\r'],
-    relax_column_count: true,
-    relax_quotes: true,
-    on_record: (cells: string[], { lines }: { lines: number }) => void rows.push({ cells, line: linesAbove + lines }),
-  };
-  return orUndefined(() => parse(text, options)) && rows;
+/** Takes `a@acme.example`, `Ann <a@acme.example>`, `acme.example`, `@acme.example` and `*@acme.example`. */
+function senderIn(cell: string): string | undefined {
+  const [, local = '@', domain] = SENDER.exec((/<(.*)>/.exec(cell)?.[1] ?? cell).trim().toLowerCase()) ?? [];
+  return domain && asciiAddress(local + domain).replace(/^\*?@/, '');
+}
+
+export function isFrom(sender: string, { from = '' }: ListRow): boolean {
+  const address = asciiAddress(sender);
+  return from.includes('@') ? address === from : address.endsWith(`@${from}`) || address.endsWith(`.${from}`);
 }

@@ -1,8 +1,5 @@
-import { accessSync, constants, mkdirSync } from 'node:fs';
-import { writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
-import { statIfThere } from '../../adapters/system/files.ts';
-import { codeOf, type ErrorClass, type Failure, UsageError } from '../../core/errors.ts';
+import type { ErrorClass, Failure } from '../../core/errors.ts';
+import { checkReport, outcomeOf, writeReport } from '../run/report-file.ts';
 import { REPORT_COLUMNS, rowsNamed } from './columns.ts';
 import type { GoodRows, Roster } from './plan.ts';
 
@@ -41,19 +38,7 @@ export class RosterResults<Result extends RowsResult> {
     this.bad = (roster?.entries ?? []).flatMap((entry) =>
       'failure' in entry ? { ...this.#unmade(entry.failure, this.#fileOf(entry)), rows: entry.rows } : [],
     );
-    if (report === undefined) return;
-    const [existing, sheet] = [report, rows].map((path) => (typeof path === 'string' ? statIfThere(path) : undefined));
-    if (existing && (existing.isDirectory() || (existing.ino === sheet?.ino && existing.dev === sheet.dev))) {
-      throw new UsageError(
-        `--report names ${existing.isDirectory() ? 'a folder' : 'the roster itself'}. Name another file.`,
-      );
-    }
-    try {
-      mkdirSync(dirname(report), { recursive: true });
-      accessSync(existing ? report : dirname(report), constants.W_OK);
-    } catch (error) {
-      throw cannotWrite(report, error);
-    }
+    if (report !== undefined) checkReport(report, [rows]);
   }
 
   describe(entry: GoodRows, result: Result): Result {
@@ -65,15 +50,8 @@ export class RosterResults<Result extends RowsResult> {
     const { report } = this.#options;
     if (!this.#roster) return made;
     const results = [...made, ...this.bad].sort((a, b) => (a.rows?.[0] ?? 0) - (b.rows?.[0] ?? 0));
-    if (report === undefined) return results;
-    const { writeCsv, writeXlsx } = await import('../../core/sheets/write.ts');
-    const lines = reportOf(this.#roster, results);
-    const content = /\.xlsx$/i.test(report)
-      ? await writeXlsx(lines)
-      : writeCsv(lines, this.#roster.table.csv?.separator);
-    await writeFile(report, content, { mode: 0o600 }).catch((error) => {
-      throw cannotWrite(report, error, ' The rows were dealt with, so the same command now only writes the report.');
-    });
+    if (report !== undefined)
+      await writeReport(report, reportOf(this.#roster, results), this.#roster.table.csv?.separator);
     return results;
   }
 
@@ -82,9 +60,6 @@ export class RosterResults<Result extends RowsResult> {
     return typeof sheet === 'string' ? `${sheet}, ${rowsNamed(rows)}` : rowsNamed(rows);
   }
 }
-
-const cannotWrite = (path: string, cause: unknown, more = '') =>
-  new UsageError(`--report: cannot write ${path} (${codeOf(cause)}).${more}`, { cause });
 
 /** It leaves out passwords, and the results in a report that was itself the roster. */
 function reportOf({ table, secretColumns }: Roster, results: RowsResult[]): string[][] {
@@ -98,13 +73,11 @@ function reportOf({ table, secretColumns }: Roster, results: RowsResult[]): stri
     line(table.header, REPORT_COLUMNS),
     ...table.rows.map(({ number, cells }) => {
       const result = byRow.get(number) as RowsResult;
-      return line(cells, [outcomeOf(result), result.reason ?? result.warnings?.join(' ') ?? '', result.jobId ?? '']);
+      return line(cells, [
+        outcomeOf(result, 'signed'),
+        result.reason ?? result.warnings?.join(' ') ?? '',
+        result.jobId ?? '',
+      ]);
     }),
   ];
-}
-
-function outcomeOf({ errorClass, replayed, resultSha256 }: RowsResult): string {
-  if (errorClass) return resultSha256 ? `signed, then ${errorClass}` : errorClass;
-  if (replayed) return 'signed before';
-  return resultSha256 ? 'signed' : 'ready';
 }

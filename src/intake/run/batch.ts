@@ -52,9 +52,12 @@ async function complete(run: Run, plan: BatchPlan, stopper: AbortController): Pr
   const batch = { id: run.batchId, size: tasks.length, createdAt: start, timed: 1 } as const;
   const create = (tx: Transaction) => createBatch(tx, settings.tenant, batch);
   let waiting: Item[] = [];
-  for (let first = 0; first < tasks.length; first += AT_ONCE) {
-    const items = await accept(run, tasks.slice(first, first + AT_ONCE), first);
-    if (first + AT_ONCE >= tasks.length) await retryOutages(run, () => store.write(create));
+  for (let first = 0; first < tasks.length; ) {
+    const part = tasks.slice(first, first + AT_ONCE);
+    const end = part.findIndex(({ beginsPart }, index) => beginsPart && index > 0);
+    const items = await accept(run, end === -1 ? part : part.slice(0, end), first);
+    first += items.length;
+    if (first === tasks.length) await retryOutages(run, () => store.write(create));
     waiting = waiting.concat(await round(items, step));
   }
   await drive(waiting);
@@ -91,7 +94,7 @@ async function complete(run: Run, plan: BatchPlan, stopper: AbortController): Pr
 
   async function finish(item: Item): Promise<void> {
     const reported = await retryOutages(run, () => report(run, item));
-    const result = item.task.describe?.(reported) ?? reported;
+    const result = item.task.describe?.(reported, item) ?? reported;
     item.signed = undefined;
     item.outputs = undefined;
     results.set(item.task, result);

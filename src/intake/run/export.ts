@@ -5,7 +5,7 @@ import type { Job } from '../../adapters/database/schema.ts';
 import type { Workspace } from '../../adapters/workspace/workspace.ts';
 import { codeOf, isOutage, JobError, messageOf } from '../../core/errors.ts';
 import { type AttemptEnd, runAttempt } from '../../engine/attempt.ts';
-import type { AttemptIO, JobInput } from '../../engine/attempt-io.ts';
+import type { AttemptIO } from '../../engine/attempt-io.ts';
 import type { Context } from '../../engine/context.ts';
 import { decryptDetails, deletedError } from '../../engine/details.ts';
 import { jobsOfFile } from '../../engine/lookup.ts';
@@ -23,13 +23,13 @@ export const tempFileIn = ({ out }: Run): string | null =>
 export function localIO(
   run: Run,
   item: Item,
-  inputs: JobInput[],
+  withInputs: AttemptIO['withInputs'],
   publish: NonNullable<AttemptIO['onCommit']>,
 ): AttemptIO {
   return {
     signal: run.signal,
     tempFile: tempFileIn(run),
-    withInputs: (_, use) => use(inputs),
+    withInputs,
     async onCommit(committed) {
       run.signedHere.add(item.job.id);
       Object.assign(item, { signed: committed.signed, outputs: committed.outputs, programRan: true });

@@ -25,6 +25,12 @@ export type JobResult = ResultFields & ByState<{ jobId: string }>;
 
 interface ResultFields {
   file: string;
+  /** A seal's: the id that it was given, the other cells of its row in a list, and who mailed it. */
+  id?: string;
+  columns?: Record<string, string>;
+  sender?: string;
+  /** A seal's: whether an earlier run rejected this file, and none since has sealed it. */
+  failedBefore?: boolean;
   /** The numbers of its rows, if it comes from a roster. */
   rows?: number[];
   /** Null if its key belongs to a job with other content, or its rows make no packet. */

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { closeSync, constants, mkdirSync, openSync, renameSync, writeFileSync } from 'node:fs';
+import { closeSync, constants, lstatSync, mkdirSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { codeOf, type Failure } from '../../core/errors.ts';
 import { envelopeOf, envelopeText } from '../../core/evidence/envelope.ts';
@@ -7,6 +7,7 @@ import { decryptReason, deletedError, signsPdfs } from '../../engine/details.ts'
 import { isDeleted } from '../../engine/queries/jobs.ts';
 import { findSigned } from '../../engine/sign-once.ts';
 import { artifactsIn, loadOutputs, lossesAndWarningsOf } from '../../engine/signing/outputs.ts';
+import { earlierEvidenceName } from '../../features/audit/files.ts';
 import type { JobResult } from './options.ts';
 import type { Item, Run } from './run.ts';
 
@@ -52,7 +53,8 @@ async function exportEvidence({ evidence, context }: Run, { task, job, signed }:
   if (!recorded)
     return { errorClass: 'export_failed', reason: 'The job was signed, and its evidence has since expired.' };
   try {
-    replaceFile(join(evidence, `${task.name}.evidence.json`), envelopeText(envelopeOf(recorded)), job.id);
+    const [stem, text] = [join(evidence, task.name), envelopeText(envelopeOf(recorded))];
+    if (keepEarlier(stem, text)) replaceFile(`${stem}.evidence.json`, text, job.id);
     return undefined;
   } catch (error) {
     const reason = `The job is signed, but its evidence could not be written to --evidence (${codeOf(error)}).`;
@@ -60,8 +62,19 @@ async function exportEvidence({ evidence, context }: Run, { task, job, signed }:
   }
 }
 
+/** Other evidence under the same name, as of a contract before its amendment, gets a name of its own. Gives whether `text` is new. */
+function keepEarlier(stem: string, text: string): boolean {
+  const path = `${stem}.evidence.json`;
+  if (!lstatSync(path, { throwIfNoEntry: false })?.isFile()) return true;
+  const earlier = readFileSync(path);
+  if (earlier.toString() === text) return false;
+  const digest = hash('sha256', earlier);
+  replaceFile(earlierEvidenceName(stem, digest), earlier, digest.slice(0, 32));
+  return true;
+}
+
 /** The temporary file's name is the same on every run, so the next one takes up what a crash left. */
-function replaceFile(path: string, text: string, jobId: string): void {
+function replaceFile(path: string, text: string | Buffer, jobId: string): void {
   const tempFile = join(dirname(path), `.${jobId}-${hash('sha256', basename(path)).slice(0, 8)}.tmp`);
   mkdirSync(dirname(path), { recursive: true });
   const fd = openSync(tempFile, O_WRONLY | O_CREAT | O_NOFOLLOW);

@@ -23,6 +23,7 @@ export interface Run {
   evidence: string | undefined;
   signal: AbortSignal;
   batchId: string;
+  startedAt: number;
   /** The jobs whose signature this run committed. */
   signedHere: Set<string>;
   /** Tells the caller, once. */
@@ -46,7 +47,11 @@ export interface Task {
   /** Its name in the batch, if that is not `name` with the file's extension. */
   label?: string;
   /** Adds to its result what only its intake knows. */
-  describe?(result: JobResult): JobResult;
+  describe?(result: JobResult, item: Item): JobResult;
+  /** Whether it waits for the tasks before it to be accepted and tried. */
+  beginsPart?: boolean;
+  /** Says how it would fail now, where that can be told without a job. */
+  probe?(): Promise<Failure | undefined>;
   /** Reads the files. */
   examine(): Promise<LocalSubmission>;
   /** Set if its original is to be kept: lends `use` that, as an attempt would get it. */
@@ -70,6 +75,8 @@ export interface Item {
   tried?: boolean;
   /** The job for which its original has been dealt with. */
   keptFor?: string;
+  /** Whether an earlier run rejected this input. */
+  failedBefore?: boolean;
   exported?: boolean;
   programRan?: boolean;
   /** Kept from the commit to the report, to spare reading them. */
@@ -93,7 +100,18 @@ export function startRun(context: Context, options: RunOptions, signal: AbortSig
     if (!noticed.has(text)) options.onNotice?.(text);
     noticed.add(text);
   };
-  return { context, options, secrets, out, evidence, signal, batchId: uuid(), signedHere: new Set(), notice };
+  return {
+    context,
+    options,
+    secrets,
+    out,
+    evidence,
+    signal,
+    batchId: uuid(),
+    startedAt: context.clock.now(),
+    signedHere: new Set(),
+    notice,
+  };
 }
 
 export function prepareFolder(path: string | undefined, option: string, mode: number): void {

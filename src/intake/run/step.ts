@@ -139,7 +139,7 @@ async function deliver(run: Run, item: Item): Promise<Progress> {
 
 export async function resubmit(run: Run, item: Item, batchPlan: BatchPlan): Promise<Progress> {
   const [fresh] = await acceptGroup(run, [item.task], item.position, true);
-  Object.assign(item, { failure: undefined, tried: false }, fresh);
+  Object.assign(item, { failure: undefined, tried: false }, fresh, { failedBefore: item.failedBefore });
   return step(run, item, batchPlan);
 }
 

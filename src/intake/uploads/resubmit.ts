@@ -6,7 +6,7 @@ import { Refusal } from '../../core/refusal.ts';
 import { checkBacklog } from '../../engine/admission.ts';
 import type { Caller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
-import { unwrapKey } from '../../engine/details.ts';
+import { decryptDetails, unwrapKey } from '../../engine/details.ts';
 import type { JobKind, JobRequest } from '../../engine/kind.ts';
 import { jobsWithKeys } from '../../engine/queries/jobs.ts';
 import { decryptUpload } from '../../engine/request.ts';
@@ -40,7 +40,14 @@ export async function resubmit(context: Context, caller: Caller, job: Job, given
     const inputs = [];
     for (const input of stored.inputs) inputs.push(await upload.take(vault.read(key, input)));
     const passwords = given.password === undefined ? [] : [given.password];
-    const submission = { kind, request, upload, inputs, passwords };
+    const submission = {
+      kind,
+      request,
+      upload,
+      inputs,
+      passwords,
+      containers: decryptDetails(keyring, job).containers,
+    };
     return await submitUpload(context, caller, submission, { resubmit: true, ownUrl });
   } catch (error) {
     await upload.discard();

@@ -4,13 +4,13 @@ import type { Decryptors } from '../../adapters/decryptors/choose.ts';
 import type { Decrypted, DecryptorDriver } from '../../adapters/decryptors/driver.ts';
 import { withPasswords } from '../../adapters/secrets/borrow.ts';
 import type { Workspace } from '../../adapters/workspace/workspace.ts';
-import { invalid } from '../../core/errors.ts';
+import { classify, invalid } from '../../core/errors.ts';
 import { type SealStatement, sealStatement } from '../../core/evidence/statement.ts';
 import { withoutFieldNames } from '../../core/pdf/loss.ts';
 import { type Attempt, type AttemptEnd, type AttemptPlan, runAttempt } from '../../engine/attempt.ts';
 import type { AttemptIO } from '../../engine/attempt-io.ts';
 import type { Context } from '../../engine/context.ts';
-import { decryptSpec } from '../../engine/details.ts';
+import { decryptDetails, decryptSpec } from '../../engine/details.ts';
 import type { Planner, UnsignedResult } from '../../engine/kind.ts';
 import { findSigned } from '../../engine/sign-once.ts';
 import type { SignatureSpec } from '../../engine/signing/choice.ts';
@@ -63,7 +63,7 @@ async function produce(
   const spec = decryptSpec<SealSpec>(context.keyring, job);
   if (spec) await workspace.openObject(vaultFileOf(context, attempt));
   await openExport(io, job, workspace);
-  const result = await decrypt(driver, io, attempt, workspace);
+  const result = await decryptTo(workspace.destination, driver, io, attempt.signal);
   attempt.reach('decrypted');
   if (program) {
     await attempt.save();
@@ -80,6 +80,7 @@ async function produce(
     encryption,
     repairs,
     signatures,
+    containers: decryptDetails(context.keyring, job).containers?.map((sha256) => ({ digest: { sha256 } })),
   };
   const describe: UnsignedResult['describe'] = ({ keyId, ...common }) =>
     sealStatement((embedded ?? result).sha256, {
@@ -124,7 +125,7 @@ export async function rederiveSeal(
 
   return runAttempt(context, job, planFor(context, job, driver, io, setup), (attempt, workspace) =>
     use(workspace, async () => {
-      const result = await decrypt(driver, io, attempt, workspace);
+      const result = await decryptTo(workspace.destination, driver, io, attempt.signal);
       if (result.sha256 !== (embedded?.unsigned.sha256 ?? job.resultSha256)) {
         const reason = `The result differs from the one that was signed. Use the decryptor that made it: ${decryptor.name} ${decryptor.outputFormat}.`;
         throw invalid(reason);
@@ -133,6 +134,21 @@ export async function rederiveSeal(
       return result;
     }),
   );
+}
+
+/** Decrypts an input to nowhere, to learn whether it still fails. The memory is reserved, and nothing is written or recorded. */
+export async function probeSeal({ memory, settings }: Context, size: number, io: AttemptIO, { decryptors }: SealSetup) {
+  const { signal } = io;
+  const release = await memory.acquire(Math.min(decryptors.chosen.memoryFor(size), settings.memoryBudget), signal);
+  try {
+    await decryptTo({ descriptors: [] }, decryptors.chosen, io, signal);
+    return undefined;
+  } catch (error) {
+    signal.throwIfAborted();
+    return classify(error);
+  } finally {
+    release();
+  }
 }
 
 function planFor(
@@ -164,17 +180,12 @@ async function openExport({ tempFile }: AttemptIO, job: Job, workspace: Workspac
   if (tempFile !== null && job.artifactKey === null) await workspace.openTempFile();
 }
 
-function decrypt(
-  driver: DecryptorDriver,
-  io: AttemptIO,
-  { job, signal }: Attempt,
-  workspace: Workspace,
-): Promise<Decrypted> {
+function decryptTo(destination: Workspace['destination'], driver: DecryptorDriver, io: AttemptIO, signal: AbortSignal) {
   return io.withInputs(signal, ([only]) => {
-    if (!only) throw new Error(`Job ${job.id} has no input.`);
+    if (!only) throw new Error('The job has no input.');
     const { input, id, secrets } = only;
     return withPasswords(secrets, { file: input.path, id, signal }, (passwords) =>
-      driver.decrypt({ input, passwords, destination: workspace.destination, signal }),
+      driver.decrypt({ input, passwords, destination, signal }),
     );
   });
 }

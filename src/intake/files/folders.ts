@@ -1,0 +1,61 @@
+import { closeSync, constants, type Dirent, openSync, readdirSync, readSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { canonicalPath, filesUnder, statIfThere } from '../../adapters/system/files.ts';
+import { orUndefined } from '../../core/errors.ts';
+import { HEAD_BYTES, isLitter, type Skipped, typeOf } from './types.ts';
+
+/** What Chancery writes beside its inputs. */
+const OURS = /\.evidence\.json$|^\.chancery-.*\.tmp$/i;
+
+/** Every file under a folder but litter, and any folder that cannot be listed. `ours` are canonical paths to stay out of. */
+export function filesIn(folder: string, ours: string[]): string[] {
+  return [...filesUnder(folder, /^/, new Set(ours))].filter(
+    (file) =>
+      !file
+        .slice(folder.length)
+        .split('/')
+        .some((name) => isLitter(name) || OURS.test(name)),
+  );
+}
+
+export function headOf(path: string): Buffer | undefined {
+  const fd = orUndefined(() => openSync(path, constants.O_RDONLY | constants.O_NONBLOCK));
+  if (fd === undefined) return undefined;
+  const head = Buffer.alloc(HEAD_BYTES);
+  const length = orUndefined(() => readSync(fd, head, 0, HEAD_BYTES, 0));
+  closeSync(fd);
+  return head.subarray(0, length ?? 0);
+}
+
+/**
+ * What lies beside a list, and that nothing names: whole folders, or else the files in them. `covered` has the absolute
+ * paths of what is named. Right beside the list, only PDFs and containers are worth a word.
+ */
+export function uncoveredBeside(list: string, covered: Set<string>, ours: string[]): Skipped[] {
+  const entered = new Set<string>();
+  for (const path of covered) {
+    for (let folder = dirname(path); !entered.has(folder); folder = dirname(folder)) entered.add(folder);
+  }
+  const entriesOf = (folder: string): Dirent[] =>
+    (orUndefined(() => readdirSync(folder, { withFileTypes: true })) ?? [])
+      .filter(({ name }) => !isLitter(name) && !OURS.test(name))
+      .sort((a, b) => (a.name < b.name ? -1 : 1));
+
+  function within(folder: string, isTop: boolean): Skipped[] {
+    return entriesOf(folder).flatMap((entry): Skipped[] => {
+      const file = join(folder, entry.name);
+      if (covered.has(resolve(file))) return [];
+      if (!(entry.isSymbolicLink() ? statIfThere(file)?.isDirectory() : entry.isDirectory())) {
+        return isTop && !typeOf(file) ? [] : [{ file, reason: `No row of ${list} covers it.` }];
+      }
+      if (entered.has(resolve(file))) return within(file, false);
+      if (entry.name.startsWith('.') || ours.includes(canonicalPath(file)) || holdsNoInput(file)) return [];
+      return [{ file: `${file}/`, reason: `No row of ${list} covers this folder.` }];
+    });
+  }
+  function holdsNoInput(folder: string): boolean {
+    for (const _ of filesUnder(folder, /^(?!\.DS_Store$|.*\.evidence\.json$)/is, new Set(ours))) return false;
+    return true;
+  }
+  return covered.has(resolve(dirname(list))) ? [] : within(dirname(list), true);
+}
