@@ -10,6 +10,7 @@ import { packetMemory, packets } from './packets.js';
 import { postgres } from './postgres.js';
 import { longRoster, roster } from './roster.js';
 import { latency, transfer } from './service.js';
+import { idleWatch } from './watch.js';
 import { word } from './word.js';
 
 const BENCHMARKS = {
@@ -28,6 +29,7 @@ const BENCHMARKS = {
   latency,
   audit,
   deliveries,
+  idleWatch,
 };
 const { values, positionals } = parseArgs({
   allowPositionals: true,

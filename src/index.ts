@@ -35,4 +35,4 @@ export type { PacketSource } from './intake/files/packets.ts';
 export type { Skipped } from './intake/files/types.ts';
 export type { PacketOptions } from './intake/packet.ts';
 export type { JobResult } from './intake/run/options.ts';
-export type { Plaintext, SealOptions } from './intake/seal-options.ts';
+export type { Plaintext, SealOptions, WatchOptions } from './intake/seal-options.ts';

@@ -2,6 +2,7 @@ import type { OpenOptions } from '../adapters/open.ts';
 import { type Abortable, withController } from '../core/abort.ts';
 import type { Batch } from '../core/api/resources.ts';
 import { UsageError } from '../core/errors.ts';
+import { isMailboxUrl } from '../core/mailbox-url.ts';
 import type { Only } from '../core/options.ts';
 import { type Disposing, disposing } from '../core/options.ts';
 import { listBatches } from '../engine/batches.ts';
@@ -23,7 +24,7 @@ import type { PacketSource } from '../intake/files/packets.ts';
 import { makePackets, type PacketOptions } from '../intake/packet.ts';
 import type { JobResult } from '../intake/run/options.ts';
 import { seal } from '../intake/seal.ts';
-import type { SealOptions } from '../intake/seal-options.ts';
+import type { SealOptions, WatchOptions } from '../intake/seal-options.ts';
 import type { Canary, CanaryOptions } from './canary.ts';
 import type { Capacity, CapacityOptions } from './capacity/capacity.ts';
 import type { Drill } from './drill/drill.ts';
@@ -44,6 +45,11 @@ export interface Chancery {
     inputs: SealInput | readonly SealInput[],
     options?: Only<Options, SealOptions>,
   ): Promise<JobResult[]>;
+  /** Seals files and mails as they arrive, and gives each result to `onResult`. It resolves once `signal` has aborted. */
+  watch<Options extends WatchOptions>(
+    inputs: SealInput | readonly SealInput[],
+    options?: Only<Options, WatchOptions>,
+  ): Promise<void>;
   /** Assembles, brands and signs packets. A packet that is rejected is a result; a mistake in its JSON is an exception. */
   packet<Options extends DryRunOptions>(
     packets: PacketSource | readonly PacketSource[],
@@ -126,7 +132,17 @@ export async function open<Options extends OpenOptions>(
 
   return disposing<Chancery>({
     seal: (inputs, given?: SealOptions) =>
-      track('seal', given, (options) => checkLimits(context).then(() => seal(context, [inputs].flat(), options))),
+      track('seal', given, async (options) => {
+        await checkLimits(context);
+        const all = [inputs].flat();
+        if (!all.some(isMailboxUrl)) return seal(context, all, options);
+        return (await import('../intake/watch/mails.ts')).sealWithMailboxes(context, all, options);
+      }),
+    watch: (inputs, given?: WatchOptions) =>
+      track('watch', given, async (options) => {
+        await checkLimits(context);
+        return (await import('../intake/watch/watch.ts')).watch(context, [inputs].flat(), options);
+      }),
     packet: packet as Chancery['packet'],
     templates: templateOperations(context),
     jobs: {

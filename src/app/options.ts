@@ -2,7 +2,7 @@ import type { OpenOptions } from '../adapters/open.ts';
 import { namesOf, warnOfUnknown } from '../core/options.ts';
 import type { RestoreOptions } from '../features/backup/restore.ts';
 import type { PacketOptions } from '../intake/packet.ts';
-import type { SealOptions } from '../intake/seal-options.ts';
+import type { SealOptions, WatchOptions } from '../intake/seal-options.ts';
 import type { CanaryOptions } from './canary.ts';
 import type { CapacityOptions } from './capacity/capacity.ts';
 import type { Jobs } from './jobs.ts';
@@ -40,6 +40,8 @@ const KNOWN = {
   migrate: namesOf<MoveOptions>()(...CONFIG, 'to', 's3'),
   restore: namesOf<RestoreOptions>()(...OPEN, 'journal'),
   seal: namesOf<SealOptions>()(...SEAL),
+  // A watch refuses the options of a seal that make no sense in it, rather than ignore them.
+  watch: namesOf<SealOptions & WatchOptions>()(...SEAL, 'onReady'),
   packet: namesOf<PacketOptions>()(...RUN, 'rows', 'sheet', 'locale', 'report', 'dryRun'),
   capacity: namesOf<CapacityOptions>()(...READING, ...SAMPLE, ...MACHINE, 'decryptor'),
   canary: namesOf<CanaryOptions>()(...READING, 'decryptors'),

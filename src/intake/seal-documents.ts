@@ -3,7 +3,7 @@ import { canonicalPath } from '../adapters/system/files.ts';
 import { UsageError } from '../core/errors.ts';
 import { type Document, documentsIn, findSources, type SealInput, type Unpacking } from './files/documents.ts';
 import { listSecrets } from './files/reading.ts';
-import type { Search } from './files/sources.ts';
+import type { Search, Sources } from './files/sources.ts';
 import { isContainer, type Skipped } from './files/types.ts';
 import type { Run } from './run/run.ts';
 import type { SealOptions } from './seal-options.ts';
@@ -11,6 +11,8 @@ import type { SealOptions } from './seal-options.ts';
 /** Restricts a run to some of the files that its inputs name, by their absolute paths. */
 export interface Selection {
   only?(path: string): boolean;
+  /** What the inputs name, if the caller has looked already. */
+  found?: Sources;
 }
 
 /** How a run with these options looks for its inputs. */
@@ -27,10 +29,10 @@ export function searchOf(context: Run['context'], options: SealOptions): Search 
 export async function findForRun(
   { context, notice }: Run,
   inputs: readonly SealInput[],
-  { only, ...options }: SealOptions & Selection,
+  { only, found: known, ...options }: SealOptions & Selection,
   unpacking: Unpacking,
 ): Promise<{ documents: Document[]; skipped: Skipped[] }> {
-  const found = await findSources(inputs, { ...searchOf(context, options), notice });
+  const found = known ?? (await findSources(inputs, { ...searchOf(context, options), notice }));
   const { documents, skipped: within } = await documentsIn(found, options.unpack ? unpacking : undefined, only);
   const skipped = [...found.skipped.filter(({ file }) => only?.(resolve(file)) ?? true), ...within];
   for (const each of skipped) {

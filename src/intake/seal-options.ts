@@ -52,3 +52,8 @@ export interface SealOptions extends RunOptions {
   /** The name of a retention policy, for new jobs. Default: `default`. */
   retention?: string | undefined;
 }
+
+export interface WatchOptions extends Omit<SealOptions, 'rerunExec' | 'supersedes' | 'askPassword'> {
+  /** Called once the inputs and options have been checked, and the watch has begun. */
+  onReady?: Callback<[]>;
+}

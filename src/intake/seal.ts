@@ -23,7 +23,7 @@ export async function seal(
   context: Context,
   inputs: readonly SealInput[],
   options: SealOptions,
-  { only }: Selection = {},
+  selection: Selection = {},
 ): Promise<JobResult[]> {
   let found: Awaited<ReturnType<typeof findForRun>> = { documents: [], skipped: [] };
   let unpacker: Unpacker | undefined;
@@ -44,7 +44,7 @@ export async function seal(
     const { signal, notice } = run;
     unpacker = new Unpacker(pool, root.path, signal);
     const reading = { unpacker, pool, maxFileSize: settings.maxFileSize, signal, secrets: () => run.secrets };
-    found = await retryOutages(run, () => findForRun(run, inputs, { ...options, only }, reading));
+    found = await retryOutages(run, () => findForRun(run, inputs, { ...options, ...selection }, reading));
     const { documents } = found;
     if (request.supersedes && documents.length > 1)
       throw new UsageError(`--supersedes is for one document, and ${documents.length} are named.`);

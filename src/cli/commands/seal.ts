@@ -1,10 +1,12 @@
 import { type Command, Option } from 'commander';
 import { UsageError } from '../../core/errors.ts';
-import type { SealOptions } from '../../index.ts';
+import type { SealOptions, WatchOptions } from '../../index.ts';
 import { runWithProgress } from '../batch.ts';
 import { type GlobalFlags, ownFlags, withPasswords } from '../session.ts';
+import { runWatch } from '../watch.ts';
 
 interface Flags extends GlobalFlags, Omit<SealOptions, 'embed'> {
+  watch?: boolean;
   embed?: boolean;
   signer?: string;
   level?: string;
@@ -16,7 +18,11 @@ interface Flags extends GlobalFlags, Omit<SealOptions, 'embed'> {
 export function addSeal(chancery: Command): void {
   withPasswords(chancery.command('seal'))
     .description('decrypt each PDF, and attest the result with a signature')
-    .argument('<input...>', 'PDFs, folders, or a .csv or .xlsx list with the columns file, password, id and others')
+    .argument(
+      '<input...>',
+      'PDFs, folders, .csv or .xlsx lists (file, password, id and more), or imaps://user@host/FOLDER',
+    )
+    .option('--watch', 'keep going, and seal each file or mail as it arrives')
     .option('--unpack', 'also seal the PDFs in zips and .eml files')
     .option('--sheet <name>', "a workbook's sheet, by its name or number")
     .option('--allow-empty', 'succeed if there is no PDF')
@@ -54,11 +60,15 @@ export function addSeal(chancery: Command): void {
 }
 
 function seal(inputs: string[], flags: Flags): Promise<void> {
-  const { signer, level, visible: appearance, certify, subject: subjects, ...options } = ownFlags(flags);
+  const { signer, level, visible: appearance, certify, subject: subjects, watch, ...options } = ownFlags(flags);
   if (!options.embed && (signer ?? level ?? appearance ?? certify) !== undefined) {
     throw new UsageError('--signer, --level, --visible and --certify need --embed.');
   }
   const embed = options.embed && { signer, level, appearance, certify };
+  if (watch)
+    return runWatch(flags, (chancery, terminal) =>
+      chancery.watch(inputs, { ...options, subjects, embed, ...terminal } as WatchOptions),
+    );
   return runWithProgress(flags, { noun: 'document', done: 'sealed' }, async (chancery, terminal, onSkip) => {
     const results = await chancery.seal(inputs, { ...options, subjects, embed, onSkip, ...terminal });
     if (options.exec !== undefined && !options.rerunExec && results.some(({ replayed }) => replayed)) {

@@ -8,8 +8,11 @@ import { HEAD_BYTES, isLitter, type Skipped, typeOf } from './types.ts';
 const OURS = /\.evidence\.json$|^\.chancery-.*\.tmp$/i;
 
 /** Every file under a folder but litter, and any folder that cannot be listed. `ours` are canonical paths to stay out of. */
-export function filesIn(folder: string, ours: string[]): string[] {
-  return [...filesUnder(folder, /^/, new Set(ours))].filter(
+export function filesIn(folder: string, ours: string[], onFolder?: (folder: string) => void): string[] {
+  const seen = new Set(ours);
+  const files = [...filesUnder(folder, /^/, seen)];
+  for (const path of seen) if (!ours.includes(path)) onFolder?.(path);
+  return files.filter(
     (file) =>
       !file
         .slice(folder.length)

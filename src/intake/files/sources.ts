@@ -33,6 +33,8 @@ export interface Search extends ListOptions {
   unpack?: boolean | undefined;
   /** Whether a pattern may match nothing. */
   allowEmpty?: boolean | undefined;
+  /** Told of each folder that is listed, even an empty one. */
+  onFolder?(folder: string): void;
 }
 
 export interface Sources {
@@ -108,6 +110,7 @@ class Finder {
     for (const file of filesIn(
       folder,
       this.#ours.filter((path) => path !== canonical),
+      this.#search.onFolder,
     ))
       this.#addFound(file, base, row);
   }
