@@ -87,7 +87,8 @@ function withAbsolutePaths(values: object, base: string): Record<string, unknown
   const entries = Object.entries(values).map(([name, value]) => {
     if (typeof value === 'string') return [name, PATH_SETTING.test(name) ? resolve(base, value) : value];
     if (Array.isArray(value) && PATH_SETTING.test(name)) return [name, value.map((path) => resolve(base, path))];
-    return [name, value?.constructor === Object ? withAbsolutePaths(value, base) : value];
+    const within = (one: unknown) => (one?.constructor === Object ? withAbsolutePaths(one, base) : one);
+    return [name, Array.isArray(value) ? value.map(within) : within(value)];
   });
   return Object.fromEntries(entries);
 }

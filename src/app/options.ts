@@ -11,7 +11,7 @@ import type { OriginalOptions, ResultOptions } from './save.ts';
 
 const CONFIG = ['data', 'config', 'settings'] as const;
 export const OPEN = [...CONFIG, 'create', 'signer', 'documentSigner'] as const;
-export const READING = ['passwords', 'passwordFile', 'passwordEnv', 'secrets', 'signal'] as const;
+export const READING = ['passwords', 'passwordFile', 'passwordEnv', 'decryptKeys', 'secrets', 'signal'] as const;
 const RUN = [...READING, 'askPassword', 'evidence', 'out', 'onStart', 'onResult', 'onNotice'] as const;
 const SEAL = [
   ...RUN,

@@ -5,7 +5,8 @@ import type { Readable, Writable } from 'node:stream';
 import { addAbortSignal } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import type { Job } from '../adapters/database/schema.ts';
-import { type PasswordOptions, secretSources } from '../adapters/secrets/sources.ts';
+import { openSources } from '../adapters/secrets/keys.ts';
+import type { PasswordOptions } from '../adapters/secrets/sources.ts';
 import { canonicalPath, isWithin } from '../adapters/system/files.ts';
 import { type Workspace, withWorkspace } from '../adapters/workspace/workspace.ts';
 import type { Abortable } from '../core/abort.ts';
@@ -55,7 +56,7 @@ export async function saveOriginal(
 export async function saveResult(context: Context, caller: Caller, ref: JobRef, given: Target, options: ResultOptions) {
   const { secret, decryptor, signal = new AbortController().signal } = options;
   const to = checkTarget(context, given);
-  const secrets = [...secretSources(options), ...(secret ? [resolveSecret(context, secret, '--secret')] : [])];
+  const secrets = [...(await openSources(options)), ...(secret ? [resolveSecret(context, secret, '--secret')] : [])];
   const job = await lookUpJob(context, caller, ref);
   const { sha256, size, chunks } = await openResult(context, caller, job, { secrets, decryptor, signal });
   try {

@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { NoInstallation } from '../core/errors.ts';
 import type { Chancery } from '../index.ts';
 import { printJson, STATUS, say } from './terminal.ts';
@@ -47,10 +47,21 @@ export function opened<Flags>(use: (chancery: Chancery, flags: GlobalFlags & Fla
   };
 }
 
+/** It is given once for each file, and reaches the library as `decryptKeys`. */
+function decryptKeyOption(): Option {
+  const option = new Option(
+    '--decrypt-key <file>',
+    'PKCS#12 or PEM, for PDFs that are encrypted for a certificate; can be repeated',
+  );
+  option.attributeName = () => 'decryptKeys';
+  return option.argParser((one, all: string[] = []) => [...all, one]);
+}
+
 export function withPasswords(command: Command): Command {
   return command
     .option('--password-file <file>', 'candidate passwords, one a line')
-    .option('--password-env <name>', 'the environment variable that holds a password');
+    .option('--password-env <name>', 'the environment variable that holds a password')
+    .addOption(decryptKeyOption());
 }
 
 /** A tenant needs no registering, so a mistyped one would look like one with nothing to do. */

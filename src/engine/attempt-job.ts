@@ -42,7 +42,7 @@ function withUploadedSecrets(context: Context, job: Job, io: AttemptIO): Attempt
   const upload = decryptUpload(context, job);
   if (!upload) return io;
   const references = context.kinds[job.kind].references(upload.request);
-  const { documents, protection } = secretSourcesOf(context, references, upload.given);
+  const { documents, protection } = secretSourcesOf(context, job.tenant, references, upload.given);
   return {
     ...io,
     protection: io.protection ?? protection,

@@ -86,7 +86,12 @@ export function resolveSecret({ secrets, settings }: Context, ref: SecretRef, pl
 }
 
 /** Where an upload's passwords come from: for each document, and for the outputs. Nothing is fetched yet. */
-export function secretSourcesOf(context: Context, { passwords, protect }: SecretRefs, given: Partial<Passwords>) {
+export function secretSourcesOf(
+  context: Context,
+  tenant: string,
+  { passwords, protect }: SecretRefs,
+  given: Partial<Passwords>,
+) {
   const sourceOf = (ref: SecretRef | undefined, literal: string | null | undefined): SecretSource => ({
     fetch: (request) =>
       resolveSecret(context, literal ? { password: literal } : (ref ?? { password: '' }), 'The request').fetch(request),
@@ -103,6 +108,7 @@ export function secretSourcesOf(context: Context, { passwords, protect }: Secret
     documents: passwords.map((ref, index) => [
       sourceOf(ref, given.own?.[index]),
       shared,
+      context.secrets.keysOf(tenant),
       ...(given.earlier?.[index] ?? []).map(earlierSource),
     ]),
     protection: protect === undefined ? undefined : sourceOf(protect, given.protect),

@@ -84,6 +84,7 @@ export async function serve(options: ServeOptions = {}, parts?: Adapters): Promi
 
 async function checkSettings({ signers, settings, secrets }: Context): Promise<void> {
   await signers.openAll();
+  for (const tenant of Object.keys(settings.tenants)) await secrets.keysOf(tenant).keys();
   if (settings.smtp) transportFor(settings.smtp).close();
   if (settings.bounces) openMailbox(settings.bounces.url, settings.bounces, 'bounces');
   if (settings.alertUrl && !meetsTlsRule(settings.webhooks, settings.alertUrl))

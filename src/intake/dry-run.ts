@@ -41,7 +41,7 @@ export function checkPackets(context: Context, sources: readonly PacketSource[],
 
   return withController(options.signal, async (stopper) => {
     const { signal } = stopper;
-    const run = startRun(context, shared, signal);
+    const run = await startRun(context, shared, signal);
     warmUp(context, options.rows === undefined ? sources.length : Number.POSITIVE_INFINITY);
     const { packets, roster } = await planPackets(run, sources, options);
     rows.begin(roster);

@@ -43,7 +43,14 @@ export async function runUserProgram(
   if (exec !== undefined) {
     const { signers, secrets, vaultServer, smtp, imap, bounces } = context.settings;
     const logins = [smtp, imap, bounces].flatMap((login) => [login, login?.oauth]);
-    const hidden = variablesNamedBy(...Object.values(signers), ...Object.values(secrets), vaultServer, ...logins);
+    const keys = Object.values(context.settings.tenants).flatMap(({ decryptKeys }) => decryptKeys);
+    const hidden = variablesNamedBy(
+      ...Object.values(signers),
+      ...Object.values(secrets),
+      ...keys,
+      vaultServer,
+      ...logins,
+    );
     await execute(exec, plaintext, [...hidden, 'CHANCERY_DATABASE_URL', 'CHANCERY_S3_URL', passwordEnv ?? []].flat());
   }
 

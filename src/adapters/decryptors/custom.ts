@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
 import { unlessAborted } from '../../core/abort.ts';
+import { passwordsIn } from '../../core/pdf/decrypt/candidates.ts';
 import { changed } from '../threads/input.ts';
 import { chunksOfInput } from '../threads/input-chunks.ts';
 import { outputTo } from '../threads/output.ts';
@@ -19,7 +20,9 @@ export function customDriver(pool: Pool, decryptor: Decryptor): DecryptorDriver 
     async decrypt({ input, passwords, destination, signal }) {
       const bytes = await buffer(chunksOfInput(input)).catch(() => undefined);
       if (!bytes || hash('sha256', bytes) !== input.sha256) throw changed();
-      const plain = await unlessAborted(signal, () => decryptor.decrypt({ bytes, passwords, signal }));
+      const plain = await unlessAborted(signal, () =>
+        decryptor.decrypt({ bytes, passwords: passwordsIn(passwords), signal }),
+      );
       const shared = new Uint8Array(new SharedArrayBuffer(plain.length));
       try {
         shared.set(plain);

@@ -1,4 +1,5 @@
 import type { SupplierSignature } from '../../core/evidence/statement.ts';
+import type { Candidates } from '../../core/pdf/decrypt/candidates.ts';
 import type { Fingerprint, Input } from '../threads/input.ts';
 import type { Destination } from '../threads/output.ts';
 
@@ -11,7 +12,7 @@ export interface DecryptorVersion {
 
 export interface DecryptRequest {
   input: Input;
-  passwords: readonly string[];
+  passwords: Candidates;
   destination: Destination;
   signal: AbortSignal;
 }

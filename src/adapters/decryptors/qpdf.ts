@@ -35,7 +35,8 @@ export async function qpdfDriver(pool: Pool, builtin: DecryptorDriver): Promise<
       const { input, passwords, signal } = request;
       const load = { bytes: input.size, signal };
       const { passwordHex, subtleties, ...findings } = await pool.run('inspect', { input, passwords }, load);
-      if (passwordHex === undefined) return builtin.decrypt(request);
+      if (!findings.encryption) return builtin.decrypt(request);
+      if (passwordHex === undefined) throw beyondQpdf('cannot open what is encrypted for a certificate');
       const [subtlety] = subtleties;
       if (subtlety) throw beyondQpdf(`garbles ${GARBLED[subtlety]}`);
 

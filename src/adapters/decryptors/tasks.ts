@@ -1,6 +1,8 @@
-import { classify, JobError } from '../../core/errors.ts';
+import { classify, JobError, orUndefined } from '../../core/errors.ts';
+import type { Candidates } from '../../core/pdf/decrypt/candidates.ts';
 import { readThrough, writeDecrypted } from '../../core/pdf/decrypt/decrypt.ts';
 import { findingsOf, openPdf } from '../../core/pdf/decrypt/open.ts';
+import { areRecipients, readPublicKeyEncryption } from '../../core/pdf/decrypt/public-key.ts';
 import { PdfReader } from '../../core/pdf/file/reader.ts';
 import { bufferSource } from '../../core/pdf/file/source.ts';
 import { checkPages } from '../../core/pdf/file/structure.ts';
@@ -10,7 +12,7 @@ import { reportsOn, signaturesOf } from '../threads/signatures.ts';
 
 export interface Locked {
   input: Input;
-  passwords: readonly string[];
+  passwords: Candidates;
 }
 
 export interface Decrypting extends Locked {
@@ -33,6 +35,16 @@ export const tasks = {
       }
     }),
 
+  /** Which certificates a file may be encrypted for. Whatever is wrong with it is left to the task that opens it. */
+  recipients: ({ input, certificates }: { input: Input; certificates: (Uint8Array | undefined)[] }) =>
+    withInput(input, (source) =>
+      orUndefined(() => {
+        const { trailer, resolve } = new PdfReader(source);
+        const encryption = readPublicKeyEncryption(trailer, resolve);
+        return encryption && areRecipients(encryption, certificates);
+      }),
+    ),
+
   decrypt: ({ input, passwords, format, destination, wasSealed }: Decrypting) =>
     withInput(input, (source) => {
       const pdf = openPdf(source, passwords);
@@ -50,7 +62,7 @@ export const tasks = {
       const signed = signaturesOf(pdf, passwords);
       const pages = checkPages(pdf.reader);
       readThrough(pdf.reader);
-      const passwordHex = pdf.protection?.password.toString('hex');
+      const passwordHex = pdf.protection?.password?.toString('hex');
       return { ...findingsOf(pdf, pages), ...signed, passwordHex, subtleties: [...(pdf.protection?.subtleties ?? [])] };
     }),
 

@@ -6,6 +6,7 @@ import { findMount, kvField } from '../hashicorp/kv.ts';
 import { readLines, readVariable } from '../system/credential.ts';
 import { statIfThere } from '../system/files.ts';
 import { asOutage, sharedProbe } from '../system/outage.ts';
+import { type KeySource, tenantKeys } from './keys.ts';
 import { candidatesIn, heldSecrets, rereadSecrets, type SecretSource } from './sources.ts';
 
 export interface NamedSecrets {
@@ -13,9 +14,14 @@ export interface NamedSecrets {
   (name: string): SecretSource | undefined;
   /** Throws `unavailable` if secrets are kept in Vault, and it is down or refuses the token. It reads no secret. */
   check(): Promise<void>;
+  /** The keys in the tenant's `decryptKeys` setting. */
+  keysOf(tenant: string): KeySource;
 }
 
-export function namedSecrets({ secrets, vaultServer }: Settings): NamedSecrets {
+export function namedSecrets(settings: Settings): NamedSecrets {
+  const { secrets, vaultServer, tenants } = settings;
+  const keys = new Map(Object.keys(tenants).map((tenant) => [tenant, tenantKeys(settings, tenant)]));
+  const keysOf = (tenant: string) => keys.get(tenant) ?? tenantKeys(settings, tenant);
   const sources = new Map<string, SecretSource>();
   function sourceOf(name: string) {
     const config = entryOf(secrets, name);
@@ -27,7 +33,7 @@ export function namedSecrets({ secrets, vaultServer }: Settings): NamedSecrets {
     const [path] = Object.values(secrets).flatMap((config) => ('vault' in config ? config.vault : []));
     if (path) await findMount(hashicorpClient('secrets', vaultServer), path, { timeLimit: PROBE_LIMIT_MS });
   }
-  return Object.assign(sourceOf, { check: sharedProbe(() => probe().catch(asOutage)) });
+  return Object.assign(sourceOf, { keysOf, check: sharedProbe(() => probe().catch(asOutage)) });
 }
 
 /**

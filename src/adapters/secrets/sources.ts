@@ -29,6 +29,8 @@ export interface PasswordOptions {
   passwordFile?: string | undefined;
   /** The name of an environment variable that holds a candidate. Child processes do not inherit it. */
   passwordEnv?: string | undefined;
+  /** PKCS#12 or PEM files, for PDFs that are encrypted for a certificate. The passwords are tried as their passphrases. */
+  decryptKeys?: readonly string[] | undefined;
   /** Your own source of passwords. */
   secrets?: SecretSource | undefined;
 }

@@ -5,8 +5,8 @@ import pMap from 'p-map';
 import { environmentSettings } from '../../adapters/config.ts';
 import { chooseDecryptors, type Decryptors } from '../../adapters/decryptors/choose.ts';
 import type { Decryptor } from '../../adapters/decryptors/custom.ts';
-import { withPasswords } from '../../adapters/secrets/borrow.ts';
-import { type PasswordOptions, type SecretSource, secretSources } from '../../adapters/secrets/sources.ts';
+import { openSources, withCandidates } from '../../adapters/secrets/keys.ts';
+import type { PasswordOptions, SecretSource } from '../../adapters/secrets/sources.ts';
 import { statIfThere } from '../../adapters/system/files.ts';
 import { Pool } from '../../adapters/threads/pool.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
@@ -78,7 +78,7 @@ export async function verify<Options extends VerifyOptions>(
 ): Promise<Verification[]> {
   const options = warnOfUnknown<VerifyOptions>('verify', given, KNOWN);
   const keys = publicKeys(options.key);
-  const secrets = secretSources(options);
+  const secrets = await openSources(options);
   const files = [paths].flat().flatMap(evidenceIn);
   if ((options.file ?? options.input) !== undefined && files.some(({ evidence }) => BUNDLE.test(evidence)))
     throw new UsageError(
@@ -217,7 +217,7 @@ async function checkOriginal(
     throw new NotVerified(`${file} is not the original that was sealed.`);
   const driver = await decryptors.reproducing(predicate.decryptor);
   const result = await withDocument(document, found, reading, (input) =>
-    withPasswords([...secrets, ...checker.secrets], { file: path, signal }, (passwords) =>
+    withCandidates(checker.pool, [...secrets, ...checker.secrets], { input, file: path, signal }, (passwords) =>
       driver.decrypt({ input, passwords, destination: { descriptors: [] }, signal }),
     ),
   );

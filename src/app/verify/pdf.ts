@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import pMap from 'p-map';
 import { environmentSettings } from '../../adapters/config.ts';
-import { withPasswords } from '../../adapters/secrets/borrow.ts';
-import { type PasswordOptions, secretSources } from '../../adapters/secrets/sources.ts';
+import { openSources, withCandidates } from '../../adapters/secrets/keys.ts';
+import type { PasswordOptions } from '../../adapters/secrets/sources.ts';
 import { trustedIn } from '../../adapters/signers/chain.ts';
 import { Pool } from '../../adapters/threads/pool.ts';
 import { messageOf } from '../../core/errors.ts';
@@ -32,7 +32,7 @@ export async function verifyPdf<Options extends VerifyPdfOptions>(
 ): Promise<PdfVerification[]> {
   const options = warnOfUnknown<VerifyPdfOptions>('verifyPdf', given, namesOf<VerifyPdfOptions>()(...READING, 'trust'));
   const settings = environmentSettings();
-  const secrets = secretSources(options);
+  const secrets = await openSources(options);
   const { signal = new AbortController().signal } = options;
   const pool = new Pool({ ...settings, trust: trustedIn('--trust', options.trust ?? settings.trustFile) });
 
@@ -40,7 +40,7 @@ export async function verifyPdf<Options extends VerifyPdfOptions>(
     try {
       const path = resolve(file);
       const input = { path, ...(await pool.run('fingerprint', { path, maxSize: settings.maxFileSize }, { signal })) };
-      const signatures = await withPasswords(secrets, { file: path, signal }, (passwords) =>
+      const signatures = await withCandidates(pool, secrets, { input, signal }, (passwords) =>
         pool.run('verifySignatures', { input, passwords }, { bytes: input.size, signal }),
       );
       const problems = new Set(signatures.flatMap((signature) => signature.problems));

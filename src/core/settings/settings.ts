@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { LEVELS } from '../pdf/pades/level.ts';
 import { backupLifetime, count, duration, flag, path, size } from './amounts.ts';
 import { bouncesSchema, httpUrl, imapSchema, smtpSchema, tlsSchema, webhooksSchema } from './service.ts';
-import { hashicorpSchema, secretSchema, signerSchema } from './signers.ts';
+import { decryptKeySchema, hashicorpSchema, secretSchema, signerSchema } from './signers.ts';
 import { databaseUrl, s3Url } from './storage.ts';
 
 export const name = z.string().regex(/^\w[\w.-]{0,63}$/, 'expected up to 64 letters, digits, dots or dashes');
@@ -25,6 +25,7 @@ const tenantSchema = z.strictObject({
   /** What its requests may name, besides the signer that it gets by default. */
   secrets: z.array(name).default([]),
   signers: z.array(name).default([]),
+  decryptKeys: z.array(decryptKeySchema).default([]),
   deadline: duration(3650).optional(),
 });
 

@@ -29,6 +29,10 @@ const pem = z
   .strictObject({ type: z.literal('pem'), keyFile: path, certificateFile: path, ...password })
   .superRefine(oneSourceOf('password', 'optional'));
 
+export const decryptKeySchema = z
+  .strictObject({ file: path, ...password })
+  .superRefine(oneSourceOf('password', 'optional'));
+
 const pkcs11 = z
   .strictObject({
     type: z.literal('pkcs11'),

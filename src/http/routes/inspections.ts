@@ -1,5 +1,6 @@
 import { buffer } from 'node:stream/consumers';
 import * as z from 'zod';
+import { withCandidates } from '../../adapters/secrets/keys.ts';
 import { inspectInput } from '../../app/inspect.ts';
 import { inspection } from '../../core/api/outline.ts';
 import { UsageError } from '../../core/errors.ts';
@@ -31,8 +32,11 @@ export function inspectionRoutes(app: App, { context }: RouteContext): void {
       if (!part) throw new UsageError('The form has no file. Send the PDF or the letter as a file part.');
       const left = new AbortController();
       reply.raw.once('close', () => left.abort(new UsageError('The client has left.')));
-      const document = { name: value?.name ?? part.filename, input: inputOf(part.file), passwords };
-      return inspectInput(context.pool, document, left.signal).finally(() => part.file.fill(0));
+      const [name, input, { signal }] = [value?.name ?? part.filename, inputOf(part.file), left];
+      const keys = context.secrets.keysOf(request.bearer.tenant);
+      return withCandidates(context.pool, [keys], { input, signal }, (fitting) =>
+        inspectInput(context.pool, { name, input, passwords: [...passwords, ...fitting] }, signal),
+      ).finally(() => part.file.fill(0));
     },
   );
 }

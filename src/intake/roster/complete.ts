@@ -1,4 +1,4 @@
-import { withPasswords } from '../../adapters/secrets/borrow.ts';
+import { withCandidates } from '../../adapters/secrets/keys.ts';
 import type { SecretSource } from '../../adapters/secrets/sources.ts';
 import type { Input } from '../../adapters/threads/input.ts';
 import { type Failure, invalid, isOutage, JobError, UsageError } from '../../core/errors.ts';
@@ -40,7 +40,7 @@ export function completer<File extends Input>(
 ) {
   const readOutline = outlineReader(context, signal);
   const readForm = once((input: Input, secrets: SecretSource[]) =>
-    withPasswords(secrets, { file: input.path, signal }, (passwords) =>
+    withCandidates(context.pool, secrets, { input, signal }, (passwords) =>
       context.pool.run('inspectForm', { input, passwords }, { signal }),
     ),
   );

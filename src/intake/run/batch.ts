@@ -29,7 +29,7 @@ export async function runBatch(
 ): Promise<JobResult[]> {
   options.signal?.throwIfAborted();
   return withController(options.signal, async (stopper) => {
-    const run = startRun(context, options, stopper.signal);
+    const run = await startRun(context, options, stopper.signal);
     const batchPlan = await plan(run);
     if (batchPlan.usesVault) await retryOutages(run, () => checkVault(context));
     prepareFolder(run.out, '--out', 0o700);

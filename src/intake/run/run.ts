@@ -1,7 +1,8 @@
 import { accessSync, constants, mkdirSync } from 'node:fs';
 import { v7 as uuid } from 'uuid';
 import type { Job } from '../../adapters/database/schema.ts';
-import { type SecretSource, secretSources } from '../../adapters/secrets/sources.ts';
+import { openSources } from '../../adapters/secrets/keys.ts';
+import type { SecretSource } from '../../adapters/secrets/sources.ts';
 import { canonicalPath, isWithin } from '../../adapters/system/files.ts';
 import type { Input } from '../../adapters/threads/input.ts';
 import { sleep } from '../../core/clock.ts';
@@ -87,8 +88,10 @@ export interface Item {
   reproductions?: { attempt: number; unknownFailures: number; since: number };
 }
 
-export function startRun(context: Context, options: RunOptions, signal: AbortSignal): Run {
-  const secrets = secretSources(options);
+export async function startRun(context: Context, options: RunOptions, signal: AbortSignal): Promise<Run> {
+  const configured = context.secrets.keysOf(context.settings.tenant);
+  await configured.keys();
+  const secrets = [...(await openSources({ ...options, signal })), configured];
   if (options.out === '' || options.evidence === '')
     throw new UsageError('--out and --evidence need the name of a folder.');
   const [out, evidence] = [options.out, options.evidence].map((path) => path && canonicalPath(path));

@@ -28,7 +28,7 @@ export async function preview(context: Context, tenant: string, { packet, files,
   const references = packetKind.references(packet);
   checkEntitlements(context, tenant, references);
   checkExpectation(packet);
-  const { documents } = secretSourcesOf(context, references, { shared: passwords });
+  const { documents } = secretSourcesOf(context, tenant, references, { shared: passwords });
   const inputs = files.map((bytes, index) => ({
     input: inputOf(bytes),
     id: undefined,

@@ -86,7 +86,7 @@ function planUploaded<File extends Input>(context: Context, tenant: string, give
     files: {
       staysWithin: () => true,
       examine,
-      secretsFor: (packet, index) => secretsOf(context, packet, passwords).secretsFor(index),
+      secretsFor: (packet, index) => secretsOf(context, tenant, packet, passwords).secretsFor(index),
     },
     most: context.settings.maxBatchSize,
     baseUrl: ownUrl,
@@ -94,8 +94,13 @@ function planUploaded<File extends Input>(context: Context, tenant: string, give
   });
 }
 
-function secretsOf(context: Context, packet: Packet, shared: string[]): Pick<Planned, 'secretsFor' | 'protection'> {
-  const { documents, protection } = secretSourcesOf(context, packetKind.references(packet), { shared });
+function secretsOf(
+  context: Context,
+  tenant: string,
+  packet: Packet,
+  shared: string[],
+): Pick<Planned, 'secretsFor' | 'protection'> {
+  const { documents, protection } = secretSourcesOf(context, tenant, packetKind.references(packet), { shared });
   return { secretsFor: (index) => documents[index] ?? [], protection };
 }
 
@@ -164,9 +169,9 @@ export async function submitRoster(
   }
 }
 
-function plannedOf(context: Context, { name, packet, inputs }: GoodRows, passwords: string[]): Planned {
+function plannedOf(context: Context, tenant: string, { name, packet, inputs }: GoodRows, passwords: string[]): Planned {
   const examine = async () => ({ request: packet, inputs });
-  return { file: '', path: '', name, folder: '', ...secretsOf(context, packet, passwords), examine };
+  return { file: '', path: '', name, folder: '', ...secretsOf(context, tenant, packet, passwords), examine };
 }
 
 /** Renders and checks each packet of a roster whose documents are in memory. */
@@ -175,7 +180,11 @@ export async function checkRoster(context: Context, tenant: string, given: Uploa
   const { entries, notices } = await planUploaded(context, tenant, given);
   async function check(entry: GoodRows | BadRows): Promise<RosterEntry> {
     if (!isGood(entry)) return unmade(entry);
-    const verdict = await checkPacket(context, plannedOf(context, entry, passwords), { tenant, baseUrl, signal });
+    const verdict = await checkPacket(context, plannedOf(context, tenant, entry, passwords), {
+      tenant,
+      baseUrl,
+      signal,
+    });
     return { rows: entry.rows, name: entry.name, ...verdict, reason: entry.explain(verdict) };
   }
   return { packets: await pMap(entries, check, { concurrency: context.settings.threads, signal }), notices };
@@ -195,7 +204,7 @@ export async function previewRow(
   if (!isGood(entry)) throw new JobError(entry.failure.errorClass, entry.failure.reason);
   let preview: { name: string; bytes: Buffer } | undefined;
   const outputs = output === undefined ? output : [output.replace(/\.pdf$/i, '')];
-  const verdict = await checkPacket(context, plannedOf(context, entry, passwords), {
+  const verdict = await checkPacket(context, plannedOf(context, tenant, entry, passwords), {
     tenant,
     baseUrl,
     signal,

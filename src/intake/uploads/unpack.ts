@@ -51,7 +51,7 @@ export async function unpackUploads(
       read: (start, length) => buffer(vault.read(upload.key, stored, start, Math.min(start + length, stored.size))),
       close() {},
     });
-    const [secrets = []] = secretSourcesOf(context, kind.references(request), { shared }).documents;
+    const [secrets = []] = secretSourcesOf(context, tenant, kind.references(request), { shared }).documents;
     const passwords = passwordsOf(secrets, '', signal);
     const found = await listMembers({ name, open }, stored, { unpacker, passwordsFor: () => passwords, maxFileSize });
     if (submissions.length + found.filter((each) => 'member' in each).length > maxBatchSize)

@@ -1,4 +1,6 @@
 import { withPasswords } from '../../adapters/secrets/borrow.ts';
+import { withCandidates } from '../../adapters/secrets/keys.ts';
+import type { Pool } from '../../adapters/threads/pool.ts';
 import type { Workspace } from '../../adapters/workspace/workspace.ts';
 import { JobError } from '../../core/errors.ts';
 import { type PacketInputFacts, packetStatement } from '../../core/evidence/statement.ts';
@@ -41,7 +43,7 @@ export const planPacket: Planner = async (context, job, io) => {
     const { destination } = workspace;
     const request = { packet: spec.packet, look, signing, limits, memoryBytes, object, destination };
     const setting = { packet: spec.packet, look, time: signing.time, directory, signal };
-    const rendered = await withAllPasswords(inputs, signal, (unlocked) =>
+    const rendered = await withAllPasswords(context.pool, inputs, signal, (unlocked) =>
       withWordLetters(context, setting, unlocked, (ready) =>
         pool.run('render', { ...request, inputs: ready }, { bytes: job.inputSize, signal }),
       ),
@@ -88,6 +90,7 @@ export const planPacket: Planner = async (context, job, io) => {
 
 /** Lends `use` each input with its candidate passwords. */
 export function withAllPasswords<T>(
+  pool: Pool,
   [first, ...rest]: JobInput[],
   signal: AbortSignal,
   use: (inputs: RenderRequest['inputs']) => Promise<T>,
@@ -95,7 +98,7 @@ export function withAllPasswords<T>(
 ): Promise<T> {
   if (!first) return use(unlocked);
   const { input, id, secrets } = first;
-  return withPasswords(secrets, { file: input.path, id, signal }, (passwords) =>
-    withAllPasswords(rest, signal, use, [...unlocked, { ...input, passwords }]),
+  return withCandidates(pool, secrets, { input, id, signal }, (passwords) =>
+    withAllPasswords(pool, rest, signal, use, [...unlocked, { ...input, passwords }]),
   );
 }

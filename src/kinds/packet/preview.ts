@@ -63,7 +63,7 @@ async function makePreview<T>(
     const trial = { ...preview.signature, signerName: context.settings.signerName, time };
     const task = { packet, look, isOnlyMarked, trial, limits, memoryBytes, destination, signing: { time } };
     const setting = { packet, look, time, directory, signal };
-    const written = await withAllPasswords(inputs, signal, (unlocked) =>
+    const written = await withAllPasswords(context.pool, inputs, signal, (unlocked) =>
       withWordLetters(context, setting, unlocked, (ready) =>
         pool.run('previewPacket', { ...task, inputs: unshared(ready) }, { signal }),
       ),

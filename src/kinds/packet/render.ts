@@ -8,6 +8,7 @@ import type { Brand } from '../../core/pdf/brand/brand.ts';
 import { fieldsUsedBy } from '../../core/pdf/brand/design.ts';
 import { noteLostStandards } from '../../core/pdf/compose/losses.ts';
 import { composePart, type Part } from '../../core/pdf/compose/part.ts';
+import type { Candidates } from '../../core/pdf/decrypt/candidates.ts';
 import { writeDocument } from '../../core/pdf/document/save.ts';
 import { protect } from '../../core/pdf/encrypt/protect.ts';
 import { chunksOf, type Source } from '../../core/pdf/file/source.ts';
@@ -42,7 +43,7 @@ export interface RenderRequest {
     mailFields?: string[];
   };
   /** In the order of `filesOf`. A Word letter comes rendered, since a thread runs no other program. */
-  inputs: (Input & { passwords: readonly string[]; rendered?: RenderedLetter })[];
+  inputs: (Input & { passwords: Candidates; rendered?: RenderedLetter })[];
   look: LoadedTemplate | undefined;
   /** Whether `look` is only a preview's watermark, which the real files will not get. */
   isOnlyMarked?: boolean;

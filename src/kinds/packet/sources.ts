@@ -11,6 +11,7 @@ import {
   tooManyPages,
 } from '../../core/letters/letter.ts';
 import { lossesOf } from '../../core/pdf/compose/losses.ts';
+import type { Candidates } from '../../core/pdf/decrypt/candidates.ts';
 import { readThrough } from '../../core/pdf/decrypt/decrypt.ts';
 import { findingsOf, openPdf } from '../../core/pdf/decrypt/open.ts';
 import { Document } from '../../core/pdf/document/document.ts';
@@ -42,7 +43,7 @@ interface Opening {
   id: string;
   alt: string | undefined;
   sha256: string;
-  passwords: readonly string[];
+  passwords: Candidates;
 }
 
 const LARGEST_IMAGE = 256 * 2 ** 20;

@@ -2,7 +2,7 @@ import { diskNeedOf } from '../../adapters/database/queue.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import type { Decryptors } from '../../adapters/decryptors/choose.ts';
 import type { Decrypted, DecryptorDriver } from '../../adapters/decryptors/driver.ts';
-import { withPasswords } from '../../adapters/secrets/borrow.ts';
+import { withCandidates } from '../../adapters/secrets/keys.ts';
 import type { Workspace } from '../../adapters/workspace/workspace.ts';
 import { classify, invalid } from '../../core/errors.ts';
 import { type SealStatement, sealStatement } from '../../core/evidence/statement.ts';
@@ -63,7 +63,7 @@ async function produce(
   const spec = decryptSpec<SealSpec>(context.keyring, job);
   if (spec) await workspace.openObject(vaultFileOf(context, attempt));
   await openExport(io, job, workspace);
-  const result = await decryptTo(workspace.destination, driver, io, attempt.signal);
+  const result = await decryptTo(context, workspace.destination, driver, io, attempt.signal);
   attempt.reach('decrypted');
   if (program) {
     await attempt.save();
@@ -125,7 +125,7 @@ export async function rederiveSeal(
 
   return runAttempt(context, job, planFor(context, job, driver, io, setup), (attempt, workspace) =>
     use(workspace, async () => {
-      const result = await decryptTo(workspace.destination, driver, io, attempt.signal);
+      const result = await decryptTo(context, workspace.destination, driver, io, attempt.signal);
       if (result.sha256 !== (embedded?.unsigned.sha256 ?? job.resultSha256)) {
         const reason = `The result differs from the one that was signed. Use the decryptor that made it: ${decryptor.name} ${decryptor.outputFormat}.`;
         throw invalid(reason);
@@ -141,7 +141,7 @@ export async function probeSeal({ memory, settings }: Context, size: number, io:
   const { signal } = io;
   const release = await memory.acquire(Math.min(decryptors.chosen.memoryFor(size), settings.memoryBudget), signal);
   try {
-    await decryptTo({ descriptors: [] }, decryptors.chosen, io, signal);
+    await decryptTo(context, { descriptors: [] }, decryptors.chosen, io, signal);
     return undefined;
   } catch (error) {
     signal.throwIfAborted();
@@ -180,11 +180,17 @@ async function openExport({ tempFile }: AttemptIO, job: Job, workspace: Workspac
   if (tempFile !== null && job.artifactKey === null) await workspace.openTempFile();
 }
 
-function decryptTo(destination: Workspace['destination'], driver: DecryptorDriver, io: AttemptIO, signal: AbortSignal) {
+function decryptTo(
+  { pool }: Context,
+  destination: Workspace['destination'],
+  driver: DecryptorDriver,
+  io: AttemptIO,
+  signal: AbortSignal,
+) {
   return io.withInputs(signal, ([only]) => {
     if (!only) throw new Error('The job has no input.');
     const { input, id, secrets } = only;
-    return withPasswords(secrets, { file: input.path, id, signal }, (passwords) =>
+    return withCandidates(pool, secrets, { input, id, signal }, (passwords) =>
       driver.decrypt({ input, passwords, destination, signal }),
     );
   });

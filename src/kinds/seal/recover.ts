@@ -34,7 +34,9 @@ export async function recoverResult(
   const { vault, keyring, pool, settings, worker } = context;
   const decryptors = await chooseDecryptors(pool, decryptor, settings.outputFormat);
   const input = { ...vault.fileOf(unwrapKey(keyring, job, 'workingKey').bytes, objectId), sha256, size };
-  const inputs = [{ input, id: decryptDetails(keyring, job).id, secrets }];
+  const inputs = [
+    { input, id: decryptDetails(keyring, job).id, secrets: [...secrets, context.secrets.keysOf(job.tenant)] },
+  ];
   const spool = { path: vault.blobs.files.pathOf(`recovery-${randomUUID()}`), key: random(32) };
   const io: AttemptIO = {
     signal,

@@ -1,6 +1,8 @@
 import { JobError } from '../../errors.ts';
+import type { Candidates } from '../decrypt/candidates.ts';
 import { readEncryption } from '../decrypt/dictionary.ts';
 import { cipherOf, openPdf } from '../decrypt/open.ts';
+import { readPublicKeyEncryption } from '../decrypt/public-key.ts';
 import { PdfReader } from '../file/reader.ts';
 import type { Source } from '../file/source.ts';
 import { asDict } from '../syntax/objects.ts';
@@ -37,12 +39,13 @@ export interface Origin {
 }
 
 /** What made a PDF and how it is encrypted, as far as can be told. */
-export function originOf(source: Source, passwords: readonly string[]): Origin {
+export function originOf(source: Source, passwords: Candidates): Origin {
   const origin: Origin = { producer: 'unknown', cipher: 'unknown' };
   try {
     const locked = new PdfReader(source);
-    const encryption = readEncryption(locked.trailer, locked.resolve);
-    origin.cipher = encryption ? cipherOf(encryption) : 'none';
+    const forRecipients = readPublicKeyEncryption(locked.trailer, locked.resolve);
+    const encryption = forRecipients ? undefined : readEncryption(locked.trailer, locked.resolve);
+    origin.cipher = encryption ? cipherOf(encryption) : (forRecipients?.cipher ?? 'none');
     const { reader, protection } = openPdf(source, passwords);
     origin.cipher = protection?.cipher ?? 'none';
     origin.producer = familyOf(

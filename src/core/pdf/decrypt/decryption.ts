@@ -4,24 +4,35 @@ import { bufferSource, slice } from '../file/source.ts';
 import { catalogOf, walk } from '../file/structure.ts';
 import { filtersOf } from '../syntax/filters.ts';
 import { asDict, type PdfValue, Ref } from '../syntax/objects.ts';
-import { type Cipher, ciphersFor } from './ciphers.ts';
-import type { Encryption, Method } from './dictionary.ts';
+import type { Cipher } from './ciphers.ts';
 
 /** Parts of the format that other decryptors are known to get wrong. */
 export type Subtlety = 'attachment_filter' | 'untyped_signature';
 
+/** Which crypt filter a security handler applies to what. */
+export interface Scheme<Filter> {
+  strings: Filter;
+  streams: Filter;
+  attachments: Filter;
+  named(filter: PdfValue): Filter;
+  hasCryptFilters: boolean;
+  encryptMetadata: boolean;
+}
+
+export type CipherFor<Filter> = (filter: Filter, owner: Ref) => Cipher;
+
 /** Decides which strings and streams are encrypted, and with what (ISO 32000-2 §7.6.2 and §7.6.6). */
-export class StandardDecryption implements Decryption {
+export class FileDecryption<Filter> implements Decryption {
   readonly subtleties = new Set<Subtlety>();
   readonly #reader: PdfReader;
-  readonly #encryption: Encryption;
-  readonly #cipher: (method: Method, owner: Ref) => Cipher;
+  readonly #encryption: Scheme<Filter | 'Identity'>;
+  readonly #cipher: CipherFor<Filter | 'Identity'>;
   #attachments: Set<number> | undefined;
 
-  constructor(reader: PdfReader, encryption: Encryption, fileKey: Buffer) {
+  constructor(reader: PdfReader, encryption: Scheme<Filter | 'Identity'>, cipher: CipherFor<Filter | 'Identity'>) {
     this.#reader = reader;
     this.#encryption = encryption;
-    this.#cipher = ciphersFor(fileKey);
+    this.#cipher = cipher;
   }
 
   /** Decrypts in place. */
@@ -53,12 +64,12 @@ export class StandardDecryption implements Decryption {
     return data;
   }
 
-  #methodOf(stream: PdfStream): Method {
+  #methodOf(stream: PdfStream): Filter | 'Identity' {
     const { resolve } = this.#reader;
-    const { streams, attachments, named, revision } = this.#encryption;
+    const { streams, attachments, named, hasCryptFilters } = this.#encryption;
     const type = resolve(stream.value.get('Type'));
     if (type === 'XRef') return 'Identity';
-    const crypt = revision >= 4 && filtersOf(stream.value, resolve).find(({ name }) => name === 'Crypt');
+    const crypt = hasCryptFilters && filtersOf(stream.value, resolve).find(({ name }) => name === 'Crypt');
     if (crypt) return named(resolve(crypt.parameters?.get('Name')));
     if (type === 'Metadata' && this.#isClearMetadata(stream)) return 'Identity';
     if (attachments === streams || type === 'ObjStm' || !this.#isAttachment(stream, type)) return streams;

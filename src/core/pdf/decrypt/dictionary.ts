@@ -25,9 +25,9 @@ export interface Encryption {
   named(filter: PdfValue): Method;
 }
 
-const METHODS: Record<string, Method> = { None: 'Identity', V2: 'RC4', AESV2: 'AES-128', AESV3: 'AES-256' };
+export const METHODS: Record<string, Method> = { None: 'Identity', V2: 'RC4', AESV2: 'AES-128', AESV3: 'AES-256' };
 
-function unsupported(what: string): JobError {
+export function unsupported(what: string): JobError {
   return new JobError(
     'unsupported_encryption',
     `The PDF is encrypted with ${what}, which Chancery cannot open. Ask the sender for a copy with a password.`,
@@ -41,10 +41,7 @@ export function readEncryption(trailer: Dict, resolve: Resolve): Encryption | un
   const get = (key: string) => resolve(entries.get(key));
   const bytes = (key: string) => asBytes(get(key)) ?? Buffer.alloc(0);
 
-  if (get('Filter') !== 'Standard') {
-    const byCertificate = String(get('SubFilter')).startsWith('adbe.pkcs7') || get('Filter') === 'Adobe.PubSec';
-    throw unsupported(byCertificate ? "a recipient's certificate" : "a vendor's own security handler");
-  }
+  if (get('Filter') !== 'Standard') throw unsupported("a vendor's own security handler");
   const version = asNumber(get('V')) ?? 0;
   const revision = asNumber(get('R'));
   const permissions = asNumber(get('P'));

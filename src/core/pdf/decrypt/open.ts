@@ -2,13 +2,18 @@ import { type Repair, unlessDamaged } from '../damage.ts';
 import { ContentCheck } from '../file/content-check.ts';
 import { isStream, PdfReader } from '../file/reader.ts';
 import type { Source } from '../file/source.ts';
-import { StandardDecryption, type Subtlety } from './decryption.ts';
+import { type Candidates, keysIn, passwordsIn } from './candidates.ts';
+import { ciphersFor } from './ciphers.ts';
+import { type CipherFor, FileDecryption, type Scheme, type Subtlety } from './decryption.ts';
 import { type Encryption, readEncryption } from './dictionary.ts';
 import { findFileKey, type Unlocked } from './file-key.ts';
+import { readPublicKeyEncryption, recipientCiphers } from './public-key.ts';
 
-export interface Protection extends Omit<Unlocked, 'key'> {
+/** It has no password if a recipient's key opened the file. */
+export interface Protection extends Partial<Omit<Unlocked, 'key'>> {
   /** Such as `AES-256` or `RC4-40`. */
   cipher: string;
+  /** Of the standard handler, or 0 for a certificate. */
   revision: number;
   /** Grows as objects are read. */
   subtleties: ReadonlySet<Subtlety>;
@@ -23,23 +28,36 @@ export interface OpenPdf {
 const FULL_KEY = 16;
 const SAMPLED_STREAMS = 32;
 
-export function openPdf(source: Source, passwords: readonly string[]): OpenPdf {
+export function openPdf(source: Source, candidates: Candidates): OpenPdf {
   const reader = new PdfReader(source);
+  const forRecipients = readPublicKeyEncryption(reader.trailer, reader.resolve);
+  if (forRecipients) {
+    const { subtleties } = unlockBy(reader, forRecipients, recipientCiphers(forRecipients, keysIn(candidates)));
+    return { reader, protection: { cipher: forRecipients.cipher, revision: 0, subtleties } };
+  }
   const encryption = readEncryption(reader.trailer, reader.resolve);
   if (!encryption) {
     reader.unlock(undefined);
     return { reader, protection: undefined };
   }
-  const { key, ...match } = findFileKey(encryption, passwords);
+  const { key, ...match } = findFileKey(encryption, passwordsIn(candidates));
   const { subtleties } = unlock(reader, encryption, keyInUse(source, encryption, key));
   const { revision } = encryption;
   return { reader, protection: { ...match, cipher: cipherOf(encryption, key), revision, subtleties } };
 }
 
-export function unlock(reader: PdfReader, encryption: Encryption, key: Buffer): StandardDecryption {
+export function unlock(reader: PdfReader, encryption: Encryption, key: Buffer) {
+  return unlockBy(reader, { ...encryption, hasCryptFilters: encryption.revision >= 4 }, ciphersFor(key));
+}
+
+function unlockBy<Filter>(
+  reader: PdfReader,
+  scheme: Scheme<Filter | 'Identity'>,
+  cipher: CipherFor<Filter | 'Identity'>,
+) {
   // The identifier is never encrypted, even where it is an indirect object.
   if (reader.trailer.has('ID')) reader.trailer.set('ID', reader.resolve(reader.trailer.get('ID')));
-  const decryption = new StandardDecryption(reader, encryption, key);
+  const decryption = new FileDecryption(reader, scheme, cipher);
   reader.unlock(decryption);
   return decryption;
 }

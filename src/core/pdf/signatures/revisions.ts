@@ -1,3 +1,4 @@
+import type { Candidates } from '../decrypt/candidates.ts';
 import { type OpenPdf, openPdf } from '../decrypt/open.ts';
 import type { PdfReader } from '../file/reader.ts';
 import { type Source, slice } from '../file/source.ts';
@@ -10,9 +11,9 @@ const LONGEST_END = 1024;
 export class Revisions {
   readonly source: Source;
   readonly latest: PdfReader;
-  readonly #passwords: readonly string[];
+  readonly #passwords: Candidates;
 
-  constructor({ reader }: OpenPdf, passwords: readonly string[]) {
+  constructor({ reader }: OpenPdf, passwords: Candidates) {
     this.source = reader.source;
     this.latest = reader;
     this.#passwords = passwords;

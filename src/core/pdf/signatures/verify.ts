@@ -1,5 +1,6 @@
 import type { Grounds } from '../../pki/verify/chain.ts';
 import { Flaw, orFlaw } from '../../pki/verify/flaw.ts';
+import type { Candidates } from '../decrypt/candidates.ts';
 import { type OpenPdf, openPdf } from '../decrypt/open.ts';
 import type { PdfReader } from '../file/reader.ts';
 import type { Source } from '../file/source.ts';
@@ -14,7 +15,7 @@ import { Revisions } from './revisions.ts';
 import { checkTimestamp, checkTrust, groundsOf, hasSecurityStore, timestampOf } from './trust.ts';
 
 interface VerifyOptions {
-  passwords: readonly string[];
+  passwords: Candidates;
   /** Certificates in DER. */
   trust: readonly Buffer[];
   now: Date;
