@@ -45,10 +45,9 @@ for name, case in json.loads(sys.argv[1]).items():
         own = pubkey.PubKeyAESCryptFilter(keylen=32)
         own.set_embedded_only()
         own.add_recipients(groups[0], ignore_key_usage=True)
-        filters = {'/DefaultCryptFilter': handler.get_stream_filter(), '/DefEmbeddedFile': own}
-        handler.crypt_filter_config = api.CryptFilterConfiguration(
-            filters, '/DefaultCryptFilter', '/DefaultCryptFilter', '/DefEmbeddedFile'
-        )
+        default, embedded = pubkey.DEFAULT_CRYPT_FILTER, pubkey.DEF_EMBEDDED_FILE
+        filters = {default: handler.get_stream_filter(), embedded: own}
+        handler.crypt_filter_config = api.CryptFilterConfiguration(filters, default, default, embedded)
         handler.crypt_filter_config.set_security_handler(handler)
     with open('plain.pdf', 'rb') as plain, open(f'{name}.pdf', 'wb') as out:
         writer = copy_into_new_writer(PdfFileReader(plain))
