@@ -137,7 +137,8 @@ export async function rederiveSeal(
 }
 
 /** Decrypts an input to nowhere, to learn whether it still fails. The memory is reserved, and nothing is written or recorded. */
-export async function probeSeal({ memory, settings }: Context, size: number, io: AttemptIO, { decryptors }: SealSetup) {
+export async function probeSeal(context: Context, size: number, io: AttemptIO, { decryptors }: SealSetup) {
+  const { memory, settings } = context;
   const { signal } = io;
   const release = await memory.acquire(Math.min(decryptors.chosen.memoryFor(size), settings.memoryBudget), signal);
   try {
