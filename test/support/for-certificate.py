@@ -44,11 +44,12 @@ for name, case in json.loads(sys.argv[1]).items():
     if case.get('attachment'):
         own = pubkey.PubKeyAESCryptFilter(keylen=32)
         own.set_embedded_only()
-        own.add_recipients(groups[0], ignore_key_usage=True)
         default, embedded = pubkey.DEFAULT_CRYPT_FILTER, pubkey.DEF_EMBEDDED_FILE
-        filters = {default: handler.get_stream_filter(), embedded: own}
+        filters = {default: pubkey.PubKeyAESCryptFilter(keylen=32, acts_as_default=True), embedded: own}
         handler.crypt_filter_config = api.CryptFilterConfiguration(filters, default, default, embedded)
         handler.crypt_filter_config.set_security_handler(handler)
+        for crypt_filter in filters.values():
+            crypt_filter.add_recipients(groups[0], ignore_key_usage=True)
     with open('plain.pdf', 'rb') as plain, open(f'{name}.pdf', 'wb') as out:
         writer = copy_into_new_writer(PdfFileReader(plain))
         writer._assign_security_handler(handler)
