@@ -56,4 +56,9 @@ for name, case in json.loads(sys.argv[1]).items():
         if case.get('attachment'):
             data = embed.EmbeddedFileObject.from_file_data(writer, data=b'ATTACHED-TEXT')
             embed.embed_file(writer, embed.FileSpec(file_spec_string='note.txt', embedded_data=data))
+        if not case.get('metadata', True):
+            # pyHanko sets the flag, and leaves it to its caller to exempt the stream.
+            metadata = writer.root['/Metadata']
+            metadata._handler = handler
+            metadata.add_crypt_filter()
         writer.write(out)
