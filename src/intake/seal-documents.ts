@@ -13,6 +13,8 @@ export interface Selection {
   only?(path: string): boolean;
   /** What the inputs name, if the caller has looked already. */
   found?: Sources;
+  /** Called with a document's `file` once it has been read, and before it gets a job. If it throws, the run ends. */
+  onRead?(file: string): void;
 }
 
 /** How a run with these options looks for its inputs. */

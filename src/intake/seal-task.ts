@@ -16,6 +16,7 @@ import { fingerprintDocument, withDocument } from './files/reading.ts';
 import { runUserProgram } from './program.ts';
 import { exportArtifacts, exportFile, localIO, reexport, tempFileIn } from './run/export.ts';
 import type { Item, Run, Task } from './run/run.ts';
+import type { Selection } from './seal-documents.ts';
 import type { SealOptions } from './seal-options.ts';
 
 /** What all documents of a run have in common. */
@@ -25,11 +26,12 @@ interface Sealing {
   request: Seal;
   setup: SealSetup;
   reading: Unpacking;
+  onRead: Selection['onRead'];
 }
 
 export const namesProgram = ({ exec, onPlaintext }: SealOptions) => exec !== undefined || onPlaintext !== undefined;
 
-export function sealTask({ run, options, request, setup, reading }: Sealing, document: Document): Task {
+export function sealTask({ run, options, request, setup, reading, onRead }: Sealing, document: Document): Task {
   const { context, signal, out } = run;
   const { file, path, name, id, containers } = document;
   const needsProgram = namesProgram(options);
@@ -62,6 +64,7 @@ export function sealTask({ run, options, request, setup, reading }: Sealing, doc
     ...(document.member && { label: `${name}.pdf` }),
     async examine() {
       found = await fingerprintDocument(document, reading).catch(asFailure);
+      onRead?.(file);
       const { seal, failure } = await requestFor(run, request, document);
       return { kind: sealKind, request: seal, path, inputs: [found], needsProgram, containers, failure };
     },

@@ -51,7 +51,7 @@ export async function seal(
     if (onDisk) root.prepare();
 
     const onWait = () => notice(`Waiting for space in ${root.path}: free some, or lower diskFreePercent.`);
-    const shared = { run, options, request, setup: { decryptors, onDisk, onWait }, reading };
+    const shared = { run, options, request, setup: { decryptors, onDisk, onWait }, reading, onRead: selection.onRead };
     const unhurried = decryptor === 'builtin' ? settings.concurrency : 2 * settings.threads;
     return {
       tasks: inParts(documents).flatMap((part) =>

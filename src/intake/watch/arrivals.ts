@@ -102,6 +102,11 @@ export class Arrivals {
     return [...ready.keys()];
   }
 
+  /** Whether a file is still the one that was found ready. */
+  isUnchanged({ path }: Source): boolean {
+    return readStamp(path) === this.#entries.get(path)?.stamp;
+  }
+
   settle({ path }: Source, failures: ErrorClass[] | undefined, now: number): void {
     const entry = this.#entries.get(path);
     this.#arriving.delete(path);

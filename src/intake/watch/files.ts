@@ -9,8 +9,10 @@ import { type Listing, NOTHING, type Sealer } from './sealer.ts';
 
 /** The next listing waits for this many times the last one's cost, whether or not a folder says that it has changed. */
 const PATIENCE = { idle: 300, changed: 4 };
-/** A file is checked just before its batch, so a batch must not take long to read. */
 const A_BATCH = 1000;
+
+/** Ends a batch that has read a file which is no longer whole. Its other files are still due, and make the next one. */
+class Overwritten extends Error {}
 
 /**
  * Follows folders and lists by asking, since a network mount sends no events. Each folder's own stamp tells of a new
@@ -124,10 +126,14 @@ export class FileWatch {
 
   async #seal(sources: Source[]): Promise<void> {
     const sealer = this.#sealer;
+    const onRead = (source: Source) => {
+      if (!this.#arrivals.isUnchanged(source)) throw new Overwritten();
+    };
     try {
-      const failures = await sealer.seal(this.#listing, sources);
+      const failures = await sealer.seal(this.#listing, sources, { onRead });
       for (const source of sources) this.#arrivals.settle(source, failures.get(source), this.#now());
     } catch (error) {
+      if (error instanceof Overwritten) return;
       if (!(error instanceof UsageError)) throw error;
       // If a batch of nothing is refused too, the mistake is not about these files.
       await sealer.seal(NOTHING, []);

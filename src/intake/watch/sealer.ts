@@ -6,10 +6,17 @@ import type { SealInput, Source, Sources } from '../files/sources.ts';
 import type { Skipped } from '../files/types.ts';
 import type { JobResult } from '../run/options.ts';
 import { seal } from '../seal.ts';
+import type { Selection } from '../seal-documents.ts';
 import type { SealOptions } from '../seal-options.ts';
 
 export type Listing = Pick<Sources, 'sources' | 'senderRows'>;
 export const NOTHING: Listing = { sources: [], senderRows: [] };
+
+interface Batch {
+  unpack?: boolean | undefined;
+  /** Called between the reading of a document and its job. If it throws, the batch ends. */
+  onRead?(source: Source): void;
+}
 
 /** What a watch, or a run that reads mailboxes, makes its batches with. */
 export interface Sealer {
@@ -18,7 +25,7 @@ export interface Sealer {
   signal: AbortSignal;
   skip(skipped: Skipped): void;
   /** Seals some of a listing's sources as one batch, and gives the failures of each that had any. */
-  seal(listing: Listing, chosen: Source[], more?: SealOptions): Promise<Map<Source, ErrorClass[]>>;
+  seal(listing: Listing, chosen: Source[], more?: Batch): Promise<Map<Source, ErrorClass[]>>;
 }
 
 /** `record` is given each result and each skipped file, before the caller is. */
@@ -39,12 +46,25 @@ export async function openSealer(
     record(result);
     options.onResult?.(result);
   }
-  async function sealNow(listing: Listing, chosen: Source[], more: SealOptions) {
+  async function sealNow(listing: Listing, chosen: Source[], { unpack = options.unpack, onRead }: Batch) {
     const paths = new Set(chosen.map(({ path }) => path));
-    const selection = { found: { ...listing, skipped: [] }, only: (path: string) => paths.has(path) };
+    const sourceOf = sourceFinder(chosen);
     const onStart = (total: number, batchId: string) => void (total > 0 && options.onStart?.(total, batchId));
-    const own = { allowEmpty: true, report: undefined, onSkip: skip, onResult, onStart };
-    return failuresOf(chosen, await seal(context, inputs, { ...options, ...more, ...own }, selection));
+    const own = { unpack, allowEmpty: true, report: undefined, onSkip: skip, onResult, onStart };
+    const selection: Selection = {
+      found: { ...listing, skipped: [] },
+      only: (path) => paths.has(path),
+      onRead(file) {
+        const source = sourceOf(file);
+        if (source) onRead?.(source);
+      },
+    };
+    const failures = new Map<Source, ErrorClass[]>();
+    for (const { file, errorClass } of await seal(context, inputs, { ...options, ...own }, selection)) {
+      const source = errorClass && sourceOf(file);
+      if (source) failures.set(source, [...new Set([...(failures.get(source) ?? []), errorClass])]);
+    }
+    return failures;
   }
   /** One batch runs at a time, so that `execConcurrency` holds. */
   let turn: Promise<unknown> = Promise.resolve();
@@ -72,16 +92,12 @@ async function withPipeRead(options: SealOptions & { signal: AbortSignal }): Pro
   return { ...options, passwordFile: undefined, passwords: [...passwords, ...(piped?.passwords ?? [])] };
 }
 
-/** A member's `file` is its container's, followed by its path in that. */
-function failuresOf(sources: Source[], results: JobResult[]): Map<Source, ErrorClass[]> {
+/** Finds a document's source. A member's `file` is its container's, followed by its path in that. */
+function sourceFinder(sources: Source[]): (file: string) => Source | undefined {
   const byFile = new Map(sources.map((source) => [source.file, source]));
-  const failures = new Map<Source, ErrorClass[]>();
-  for (const { file, errorClass } of results) {
-    if (errorClass === null) continue;
+  return (file) => {
     let outer = file;
     while (!byFile.has(outer) && outer.includes('/')) outer = outer.slice(0, outer.lastIndexOf('/'));
-    const source = byFile.get(outer);
-    if (source) failures.set(source, [...new Set([...(failures.get(source) ?? []), errorClass])]);
-  }
-  return failures;
+    return byFile.get(outer);
+  };
 }

@@ -59,6 +59,22 @@ test('a stalled upload gets no job, and is sealed when the rest comes', async ()
   expect(watch.results.map(({ inputSha256 }) => inputSha256).sort()).toEqual([cut, renamed].map(sha256).sort());
 });
 
+test('a file that is written over just as its batch starts gets no job until it is whole again', async () => {
+  const at = withInbox();
+  const next = contract('next');
+  for (const name of ['a', 'b']) at.write(`inbox/${name}.pdf`, contract(name));
+  let batches = 0;
+  const onStart = () => void (batches++ === 0 && at.write('inbox/a.pdf', next.subarray(0, -30)));
+  const watch = await watchIn(at, at('inbox'), { passwords, onStart });
+  await watch.until('inbox/b.pdf: sealed');
+
+  appendFileSync(at('inbox/a.pdf'), next.subarray(-30));
+
+  await watch.until('inbox/a.pdf: sealed', 'inbox/b.pdf: sealed');
+  expect(watch.results[1].inputSha256).toBe(sha256(next));
+  expect(await all(watch.chancery.jobs.list())).toHaveLength(2);
+});
+
 test.runIf(process.platform === 'linux')('a file that looks whole waits while its writer has it open', async () => {
   const at = withInbox();
   const watch = await watchIn(at, at('inbox'), { passwords });
