@@ -9,10 +9,10 @@ export function contracts(documents) {
 }
 
 /** Measures the whole `seal` command on a new data directory. */
-export function sealAll(folder, documents, env = {}) {
+export function sealAll(folder, documents, env = {}, flags = []) {
   const data = here('.data/data');
   rmSync(data, { recursive: true, force: true });
-  const run = measure([...CHANCERY, 'seal', `${folder}/list.csv`, '--data', data, '--json'], { env });
+  const run = measure([...CHANCERY, 'seal', `${folder}/list.csv`, '--data', data, '--json', ...flags], { env });
   const sealed = run.stdout.split('\n').filter((line) => line.includes('"state":"delivered"')).length;
   if (sealed !== documents) throw new Error(`Only ${sealed} of ${documents} documents were sealed.`);
   rmSync(data, { recursive: true });

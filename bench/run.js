@@ -12,9 +12,11 @@ import { longRoster, roster } from './roster.js';
 import { latency, transfer } from './service.js';
 import { idleWatch } from './watch.js';
 import { word } from './word.js';
+import { zips } from './zips.js';
 
 const BENCHMARKS = {
   batch,
+  zips,
   many,
   huge,
   start,

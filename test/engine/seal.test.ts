@@ -17,6 +17,7 @@ test('a sealed document passes through every state, and its evidence verifies', 
 
   expect(result).toEqual({
     file: input,
+    failedBefore: false,
     jobId: expect.any(String),
     state: 'delivered',
     errorClass: null,

@@ -290,3 +290,24 @@ needing('zip')('an HTTP batch unpacks too, and gives the jobs of the command', a
   expect(results[1]).toMatchObject({ jobId: documents[1].jobId, replayed: true });
   expect(filesHolding(at('data'), 'MARKER')).toEqual([]);
 });
+
+test('a row can name one member, and the others are passed over unless a row names their container', async () => {
+  const { at, seal } = await setUp();
+  at.write(
+    'in/a.zip',
+    await writeZip([
+      ['x/lease.pdf', contract('A', 'one')],
+      ['other.pdf', open('B')],
+    ]),
+  );
+  const rows = 'file,password,id\na.zip/x/lease.pdf,one,C-1\na.zip/absent.pdf,,C-2';
+  const { results, skipped } = await seal(at.write('in/list.csv', rows), { unpack: true });
+  expect(results).toMatchObject([
+    { id: 'C-1', errorClass: null },
+    { id: 'C-2', errorClass: 'unreadable' },
+  ]);
+  expect(skipped).toEqual({ 'a.zip/other.pdf': 'No row covers it.' });
+  expect(
+    (await seal(at.write('in/list.csv', `${rows}\na.zip`), { unpack: true })).outcomes['a.zip/other.pdf'],
+  ).toBeNull();
+});

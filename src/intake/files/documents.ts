@@ -75,7 +75,7 @@ export async function documentsIn(
         skipped.push({ file: place(source.file), reason: found.skipped });
         continue;
       }
-      const rows = rowsFor(source, senderRows, found?.senders ?? []);
+      const rows = rowsFor(source, senderRows, found?.senders ?? [], found?.path);
       const names = {
         file: place(source.file),
         path: place(source.path),
@@ -107,26 +107,45 @@ async function unpack(source: Source, senderRows: ListRow[], unpacking: Unpackin
       });
   if ('reason' in whole) return [{ path: '', senders: [], containers: [], failure: whole }];
   const open = () => (bytes ? bytesInMemory(asBuffer(bytes)) : bytesOfFile(path, stamp));
+  const ofMembers = [...source.memberRows.values()].flat().flatMap((row) => row.secrets);
   const passwordsFor = (senders: string[]) =>
-    passwordsOf([...rowsFor(source, senderRows, senders).secrets, ...secrets()], path, signal);
-  return listMembers({ name, open }, whole, { unpacker, passwordsFor, maxFileSize });
+    passwordsOf([...rowsFor(source, senderRows, senders).secrets, ...ofMembers, ...secrets()], path, signal);
+  return heldAgainstRows(source, await listMembers({ name, open }, whole, { unpacker, passwordsFor, maxFileSize }));
+}
+
+/** A member that a row names must be there, and one that nothing names is passed over. */
+function heldAgainstRows({ memberRows, isWhole }: Source, found: Found[]): Found[] {
+  const paths = new Set(found.map(({ path }) => path));
+  const failure = { errorClass: 'unreadable', reason: 'Its container has no such PDF. Check its name.' } as const;
+  const absent = [...memberRows.keys()].filter((path) => !paths.has(path) && !paths.has(''));
+  return [
+    ...found.map((each) => {
+      const { path, senders, containers } = each;
+      return isWhole || memberRows.has(path) || !('member' in each)
+        ? each
+        : { path, senders, containers, skipped: 'No row covers it.' };
+    }),
+    ...absent.map((path) => ({ path, senders: [], containers: [], failure })),
+  ];
 }
 
 /**
  * A row with `from` is for that sender's mails. A file that came in no mail gets the passwords of all its rows, but
  * is described by such a row only if it has no other.
  */
-function rowsFor({ rows }: Source, senderRows: ListRow[], senders: string[]) {
+function rowsFor({ rows, memberRows }: Source, senderRows: ListRow[], senders: string[], member = '') {
+  const named = memberRows.get(member) ?? [];
   const general = rows.filter(({ from }) => from === undefined);
   const length = ({ from = '' }: ListRow) => (from.includes('@') ? Number.MAX_SAFE_INTEGER : from.length);
   const own = (senders.length === 0 ? [] : [...rows, ...senderRows])
     .filter((row) => row.from !== undefined && senders.some((sender) => isFrom(sender, row)))
     .sort((a, b) => length(b) - length(a));
   const describing = senders.length === 0 && rows.length === 1 ? rows : [...own, ...general];
-  return { describing, secrets: (senders.length === 0 ? rows : describing).flatMap((row) => row.secrets) };
+  const secrets = [...named, ...(senders.length === 0 ? rows : describing)].flatMap((row) => row.secrets);
+  return { describing: [...named, ...describing], secrets };
 }
 
-/** Where rows differ, a sender's outranks the others, and an earlier one a later. */
+/** Where rows differ, a member's own comes first, then a sender's, and then an earlier one. */
 function factsOf(file: string, { describing: rows, secrets }: ReturnType<typeof rowsFor>) {
   const [id, ...others] = new Set(rows.flatMap((row) => row.id ?? []));
   if (others.length > 0) throw new UsageError(`${file} is listed under two ids. Keep one.`);

@@ -21,6 +21,10 @@ export interface Source {
   name: string;
   /** Those that cover it. */
   rows: ListRow[];
+  /** The rows that name one of its members, by that member's path. */
+  memberRows: Map<string, ListRow[]>;
+  /** False if only such rows name it. */
+  isWhole: boolean;
   bytes?: Uint8Array | undefined;
 }
 
@@ -88,18 +92,11 @@ class Finder {
     this.#ours = [search.out ?? [], search.ours ?? []].flat();
   }
 
-  /** Names mirror the way from `base`. A file outside it keeps only its own name. */
   addFile(file: string, base: string, row?: ListRow, bytes?: Uint8Array): void {
-    const path = resolve(file);
-    const source = this.#sources.get(path) ?? {
-      file,
-      path,
-      name: wayWithin(base, path) ?? basename(path),
-      rows: [],
-      bytes,
-    };
+    const source = this.#sourceAt(file, base);
+    source.bytes ??= bytes;
+    source.isWhole = true;
     if (row) source.rows.push(row);
-    this.#sources.set(path, source);
   }
 
   addFolder(folder: string, base: string, row?: ListRow): void {
@@ -121,8 +118,13 @@ class Finder {
     const baseFor = (folder: string) => (isWithin(resolve(home), resolve(folder)) ? home : folder);
     const name = written.includes('\\') && !statIfThere(from(written)) ? written.replaceAll('\\', '/') : written;
     const stats = statIfThere(from(name));
+    const [, container = '', member = ''] =
+      (!stats && this.#search.unpack && /^(.+?\.(?:zip|eml))\/(.+)$/i.exec(name)) || [];
     if (stats?.isDirectory()) this.addFolder(from(name), baseFor(from(name)), row);
-    else if (stats || !isDynamicPattern(name)) this.addFile(from(name), home, row);
+    else if (member && statIfThere(from(container))?.isFile()) {
+      const { memberRows } = this.#sourceAt(from(container), home);
+      memberRows.set(member.normalize(), [...(memberRows.get(member.normalize()) ?? []), row]);
+    } else if (stats || !isDynamicPattern(name)) this.addFile(from(name), home, row);
     else {
       const parts = name.split('/');
       const fixed = parts.findIndex((part) => /[*?[{]/.test(part));
@@ -144,6 +146,15 @@ class Finder {
     const covered = new Set([...named, ...this.#covered, ...this.#others.keys()]);
     const uncovered = lists.flatMap((list) => uncoveredBeside(list, covered, this.#ours));
     return { sources, skipped: [...skipped, ...new Map(uncovered.map((each) => [resolve(each.file), each])).values()] };
+  }
+
+  /** Names mirror the way from `base`. A file outside it keeps only its own name. */
+  #sourceAt(file: string, base: string): Source {
+    const path = resolve(file);
+    const name = wayWithin(base, path) ?? basename(path);
+    const source = this.#sources.get(path) ?? { file, path, name, rows: [], memberRows: new Map(), isWhole: false };
+    this.#sources.set(path, source);
+    return source;
   }
 
   /** A folder that cannot be listed is taken, so that it fails and is not passed over. */

@@ -27,7 +27,12 @@ const TEMPORARY = /\.(filepart|part|partial|tmp|temp|crdownload|upload(ing)?)$|(
 const mayPass = (failure: ErrorClass) => kindOf(failure) === 'transient' || failure === 'export_failed';
 
 const keyOf = (found: Entry['found']) =>
-  'reason' in found ? found.reason : found.rows.flatMap(({ id }) => id ?? []).join('\n');
+  'reason' in found
+    ? found.reason
+    : [...found.rows, ...[...found.memberRows.values()].flat()]
+        .flatMap(({ id }) => id ?? [])
+        .concat([...found.memberRows.keys()])
+        .join('\n');
 
 /** Knows which of the files that are there have been dealt with, and which have come to rest since. */
 export class Arrivals {

@@ -32,7 +32,7 @@ export function sealMails(sealer: Sealer, mailbox: Mailbox, senderRows: ListRow[
   const { user, folder } = mailbox.address;
   function sourceOf({ uidValidity, uid, bytes }: Mail): Source {
     const name = `${[user, folder].map(asName).join('/')}/${uidValidity}-${uid}.eml`;
-    return { file: name, path: resolve(name), name, rows: [], bytes };
+    return { file: name, path: resolve(name), name, rows: [], memberRows: new Map(), isWhole: true, bytes };
   }
   async function take(mails: Mail[]): Promise<Mail[]> {
     const all = new Map(mails.map((mail) => [sourceOf(mail), mail]));
