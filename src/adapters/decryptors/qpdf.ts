@@ -46,7 +46,7 @@ export async function qpdfDriver(pool: Pool, builtin: DecryptorDriver): Promise<
         withTimeout(timeout, (signal) =>
           runQpdf([...ARGUMENTS, path, '-'], { signal, input: `${passwordHex}\n`, output: output.write, descriptor }),
         );
-      const isFile = !input.bytes && !input.key;
+      const isFile = !input.bytes && !input.key && !input.zipped;
       const { code } = await (isFile ? run(input.path) : withCopy(input, (descriptor) => run(LENT_FILE, descriptor)));
       const after =
         isFile && (await pool.run('fingerprint', { path: input.path, maxSize: Number.POSITIVE_INFINITY }, load));

@@ -6,7 +6,7 @@ import { areRecipients, readPublicKeyEncryption } from '../../core/pdf/decrypt/p
 import { PdfReader } from '../../core/pdf/file/reader.ts';
 import { bufferSource } from '../../core/pdf/file/source.ts';
 import { checkPages } from '../../core/pdf/file/structure.ts';
-import { fingerprint, type Input, withInput } from '../threads/input.ts';
+import { fingerprint, fingerprintZipped, type Input, withInput } from '../threads/input.ts';
 import { type Destination, outputTo } from '../threads/output.ts';
 import { reportsOn, signaturesOf } from '../threads/signatures.ts';
 
@@ -24,6 +24,7 @@ export interface Decrypting extends Locked {
 /** What every command may need of a thread. `app/tasks.ts` has the rest. */
 export const tasks = {
   fingerprint,
+  fingerprintZipped,
 
   /** The same for a packet's files, of which any may fail. */
   fingerprints: ({ paths, maxSize }: { paths: string[]; maxSize: number }) =>

@@ -1,7 +1,8 @@
-import { createHash } from 'node:crypto';
+import { createHash, hash } from 'node:crypto';
 import { closeSync, constants, fstatSync, openSync, readSync, type Stats } from 'node:fs';
-import { asBuffer } from '../../core/bytes.ts';
-import { classify, codeOf, JobError } from '../../core/errors.ts';
+import { crc32, inflateRawSync } from 'node:zlib';
+import { asBuffer, discard, wipe } from '../../core/bytes.ts';
+import { classify, codeOf, JobError, orUndefined } from '../../core/errors.ts';
 import {
   bufferSource,
   chunksOf,
@@ -10,6 +11,7 @@ import {
   slice,
   windowedSource,
 } from '../../core/pdf/file/source.ts';
+import { DamagedZip, dataStart, LOCAL_HEADER, type ZipMember } from '../../core/zip-member.ts';
 import { readingVaultFile, type VaultFile } from '../vault/file.ts';
 
 export interface Fingerprint {
@@ -24,6 +26,8 @@ export interface Input extends Fingerprint {
   stamp?: string | undefined;
   /** If the file is an object of the vault, which authenticates it. */
   key?: Uint8Array | undefined;
+  /** If it is a small member of the zip at `path`, which must still bear `stamp`. */
+  zipped?: ZipMember | undefined;
   /** If it is in no file at all. The thread zeroes its copy. */
   bytes?: Uint8Array | undefined;
 }
@@ -51,6 +55,34 @@ export function fingerprint({ path, maxSize }: { path: string; maxSize: number }
   });
 }
 
+export function fingerprintZipped({ zipped, ...input }: Omit<Input, 'sha256'> & { zipped: ZipMember }): Fingerprint {
+  return withZipped(input, zipped, (member) => {
+    if (crc32(member) !== zipped.crc32) throw new DamagedZip();
+    return { sha256: hash('sha256', member), size: member.length };
+  });
+}
+
+/** A thread inflates the usual member itself, since handing it over would cost the main thread more than sealing it does. */
+function withZipped<T>({ path, stamp, size }: Omit<Input, 'sha256'>, zipped: ZipMember, use: (member: Buffer) => T): T {
+  const member = withFile(path, (fd) => {
+    const [header, data] = [Buffer.alloc(LOCAL_HEADER), Buffer.allocUnsafeSlow(zipped.compressedSize)];
+    readSync(fd, header, 0, LOCAL_HEADER, zipped.offset);
+    const length = readSync(fd, data, 0, data.length, dataStart(zipped, header));
+    if (stampOf(fstatSync(fd)) !== stamp) throw changed();
+    if (length < data.length) throw new DamagedZip();
+    if (!zipped.isDeflated) return data;
+    const inflated = orUndefined(() => inflateRawSync(data, { chunkSize: size + 64, maxOutputLength: size + 1 }));
+    wipe(data);
+    return inflated;
+  });
+  try {
+    if (member?.length !== size) throw new DamagedZip();
+    return use(member);
+  } finally {
+    if (member) discard(member.fill(0));
+  }
+}
+
 /** Lends `use` the input's bytes, and throws if they are not, from start to end, the bytes that were accepted. */
 export function withInput<T>(input: Input, use: (source: Source) => T): T {
   const { path, key, size, bytes } = input;
@@ -61,6 +93,7 @@ export function withInput<T>(input: Input, use: (source: Source) => T): T {
       bytes.fill(0);
     }
   }
+  if (input.zipped) return withZipped(input, input.zipped, (member) => use(bufferSource(member)));
   if (key) return withVaulted({ path, key }, 0, size, use);
   return withFile(path, (fd, before) => {
     if (before.size !== size) throw changed();

@@ -56,7 +56,14 @@ const ADVANCE_TASKS = 48;
 const ADVANCE_BYTES = 12 * 2 ** 20;
 /** How many small tasks one of these is worth. */
 const WEIGHTS: Partial<Record<keyof Tasks, number>> = { render: 4 };
-const BRIEF = new Set<keyof Tasks>(['fingerprint', 'fingerprints', 'decrypt', 'render', 'checkSigned']);
+const BRIEF = new Set<keyof Tasks>([
+  'fingerprint',
+  'fingerprints',
+  'fingerprintZipped',
+  'decrypt',
+  'render',
+  'checkSigned',
+]);
 const BRIEF_BYTES = 2 ** 21;
 const HEAP = { maxOldGenerationSizeMb: 1024, maxYoungGenerationSizeMb: 24 };
 

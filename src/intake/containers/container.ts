@@ -1,4 +1,5 @@
 import { JobError } from '../../core/errors.ts';
+import type { ZipMember } from '../../core/zip-member.ts';
 import type { Chunks } from './bytes.ts';
 
 export const CONTAINER_LIMITS = {
@@ -20,6 +21,8 @@ export interface Entry {
   name: string;
   /** As it is stated. No more is ever inflated. */
   size: number;
+  /** If it is an unencrypted member of a zip. */
+  zipped?: ZipMember | undefined;
   /** Why it is no file, if it is none. */
   oddity?: string | undefined;
   /** `consume` is called anew if a password turns out to be wrong. A chunk is zeroed once the next is taken. */

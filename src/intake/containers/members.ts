@@ -41,7 +41,12 @@ export async function listMembers(
       passwordsFor(place.senders),
       async (container) => ({
         sender: container.sender,
-        entries: container.entries.map(({ name, size, oddity }) => ({ name: safePath(name), size, oddity })),
+        entries: container.entries.map(({ name, size, zipped, oddity }) => ({
+          name: safePath(name),
+          size,
+          zipped,
+          oddity,
+        })),
       }),
     );
     const around = { senders: place.senders.concat(sender ?? []), containers: [...place.containers, digest] };
@@ -60,13 +65,16 @@ export async function listMembers(
       if (entry.oddity) found.push({ ...here, skipped: entry.oddity });
       else
         found.push(
-          ...(await examine({ name, parent: packed, index }, entry.size, here).catch((error) => failed(error, here))),
+          ...(await examine({ name, parent: packed, index, size: entry.size, zipped: entry.zipped }, here).catch(
+            (error) => failed(error, here),
+          )),
         );
     }
     return found.length > 0 ? found : [{ ...place, ...around, skipped: `The ${typeOf(packed.name)} holds no file.` }];
   }
 
-  async function examine(member: Member, size: number, place: Place): Promise<Found[]> {
+  async function examine(member: Member, place: Place): Promise<Found[]> {
+    const { size } = member;
     const passwords = passwordsFor(place.senders);
     if (!typeOf(member.name)) {
       const head = await unpacker.read(member, passwords, headOf).catch(() => undefined);

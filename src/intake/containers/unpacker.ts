@@ -1,13 +1,17 @@
 import { createHash } from 'node:crypto';
 import { changed, type Fingerprint, type Input, WHOLE_FILE_BYTES } from '../../adapters/threads/input.ts';
 import type { Pool } from '../../adapters/threads/pool.ts';
+import type { ZipMember } from '../../core/zip-member.ts';
 import { Semaphore } from '../../engine/semaphore.ts';
 import { typeOf } from '../files/types.ts';
 import { type Bytes, bytesInMemory, type Chunks, spool } from './bytes.ts';
 import type { Container, Entry, Passwords } from './container.ts';
 
 /** A container that was given, or any member of one. It holds none of its bytes. */
-export type Packed = { name: string } & ({ open(): Bytes } | { parent: Packed; index: number });
+export type Packed = { name: string } & (
+  | { open(): Bytes; file?: { path: string; stamp: string } | undefined }
+  | { parent: Packed; index: number; size: number; zipped: ZipMember | undefined }
+);
 export type Member = Extract<Packed, { parent: Packed }>;
 
 interface Opened {
@@ -74,6 +78,8 @@ export class Unpacker {
   }
 
   fingerprint(member: Member, passwords: Passwords): Promise<Fingerprint> {
+    const inPlace = inPlaceInput(member);
+    if (inPlace) return this.#pool.run('fingerprintZipped', inPlace, { bytes: inPlace.size, signal: this.#signal });
     return this.read(member, passwords, async (chunks) => {
       const digest = createHash('sha256');
       let size = 0;
@@ -94,6 +100,8 @@ export class Unpacker {
     { passwords, signal, ...input }: Fingerprint & { path: string; passwords: Passwords; signal: AbortSignal },
     use: (input: Input) => Promise<T>,
   ): Promise<T> {
+    const inPlace = inPlaceInput(member);
+    if (inPlace) return use({ ...input, ...inPlace });
     if (input.size <= WHOLE_FILE_BYTES) {
       const bytes = await this.read(member, passwords, (chunks) => collect(chunks, input.size), signal);
       return use({ ...input, bytes }).finally(() => bytes.fill(0));
@@ -144,6 +152,13 @@ export class Unpacker {
       container.then(({ close }) => close()).catch(() => {});
     }
   }
+}
+
+/** A small, unencrypted member of a zip that is a file, as a thread can read it by itself. */
+function inPlaceInput({ parent, size, zipped }: Member) {
+  const file = 'open' in parent && parent.file;
+  const isSmall = zipped && Math.max(size, zipped.compressedSize) <= WHOLE_FILE_BYTES;
+  return file && isSmall ? { ...file, size, zipped } : undefined;
 }
 
 async function collect(chunks: Chunks, size: number): Promise<Buffer> {

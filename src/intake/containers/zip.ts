@@ -1,27 +1,20 @@
 import { hash } from 'node:crypto';
-import { pipeline, Readable } from 'node:stream';
 import { promisify } from 'node:util';
-import { crc32, createInflateRaw, inflateRaw } from 'node:zlib';
+import { crc32, createInflateRaw } from 'node:zlib';
 import { type FileEntry, Reader, ZipReader } from '@zip.js/zip.js/lib/zip-core-native.js';
+import { discard } from '../../core/bytes.ts';
 import { JobError } from '../../core/errors.ts';
+import { DamagedZip, dataStart, LOCAL_HEADER, type ZipMember } from '../../core/zip-member.ts';
 import type { Bytes, Chunks } from './bytes.ts';
 import { CONTAINER_LIMITS, type Container, type Entry, type Passwords, tooManyMembers } from './container.ts';
 
 const [STORED, DEFLATED] = [0, 8];
-const LOCAL_HEADER = 30;
 const CHUNK = 2 ** 20;
-/** A member of this size is inflated in one step. */
-const SMALL = 4 * 2 ** 20;
 /** The directory is the only thing that is read at once, and this is ample for the most members. */
 const LARGEST_READ = 16 * 2 ** 20;
 const OPTIONS = { useWebWorkers: false, checkCrc32: true };
 
-class Damaged extends JobError {
-  constructor(cause?: unknown) {
-    super('unreadable', 'The zip is damaged, or cut short. Ask the sender for it again.', { cause });
-  }
-}
-const asDamage = (error: unknown) => (error instanceof JobError ? error : new Damaged(error));
+const asDamage = (error: unknown) => (error instanceof JobError ? error : new DamagedZip(error));
 
 class BytesReader extends Reader<Bytes> {
   readonly #bytes: Bytes;
@@ -55,13 +48,16 @@ export async function openZipContainer(bytes: Bytes): Promise<Container> {
   const unlock = unlocker();
   const entries = files.map((file): Entry => {
     const isPlain = !file.encrypted && [STORED, DEFLATED].includes(file.compressionMethod);
+    const { offset, compressedSize, compressionMethod, crc32 = 0 } = file;
+    const zipped = isPlain ? { offset, compressedSize, isDeflated: compressionMethod === DEFLATED, crc32 } : undefined;
     return {
+      zipped,
       name: file.filename,
       size: file.uncompressedSize,
       oddity: file.symlink ? 'It is a symbolic link, which is not followed.' : undefined,
       read(passwords, consume) {
         if (file.encrypted) return unlock(file, passwords, consume);
-        return consume(isPlain ? checked(file, inflated(bytes, file)) : bounded(file, unpacked(file)));
+        return consume(zipped ? checked(file, inflated(bytes, zipped)) : bounded(file, unpacked(file)));
       },
     };
   });
@@ -69,26 +65,25 @@ export async function openZipContainer(bytes: Bytes): Promise<Container> {
 }
 
 /** Node's zlib is several times as fast as the library's streams, so the usual member goes through that. */
-async function* inflated(
-  bytes: Bytes,
-  { offset, compressedSize, uncompressedSize, compressionMethod }: FileEntry,
-): AsyncGenerator<Buffer> {
-  const header = await bytes.read(offset, LOCAL_HEADER);
-  // APPNOTE §4.3.7: the name and the extra field lie between the header and the data.
-  const start = offset + LOCAL_HEADER + header.readUInt16LE(26) + header.readUInt16LE(28);
-  if (start + compressedSize > bytes.size) throw new Damaged();
-  if (Math.max(compressedSize, uncompressedSize) <= SMALL) {
-    const data = await bytes.read(start, compressedSize);
-    const room = { chunkSize: uncompressedSize + 64, maxOutputLength: uncompressedSize + 1 };
-    return yield compressionMethod === STORED ? data : await promisify(inflateRaw)(data, room);
-  }
+async function* inflated(bytes: Bytes, zipped: ZipMember): AsyncGenerator<Buffer> {
+  const { offset, compressedSize, isDeflated } = zipped;
+  const start = dataStart(zipped, await bytes.read(offset, LOCAL_HEADER));
+  if (start + compressedSize > bytes.size) throw new DamagedZip();
   async function* data() {
     for (let at = 0; at < compressedSize; at += CHUNK)
       yield bytes.read(start + at, Math.min(CHUNK, compressedSize - at));
   }
-  const inflate = () =>
-    pipeline(Readable.from(data(), { highWaterMark: 2 }), createInflateRaw({ chunkSize: CHUNK }), () => {});
-  yield* (compressionMethod === STORED ? data() : inflate()) as AsyncIterable<Buffer>;
+  if (!isDeflated) return yield* data();
+  const inflate = createInflateRaw({ chunkSize: Math.min(CHUNK, 2 * compressedSize + 1024) });
+  async function feed(): Promise<void> {
+    for await (const chunk of data()) {
+      await promisify<Buffer, void>(inflate.write.bind(inflate))(chunk);
+      discard(chunk.fill(0));
+    }
+    inflate.end();
+  }
+  feed().catch((error) => inflate.destroy(error));
+  yield* inflate;
 }
 
 async function* checked(file: FileEntry, chunks: Chunks) {
@@ -97,7 +92,7 @@ async function* checked(file: FileEntry, chunks: Chunks) {
     crc = crc32(chunk, crc);
     yield chunk;
   }
-  if (crc !== file.crc32) throw new Damaged();
+  if (crc !== file.crc32) throw new DamagedZip();
 }
 
 async function* bounded({ uncompressedSize }: FileEntry, chunks: Chunks) {
@@ -112,7 +107,7 @@ async function* bounded({ uncompressedSize }: FileEntry, chunks: Chunks) {
   } catch (error) {
     throw asDamage(error);
   }
-  if (left !== 0) throw new Damaged();
+  if (left !== 0) throw new DamagedZip();
 }
 
 async function* unpacked(file: FileEntry, rawPassword?: Uint8Array): AsyncGenerator<Uint8Array> {
@@ -142,7 +137,7 @@ function unlocker() {
           lastMatch = digestOf(password);
           return result;
         } catch (error) {
-          if (!(error instanceof Damaged) || isLast(password)) throw error;
+          if (!(error instanceof DamagedZip) || isLast(password)) throw error;
         }
       }
       throw new JobError('wrong_password', 'No password given opens the zip. Check it with the sender.');

@@ -110,7 +110,14 @@ async function unpack(source: Source, senderRows: ListRow[], unpacking: Unpackin
   const ofMembers = [...source.memberRows.values()].flat().flatMap((row) => row.secrets);
   const passwordsFor = (senders: string[]) =>
     passwordsOf([...rowsFor(source, senderRows, senders).secrets, ...ofMembers, ...secrets()], path, signal);
-  return heldAgainstRows(source, await listMembers({ name, open }, whole, { unpacker, passwordsFor, maxFileSize }));
+  return heldAgainstRows(
+    source,
+    await listMembers({ name, open, file: bytes ? undefined : { path, stamp } }, whole, {
+      unpacker,
+      passwordsFor,
+      maxFileSize,
+    }),
+  );
 }
 
 /** A member that a row names must be there, and one that nothing names is passed over. */
