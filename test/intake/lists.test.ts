@@ -1,4 +1,5 @@
 import { symlinkSync } from 'node:fs';
+import { relative } from 'node:path';
 import { expect, test } from 'vitest';
 import { secretSources } from '../../src/adapters/secrets/sources.ts';
 import { documentsIn, findSources } from '../../src/intake/files/documents.ts';
@@ -34,7 +35,7 @@ test.each([
   ['file,password\na.pdf,HIDDEN,too', 'row 2 has more cells'],
   ['file,password\na.pdf,"HIDDEN\nb.pdf,x', 'never closed'],
   ['file,password\n,HIDDEN', 'row 2 names no file'],
-  ['file,secret\na.pdf,HIDDEN', 'row 2 names no secret'],
+  ['file,secret\na.pdf,HIDDEN\nb.pdf,vault:kv/b', 'row 2 names no secret'],
   ['file,id\na.pdf,1.23457E+11', 'a shortened number'],
   [Buffer.from('file,password\na.pdf,HIDDEN\xe9', 'latin1'), 'Line 2 is not UTF-8'],
 ])('the list %j is refused with its cause, and without its password', async (content, cause) => {
@@ -83,4 +84,55 @@ test('files of one name take the folders that tell them apart', async () => {
   at.write('in/other/a.PDF', '');
   const hashed = expect.stringMatching(/^other\/a-[\da-f]{8}$/);
   expect(await names(at('in/acme'), at('in/other'))).toEqual(['acme/a', 'deep/B', hashed, hashed]);
+});
+
+test('a list whose own columns are named subject, from and secret gives the ids and passwords that it always gave', async () => {
+  const { at, find } = folder();
+  const list = at.write(
+    'in/list.csv',
+    `file,password,id,From,Secret,Subject,Subject
+acme,one,,acme.example,no,,
+acme/a.pdf,two,C-1,acme.example,yes,${'Of the lease. '.repeat(20)},x
+other/*.pdf,,C-2,1 May 2026,no,,
+other,three,,,,,`,
+  );
+  const found = (await find(list)).map(({ name, id, secrets }) => [
+    name,
+    id,
+    secrets.flatMap((each) => each.fetch().passwords),
+  ]);
+  expect(found).toEqual([
+    ['acme/a', 'C-1', ['one', 'two']],
+    ['acme/deep/B', undefined, ['one']],
+    ['other/a', 'C-2', ['three']],
+  ]);
+  const notices = [];
+  await readList(list, { notice: (text) => notices.push(text) });
+  for (const words of ['"secret" is not used', 'too long a subject', 'applies to no mail'])
+    expect(notices.join()).toContain(words);
+});
+
+test('no column that may hold a password is carried', async () => {
+  const hidden = ['Passphrase', 'Zip pass', 'zip_pwd', 'PDF PW', 'ZipPin', 'Shared secret', 'Kennwort', 'PassWord 2'];
+  const list = `file,password,Shipping,Compass,${hidden}\na.pdf,x,sea,P1,${hidden.map(() => 'HIDDEN')}`;
+  const [{ columns }] = await readList(scratch().write('list.csv', list));
+  expect(columns).toEqual({ Shipping: 'sea', Compass: 'P1' });
+});
+
+test('a folder that is named with "./" has the same litter', async () => {
+  const at = scratch();
+  for (const name of ['a._b.pdf', '.DS_Store']) at.write(`in/${name}`, '');
+  const { sources, skipped } = await findSources([`./${relative('.', at('in'))}`], {});
+  expect([sources.map(({ name }) => name), skipped]).toEqual([['a._b.pdf'], []]);
+});
+
+test('a PDF under another extension, or an archive, is named even right beside a list', async () => {
+  const at = scratch();
+  for (const [name, text] of Object.entries({ 'a.pdf': '', scan: '%PDF-1.7', 'b.7z': '', 'notes.txt': '' }))
+    at.write(name, text);
+  const { skipped } = await findSources([at.write('list.csv', 'file\na.pdf')], {});
+  expect(skipped).toEqual([
+    { file: at('b.7z'), reason: expect.stringContaining('may hold PDFs') },
+    { file: at('scan'), reason: expect.stringContaining('another extension') },
+  ]);
 });

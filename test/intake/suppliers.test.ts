@@ -57,8 +57,8 @@ test('each file that is passed over is named with its reason, but for litter and
 
 test("a list's run names what lies beside it uncovered, and a night without files can be a success", async () => {
   const { at, seal } = await setUp();
-  for (const name of ['acme/a.pdf', 'acme/a.zip', 'new/b.pdf', 'loose.pdf', 'notes.txt'])
-    at.write(`in/${name}`, open(name));
+  for (const name of ['acme/a.pdf', 'acme/a.zip', 'new/b.pdf', 'loose.pdf']) at.write(`in/${name}`, open(name));
+  at.write('in/notes.txt', 'Call Acme.');
   const { outcomes, skipped } = await seal(at.write('in/list.csv', 'file\nacme/*.pdf\nquiet/*.pdf'), {
     allowEmpty: true,
   });
@@ -310,4 +310,40 @@ test('a row can name one member, and the others are passed over unless a row nam
   expect(
     (await seal(at.write('in/list.csv', `${rows}\na.zip`), { unpack: true })).outcomes['a.zip/other.pdf'],
   ).toBeNull();
+});
+
+test('files in memory that have one name are each sealed, with evidence of their own', async () => {
+  const { at, seal } = await setUp();
+  const inputs = [undefined, undefined, 'C-1', 'C-2'].map((id, index) => ({
+    file: 'contract.pdf',
+    id,
+    bytes: open(`${index}`),
+  }));
+  const { results } = await seal(inputs, { evidence: at('evidence') });
+  expect(results.map(({ inputSha256, errorClass }) => [inputSha256, errorClass])).toEqual(
+    inputs.map(({ bytes }) => [sha256(bytes), null]),
+  );
+  expect(filesIn(at('evidence')).filter((name) => !name.includes('earlier'))).toHaveLength(4);
+});
+
+test("a mail never gets another sender's id or subject, and one with two ids fails alone", async () => {
+  const { at, seal, chancery } = await setUp();
+  const mail = (from, marker) => mailOf(from, [['contract.pdf', open(marker)]]);
+  at.write('in/mail/1.eml', await mailOf('x@acme.example', [['fwd.eml', await mail('x@beta.example', 'A')]]));
+  at.write('in/mail/2.eml', await mail('x@stranger.example', 'B'));
+  at.write('in/mail/3.eml', await mail('x@dune.example', 'C'));
+  const rows = `file,from,id,subject
+mail,acme.example,,acme
+mail,beta.example,B-1,beta
+mail,"a@cedar.example, b@cedar.example",,cedar
+mail,dune.example,D-1,
+,x@dune.example,D-2,`;
+  const { results } = await seal(at.write('in/list.csv', rows), { unpack: true });
+  expect(results.map(({ id, errorClass }) => [id, errorClass])).toEqual([
+    [undefined, null],
+    [undefined, null],
+    ['D-2', 'validation_failed'],
+  ]);
+  for (const [subject, count] of Object.entries({ acme: 1, beta: 0, cedar: 0 }))
+    expect(await all(chancery.jobs.list({ subject }))).toHaveLength(count);
 });

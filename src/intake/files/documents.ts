@@ -13,7 +13,7 @@ import { bytesInMemory, bytesOfFile } from '../containers/bytes.ts';
 import type { Passwords } from '../containers/container.ts';
 import { type Found, listMembers } from '../containers/members.ts';
 import type { Member, Unpacker } from '../containers/unpacker.ts';
-import { isFrom, type ListRow } from './list.ts';
+import { fromsCovering, type ListRow } from './list.ts';
 import type { Source, Sources } from './sources.ts';
 import { isContainer, type Skipped } from './types.ts';
 
@@ -56,10 +56,11 @@ const CASE_BLIND = process.platform === 'darwin';
  * sources, and changes no document's name.
  */
 export async function documentsIn(
-  { sources: all, senderRows }: Omit<Sources, 'skipped'>,
+  { sources: all, senderRows: listedSenders }: Omit<Sources, 'skipped'>,
   unpacking?: Unpacking,
   only?: (path: string) => boolean,
 ) {
+  const senderRows = bySender(listedSenders);
   const sources = withDistinctNames(all).filter(({ path }) => only?.(path) ?? true);
   const packed = sources.filter(({ file }) => unpacking && isContainer(file));
   const listed = await pMap(packed, (source) => unpack(source, senderRows, unpacking as Unpacking), {
@@ -82,7 +83,7 @@ export async function documentsIn(
         name: place(source.name).replace(/\.pdf$/i, ''),
       };
       const { senders, path: _, ...packing } = found ?? { senders: [], path: '', bytes: source.bytes };
-      const document = { ...names, ...packing, ...factsOf(names.file, rows), sender: senders[0] };
+      const document: Document = { ...names, ...packing, ...factsOf(rows), sender: senders[0] };
       described.push({ document, rows: rows.describing });
     }
   }
@@ -95,7 +96,7 @@ export const passwordsOf =
   (use) =>
     withPasswords(secrets, { file, id, signal }, use);
 
-async function unpack(source: Source, senderRows: ListRow[], unpacking: Unpacking): Promise<Found[]> {
+async function unpack(source: Source, senderRows: SenderRows, unpacking: Unpacking): Promise<Found[]> {
   const { path, file: name, bytes } = source;
   const { unpacker, pool, maxFileSize, secrets, signal } = unpacking;
   const stamp = orUndefined(() => stampOf(statSync(path))) ?? '';
@@ -136,26 +137,39 @@ function heldAgainstRows({ memberRows, isWhole }: Source, found: Found[]): Found
   ];
 }
 
+type SenderRows = Map<string | undefined, ListRow[]>;
+
+function bySender(rows: ListRow[]): SenderRows {
+  const groups: SenderRows = new Map();
+  for (const row of rows) {
+    if (!groups.has(row.from)) groups.set(row.from, []);
+    groups.get(row.from)?.push(row);
+  }
+  return groups;
+}
+
 /**
- * A row with `from` is for that sender's mails. A file that came in no mail gets the passwords of all its rows, but
- * is described by such a row only if it has no other.
+ * A row with `from` is for that sender's mails. A mail within a mail gets the passwords of each sender, but belongs to the
+ * outermost that has a row. A file that came in no mail gets the passwords of all its rows, but is described by a
+ * sender's row only if it has no other.
  */
-function rowsFor({ rows, memberRows }: Source, senderRows: ListRow[], senders: string[], member = '') {
+function rowsFor({ rows, memberRows }: Source, senderRows: SenderRows, senders: string[], member = '') {
   const named = memberRows.get(member) ?? [];
+  const secretsOf = (chosen: ListRow[]) => [...named, ...chosen].flatMap((row) => row.secrets);
+  if (senders.length === 0) {
+    const describing = rows.length === 1 ? rows : rows.filter(({ from }) => !from);
+    return { describing: [...named, ...describing], secrets: secretsOf(rows) };
+  }
+  const rowsFrom = (from: string) => [...rows.filter((row) => row.from === from), ...(senderRows.get(from) ?? [])];
+  const ofSenders = senders.map((sender) => fromsCovering(sender).flatMap(rowsFrom));
+  const own = ofSenders.find(({ length }) => length > 0) ?? [];
   const general = rows.filter(({ from }) => from === undefined);
-  const length = ({ from = '' }: ListRow) => (from.includes('@') ? Number.MAX_SAFE_INTEGER : from.length);
-  const own = (senders.length === 0 ? [] : [...rows, ...senderRows])
-    .filter((row) => row.from !== undefined && senders.some((sender) => isFrom(sender, row)))
-    .sort((a, b) => length(b) - length(a));
-  const describing = senders.length === 0 && rows.length === 1 ? rows : [...own, ...general];
-  const secrets = [...named, ...(senders.length === 0 ? rows : describing)].flatMap((row) => row.secrets);
-  return { describing: [...named, ...describing], secrets };
+  return { describing: [...named, ...own, ...general], secrets: secretsOf([...ofSenders.flat(), ...general]) };
 }
 
 /** Where rows differ, a member's own comes first, then a sender's, and then an earlier one. */
-function factsOf(file: string, { describing: rows, secrets }: ReturnType<typeof rowsFor>) {
-  const [id, ...others] = new Set(rows.flatMap((row) => row.id ?? []));
-  if (others.length > 0) throw new UsageError(`${file} is listed under two ids. Keep one.`);
+function factsOf({ describing: rows, secrets }: ReturnType<typeof rowsFor>) {
+  const id = rows.find((row) => row.id !== undefined)?.id;
   const cells = rows.toReversed().flatMap((row) => Object.entries(row.columns));
   const columns = Object.fromEntries([...cells, ...cells.filter(([, cell]) => cell !== '')]);
   const supersedes = rows.find((row) => row.supersedes)?.supersedes;
@@ -164,8 +178,14 @@ function factsOf(file: string, { describing: rows, secrets }: ReturnType<typeof 
 
 /** What a sender puts in a container is no mistake of the list's owner, and stops no other sender's files. */
 function checkIds(described: { document: Document; rows: ListRow[] }[]): void {
+  function refuse(documents: Document[], reason: string): void {
+    if (!documents.some(({ containers }) => containers)) throw new UsageError(reason);
+    for (const document of documents) document.failure ??= classify(invalid(reason));
+  }
   const byRow = new Map<ListRow, Document[]>();
   for (const { document, rows } of described) {
+    if (rows.some(({ id }) => id !== undefined && id !== document.id))
+      refuse([document], `${document.file} is listed under two ids. Keep one.`);
     for (const row of rows.filter(({ id, supersedes }) => id ?? supersedes)) {
       if (!byRow.has(row)) byRow.set(row, []);
       byRow.get(row)?.push(document);
@@ -174,8 +194,7 @@ function checkIds(described: { document: Document; rows: ListRow[] }[]): void {
   for (const [{ where, id }, documents] of byRow) {
     if (documents.length === 1) continue;
     const reason = `${where} gives one ${id ? 'id' : '"supersedes"'} to ${documents.length} files. It is for one document.`;
-    if (!documents.some(({ containers }) => containers)) throw new UsageError(reason);
-    for (const document of documents) document.failure ??= classify(invalid(reason));
+    refuse(documents, reason);
   }
 }
 
@@ -199,7 +218,9 @@ function withDistinctNames(given: Source[]): Source[] {
     for (const source of group) source.name = relative(common, source.path);
   }
   for (const source of first.length > 0 ? clashes().flat() : []) {
-    source.name = source.name.replace(/(\.\w+)?$/, `-${hash('sha256', source.path).slice(0, 8)}$1`);
+    const { path, bytes, rows } = source;
+    const identity = bytes ? `${hash('sha256', bytes)} ${rows[0]?.id ?? ''}` : path;
+    source.name = source.name.replace(/(\.\w+)?$/, `-${hash('sha256', identity).slice(0, 8)}$1`);
   }
   return sources;
 }

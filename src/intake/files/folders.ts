@@ -2,7 +2,7 @@ import { closeSync, constants, type Dirent, openSync, readdirSync, readSync } fr
 import { dirname, join, resolve } from 'node:path';
 import { canonicalPath, filesUnder, statIfThere } from '../../adapters/system/files.ts';
 import { orUndefined } from '../../core/errors.ts';
-import { HEAD_BYTES, isLitter, type Skipped, typeOf } from './types.ts';
+import { HEAD_BYTES, isLitter, NO_PDF, type Skipped, typeOf, whySkipped } from './types.ts';
 
 /** What Chancery writes beside its inputs. */
 const OURS = /\.evidence\.json$|^\.chancery-.*\.tmp$/i;
@@ -12,10 +12,12 @@ export function filesIn(folder: string, ours: string[], onFolder?: (folder: stri
   const seen = new Set(ours);
   const files = [...filesUnder(folder, /^/, seen)];
   for (const path of seen) if (!ours.includes(path)) onFolder?.(path);
+  // Each file's path starts with the folder's as `join` spells that, without a leading "./".
+  const start = join(folder, '_').length - 1;
   return files.filter(
     (file) =>
       !file
-        .slice(folder.length)
+        .slice(start)
         .split('/')
         .some((name) => isLitter(name) || OURS.test(name)),
   );
@@ -32,7 +34,7 @@ export function headOf(path: string): Buffer | undefined {
 
 /**
  * What lies beside a list, and that nothing names: whole folders, or else the files in them. `covered` has the absolute
- * paths of what is named. Right beside the list, only PDFs and containers are worth a word.
+ * paths of what is named. Right beside the list, only what may be or hold a PDF is worth a word.
  */
 export function uncoveredBeside(list: string, covered: Set<string>, ours: string[]): Skipped[] {
   const entered = new Set<string>();
@@ -49,7 +51,11 @@ export function uncoveredBeside(list: string, covered: Set<string>, ours: string
       const file = join(folder, entry.name);
       if (covered.has(resolve(file))) return [];
       if (!(entry.isSymbolicLink() ? statIfThere(file)?.isDirectory() : entry.isDirectory())) {
-        return isTop && !typeOf(file) ? [] : [{ file, reason: `No row of ${list} covers it.` }];
+        const uncovered = `No row of ${list} covers it.`;
+        if (typeOf(file)) return [{ file, reason: uncovered }];
+        const why = whySkipped(entry.name, headOf(file));
+        if (why === NO_PDF) return isTop ? [] : [{ file, reason: uncovered }];
+        return [{ file, reason: `${uncovered} ${why}` }];
       }
       if (entered.has(resolve(file))) return within(file, false);
       if (entry.name.startsWith('.') || ours.includes(canonicalPath(file)) || holdsNoInput(file)) return [];

@@ -65,7 +65,8 @@ export async function findSources(inputs: readonly SealInput[], search: Search):
         secrets: password ? [heldSecrets([password])] : [],
         where: 'The call',
       };
-      finder.addFile(file, dirname(file), row, bytes);
+      if (bytes) finder.addBytes(file, bytes, row);
+      else finder.addFile(file, dirname(file), row);
     } else if (stats?.isDirectory()) finder.addFolder(input, input);
     else if (isList(input)) {
       lists.push(input);
@@ -92,9 +93,15 @@ class Finder {
     this.#ours = [search.out ?? [], search.ours ?? []].flat();
   }
 
-  addFile(file: string, base: string, row?: ListRow, bytes?: Uint8Array): void {
+  /** `file` only names the bytes, so others of that name are other documents. */
+  addBytes(file: string, bytes: Uint8Array, row: ListRow): void {
+    const path = resolve(file);
+    const source = { file, path, name: basename(path), rows: [row], memberRows: new Map(), isWhole: true, bytes };
+    this.#sources.set(`${path}\0${this.#sources.size}`, source);
+  }
+
+  addFile(file: string, base: string, row?: ListRow): void {
     const source = this.#sourceAt(file, base);
-    source.bytes ??= bytes;
     source.isWhole = true;
     if (row) source.rows.push(row);
   }
@@ -124,8 +131,10 @@ class Finder {
     else if (member && statIfThere(from(container))?.isFile()) {
       const { memberRows } = this.#sourceAt(from(container), home);
       memberRows.set(member.normalize(), [...(memberRows.get(member.normalize()) ?? []), row]);
-    } else if (stats || !isDynamicPattern(name)) this.addFile(from(name), home, row);
-    else {
+    } else if (stats || !isDynamicPattern(name)) {
+      // A PDF that a row names is that row's, whoever sent it.
+      this.addFile(from(name), home, isContainer(name) ? row : { ...row, from: undefined });
+    } else {
       const parts = name.split('/');
       const fixed = parts.findIndex((part) => /[*?[{]/.test(part));
       const folder = from(parts.slice(0, fixed).join('/') || (isAbsolute(name) ? '/' : '.'));

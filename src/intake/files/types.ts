@@ -21,6 +21,8 @@ export interface Skipped {
 
 export const HEAD_BYTES = 1024;
 
+export const NO_PDF = 'It is not a PDF.';
+
 const CLOSED = /\.(7z|rar|tar|t?gz|bz2|xz|msg|mbox|pst|p7m)$|^winmail\.dat$/i;
 
 /** Why a file that is neither a PDF nor opened is passed over. `head` is its start, if that can be read. */
@@ -30,5 +32,5 @@ export function whySkipped(name: string, head: Buffer | undefined): string {
   const text = head?.toString('latin1') ?? '';
   if (!text.startsWith('PK') && /%PDF-\d/.test(text))
     return 'It is a PDF under another extension. Name it .pdf to seal it.';
-  return 'It is not a PDF.';
+  return NO_PDF;
 }
