@@ -55,6 +55,14 @@ test.each([false, true])('a later run keeps the original once, for the same job 
   expect(await originalOf(chancery, jobId)).toEqual(PDF);
 });
 
+test('a file that is rejected again gets no attempt, and its original is kept all the same', async () => {
+  const { at, chancery } = await prepared();
+  const [{ jobId }] = await chancery.seal(at('a.pdf'));
+  const again = await chancery.seal(at('a.pdf'), { keepOriginal: true });
+  expect(again).toMatchObject([{ jobId, errorClass: 'wrong_password' }]);
+  expect(await originalOf(chancery, jobId)).toEqual(PDF);
+});
+
 test('an original that is lent as bytes, or as an encrypted spool, is kept without reading its path', async () => {
   const { at, chancery } = await prepared();
   const padded = Buffer.concat([PDF, Buffer.alloc(2 * 65_536 - PDF.length, ' ')]);

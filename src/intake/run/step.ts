@@ -47,7 +47,11 @@ export async function step(run: Run, item: Item, batchPlan: BatchPlan): Promise<
   if (state === 'delivered') return deliver(run, item);
   if (state === 'rejected' && !item.tried && INPUT_SPECIFIC_ERRORS.includes(errorClass))
     return resubmit(run, item, batchPlan);
-  if (state === 'rejected' || state === 'parked') return 'finished';
+  if (state === 'rejected' || state === 'parked') {
+    // This run may have made no attempt, as when the file fails for the same cause as before.
+    if (item.job.inputSha256 !== null) await keep(run, item);
+    return 'finished';
+  }
   if (worker.quarantined && (state === 'accepted' || state === 'committed')) return fail(item, QUARANTINED);
   if (state === 'committed' && (await isStranded(run, item))) return fail(item, STRANDED);
   return waitForJob(run, item);
