@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
-import { canonicalPath } from '../adapters/system/files.ts';
+import { canonicalPath, statIfThere } from '../adapters/system/files.ts';
 import { UsageError } from '../core/errors.ts';
 import { type Document, documentsIn, findSources, type SealInput, type Unpacking } from './files/documents.ts';
 import { listSecrets } from './files/reading.ts';
-import type { Search, Sources } from './files/sources.ts';
+import type { Search, Source, Sources } from './files/sources.ts';
 import { isContainer, type Skipped } from './files/types.ts';
 import type { Run } from './run/run.ts';
 import type { SealOptions } from './seal-options.ts';
@@ -35,8 +35,20 @@ export async function findForRun(
   unpacking: Unpacking,
 ): Promise<{ documents: Document[]; skipped: Skipped[] }> {
   const found = known ?? (await findSources(inputs, { ...searchOf(context, options), notice }));
-  const { documents, skipped: within } = await documentsIn(found, options.unpack ? unpacking : undefined, only);
-  const skipped = [...found.skipped.filter(({ file }) => only?.(resolve(file)) ?? true), ...within];
+  const isAbsent = ({ path, rows: [row] }: Source) => options.allowEmpty && !known && row?.file && !statIfThere(path);
+  const absent = new Set(found.sources.filter(isAbsent));
+  const present = { ...found, sources: found.sources.filter((source) => !absent.has(source)) };
+  const { documents, skipped: within } = await documentsIn(present, options.unpack ? unpacking : undefined, only);
+  const skipped = [
+    ...found.skipped.filter(({ file }) => only?.(resolve(file)) ?? true),
+    ...[...absent].map(({ file, rows: [row] }) => ({
+      file,
+      reason: 'It is not there.',
+      id: row?.id,
+      columns: row?.columns,
+    })),
+    ...within,
+  ];
   for (const each of skipped) {
     if (options.onSkip) options.onSkip(each);
     else notice(`${each.file} was skipped. ${each.reason}`);

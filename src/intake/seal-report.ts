@@ -4,7 +4,7 @@ import { outcomeOf } from './run/report-file.ts';
 
 /** A line a document, with its list's columns, and then a line for each file that was passed over. */
 export function sealReport(results: JobResult[], skipped: Skipped[]): string[][] {
-  const columns = [...new Set(results.flatMap((result) => Object.keys(result.columns ?? {})))];
+  const columns = [...new Set([...results, ...skipped].flatMap((result) => Object.keys(result.columns ?? {})))];
   const sealed = results.map((result) => [
     result.file,
     result.id ?? '',
@@ -18,6 +18,15 @@ export function sealReport(results: JobResult[], skipped: Skipped[]): string[][]
   return [
     ['file', 'id', ...columns, 'sender', 'result', 'reason', 'failed before', 'job'],
     ...sealed,
-    ...skipped.map(({ file, reason }) => [file, '', ...columns.map(() => ''), '', 'skipped', reason, '', '']),
+    ...skipped.map(({ file, id = '', columns: cells, sender = '', reason }) => [
+      file,
+      id,
+      ...columns.map((name) => cells?.[name] ?? ''),
+      sender,
+      'skipped',
+      reason,
+      '',
+      '',
+    ]),
   ];
 }

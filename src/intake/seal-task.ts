@@ -65,7 +65,9 @@ export function sealTask({ run, options, request, setup, reading, onRead }: Seal
     async examine() {
       found = await fingerprintDocument(document, reading).catch(asFailure);
       onRead?.(file);
-      const { seal, failure } = await requestFor(run, request, document);
+      // What cannot be read is no version of any contract.
+      const facts = 'reason' in found ? { ...document, supersedes: undefined } : document;
+      const { seal, failure } = await requestFor(run, request, facts);
       return { kind: sealKind, request: seal, path, inputs: [found], needsProgram, containers, failure };
     },
     probe: () => probeSeal(context, (found as Input).size, { signal, tempFile: null, withInputs }, setup),

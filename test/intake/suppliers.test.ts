@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { parse } from 'csv-parse/sync';
@@ -346,4 +347,29 @@ mail,dune.example,D-1,
   ]);
   for (const [subject, count] of Object.entries({ acme: 1, beta: 0, cedar: 0 }))
     expect(await all(chancery.jobs.list({ subject }))).toHaveLength(count);
+});
+
+test("a file too many, a misnamed file and an absent one are each their own supplier's affair", async () => {
+  const { at, chancery } = await setUp();
+  for (const name of ['a/1.pdf', 'a/2.pdf', 'b/contract.dat', 'd/contract.pdf']) at.write(`in/${name}`, open(name));
+  const list = at.write('in/list.csv', 'supplier,file,id\nA,a,C-1\nB,b,C-2\nC,c/contract.pdf,C-3\nD,d,C-4');
+  await chancery.seal(list, { allowEmpty: true, report: at('report.csv') });
+  const report = parse(readFileSync(at('report.csv')), { columns: true, bom: true });
+  expect(report.map(({ supplier, id, result }) => [supplier, id, result].join()).sort()).toEqual([
+    'A,C-1,validation_failed',
+    'A,C-1,validation_failed',
+    'B,C-2,skipped',
+    'C,C-3,skipped',
+    'D,C-4,sealed',
+  ]);
+});
+
+needing('zip')('each member of a zip may have a password of its own', async () => {
+  const { at, seal } = await setUp();
+  for (const name of ['one', 'two']) {
+    at.write(`${name}.pdf`, open(name));
+    execFileSync('zip', ['-q', '-P', name, 'both.zip', `${name}.pdf`], { cwd: at() });
+  }
+  const { results } = await seal(at('both.zip'), { unpack: true, passwords: ['one', 'two'] });
+  expect(results.map(({ errorClass }) => errorClass)).toEqual([null, null]);
 });

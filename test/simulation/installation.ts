@@ -1,6 +1,7 @@
 import { migrate } from '../../src/adapters/database/migrate.ts';
 import { sqliteDatabase } from '../../src/adapters/database/sqlite.ts';
 import { Keyring } from '../../src/adapters/keys/keyring.ts';
+import { namedSecrets } from '../../src/adapters/secrets/named.ts';
 import { givenSigners, Signers } from '../../src/adapters/signers/signers.ts';
 import { settingsSchema } from '../../src/core/settings/settings.ts';
 import { signer } from './edges.ts';
@@ -27,5 +28,13 @@ export async function install() {
     unknownRetries: 1,
   });
   const signers = new Signers(settings, keyring, givenSigners(settings, { signer }), { data: '', clock, trust: [] });
-  return { db, query: send('SelectQueryNode'), exec: send('RawNode'), keyring, settings, signers };
+  return {
+    db,
+    query: send('SelectQueryNode'),
+    exec: send('RawNode'),
+    keyring,
+    settings,
+    signers,
+    secrets: namedSecrets(settings),
+  };
 }

@@ -137,10 +137,13 @@ function unlocker() {
           lastMatch = digestOf(password);
           return result;
         } catch (error) {
-          if (!(error instanceof DamagedZip) || isLast(password)) throw error;
+          if (!(error instanceof DamagedZip)) throw error;
         }
       }
-      throw new JobError('wrong_password', 'No password given opens the zip. Check it with the sender.');
+      throw new JobError(
+        'wrong_password',
+        'No password given opens the zip, or it is damaged. Check it with the sender.',
+      );
     });
 }
 

@@ -8,7 +8,7 @@ import { isWithin } from '../../adapters/system/files.ts';
 import { stampOf } from '../../adapters/threads/input.ts';
 import type { Pool } from '../../adapters/threads/pool.ts';
 import { asBuffer } from '../../core/bytes.ts';
-import { classify, type Failure, invalid, isOutage, orUndefined, UsageError } from '../../core/errors.ts';
+import { classify, type Failure, invalid, isOutage, orUndefined } from '../../core/errors.ts';
 import { bytesInMemory, bytesOfFile } from '../containers/bytes.ts';
 import type { Passwords } from '../containers/container.ts';
 import { type Found, listMembers } from '../containers/members.ts';
@@ -72,11 +72,12 @@ export async function documentsIn(
   for (const source of sources) {
     for (const found of members.get(source) ?? [undefined]) {
       const place = (start: string) => (found?.path ? `${start}/${found.path}` : start);
+      const rows = rowsFor(source, senderRows, found?.senders ?? [], found?.path);
       if (found && 'skipped' in found) {
-        skipped.push({ file: place(source.file), reason: found.skipped });
+        const { id, columns } = factsOf(rows);
+        skipped.push({ file: place(source.file), reason: found.skipped, id, columns, sender: found.senders[0] });
         continue;
       }
-      const rows = rowsFor(source, senderRows, found?.senders ?? [], found?.path);
       const names = {
         file: place(source.file),
         path: place(source.path),
@@ -176,10 +177,9 @@ function factsOf({ describing: rows, secrets }: ReturnType<typeof rowsFor>) {
   return { id, secrets, subjects: rows.flatMap((row) => row.subjects), supersedes, columns };
 }
 
-/** What a sender puts in a container is no mistake of the list's owner, and stops no other sender's files. */
+/** A file too many from one supplier stops no other supplier's files. */
 function checkIds(described: { document: Document; rows: ListRow[] }[]): void {
   function refuse(documents: Document[], reason: string): void {
-    if (!documents.some(({ containers }) => containers)) throw new UsageError(reason);
     for (const document of documents) document.failure ??= classify(invalid(reason));
   }
   const byRow = new Map<ListRow, Document[]>();

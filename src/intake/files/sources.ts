@@ -85,7 +85,7 @@ class Finder {
   readonly #ours: string[];
   /** These are by absolute path. A file that is named twice, say by a glob and by a row of its own, is one source. */
   readonly #sources = new Map<string, Source>();
-  readonly #others = new Map<string, string>();
+  readonly #others = new Map<string, Omit<Skipped, 'reason'>>();
   readonly #covered = new Set<string>();
 
   constructor(search: Search) {
@@ -151,7 +151,7 @@ class Finder {
     const named = new Set([...this.#sources.keys(), ...this.#ours, ...lists.map((list) => resolve(list))]);
     const skipped = [...this.#others]
       .filter(([path]) => !named.has(path))
-      .map(([path, file]) => ({ file, reason: whySkipped(basename(file), headOf(path)) }));
+      .map(([path, other]) => ({ ...other, reason: whySkipped(basename(path), headOf(path)) }));
     const covered = new Set([...named, ...this.#covered, ...this.#others.keys()]);
     const uncovered = lists.flatMap((list) => uncoveredBeside(list, covered, this.#ours));
     return { sources, skipped: [...skipped, ...new Map(uncovered.map((each) => [resolve(each.file), each])).values()] };
@@ -170,7 +170,7 @@ class Finder {
   #addFound(file: string, base: string, row: ListRow | undefined): void {
     const isTaken = PDF.test(file) || (this.#search.unpack && isContainer(file)) || statIfThere(file)?.isDirectory();
     if (isTaken) this.addFile(file, base, row);
-    else this.#others.set(resolve(file), file);
+    else this.#others.set(resolve(file), { file, ...(row && !row.from && { id: row.id, columns: row.columns }) });
   }
 
   #matching(pattern: string, folder: string): string[] {

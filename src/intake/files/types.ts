@@ -17,6 +17,10 @@ export const isLitter = (name: string): boolean => LITTER.test(name);
 export interface Skipped {
   file: string;
   reason: string;
+  /** Of its row in a list, if it has one. */
+  id?: string | undefined;
+  columns?: Record<string, string> | undefined;
+  sender?: string | undefined;
 }
 
 export const HEAD_BYTES = 1024;

@@ -55,7 +55,7 @@ export const sealKind: JobKind<Seal> = {
   explainConflict: ({ id }, hasSameInputs) =>
     hasSameInputs
       ? `Job ${id} has this document with other signing options. Use the same ones, or give the document a new id.`
-      : `Its id belongs to job ${id}, which has other content. Give this document a new id.`,
+      : `Its id belongs to job ${id}, which has other content. Give this document a new id. If it is an amendment, name the old id in "supersedes".`,
 
   references: (seal) => ({ documentIds: [], passwords: [seal.password], signer: choiceOf(seal)?.signer }),
   withSecrets: (seal, { passwords: [password] }) => ({ ...seal, password }),

@@ -29,7 +29,7 @@ test('runs the whole lifecycle, its replay and its reports', async () => {
   expect(await seal(context, inputs, {})).toMatchObject([{ replayed: true }, { errorClass: 'not_pdf' }]);
   expect(await all(jobOperations(context).list())).toHaveLength(2);
   expect((await jobOperations(context).show(inputs[0])).events).toHaveLength(8);
-  expect(await all(auditOperations(context).export())).toHaveLength(12);
+  expect(await all(auditOperations(context).export())).toHaveLength(11);
 });
 
 test("puts the tenant and the job's schema version on each of its records", async () => {

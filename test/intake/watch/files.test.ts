@@ -115,11 +115,10 @@ test('a half-saved list stops nothing for good, and its new rows and columns rea
   await expect.poll(() => watch.notices.join()).toContain('The watch goes on');
   at.write('list.csv', 'file,password,id,job\na.pdf,secret,A\nb.pdf,secret,B,Plumbing\ntwo,secret,C\n');
 
-  await watch.until('a.pdf: sealed', 'b.pdf: sealed');
-  await expect.poll(() => watch.skipped.at(-1).reason).toContain('gives one id to 2 files');
+  await watch.until('a.pdf: sealed', 'b.pdf: sealed', 'two/c.pdf: validation_failed', 'two/d.pdf: validation_failed');
   await watch.stop();
   const lines = report();
-  expect(lines.filter(({ result }) => result === 'sealed')).toMatchObject(
+  expect(lines.filter(({ result }) => result !== 'skipped')).toMatchObject(
     watch.results.map(({ id, jobId }) => ({ id, job: jobId })),
   );
   expect(readFileSync(at('report.csv'), 'utf8')).toContain(',B,Plumbing,');
