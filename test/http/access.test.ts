@@ -68,6 +68,7 @@ const tableOf = ({ hook, tokenId, messageId }) => ({
   'POST /v1/subjects/release': ['admin', 404, { subject: 'nobody' }],
   'GET /v1/health/alerts': [READ, 200],
   'POST /v1/templates': ['admin', 201, TEMPLATE],
+  'POST /v1/templates/previews': ['admin', 200, TEMPLATE],
   'GET /v1/templates': [READ, 200],
   'GET /v1/templates/{reference}/preview': [READ, 200],
   'POST /v1/tokens': ['admin', 201, { role: 'auditor' }],

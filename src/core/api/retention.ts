@@ -96,7 +96,15 @@ export const sweep = z.object({
     .describe('After an erasure: the earlier and later versions that still have their documents'),
 });
 
-export const report = z.object({ time, total: z.number(), overdue: z.array(copy) });
+const namedCopy = copy.extend({
+  key: z
+    .union([z.string(), z.array(z.string())])
+    .nullable()
+    .optional()
+    .describe("With `named`: its job's key, until that is deleted"),
+});
+
+export const report = z.object({ time, total: z.number(), overdue: z.array(namedCopy) });
 
 export type PolicyInput = z.input<typeof newPolicy>;
 export type LayerInput = z.input<typeof newLayer>;

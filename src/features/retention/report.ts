@@ -3,6 +3,8 @@ import type { Db } from '../../adapters/database/store.ts';
 import type { Copy, Report } from '../../core/api/retention.ts';
 import { isoTime } from '../../core/clock.ts';
 import type { Context } from '../../engine/context.ts';
+import { decryptKey } from '../../engine/details.ts';
+import { getJob } from '../../engine/queries/jobs.ts';
 import { backupsExcuseFrom, notHeld, unexcused } from './excuses.ts';
 import { describeCopies, loadCopies } from './manifest.ts';
 import { owedCopies } from './queries.ts';
@@ -47,10 +49,21 @@ async function described(db: Db, tenant: string, ids: string[], isWanted: (copy:
   return describeCopies(jobs, await loadCopies(db, tenant, ids), isWanted);
 }
 
-/** Counts all that is overdue, and lists up to `limit` of it. */
-export async function reportOn(context: Context, tenant: string, limit: number): Promise<Report> {
+/** Counts all that is overdue, and lists up to `limit` of it, from the place `after` on. */
+export async function reportOn(context: Context, tenant: string, limit: number, after = 0): Promise<Report> {
   const now = context.clock.now();
   const report: Report = { time: isoTime(now), total: 0, overdue: [] };
-  for await (const copy of overdueCopies(context, tenant, now)) if (report.total++ < limit) report.overdue.push(copy);
+  for await (const copy of overdueCopies(context, tenant, now)) {
+    if (report.total++ >= after && report.overdue.length < limit) report.overdue.push(copy);
+  }
   return report;
+}
+
+/** Only for a report that is shown. One that is stored or sent names nobody. */
+export async function withKeys({ store, keyring }: Context, report: Report): Promise<Report> {
+  const keys = new Map<string, ReturnType<typeof decryptKey>>();
+  for (const id of new Set(report.overdue.map(({ jobId }) => jobId))) {
+    keys.set(id, decryptKey(keyring, await store.read((db) => getJob(db, id))));
+  }
+  return { ...report, overdue: report.overdue.map((copy) => ({ ...copy, key: keys.get(copy.jobId) })) };
 }

@@ -4,7 +4,7 @@ import canonicalize from 'canonicalize';
 import { readJson, readNamedFile, statIfThere } from '../../adapters/system/files.ts';
 import { asBuffer } from '../../core/bytes.ts';
 import { isoTime } from '../../core/clock.ts';
-import { JobError, UsageError } from '../../core/errors.ts';
+import { classify, JobError, UsageError } from '../../core/errors.ts';
 import { parseWith } from '../../core/json.ts';
 import { type Design, placeholdersOf } from '../../core/pdf/brand/design.ts';
 import { Refusal } from '../../core/refusal.ts';
@@ -44,8 +44,18 @@ export function templateOperations(context: Context, caller = localCaller(contex
   });
 
   async function render(look: LoadedTemplate, given: Record<string, string> = {}): Promise<Buffer> {
-    const fields = { ...Object.fromEntries(placeholdersOf(look.design).map((name) => [name, `[${name}]`])), ...given };
-    return asBuffer(await pool.run('previewTemplate', { look, fields, time: clock.now() }));
+    const draw = async (sample: (name: string) => string) => {
+      const fields = {
+        ...Object.fromEntries(placeholdersOf(look.design).map((name) => [name, sample(name)])),
+        ...given,
+      };
+      return asBuffer(await pool.run('previewTemplate', { look, fields, time: clock.now() }));
+    };
+    // A placeholder's name is never printed in a packet, so no font need have its letters.
+    return draw((name) => `[${name}]`).catch((error) => {
+      if (classify(error).errorClass !== 'validation_failed') throw error;
+      return draw((name) => `[${name.replace(/[^ -~]+/g, '…')}]`);
+    });
   }
 
   return {

@@ -14,7 +14,7 @@ export const templateSchema = z.strictObject({
   $schema: z.string().optional(),
   schemaVersion: z.literal(1, { error: 'this version of Chancery knows only schema version 1' }).optional(),
   name,
-  version: z.union([name, z.int().min(0).transform(String)], {
+  version: z.union([name, z.number().min(0).max(1e15).transform(String).pipe(name)], {
     error: 'expected a number, or letters, digits, dots and dashes',
   }),
   owner: z.string().trim().min(1).max(200),

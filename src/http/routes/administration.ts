@@ -1,4 +1,5 @@
 import { buffer } from 'node:stream/consumers';
+import type { FastifyRequest } from 'fastify';
 import * as z from 'zod';
 import { keyOperations } from '../../app/keys.ts';
 import { newEndpoint, newToken } from '../../core/api/requests.ts';
@@ -33,28 +34,15 @@ export function templateRoutes(app: App, { context }: RouteContext): void {
   app.post(
     '/v1/templates',
     route(ADMINS, 'Templates', 'Add a version of a template. Without files, it can be plain JSON', adding),
-    async (request) => {
-      const parse = (json: unknown) => parseWith(templateFields, json, 'The template');
-      const { value, files } = request.isMultipart()
-        ? await readForm(request, {
-            field: 'template',
-            parse,
-            take: buffer,
-            limits: { files: 2 + MOST_FONTS, fileBytes: LARGEST.font, totalBytes: LARGEST.logo + LARGEST.fonts },
-          })
-        : { value: parse(request.body), files: [] };
-      if (!value || files.some(({ field }) => !Object.hasOwn(PARTS, field))) {
-        throw new UsageError(
-          'The form needs a field named "template", and may have files named "logo", "font" and "fonts".',
-        );
-      }
-      const named = (name: string) =>
-        files.flatMap(({ field, file }) => (field === name ? [file as Uint8Array<ArrayBuffer>] : []));
-      const [[logo, otherLogo], [font, otherFont]] = [named('logo'), named('font')];
-      if (otherLogo ?? otherFont)
-        throw new UsageError('The form may have one "logo" and one "font". Name several fonts "fonts".');
-      return templatesOf(request.bearer).add({ ...value, logo, font, fonts: named('fonts') });
-    },
+    async (request) => templatesOf(request.bearer).add(await readTemplate(request)),
+  );
+
+  const drafting = { ...formOf('template', templateFields, PARTS), response: { 200: pdfResponse } };
+  app.post(
+    '/v1/templates/previews',
+    route(ADMINS, 'Templates', 'Draw a template without adding it', drafting),
+    async (request, reply) =>
+      reply.type('application/pdf').send(await templatesOf(request.bearer).preview(await readTemplate(request))),
   );
 
   app.get(
@@ -148,4 +136,27 @@ export function webhookRoutes(app: App, { context }: RouteContext): void {
     route(ADMINS, 'Delivery', 'Remove an endpoint', { params: byId, response: { 204: z.null() } }),
     ({ bearer, params }) => webhookOperations(context, bearer).remove(params.id),
   );
+}
+
+async function readTemplate(request: FastifyRequest) {
+  const parse = (json: unknown) => parseWith(templateFields, json, 'The template');
+  const { value, files } = request.isMultipart()
+    ? await readForm(request, {
+        field: 'template',
+        parse,
+        take: buffer,
+        limits: { files: 2 + MOST_FONTS, fileBytes: LARGEST.font, totalBytes: LARGEST.logo + LARGEST.fonts },
+      })
+    : { value: parse(request.body), files: [] };
+  if (!value || files.some(({ field }) => !Object.hasOwn(PARTS, field))) {
+    throw new UsageError(
+      'The form needs a field named "template", and may have files named "logo", "font" and "fonts".',
+    );
+  }
+  const named = (name: string) =>
+    files.flatMap(({ field, file }) => (field === name ? [file as Uint8Array<ArrayBuffer>] : []));
+  const [[logo, otherLogo], [font, otherFont]] = [named('logo'), named('font')];
+  if (otherLogo ?? otherFont)
+    throw new UsageError('The form may have one "logo" and one "font". Name several fonts "fonts".');
+  return { ...value, logo, font, fonts: named('fonts') };
 }

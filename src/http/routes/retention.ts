@@ -14,7 +14,7 @@ import {
 import { addLayer } from '../../features/retention/layers.ts';
 import { retentionOperations } from '../../features/retention/operations.ts';
 import { addPolicy } from '../../features/retention/policies.ts';
-import { reportOn } from '../../features/retention/report.ts';
+import { reportOn, withKeys } from '../../features/retention/report.ts';
 import { ADMINS, type App, byId, OPERATORS, OVERSEERS, READERS, type RouteContext, route } from '../app.ts';
 
 const TAG = 'Retention';
@@ -72,11 +72,18 @@ export function retentionRoutes(app: App, { context }: RouteContext): void {
     (request) => retentionOf(request).run({ ...request.body }),
   );
 
-  const limited = z.strictObject({ limit: z.coerce.number().int().min(1).max(100_000).default(1000) });
+  const limited = z.strictObject({
+    limit: z.coerce.number().int().min(1).max(100_000).default(1000),
+    after: z.coerce.number().int().min(0).default(0).describe('How many to pass over'),
+    named: z.stringbool().optional(),
+  });
   app.get(
     '/v1/retention/report',
     route(OVERSEERS, TAG, 'Every object past its deadline', { querystring: limited, response: { 200: report } }),
-    ({ bearer, query }) => reportOn(context, bearer.tenant, query.limit),
+    async ({ bearer, query }) => {
+      const found = await reportOn(context, bearer.tenant, query.limit, query.after);
+      return query.named ? withKeys(context, found) : found;
+    },
   );
   app.get(
     '/v1/retention/reports',
