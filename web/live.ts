@@ -1,5 +1,6 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import { ChanceryError } from '../src/client/connection.ts';
+import { now } from './clock.ts';
 import { messageOf, useSession } from './session.ts';
 
 export interface Live<Value> {
@@ -28,6 +29,7 @@ export function useLive<Value>(route: string, seconds = 3): Live<Value> {
       try {
         const value = await session.get<Value>(route, AbortSignal.any([signal, AbortSignal.timeout(patience)]));
         if (!signal.aborted) setState({ route, value });
+        changes.dispatchEvent(new Event('answer'));
       } catch (error) {
         if (signal.aborted) return;
         setState((last) => ({ route, value: last.route === route ? last.value : undefined, error: messageOf(error) }));
@@ -47,28 +49,43 @@ export function useLive<Value>(route: string, seconds = 3): Live<Value> {
   return state.route === route ? state : {};
 }
 
-/** Runs what a button does, and then brings all that is shown up to date. */
+/**
+ * Runs what a button does, and then brings all that is shown up to date. Its error goes when the user changes a field,
+ * closes a dialog or tries something else, and a lack of an answer also goes when the service answers again.
+ */
 export function useAction() {
-  const [state, setState] = useState<{ isBusy?: boolean; error?: string }>({});
+  const [state, setState] = useState<{ isBusy?: boolean; error?: string; isUnanswered?: boolean }>({});
+  useLayoutEffect(() => {
+    if (!state.error) return;
+    const stopper = new AbortController();
+    const { signal } = stopper;
+    const forget = () => setState((last) => (last === state ? {} : last));
+    for (const type of ['input', 'close']) document.addEventListener(type, forget, { signal, capture: true });
+    changes.addEventListener('action', forget, { signal });
+    if (state.isUnanswered) changes.addEventListener('answer', forget, { signal });
+    return () => stopper.abort();
+  }, [state]);
+
   async function run(action: () => Promise<unknown>): Promise<void> {
+    changes.dispatchEvent(new Event('action'));
     setState({ isBusy: true });
     try {
       await action();
       setState({});
     } catch (error) {
-      setState({ error: messageOf(error) });
+      setState({ error: messageOf(error), isUnanswered: error instanceof TypeError });
     }
     changes.dispatchEvent(new Event('change'));
   }
   return { ...state, run };
 }
 
-/** The time, anew each second. */
+/** The service's time, anew each second. */
 export function useNow(): number {
   const [, setTick] = useState(0);
   useEffect(() => {
     const timer = setInterval(() => setTick((tick) => tick + 1), 1000);
     return () => clearInterval(timer);
   }, []);
-  return Date.now();
+  return now();
 }

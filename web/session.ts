@@ -2,6 +2,7 @@ import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
 import { ChanceryError, connect, type Query } from '../src/client/connection.ts';
 import type { Token } from '../src/core/api/resources.ts';
+import { setClockBy } from './clock.ts';
 
 /** What to offer each role. The service decides what each may do. */
 const ROLES = {
@@ -26,6 +27,7 @@ export async function openSession(token: string, onExpiry: () => void) {
     token,
     async fetch(url, request) {
       const response = await fetch(url, request);
+      setClockBy(response);
       if (response.status === 401) onExpiry();
       return response;
     },
