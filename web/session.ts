@@ -41,6 +41,8 @@ export async function openSession(token: string, onExpiry: () => void) {
     may,
     get: <Result>(route: string, signal: AbortSignal) => json<Result>('GET', route, { signal }),
     post: <Result>(route: string, body?: object, query?: Query) => json<Result>('POST', route, { body, query }),
+    /** Posts a form that is answered with a file. */
+    render: (route: string, call: { body: FormData; query?: Query; signal?: AbortSignal }) => blob('POST', route, call),
     async save(route: string, name: string): Promise<void> {
       const href = URL.createObjectURL(await blob('GET', route));
       Object.assign(document.createElement('a'), { href, download: name }).click();

@@ -13,6 +13,7 @@ import { Overview } from './views/overview.tsx';
 import { Queue } from './views/queue.tsx';
 import { Retention } from './views/retention.tsx';
 import { Seal } from './views/seal.tsx';
+import { Send } from './views/send/send.tsx';
 import { Templates } from './views/templates.tsx';
 import { Verify } from './views/verify.tsx';
 
@@ -31,6 +32,7 @@ const SECTIONS: Section[] = [
   { name: 'queue', title: 'Operator queue', right: 'oversee', All: Queue },
   { name: 'templates', title: 'Templates', right: 'read', All: Templates },
   { name: 'retention', title: 'Retention', right: 'oversee', All: Retention },
+  { name: 'send', title: 'Send', right: 'submit', All: Send },
   { name: 'seal', title: 'Seal', right: 'submit', All: Seal },
   { name: 'verify', title: 'Verify', right: 'read', All: Verify },
 ];
@@ -70,6 +72,9 @@ export function Shell({ onSignOut }: { onSignOut(): void }) {
             <strong>{tenant}</strong>
             <small>{role}</small>
           </p>
+          <a href="docs" target="_blank" rel="noreferrer" title="The API’s reference">
+            API
+          </a>
           <ThemeSwitch />
           <button type="button" class="plain" aria-label="Sign out" title="Sign out" onClick={onSignOut}>
             <Icon name="leave" />

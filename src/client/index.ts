@@ -1,5 +1,5 @@
 import type { Timeline, Verification } from '../core/api/inspection.ts';
-import type { Inspection } from '../core/api/outline.ts';
+import type { Inspection, SheetOutline } from '../core/api/outline.ts';
 import type * as api from '../core/api/resources.ts';
 import type { Receipt } from '../core/evidence/receipt.ts';
 import type { PacketInput } from '../kinds/packet/schema.ts';
@@ -89,6 +89,11 @@ function submitting({ json, blob }: Connection) {
       const { sheet, locale, dryRun, passwords } = options;
       const body = formOf('packet', packet, [['rows', rows], ...Object.entries(files)], passwords);
       return json<api.Roster>('POST', 'rosters', { ...options, body, query: { sheet, locale, dryRun } });
+    },
+    /** The sheets and columns of a roster. `expected` names help to find its header. */
+    columns(rows: Bytes, { expected, signal, ...query }: given.ColumnOptions = {}) {
+      const body = formOf('roster', { expected }, [['rows', rows]]);
+      return json<SheetOutline>('POST', 'rosters/columns', { body, query, signal });
     },
     previewRow(packet: object, rows: Bytes, files: Files, { passwords, signal, ...query }: given.RowPreviewOptions) {
       const body = formOf('packet', packet, [['rows', rows], ...Object.entries(files)], passwords);
@@ -187,6 +192,8 @@ function administering({ json, blob, remove, list }: Connection) {
         return json<api.Template>('POST', 'templates', { ...options, body });
       },
       list: (options?: CallOptions) => list<api.Template>('GET', 'templates', 'templates', options),
+      placeholders: (reference: string, options?: CallOptions) =>
+        list<string>('GET', path`templates/${reference}/placeholders`, 'placeholders', options),
       preview: (reference: string, options?: CallOptions) => blob('GET', path`templates/${reference}/preview`, options),
     },
     tokens: {

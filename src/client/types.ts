@@ -61,4 +61,6 @@ interface SheetOptions {
 
 export type RosterOptions = Omit<SubmitOptions, 'resubmit'> & SheetOptions & { dryRun?: boolean | undefined };
 
+export type ColumnOptions = CallOptions & SheetOptions & { expected?: string[] | undefined };
+
 export type RowPreviewOptions = PreviewOptions & SheetOptions & { row: number };

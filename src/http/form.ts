@@ -73,7 +73,8 @@ export async function readForm<Value, File>(
       if (form.passwords.push(String(part.value).slice(0, 1024)) > MOST_PASSWORDS)
         throw new Refusal(`This request may have ${MOST_PASSWORDS} passwords at most.`, 'too_large');
     } else if (part.fieldname === field) throw new UsageError(`The form has the field "${field}" twice. Send it once.`);
-    else
+    // /docs sends an empty field for a file that was not chosen.
+    else if (part.value !== '')
       throw new UsageError(
         `The form has a field that is not "${field}", "password" or a file. A file needs a filename.`,
       );

@@ -31,7 +31,8 @@ export async function pageOf({ url }, options = {}) {
     'console',
     (message) => /Content.Security.Policy|Trusted/i.test(message.text()) && faults.push(message.text()),
   );
-  context.on('request', (request) => requests.push(request.url()));
+  // The browser's PDF viewer loads its own parts, which are built in.
+  context.on('request', (request) => /^chrome(-extension)?:/.test(request.url()) || requests.push(request.url()));
   onTestFinished(async () => {
     await context.close();
     expect(faults).toEqual([]);

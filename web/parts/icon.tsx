@@ -7,6 +7,7 @@ const PATHS = {
   queue: 'M3 13l3-8h12l3 8v6H3zM3 13h5l1.5 3h5l1.5-3h5',
   templates: 'M4 4h16v16H4zM4 9h16M10 9v11',
   retention: `${RING}M12 7v5l3 2`,
+  send: 'M3 5h18v14H3zM3 7l9 6 9-6',
   seal: 'M6 9a6 6 0 1 0 12 0a6 6 0 1 0-12 0M8.5 14L7 21l5-2.5 5 2.5-1.5-7',
   verify: 'M12 3l8 3v6c0 4.5-3.5 7.5-8 9-4.5-1.5-8-4.5-8-9V6zM8.5 12l2.5 2.5 4.5-5',
   search: 'M4 10.5a6.5 6.5 0 1 0 13 0a6.5 6.5 0 1 0-13 0M15.5 15.5L20 20',

@@ -14,3 +14,13 @@ export const inspection = z.discriminatedUnion('kind', [
 ]);
 
 export type Inspection = z.output<typeof inspection>;
+
+/** What a roster has to offer a packet. */
+export const sheetOutline = z.object({
+  sheets: z.array(z.string()).describe("A workbook's visible sheets. A CSV has none"),
+  sheet: z.string().nullable().describe('The one that was read'),
+  columns: z.array(z.object({ name: z.string(), example: z.string().describe('The start of its first cell') })),
+  rows: z.number().describe('How many are below the header'),
+});
+
+export type SheetOutline = z.output<typeof sheetOutline>;

@@ -15,6 +15,8 @@ export interface TableRequest {
   /** The columns that the caller expects. They tell the header from a title, and one sheet from another. */
   wanted: string[];
   sheet?: string | undefined;
+  /** Of several sheets that fit alike, read the first. Without it, that is a mistake. */
+  takeFirst?: boolean;
   locales: Locales;
 }
 
@@ -24,6 +26,8 @@ export interface Table {
   /** Those below the header that are not blank. */
   rows: Row[];
   csv?: CsvFacts;
+  /** The names of a workbook's visible sheets, and of the one that was read. */
+  workbook?: { sheets: string[]; sheet: string };
   /** The numbers of the rows that are hidden or filtered out. They are among `rows`, as they would be in a CSV. */
   hiddenRows: number[];
   /** The columns that hold dates in the format of whoever opens the workbook. */
@@ -34,7 +38,7 @@ export interface Table {
 
 const unreadable = (reason: string) => new JobError('unreadable', reason);
 
-export async function readTable({ bytes: given, wanted, sheet, locales }: TableRequest): Promise<Table> {
+export async function readTable({ bytes: given, wanted, sheet, takeFirst, locales }: TableRequest): Promise<Table> {
   const bytes = asBuffer(given);
   if (isCompoundFile(bytes)) throw unreadable('It is an .xls file, or has a password. Save it as .xlsx without one.');
   if (!isZip(bytes)) {
@@ -43,12 +47,13 @@ export async function readTable({ bytes: given, wanted, sheet, locales }: TableR
     return { ...belowHeader(rows, wanted), csv, hiddenRows: [], localDates: [], mergedColumns: [] };
   }
   const sheets = await (await import('./xlsx.ts')).openWorkbook(bytes, locales);
-  const chosen = sheet === undefined ? await guessSheet(sheets, wanted) : namedSheet(sheets, sheet);
+  const chosen = sheet === undefined ? await guessSheet(sheets, wanted, takeFirst) : namedSheet(sheets, sheet);
   const { rows, hiddenRows, localDates, merged } = await chosen.read();
   const table = belowHeader(rows, wanted);
   const isBelowHeader = (number: number) => number >= (table.rows[0]?.number ?? 0);
   const mergedColumns = [...merged].flatMap(([column, row]) => (isBelowHeader(row) ? column : []));
-  return { ...table, hiddenRows: hiddenRows.filter(isBelowHeader), localDates, mergedColumns };
+  const workbook = { sheets: sheets.flatMap(({ name, isHidden }) => (isHidden ? [] : name)), sheet: chosen.name };
+  return { ...table, workbook, hiddenRows: hiddenRows.filter(isBelowHeader), localDates, mergedColumns };
 }
 
 /** A header that is repeated further down, as on each printed page, is no row. */
@@ -73,7 +78,7 @@ function namedSheet(sheets: Worksheet[], wanted: string): Worksheet {
 }
 
 /** The only visible sheet, or the only one that has the wanted columns. */
-async function guessSheet(all: Worksheet[], wanted: string[]): Promise<Worksheet> {
+async function guessSheet(all: Worksheet[], wanted: string[], takeFirst = false): Promise<Worksheet> {
   const visible = all.filter(({ isHidden }) => !isHidden);
   const matches: number[] = [];
   for (const sheet of visible) {
@@ -82,6 +87,7 @@ async function guessSheet(all: Worksheet[], wanted: string[]): Promise<Worksheet
   const most = Math.max(0, ...matches);
   const [best, ...equal] = visible.filter((_, index) => matches[index] === most);
   if (!best) throw unreadable('It is empty.');
-  if (equal.length > 0) throw unreadable(`It has the sheets ${namesOf([best, ...equal])}. Say which sheet to read.`);
+  if (equal.length > 0 && !takeFirst)
+    throw unreadable(`It has the sheets ${namesOf([best, ...equal])}. Say which sheet to read.`);
   return best;
 }

@@ -6,6 +6,7 @@ import { newEndpoint, newToken } from '../../core/api/requests.ts';
 import { endpoint, template, token } from '../../core/api/resources.ts';
 import { classify, UsageError } from '../../core/errors.ts';
 import { parseWith } from '../../core/json.ts';
+import { fieldsUsedBy } from '../../core/pdf/brand/design.ts';
 import { Refusal } from '../../core/refusal.ts';
 import type { Caller } from '../../engine/caller.ts';
 import { tokenOperations } from '../../features/access/tokens.ts';
@@ -18,6 +19,10 @@ import { formOf } from '../openapi.ts';
 
 /** A request names no file, so these come as parts of the form. */
 const templateFields = templateSchema.omit({ logo: true, font: true, fonts: true });
+const EXAMPLE = {
+  json: { name: 'example', version: 1, owner: 'The office', reviewBy: '2099-01-01' },
+  required: ['template'],
+};
 const PARTS = {
   logo: 'PNG or JPEG',
   font: 'TTF, OTF or TTC',
@@ -26,9 +31,16 @@ const PARTS = {
 
 export function templateRoutes(app: App, { context }: RouteContext): void {
   const templatesOf = (caller: Caller) => templateOperations(context, caller, false);
+  const find = ({ tenant }: Caller, reference: string) =>
+    context.templates.find(tenant, reference).catch((error) => {
+      if (classify(error).errorClass !== 'validation_failed') throw error;
+      throw new Refusal('This tenant has no such template. GET /v1/templates lists them.', 'not_found', undefined, {
+        cause: error,
+      });
+    });
 
   const adding = {
-    ...formOf('template', templateFields, PARTS),
+    ...formOf('template', templateFields, PARTS, EXAMPLE),
     response: { 201: template },
   };
   app.post(
@@ -37,7 +49,7 @@ export function templateRoutes(app: App, { context }: RouteContext): void {
     async (request) => templatesOf(request.bearer).add(await readTemplate(request)),
   );
 
-  const drafting = { ...formOf('template', templateFields, PARTS), response: { 200: pdfResponse } };
+  const drafting = { ...formOf('template', templateFields, PARTS, EXAMPLE), response: { 200: pdfResponse } };
   app.post(
     '/v1/templates/previews',
     route(ADMINS, 'Templates', 'Draw a template without adding it', drafting),
@@ -61,13 +73,18 @@ export function templateRoutes(app: App, { context }: RouteContext): void {
     '/v1/templates/:reference/preview',
     route(READERS, 'Templates', 'Draw a template on empty pages', drawing),
     async ({ bearer, params: { reference } }, reply) => {
-      await context.templates.find(bearer.tenant, reference).catch((error) => {
-        if (classify(error).errorClass !== 'validation_failed') throw error;
-        throw new Refusal('This tenant has no such template. GET /v1/templates lists them.', 'not_found', undefined, {
-          cause: error,
-        });
-      });
+      await find(bearer, reference);
       return reply.type('application/pdf').send(await templatesOf(bearer).preview(reference));
+    },
+  );
+
+  const listing = { params: drawing.params, response: { 200: z.object({ placeholders: z.array(z.string()) }) } };
+  app.get(
+    '/v1/templates/:reference/placeholders',
+    route(READERS, 'Templates', 'List the placeholders of a template that a packet can fill', listing),
+    async ({ bearer, params: { reference } }) => {
+      const { design } = await context.templates.look((await find(bearer, reference)).digest);
+      return { placeholders: fieldsUsedBy(design) };
     },
   );
 }

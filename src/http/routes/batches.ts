@@ -29,7 +29,7 @@ export function batchRoutes(app: App, site: RouteContext): void {
 
   const making = {
     ...terms,
-    ...formOf('batch', batchSchema, { '*': 'The PDFs' }),
+    ...formOf('batch', batchSchema, { file: 'A PDF. It can be repeated', '*': 'More PDFs, under any name' }),
     response: { 202: newBatch, 200: newBatch },
   };
   app.post('/v1/batches', route(SUBMITTERS, 'Batches', 'Seal many PDFs', making), async (request, reply) => {

@@ -15,7 +15,12 @@ const terms = z.strictObject({ name: z.string().optional().describe("Default: th
 export function inspectionRoutes(app: App, { context }: RouteContext): void {
   const { maxPreviewSize } = context.settings;
   const inspecting = {
-    ...formOf('inspection', terms, { file: 'A PDF, or a letter whose name ends in .md or .docx' }),
+    ...formOf(
+      'inspection',
+      terms,
+      { file: 'A PDF, or a letter whose name ends in .md or .docx' },
+      { required: ['file'] },
+    ),
     response: { 200: inspection },
   };
   app.post(

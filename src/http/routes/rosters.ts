@@ -2,15 +2,17 @@ import { buffer } from 'node:stream/consumers';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import * as z from 'zod';
 import type { Input } from '../../adapters/threads/input.ts';
+import { sheetOutline } from '../../core/api/outline.ts';
 import { roster } from '../../core/api/resources.ts';
 import { UsageError } from '../../core/errors.ts';
+import { parseWith } from '../../core/json.ts';
 import { Refusal } from '../../core/refusal.ts';
 import { SHEET_LIMITS } from '../../core/sheets/rows.ts';
 import { checkBacklog } from '../../engine/admission.ts';
 import { describeBatch, getBatch } from '../../engine/batches.ts';
 import { Upload } from '../../engine/upload.ts';
 import { Pattern } from '../../intake/roster/pattern.ts';
-import type { SheetOptions } from '../../intake/roster/sheet.ts';
+import { outlineSheet, type SheetOptions } from '../../intake/roster/sheet.ts';
 import { inputOf } from '../../intake/uploads/parts.ts';
 import { checkRoster, previewRow, submitRoster, type UploadedRoster } from '../../intake/uploads/roster.ts';
 import { type App, idempotent, pdfResponse, type RouteContext, route, SUBMITTERS } from '../app.ts';
@@ -18,14 +20,32 @@ import { dispositionOf } from '../disposition.ts';
 import { readForm } from '../form.ts';
 import { formOf } from '../openapi.ts';
 
-const rosterForm = formOf('packet', z.looseObject({}).describe('A packet, with {Column} in any of its strings'), {
-  rows: 'The roster, as CSV or .xlsx',
-  '*': 'A shared document, named by its id; or one that rows choose, named by its path',
-});
+const ROWS = 'The roster, as CSV or .xlsx';
+
+const rosterForm = formOf(
+  'packet',
+  z.looseObject({}).describe('A packet, with {Column} in any of its strings'),
+  {
+    rows: `${ROWS}. The example needs a column named ID`,
+    document: 'The PDF whose id is "document", as in the example',
+    '*': 'A shared document, named by its id; or one that rows choose, named by its path',
+  },
+  {
+    json: { schemaVersion: 1, key: ['{ID}', 'example'], documents: [{ id: 'document' }] },
+    required: ['packet', 'rows'],
+  },
+);
 
 const sheetQuery = z.object({
   sheet: z.string().optional().describe("The workbook's sheet, by its name or number"),
   locale: z.string().optional().describe("Whose Excel shows the workbook's numbers and dates, such as en-GB"),
+});
+
+const outlineTerms = z.strictObject({
+  expected: z
+    .array(z.string())
+    .optional()
+    .describe('Names that columns may have. They help to find the sheet and its header'),
 });
 
 export function rosterRoutes(app: App, site: RouteContext): void {
@@ -109,6 +129,30 @@ export function rosterRoutes(app: App, site: RouteContext): void {
       } finally {
         await staging.discard();
       }
+    },
+  );
+
+  const outlining = {
+    ...formOf('roster', outlineTerms, { rows: ROWS }, { json: { expected: ['Name'] }, required: ['rows'] }),
+    querystring: sheetQuery,
+    response: { 200: sheetOutline },
+  };
+  app.post(
+    '/v1/rosters/columns',
+    route(SUBMITTERS, 'Batches', "List a roster's sheets and columns. Nothing is stored", outlining),
+    async (request, reply) => {
+      const { value, files } = await readForm(request, {
+        field: 'roster',
+        parse: (json) => parseWith(outlineTerms, json, 'The roster'),
+        take: buffer,
+        limits: { files: 1, fileBytes: SHEET_LIMITS.bytes, totalBytes: SHEET_LIMITS.bytes },
+      });
+      const [part] = files;
+      if (!part) throw new UsageError('The form has no file part named "rows". Send the roster in it.');
+      const left = new AbortController();
+      reply.raw.once('close', () => left.abort(new UsageError('The client has left.')));
+      const sheet = { ...request.query, name: 'The roster', bytes: part.file };
+      return outlineSheet(context, sheet, value?.expected ?? [], left.signal);
     },
   );
 

@@ -34,9 +34,15 @@ const response = {
   202: submitted.describe('A new job, which is durable'),
   200: submitted.describe('The job that has this key already'),
 };
-const packetForm = formOf('packet', packetShape, {
-  '*': 'One file a document, named by its id, and one for each image of a letter, named as the letter names it',
-});
+const packetForm = formOf(
+  'packet',
+  packetShape,
+  {
+    document: 'The PDF whose id is "document", as in the example',
+    '*': 'One file a document, named by its id, and one for each image of a letter, named as the letter names it',
+  },
+  { json: { schemaVersion: 1, key: 'example', documents: [{ id: 'document' }] }, required: ['packet'] },
+);
 const MOST_DOCUMENTS = 1000;
 
 type Submission = FastifyRequest<{ Querystring: { resubmit?: boolean }; Headers: { 'idempotency-key'?: string } }>;
@@ -98,7 +104,7 @@ export function submissionRoutes(app: App, site: RouteContext): void {
       }),
   );
 
-  const sealForm = formOf('seal', sealSchema, { file: 'The PDF' });
+  const sealForm = formOf('seal', sealSchema, { file: 'The PDF' }, { required: ['file'] });
   app.post(
     '/v1/seals',
     route(SUBMITTERS, 'Submit', 'Seal one PDF', { ...terms, ...sealForm, response }),

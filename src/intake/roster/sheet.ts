@@ -1,8 +1,9 @@
+import type { SheetOutline } from '../../core/api/outline.ts';
 import { isOutage, JobError, orUndefined, UsageError } from '../../core/errors.ts';
 import type { Locales } from '../../core/sheets/display.ts';
 import type { Table } from '../../core/sheets/table.ts';
 import type { Context } from '../../engine/context.ts';
-import { type Columns, REPORT_COLUMNS, rowsNamed } from './columns.ts';
+import { Columns, REPORT_COLUMNS, rowsNamed } from './columns.ts';
 import type { Pattern } from './pattern.ts';
 
 export interface SheetOptions {
@@ -19,6 +20,36 @@ export interface Sheet extends SheetOptions {
 }
 
 const DEFAULT_LOCALE = 'en-US';
+const LONGEST_EXAMPLE = 80;
+
+function checkLocale(locale: string | undefined): void {
+  if (locale !== undefined && !isKnown(locale))
+    throw new UsageError(`"${locale}" is no locale. Give one such as en-GB.`);
+}
+
+const refuse = (subject: string) => (error: unknown) => {
+  if (!(error instanceof JobError) || isOutage(error)) throw error;
+  throw new UsageError(`${subject}: ${error.message}`, { cause: error });
+};
+
+/** A roster's sheets and columns, before there is a packet. `wanted` helps to tell the header from a title. */
+export async function outlineSheet(
+  { pool }: Context,
+  { name, bytes, sheet, locale }: Sheet,
+  wanted: string[],
+  signal: AbortSignal,
+): Promise<SheetOutline> {
+  checkLocale(locale);
+  const locales = { numbers: locale ?? DEFAULT_LOCALE, dates: locale ?? DEFAULT_LOCALE };
+  const table = await pool
+    .run('readTable', { bytes, wanted, sheet, takeFirst: true, locales }, { signal })
+    .catch(refuse(name));
+  const { header, rows, workbook } = asBeforeReport(table);
+  const columns = new Columns(header, name).names.flatMap((column, at) =>
+    column ? { name: column, example: rows[0]?.cells[at]?.trim().slice(0, LONGEST_EXAMPLE) ?? '' } : [],
+  );
+  return { sheets: [], sheet: null, ...workbook, columns, rows: rows.length };
+}
 
 /** Without a locale, short dates follow the template's language, since those who get the letters read them so. */
 export async function readSheet(
@@ -31,12 +62,7 @@ export async function readSheet(
   }: { sheet: Sheet; pattern: Pattern; tenant: string; signal: AbortSignal },
 ): Promise<{ table: Table; locales: Locales }> {
   const { pool, templates } = context;
-  if (locale !== undefined && !isKnown(locale))
-    throw new UsageError(`"${locale}" is no locale. Give one such as en-GB.`);
-  const refuse = (subject: string) => (error: unknown) => {
-    if (!(error instanceof JobError) || isOutage(error)) throw error;
-    throw new UsageError(`${subject}: ${error.message}`, { cause: error });
-  };
+  checkLocale(locale);
   const template = pattern.template && (await templates.find(tenant, pattern.template).catch(refuse(pattern.where)));
   const language = template ? (await templates.look(template.digest)).design.language : undefined;
   const locales = {

@@ -1,0 +1,105 @@
+import { useEffect, useId, useRef, useState } from 'preact/hooks';
+import type { Roster, RosterEntry } from '../../../src/core/api/resources.ts';
+import { count, plural, words } from '../../format.ts';
+import { useAction } from '../../live.ts';
+import { Card, Failure } from '../../parts/layout.tsx';
+import { Table } from '../../parts/table.tsx';
+import { useSession } from '../../session.ts';
+import { Preview, type RosterRequest, rowsOf } from './preview.tsx';
+
+const AT_ONCE = 50;
+
+/** What a dry run found, and the way on from it. */
+export function Review({ request, checked }: { request: RosterRequest; checked: Roster }) {
+  const [at, setAt] = useState(0);
+  const good = checked.packets.filter(({ errorClass }) => !errorClass);
+  const bad = checked.packets.filter(({ errorClass }) => errorClass);
+  const mails = good.flatMap(({ recipients }) => recipients ?? []).length;
+  const badRows = bad.flatMap(({ rows }) => rows).length;
+  const repeats = good.filter(({ replayed }) => replayed).length;
+  const rest = [
+    badRows > 0 && `${plural(badRows, 'row')} with a problem will not be sent.`,
+    repeats > 0 && `${plural(repeats, 'mail')} went out before, and will not go again.`,
+  ]
+    .filter(Boolean)
+    .join(' ');
+  const warnings = new Set([...checked.warnings, ...good.flatMap((packet) => packet.warnings ?? [])]);
+  return (
+    <>
+      <p class={`notice ${mails > 0 && badRows === 0 ? 'good' : 'warn'}`} role="status">
+        {plural(mails, 'mail')} {mails === 1 ? 'is' : 'are'} ready. {rest}
+      </p>
+      {[...warnings].slice(0, AT_ONCE).map((warning) => (
+        <p key={warning} class="notice warn">
+          {warning}
+        </p>
+      ))}
+      {bad.length > 0 && <Problems packets={bad} />}
+      {good.length > 0 && <Preview request={request} packets={good} at={at} onTurn={setAt} />}
+      {mails > 0 && <Confirm request={request} mails={plural(mails, 'mail')} rest={rest} />}
+    </>
+  );
+}
+
+function Problems({ packets }: { packets: RosterEntry[] }) {
+  const [most, setMost] = useState(AT_ONCE);
+  return (
+    <Card title="Problems" note="Mend the roster and drop it again, now or after sending the others.">
+      <Table
+        rows={packets.slice(0, most)}
+        columns={{ Where: rowsOf, Problem: ({ reason, errorClass }) => reason ?? words(errorClass ?? '') }}
+      />
+      {packets.length > most && (
+        <footer>
+          <button type="button" onClick={() => setMost(4 * most)}>
+            Show more of the {count(packets.length)}
+          </button>
+        </footer>
+      )}
+    </Card>
+  );
+}
+
+function Confirm({ request, mails, rest }: { request: RosterRequest; mails: string; rest: string }) {
+  const { post } = useSession();
+  const { run, isBusy, error } = useAction();
+  const [batchId, setBatchId] = useState('');
+  const dialog = useRef<HTMLDialogElement>(null);
+  const heading = useId();
+  // As an effect, it does not pull back a user who has gone elsewhere.
+  useEffect(() => {
+    if (batchId) location.hash = `#/batches/${batchId}`;
+  }, [batchId]);
+
+  async function send() {
+    const { batch, packets } = await post<Roster>('rosters', request.body, request.query);
+    if (!batch) throw new Error(`Nothing was sent. ${packets[0]?.reason ?? ''}`);
+    setBatchId(batch.id);
+  }
+  function submit(event: Event) {
+    event.preventDefault();
+    if (!isBusy && !batchId) void run(send);
+  }
+  return (
+    <div class="actions">
+      <button type="button" class="primary" onClick={() => dialog.current?.showModal()}>
+        Send {mails}…
+      </button>
+      <dialog ref={dialog} aria-labelledby={heading} onCancel={(event) => isBusy && event.preventDefault()}>
+        <form onSubmit={submit}>
+          <h2 id={heading}>Send {mails}?</h2>
+          <p>Each PDF is signed and mailed at once, and cannot be changed afterwards. {rest}</p>
+          <Failure>{error}</Failure>
+          <div class="actions">
+            <button type="button" disabled={isBusy} onClick={() => dialog.current?.close()}>
+              Not yet
+            </button>
+            <button type="submit" class="primary" aria-busy={isBusy}>
+              {isBusy ? 'Sending…' : `Send ${mails}`}
+            </button>
+          </div>
+        </form>
+      </dialog>
+    </div>
+  );
+}
