@@ -1,6 +1,6 @@
 // Compiles src/ and web/ to dist/. In a fresh clone it installs the dependencies first.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, copyFileSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { chmodSync, copyFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename } from 'node:path';
 
 const run = (command, ...args) => execFileSync(command, args, { stdio: ['ignore', 2, 2] });
@@ -55,4 +55,6 @@ await (await import('esbuild')).build({
   target: 'es2022',
   logLevel: 'warning',
 });
+const { runbookPage } = await import('./runbook.js');
+writeFileSync('dist/web/runbook.html', runbookPage(readFileSync('docs/runbook.md', 'utf8')));
 for (const name of ['preact', 'uplot']) copyLicence(`node_modules/${name}`, 'dist/web');

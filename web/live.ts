@@ -80,6 +80,8 @@ export function useAction() {
   return { ...state, run };
 }
 
+export type Action = ReturnType<typeof useAction>;
+
 /** The service's time, anew each second. */
 export function useNow(): number {
   const [, setTick] = useState(0);

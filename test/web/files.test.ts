@@ -53,16 +53,13 @@ inBrowser('dropped evidence and receipts verify unless they were changed, and PD
     'result.pdf': result.bytes,
     'other.pdf': contract('other'),
   });
-  await shown(rowsOf(card(page, 'PDFs'))).toMatch(/other\.pdf\s+No match.*result\.pdf\s+Matches/s);
-  expect((await page.locator('.verdict h2').allInnerTexts()).reverse()).toEqual([
-    'Verified: good.json',
-    'Verified: windows.json',
-    'Verified: receipt.json',
-    'Not verified: changed.json',
-    'Not verified: cut.json',
-    'Not verified: empty.json',
-  ]);
-  await shown(page.locator('article', { hasText: 'changed.json' })).toContain('changed after it was signed');
+  await shown(page.locator('td bdi:visible, td .badge')).toBe(
+    [
+      ...['changed.json\nNot verified', 'cut.json\nNot verified', 'empty.json\nNot verified', 'other.pdf\nNo match'],
+      ...['good.json\nVerified', 'receipt.json\nVerified', 'result.pdf\nMatches', 'windows.json\nVerified'],
+    ].join('\n'),
+  );
+  await shown(rowsOf(page).first()).toContain('changed after it was signed');
   expect(page.requests.filter((url) => url.endsWith('/verifications'))).toHaveLength(6);
 });
 
@@ -75,7 +72,7 @@ inBrowser('a withdrawn and corrected job says so on its page, and where its evid
   await shown(card(page, 'Details')).toMatch(new RegExp(`Superseded by\\s+${correction.id.slice(-8)}`));
   await visit(page, 'verify');
   await drop(page, { 'old.json': (await app(`GET /v1/jobs/${id}/evidence`)).bytes });
-  await shown(page.locator('.verdict h2')).toBe('Verified, but withdrawn: old.json');
+  await shown(page.locator('.verdict h2, td .badge')).toBe('Not verified\nVerified, but withdrawn');
 });
 
 inBrowser('templates are added by a drop, listed and previewed', async () => {

@@ -2,7 +2,7 @@ import { expect } from 'vitest';
 import { packetForm } from '../http/fixtures.ts';
 import { MINUTE, skippingClock } from '../support/clock.ts';
 import { latch } from '../support/library.ts';
-import { browserTests, card, office, pageAs, rowsOf, shown } from './support.ts';
+import { browserTests, card, office, pageAs, rowsOf, shown, violationsOn } from './support.ts';
 
 const inBrowser = browserTests();
 
@@ -40,15 +40,23 @@ inBrowser(
   },
 );
 
-inBrowser('a flood of one alert does not hide another', async () => {
+inBrowser('all alerts are listed with keys and their runbook, under a warning that no worker runs', async () => {
   const clock = skippingClock({ wakes: false });
   const service = await office({ parts: { clock }, worker: false });
   for (const [key, deadline] of ['1m', '1m', '1m', '1m', '1m', '1m', '10m'].entries())
     await service.app('POST /v1/packets', packetForm({ key: `k${key}`, deadline }));
   clock.skip(8 * MINUTE);
-  const alerts = card(await pageAs(service, 'operator'), 'Alerts');
-  await shown(rowsOf(alerts).locator('.badge')).toBe(`No worker\n${'Deadline missed\n'.repeat(5)}Deadline near`);
+  const page = await pageAs(service, 'operator');
+  const alerts = card(page, 'Alerts');
+  await shown(rowsOf(alerts).locator('.badge')).toBe(`No worker\n${'Deadline missed\n'.repeat(6)}Deadline near`);
   // The first row stands for all seven jobs, and counts as one alert.
-  await shown(alerts).toContain('7 shown of 8 firing');
+  await shown(alerts).toMatch(/Alerts\s+8 firing/);
   await shown(rowsOf(alerts).last()).toContain('k6');
+  await shown(page.getByRole('alert')).toContain('No worker is running');
+  await shown(page.locator('.heading .badge')).toBe('No worker');
+  expect(await violationsOn(page)).toEqual([]);
+
+  const [runbook] = await Promise.all([page.waitForEvent('popup'), rowsOf(alerts).last().getByText('Runbook').click()]);
+  await shown(runbook.locator('h2:target')).toBe('deadline_near');
+  expect(await violationsOn(runbook)).toEqual([]);
 });

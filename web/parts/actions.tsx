@@ -1,7 +1,9 @@
 import { useId, useRef, useState } from 'preact/hooks';
+import { ChanceryError } from '../../src/client/connection.ts';
 import type { Job } from '../../src/core/api/resources.ts';
-import { useAction } from '../live.ts';
-import { useSession } from '../session.ts';
+import { plural } from '../format.ts';
+import { type Action, useAction } from '../live.ts';
+import { messageOf, useSession } from '../session.ts';
 import { Icon } from './icon.tsx';
 import { Failure } from './layout.tsx';
 import { hasEnded, nameOf } from './values.tsx';
@@ -20,60 +22,93 @@ export function Download({ route, name, label }: { route: string; name: string; 
   );
 }
 
-/** What an operator can still do about a job. */
-export function Remedies({ job }: { job: Job }) {
-  const { may, post } = useSession();
-  const { run, isBusy, error } = useAction();
-  if (!may('operate') || hasEnded(job) || job.resultSha256 !== null) return null;
+/** What can still be done about a job. Whoever gives `action` shows its error, which outlasts these buttons. */
+export function Remedies({ job, action }: { job: Job; action: Action }) {
+  const { may } = useSession();
+  if (hasEnded(job) || job.resultSha256 !== null) return null;
+  if (!may('operate')) return may('submit') ? <Reject jobs={[job]} action={action} verb="Cancel" /> : null;
   return (
     <>
-      {job.state === 'parked' && (
-        <button type="button" disabled={isBusy} onClick={() => run(() => post(`jobs/${job.id}/redrive`))}>
-          Redrive
-        </button>
-      )}
-      <Reject job={job} />
-      <Failure>{error}</Failure>
+      {job.state === 'parked' && <Redrive jobs={[job]} action={action} />}
+      <Reject jobs={[job]} action={action} />
     </>
   );
 }
 
-function Reject({ job }: { job: Job }) {
+interface RemedyProps {
+  jobs: Job[];
+  action: Action;
+  label?: string;
+}
+
+/** One job's refusal does not stop the others. */
+async function forEach(jobs: Job[], remedy: (job: Job) => Promise<unknown>): Promise<void> {
+  const refusals: string[] = [];
+  for (const job of jobs) {
+    try {
+      await remedy(job);
+    } catch (error) {
+      if (!(error instanceof ChanceryError) || error.status !== 409) throw error;
+      refusals.push(`${nameOf(job)}: ${messageOf(error)}`);
+    }
+  }
+  const others = refusals.length > 1 ? ` In all, ${plural(refusals.length, 'job')} were refused.` : '';
+  if (refusals.length > 0) throw new Error(`${refusals[0]}${others}`);
+}
+
+export function Redrive({ jobs, action, label = 'Redrive' }: RemedyProps) {
   const { post } = useSession();
-  const { run, isBusy, error } = useAction();
+  function redrive({ detail: clicks }: MouseEvent) {
+    // By a double click's second half, the next row may have slid under the pointer.
+    if (clicks <= 1) void action.run(() => forEach(jobs, ({ id }) => post(`jobs/${id}/redrive`)));
+  }
+  return (
+    <button type="button" disabled={action.isBusy || jobs.length === 0} onClick={redrive}>
+      {label}
+    </button>
+  );
+}
+
+/** A submitter cancels, which is the same without a reason. */
+export function Reject({ jobs, action, verb = 'Reject', label = verb }: RemedyProps & { verb?: 'Reject' | 'Cancel' }) {
+  const { post } = useSession();
   const [reason, setReason] = useState('');
   const dialog = useRef<HTMLDialogElement>(null);
   const heading = useId();
+  const only = jobs.length === 1 ? jobs[0] : undefined;
 
   function reject(event: Event) {
     event.preventDefault();
-    void run(async () => {
-      await post(`jobs/${job.id}/reject`, { reason: reason.trim() || undefined });
-      dialog.current?.close();
-    });
+    dialog.current?.close();
+    const body = verb === 'Reject' ? { reason: reason.trim() || undefined } : undefined;
+    void action.run(() => forEach(jobs, ({ id }) => post(`jobs/${id}/${verb.toLowerCase()}`, body)));
   }
   return (
     <>
-      <button type="button" class="danger" onClick={() => dialog.current?.showModal()}>
-        Reject
+      <button type="button" class="danger" disabled={jobs.length === 0} onClick={() => dialog.current?.showModal()}>
+        {label}
       </button>
       <dialog ref={dialog} aria-labelledby={heading}>
         <form onSubmit={reject}>
-          <h2 id={heading}>Reject this job?</h2>
+          <h2 id={heading}>
+            {verb} {only ? 'this job' : plural(jobs.length, 'job')}?
+          </h2>
           <p>
-            <bdi>{nameOf(job)}</bdi> will end without a signature. This is final, but it can be submitted again.
+            <bdi>{only ? nameOf(only) : 'Each'}</bdi> will end without a signature. This is final, but it can be
+            submitted again.
           </p>
-          <label>
-            Reason, which the submitter will see
-            <input value={reason} maxLength={1000} onInput={(event) => setReason(event.currentTarget.value)} />
-          </label>
-          <Failure>{error}</Failure>
+          {verb === 'Reject' && (
+            <label>
+              Reason, which the submitter will see
+              <input value={reason} maxLength={1000} onInput={(event) => setReason(event.currentTarget.value)} />
+            </label>
+          )}
           <div class="actions">
             <button type="button" onClick={() => dialog.current?.close()}>
-              Keep it
+              Keep {only ? 'it' : 'them'}
             </button>
-            <button type="submit" class="primary danger" disabled={isBusy}>
-              Reject the job
+            <button type="submit" class="primary danger" disabled={action.isBusy}>
+              {verb} the {only ? 'job' : 'jobs'}
             </button>
           </div>
         </form>

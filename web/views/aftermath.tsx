@@ -1,4 +1,5 @@
 import type { Timeline } from '../../src/core/api/inspection.ts';
+import type { Job } from '../../src/core/api/resources.ts';
 import { fullTime, plural, words } from '../format.ts';
 import { Card, Empty } from '../parts/layout.tsx';
 import { Table } from '../parts/table.tsx';
@@ -9,6 +10,19 @@ import { Badge, toneOf, When } from '../parts/values.tsx';
 type Of = { job: Timeline };
 
 const CLASSES = ['inputs', 'artifacts', 'events'];
+
+/** A mail can bounce after its job was delivered. One that is only on its way again is no failure. */
+export const isUnreached = ({ reached, deliveries }: Job): boolean =>
+  reached === false &&
+  deliveries.some(({ required, replacedBy, status }) => required && !replacedBy && toneOf(status) === 'bad');
+
+export function Outcome({ job }: { job: Job }) {
+  return (
+    <>
+      <Badge state={job.state} /> {isUnreached(job) && <Badge state="not reached" tone="bad" />}
+    </>
+  );
+}
 
 export function Deliveries({ job: { deliveries } }: Of) {
   if (deliveries.length === 0)

@@ -1,13 +1,14 @@
 import { path } from '../../src/client/connection.ts';
 import type { Timeline } from '../../src/core/api/inspection.ts';
+import type { Grant, Token } from '../../src/core/api/resources.ts';
 import { bytes, fullTime, plural, shortId, words } from '../format.ts';
-import { useLive } from '../live.ts';
+import { useAction, useLive, useNow } from '../live.ts';
 import { Download, Remedies } from '../parts/actions.tsx';
-import { Card, Facts, Loaded, Page } from '../parts/layout.tsx';
+import { Card, Facts, Failure, Loaded, Page } from '../parts/layout.tsx';
 import { Badge, hasEnded, JobLink, nameOf, TimeLeft } from '../parts/values.tsx';
 import type { Place } from '../place.ts';
 import { useSession } from '../session.ts';
-import { Deliveries, Keeping } from './aftermath.tsx';
+import { Deliveries, isUnreached, Keeping, Outcome } from './aftermath.tsx';
 import { Attempts, Events } from './timeline.tsx';
 
 type Of = { job: Timeline };
@@ -15,26 +16,33 @@ type Of = { job: Timeline };
 export function JobView({ id }: Place) {
   const live = useLive<Timeline>(`jobs/${id}/timeline`);
   const { value } = live;
+  const action = useAction();
   const note = value && (
     <>
-      <Badge state={value.state} /> <bdi>{nameOf(value)}</bdi>
+      <Outcome job={value} /> <bdi>{nameOf(value)}</bdi>
     </>
   );
   const actions = value && (
     <>
-      <Remedies job={value} />
+      <Remedies job={value} action={action} />
       <Download route={`jobs/${id}/receipt`} name={`${id}.receipt.json`} label="Receipt" />
       <Download route={`jobs/${id}/certificate`} name={`${id}.certificate.pdf`} label="Certificate" />
     </>
   );
   return (
     <Page title={`Job ${shortId(id)}`} note={note} actions={actions}>
+      <Failure>{action.error}</Failure>
       <Loaded live={live}>
         {(job) => (
           <>
             {job.errorClass && (
               <p class={`notice ${job.state === 'rejected' ? 'bad' : 'warn'}`}>
                 <strong>{words(job.errorClass)}.</strong> <bdi>{job.reason}</bdi>
+              </p>
+            )}
+            {isUnreached(job) && (
+              <p class="notice bad">
+                <strong>A required recipient was not reached.</strong> The deliveries below say who, and why.
               </p>
             )}
             {job.withdrawnAt && (
@@ -96,18 +104,34 @@ function Signature({ job }: Of) {
       .join(', '),
     Warnings: job.warnings.join(' '),
   };
-  const offered = may('submit') ? job.artifacts : [];
   return (
     <Card title="Signature">
       <Facts facts={facts} />
       {signaturePresent && (
         <footer class="actions">
           <Download route={`jobs/${id}/evidence`} name={`${id}.evidence.json`} label="Evidence" />
-          {offered.map(({ name }) => (
-            <Download key={name} route={path`jobs/${id}/artifacts/${name}`} name={name} label={name} />
-          ))}
+          {may('submit') ? <Artifacts job={job} /> : <GrantedArtifacts job={job} />}
         </footer>
       )}
     </Card>
   );
+}
+
+function Artifacts({ job: { id, artifacts } }: Of) {
+  return (
+    <>
+      {artifacts.map(({ name }) => (
+        <Download key={name} route={path`jobs/${id}/artifacts/${name}`} name={name} label={name} />
+      ))}
+    </>
+  );
+}
+
+/** An operator or an auditor reads documents only while a grant lasts. */
+function GrantedArtifacts({ job }: Of) {
+  const me = useLive<Pick<Token, 'id'>>('me', 60).value;
+  const grants = useLive<{ grants: Grant[] }>(`jobs/${job.id}/grants`, 5).value?.grants ?? [];
+  const now = useNow();
+  const isGranted = grants.some(({ tokenId, expiresAt }) => tokenId === me?.id && Date.parse(expiresAt) > now);
+  return isGranted ? <Artifacts job={job} /> : null;
 }

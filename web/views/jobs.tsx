@@ -5,23 +5,30 @@ import { useLive } from '../live.ts';
 import { Icon } from '../parts/icon.tsx';
 import { Empty, Loaded, Page } from '../parts/layout.tsx';
 import { Pager, Table } from '../parts/table.tsx';
-import { Badge, JobName, TimeLeft, When } from '../parts/values.tsx';
+import { JobName, TimeLeft, When } from '../parts/values.tsx';
 import { type Place, withQuery } from '../place.ts';
+import { type Session, useSession } from '../session.ts';
+import { Outcome } from './aftermath.tsx';
 
 const FILTERS = ['', 'open', 'parked', 'delivered', 'rejected'];
 const TYPING_PAUSE = 250;
 
+/** A key may be personal, so a search is kept in memory until sign-out, and not in the address or the history. */
+const searches = new WeakMap<Session, string>();
+
 export function Jobs({ query }: Place) {
   const show = query.get('show') ?? '';
-  // A key may be personal, so what is searched for stays out of the address and the browser's history.
-  const [typed, setTyped] = useState('');
-  const [search, setSearch] = useState('');
+  const session = useSession();
+  const [typed, setTyped] = useState(searches.get(session) ?? '');
+  const [search, setSearch] = useState(typed.trim());
   useEffect(() => {
     const timer = setTimeout(() => setSearch(typed.trim()), TYPING_PAUSE);
     return () => clearTimeout(timer);
   }, [typed]);
   function type(text: string) {
-    if (query.has('after')) location.replace(withQuery('#/jobs', { show }));
+    // A new search looks in every state. A tab can then narrow it.
+    if (query.has('after') || (show && text)) location.replace('#/jobs');
+    searches.set(session, text);
     setTyped(text);
   }
 
@@ -53,7 +60,11 @@ export function Jobs({ query }: Place) {
         <Loaded live={live}>
           {({ jobs, next }) => (
             <>
-              {jobs.length === 0 && search ? (
+              {jobs.length === 0 && search && show ? (
+                <Empty icon="search" title={`No ${show} job matches`}>
+                  <a href="#/jobs">Look in every state</a>
+                </Empty>
+              ) : jobs.length === 0 && search ? (
                 <Empty icon="search" title="No job matches">
                   Give a whole key, with <code> / </code> between its parts, an input’s SHA-256, or a job’s id or its
                   last eight characters.
@@ -84,9 +95,9 @@ export function JobTable({ jobs, none = 'No jobs yet', isBrief }: JobTableProps)
       keyOf={({ id }) => id}
       columns={{
         Job: (job) => <JobName job={job} />,
-        State: ({ state, errorClass }) => (
+        State: (job) => (
           <>
-            <Badge state={state} /> {errorClass && !isBrief && <span class="muted">{words(errorClass)}</span>}
+            <Outcome job={job} /> {job.errorClass && !isBrief && <span class="muted">{words(job.errorClass)}</span>}
           </>
         ),
         Accepted: !isBrief && (({ acceptedAt }) => <When time={acceptedAt} />),

@@ -1,5 +1,6 @@
+import { useState } from 'preact/hooks';
 import { countAlerts } from '../../src/core/api/alert-count.ts';
-import type { Health } from '../../src/core/api/health.ts';
+import type { AlertName, Health } from '../../src/core/api/health.ts';
 import { count, words } from '../format.ts';
 import { Icon } from '../parts/icon.tsx';
 import { Card } from '../parts/layout.tsx';
@@ -43,33 +44,44 @@ export function Lights({ health }: { health: Health | undefined }) {
   );
 }
 
-/** Of each name, so that a flood of one does not hide why the other light is red. */
-const LISTED = 5;
+export function Procedure({ name }: { name: AlertName }) {
+  return (
+    <a href={`runbook#${name}`} target="_blank" rel="noreferrer" aria-label={`Runbook: ${words(name)}`}>
+      Runbook
+    </a>
+  );
+}
+
+/** Of each name at first, so that a flood of one does not hide why the other light is red. */
+const LISTED = 10;
 
 export function Alerts({ firing, alerts }: Health) {
-  const listed = alerts.filter(({ name }, index) => alerts[index - LISTED]?.name !== name);
+  const [isWhole, setWhole] = useState(false);
+  const listed = isWhole ? alerts : alerts.filter(({ name }, index) => alerts[index - LISTED]?.name !== name);
+  const more = listed.length < alerts.length && (
+    <button type="button" onClick={() => setWhole(true)}>
+      Show more
+    </button>
+  );
   const total = countAlerts({ firing, alerts });
   const part = total > listed.length ? `${count(listed.length)} shown of ` : '';
   return (
-    <Card title="Alerts" note={`${part}${count(total)} firing`}>
+    <Card title="Alerts" note={`${part}${count(total)} firing`} actions={more}>
       <Table
         rows={listed}
         columns={{
-          Alert: ({ name, summary, runbook }) => (
+          Alert: ({ name, summary }) => (
             <>
-              <Badge state={name} tone="bad" />{' '}
-              <code class="muted" title="The procedure">
-                {runbook}
-              </code>
+              <Badge state={name} tone="bad" /> <Procedure name={name} />
               <small>{summary}</small>
             </>
           ),
           Job: ({ jobId, key }) => (
             <>
               {jobId && <JobLink id={jobId} />}
-              {Array.isArray(key) && (
+              {key && (
                 <small>
-                  <bdi>{key.join(' / ')}</bdi>
+                  <bdi>{[key].flat().join(' / ')}</bdi>
                 </small>
               )}
             </>

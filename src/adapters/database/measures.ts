@@ -19,7 +19,7 @@ export type CounterIncrement = [tenant: string, name: CounterName, label: string
 export interface SampleRow {
   tenant: string;
   time: number;
-  /** The counters as they stood, from which the next sample takes its differences. */
+  /** The sums of all samples so far. */
   deliveredInAll: number;
   rejectedInAll: number;
   /** JSON. */

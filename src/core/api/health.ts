@@ -67,7 +67,10 @@ export const sample = z.object({
   bytesUsed: z.number(),
 });
 
-export const samples = z.object({ samples: z.array(sample) });
+export const samples = z.object({
+  samples: z.array(sample),
+  hasWorker: z.boolean().describe('Whether a worker is running. Without one, no sample is added'),
+});
 
 export type AlertName = (typeof ALERTS)[number];
 export type Alert = z.output<typeof alert>;

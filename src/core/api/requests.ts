@@ -44,6 +44,7 @@ export const jobFilter = page
     since: time.optional(),
     until: time.optional(),
     order: z.enum(['newest', 'oldest']).default('newest'),
+    count: z.stringbool().optional().describe('Whether to give `total`'),
   })
   .strict();
 

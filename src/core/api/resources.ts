@@ -90,7 +90,11 @@ const next = text.describe('The `after` of the next page, if there is one');
 export const submitted = job.extend({
   warnings: job.shape.warnings.describe("The job's, and those about the submission"),
 });
-export const jobPage = z.object({ jobs: z.array(job), next });
+export const jobPage = z.object({
+  jobs: z.array(job),
+  next,
+  total: z.number().optional().describe('The jobs on all pages, if `count` was asked for'),
+});
 
 export const recipient = delivery.extend(job.pick({ key: true, reference: true, supersededBy: true }).shape);
 export const recipientPage = z.object({ deliveries: z.array(recipient), next });

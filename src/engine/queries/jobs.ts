@@ -114,9 +114,22 @@ interface JobFilter {
 
 /** Ids rise with time, so the last of one page leads to the next. */
 export function jobsAfter(db: Db, filter: JobFilter, id: string | undefined, limit: number): Promise<Job[]> {
-  const { tenant, state, kind, errorClass, keyDigests, search, open, since, until, newestFirst } = filter;
-  let query = db.selectFrom('jobs').selectAll().where('tenant', '=', tenant);
-  if (id) query = query.where('id', newestFirst ? '<' : '>', id);
+  const { newestFirst } = filter;
+  const all = jobsMatching(db, filter).selectAll();
+  return (id ? all.where('id', newestFirst ? '<' : '>', id) : all)
+    .orderBy('id', newestFirst ? 'desc' : 'asc')
+    .limit(limit)
+    .execute();
+}
+
+export async function countMatching(db: Db, filter: JobFilter): Promise<number> {
+  const counted = jobsMatching(db, filter).select(({ fn }) => fn.countAll().as('count'));
+  return Number((await counted.executeTakeFirstOrThrow()).count);
+}
+
+function jobsMatching(db: Db, filter: JobFilter) {
+  const { tenant, state, kind, errorClass, keyDigests, search, open, since, until } = filter;
+  let query = db.selectFrom('jobs').where('tenant', '=', tenant);
   if (search) query = query.where('id', 'in', idsMatching(db, tenant, search));
   if (open || (state && state !== 'parked' && !isTerminal(state))) query = query.where('id', 'in', openIds(db, state));
   if (open === false) query = query.where('finishedAt', 'is not', null);
@@ -129,10 +142,7 @@ export function jobsAfter(db: Db, filter: JobFilter, id: string | undefined, lim
   if (keyDigests) query = query.where('keyDigest', 'in', keyDigests);
   if (since !== undefined) query = query.where('acceptedAt', '>=', since);
   if (until !== undefined) query = query.where('acceptedAt', '<', until);
-  return query
-    .orderBy('id', newestFirst ? 'desc' : 'asc')
-    .limit(limit)
-    .execute();
+  return query;
 }
 
 /** The tenant is compared as an expression, so that the index of open jobs is used and not the tenant's whole history. */

@@ -95,3 +95,17 @@ export function untimedBatches(db: Db, limit: number) {
     .limit(limit)
     .execute();
 }
+
+/** The jobs that ended at `from` or later, and before `until`. */
+export async function countOutcomes(db: Db, tenant: string, from: number, until: number) {
+  const rows = await db
+    .selectFrom('jobs')
+    .select(({ fn }) => ['state', fn.countAll().as('count')])
+    .where('tenant', '=', tenant)
+    .where('finishedAt', '>=', from)
+    .where('finishedAt', '<', until)
+    .groupBy('state')
+    .execute();
+  const countOf = (outcome: string) => Number(rows.find(({ state }) => state === outcome)?.count ?? 0);
+  return { delivered: countOf('delivered'), rejected: countOf('rejected') };
+}

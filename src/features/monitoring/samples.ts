@@ -6,7 +6,7 @@ import { describeBatch } from '../../engine/batches.ts';
 import type { Context } from '../../engine/context.ts';
 import { observation } from '../../engine/meter.ts';
 import { measureLoad, watchedTenants } from './load.ts';
-import { untimedBatches } from './queries.ts';
+import { countOutcomes, untimedBatches } from './queries.ts';
 
 export const MINUTES_KEPT = 24 * 60;
 const BATCHES_A_PASS = 100;
@@ -27,18 +27,19 @@ export async function takeSamples(context: Context): Promise<void> {
 async function takeSample(context: Context, tenant: string): Promise<void> {
   const { store, clock, settings } = context;
   const time = Math.round(clock.now());
-  const { measures, states, reserved, used } = await measureLoad(context, tenant);
-  const [deliveredInAll = 0, rejectedInAll = 0] = ['delivered', 'rejected'].map(
-    (outcome) => measures.find(({ name, label }) => name === 'outcomes' && label === outcome)?.value,
-  );
+  const { states, reserved, used } = await measureLoad(context, tenant);
   await store.write(async ({ db }) => {
     const last = await lastSample(db, tenant);
     // With SQLite, every worker does every task.
     if (last && time - last.time < settings.checkInterval / 2) return;
+    // From the jobs themselves: a process that is killed takes its unwritten counters with it.
+    const { delivered, rejected } = await countOutcomes(db, tenant, last?.time ?? 0, time);
+    const deliveredInAll = (last?.deliveredInAll ?? 0) + delivered;
+    const rejectedInAll = (last?.rejectedInAll ?? 0) + rejected;
     const sample: Sample = {
       time: isoTime(time),
-      delivered: Math.max(deliveredInAll - (last?.deliveredInAll ?? 0), 0),
-      rejected: Math.max(rejectedInAll - (last?.rejectedInAll ?? 0), 0),
+      delivered,
+      rejected,
       ageByState: Object.fromEntries(states.map(({ state, age }) => [state, age])),
       bytesReserved: reserved.memory + reserved.disk,
       bytesUsed: used.memory + used.disk,

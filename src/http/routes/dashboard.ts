@@ -6,6 +6,7 @@ const FILES = [
   ['/', 'index.html', 'text/html'],
   ['/main.js', 'main.js', 'text/javascript'],
   ['/main.css', 'main.css', 'text/css'],
+  ['/runbook', 'runbook.html', 'text/html'],
   ['/icon.svg', 'icon.svg', 'image/svg+xml'],
 ] as const;
 

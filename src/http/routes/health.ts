@@ -3,6 +3,7 @@ import { alertPage, alertSnapshot, health, samples } from '../../core/api/health
 import { page } from '../../core/api/requests.ts';
 import { alertOperations, listAlerts } from '../../features/monitoring/operations.ts';
 import { listSamples, MINUTES_KEPT } from '../../features/monitoring/samples.ts';
+import { hasWorker } from '../../features/monitoring/stalls.ts';
 import { type App, OVERSEERS, paged, READERS, type RouteContext, route } from '../app.ts';
 
 const TAG = 'Health';
@@ -33,7 +34,10 @@ export function healthRoutes(app: App, { context }: RouteContext): void {
       querystring: z.strictObject({ minutes: upTo(MINUTES_KEPT, 60) }),
       response: { 200: samples },
     }),
-    async ({ bearer, query }) => ({ samples: await listSamples(context, bearer.tenant, query.minutes) }),
+    async ({ bearer, query }) => ({
+      samples: await listSamples(context, bearer.tenant, query.minutes),
+      hasWorker: await context.store.read((db) => hasWorker(db, context.clock.now())),
+    }),
   );
   app.get(
     '/v1/health/snapshots',

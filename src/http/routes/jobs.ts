@@ -8,7 +8,7 @@ import { event, eventPage, job, jobPage } from '../../core/api/resources.ts';
 import { UsageError } from '../../core/errors.ts';
 import { envelopeSchema } from '../../core/evidence/envelope.ts';
 import { keyDigestsOf, lookUpJob } from '../../engine/lookup.ts';
-import { jobsAfter } from '../../engine/queries/jobs.ts';
+import { countMatching, jobsAfter } from '../../engine/queries/jobs.ts';
 import { whereReached } from '../../features/delivery/status.ts';
 import { withdraw } from '../../features/delivery/withdraw.ts';
 import { type App, byId, OPERATORS, paged, READERS, type RouteContext, route } from '../app.ts';
@@ -29,7 +29,7 @@ export function jobRoutes(app: App, { context }: RouteContext): void {
       response: { 200: jobPage },
     }),
     async ({ bearer: { tenant }, query }) => {
-      const { after, limit, key, search, subject, order, reached, ...rest } = query;
+      const { after, limit, key, search, subject, order, reached, count, ...rest } = query;
       const [since, until] = [rest.since, rest.until].map((time) => (time === undefined ? time : Date.parse(time)));
       const filter = {
         ...rest,
@@ -46,7 +46,8 @@ export function jobRoutes(app: App, { context }: RouteContext): void {
         limit,
         ({ id }) => id,
       );
-      return { jobs: await describeJobs(context, jobs), next };
+      const total = count ? await store.read((db) => countMatching(db, filter)) : undefined;
+      return { jobs: await describeJobs(context, jobs), next, total };
     },
   );
 
