@@ -97,7 +97,7 @@ export function Reject({ jobs, action, verb = 'Reject', label = verb }: RemedyPr
             <bdi>{only ? nameOf(only) : 'Each'}</bdi> will end without a signature. This is final, but it can be
             submitted again.
           </p>
-          {verb === 'Reject' && (
+          {verb === 'Reject' && jobs.length > 0 && (
             <label>
               Reason, which the submitter will see
               <input value={reason} maxLength={1000} onInput={(event) => setReason(event.currentTarget.value)} />

@@ -97,3 +97,13 @@ test("samples are a tenant's own, of the last hour unless asked, and kept for a 
   const kept = await context.store.read((db) => db.selectFrom('samples').select('tenant').orderBy('tenant').execute());
   expect(kept.map(({ tenant }) => tenant)).toEqual(['default', 'default', 'other']);
 });
+
+test('throughput counts the jobs of a process that never wrote its counters', async () => {
+  const { at, app } = await started({ settings: { checkInterval: '1h' } });
+  for (const key of ['a', 'b']) await finished(app, packetForm({ key }));
+  const context = await contextIn(at, { settings: { checkInterval: '1ms' } });
+  await context.store.write(({ db }) => db.deleteFrom('measures').execute());
+  await takeSamples(context);
+  const { samples } = (await app('GET /v1/health/samples')).body;
+  expect(samples.reduce((sum, { delivered }) => sum + delivered, 0)).toBe(2);
+});
