@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { sink } from '../http/fixtures.ts';
 import { contract } from '../support/pdf.ts';
+import { form } from '../support/service.ts';
 import {
   browserTests,
   card,
@@ -18,11 +19,17 @@ import {
 const inBrowser = browserTests();
 
 inBrowser('an operator clears a long queue, one job a double click, and sees each refusal', async () => {
-  const service = await office();
-  const jobs = [];
-  for (let number = 0; number < 54; number++) jobs.push(await service.park(`job-${number}`));
+  let isBroken = true;
+  const service = await office({ beforeSigning: () => isBroken && Promise.reject(new Error('It was unplugged.')) });
+  const [jobs, file] = [[], contract('parked')];
+  for (let number = 0; number < 54; number++) {
+    const seal = { key: `job-${number}`, password: { password: 'secret' } };
+    jobs.push((await service.app('POST /v1/seals', form({ seal, file }))).body);
+  }
+  for (const { id } of jobs) await service.app.settled(id, ['parked']);
+  isBroken = false;
   const page = await pageAs(service, 'operator', 'queue');
-  const total = shown(page.locator('.selecting h2'));
+  const total = shown(page.locator('.selecting > h2'));
   await total.toBe('54 parked jobs');
 
   await rowsOf(page).first().getByRole('button', { name: 'Redrive' }).hover();
