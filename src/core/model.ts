@@ -63,6 +63,8 @@ export const OPERATIONS = [
   'keys_rotated',
   'token_created',
   'token_revoked',
+  'signed_in',
+  'signed_out',
   'endpoint_added',
   'endpoint_removed',
   'template_added',

@@ -3,7 +3,7 @@ import type { Transaction } from '../adapters/database/store.ts';
 import type { Operation } from '../core/model.ts';
 import type { Context } from './context.ts';
 
-/** Who asks for something. Events hold no names, so the actor is a token's id or a user's number. */
+/** Who asks for something. Events hold no names, so the actor is a token's or a person's id, or a user's number. */
 export interface Caller {
   tenant: string;
   actor: string;

@@ -8,10 +8,13 @@ import { httpError } from './problems.ts';
 /** Lets a request through only with a token of one of its route's roles, and before any of its body is read. */
 export function guard(app: App, { context }: RouteContext): void {
   app.decorateRequest('bearer');
-  app.addHook('onRequest', async (request) => {
+  app.addHook('onRequest', async (request, reply) => {
     const { roles = 'anyone' } = request.routeOptions.config;
     if (roles === 'anyone') return;
-    const bearer = await authenticate(context, tokenIn(request));
+    const token = tokenIn(request);
+    const bearer = await authenticate(context, token);
+    // A request with no token is no guess: SNS sends one first, to be told how to authenticate.
+    if (!bearer && token) await app.countFailedSignIn(request, reply);
     if (!bearer)
       throw httpError(
         401,
@@ -31,8 +34,19 @@ export function guard(app: App, { context }: RouteContext): void {
   });
 }
 
+/** Only a failure is ever refused, so nobody can lock out those who share their address. */
+export function limitFailedSignIns(app: App, { context }: RouteContext): void {
+  const count = app.createRateLimit({ max: context.settings.maxFailedSignIns, keyGenerator: ({ ip }) => ip });
+  app.decorate('countFailedSignIn', async (request, reply) => {
+    const counted = await count(request);
+    if (counted.isAllowed || !counted.isExceeded) return;
+    reply.header('retry-after', counted.ttlInSeconds);
+    throw httpError(429, 'This sign-in failed, as too many from this address have. Wait a minute, and try again.');
+  });
+}
+
 /** Mail providers can often send only Basic authentication, so a token is also taken as its password. */
-function tokenIn({ headers }: FastifyRequest): string {
+export function tokenIn({ headers }: FastifyRequest): string {
   const [scheme = '', credentials = ''] = (headers.authorization ?? '').split(/ +/);
   if (/^basic$/i.test(scheme))
     return Buffer.from(credentials, 'base64')

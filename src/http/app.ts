@@ -13,6 +13,10 @@ declare module 'fastify' {
     /** Who may call the route. Every route says. */
     roles?: readonly Role[] | 'anyone';
   }
+  interface FastifyInstance {
+    /** Throws a 429 once the request's address has failed too often. */
+    countFailedSignIn(request: FastifyRequest, reply: FastifyReply): Promise<void>;
+  }
   interface FastifyRequest {
     bearer: Bearer;
     /** Under /v1/jobs/:id, the job that the path names. */

@@ -10,7 +10,7 @@ import { messageOf, UsageError } from '../core/errors.ts';
 import { Refusal } from '../core/refusal.ts';
 import { isLoopback } from '../core/settings/service.ts';
 import type { Settings } from '../core/settings/settings.ts';
-import { guard } from './access.ts';
+import { guard, limitFailedSignIns } from './access.ts';
 import type { App, RouteContext } from './app.ts';
 import { describe } from './openapi.ts';
 import { answerFailure, pageForUnreadable } from './pages.ts';
@@ -30,6 +30,7 @@ import { originalRoutes } from './routes/originals.ts';
 import { probeRoutes } from './routes/probes.ts';
 import { retentionRoutes } from './routes/retention.ts';
 import { rosterRoutes } from './routes/rosters.ts';
+import { signInRoutes } from './routes/sign-in.ts';
 import { submissionRoutes } from './routes/submissions.ts';
 
 const ROUTES = [
@@ -100,9 +101,11 @@ export async function buildServer(site: RouteContext, log: FastifyBaseLogger): P
     keyGenerator: ({ bearer, ip }) => bearer?.id ?? ip,
     allowList: ({ url }) => url === '/healthz' || url === '/readyz',
   });
+  limitFailedSignIns(app, site);
   await app.register(multipart);
   await describe(app);
   for (const addRoutes of ROUTES) addRoutes(app, site);
+  await signInRoutes(app, site);
   return app;
 }
 

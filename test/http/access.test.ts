@@ -13,6 +13,7 @@ const END = 'submitter operator admin';
 const OPERATE = 'operator admin';
 const OVERSEE = 'operator auditor admin';
 const PUBLIC = ['GET /d/{secret}', 'GET /healthz', 'GET /metrics', 'GET /readyz'];
+const SIGN_IN = ['GET /sign-in', 'POST /sign-in/start', 'POST /sign-in/finish'];
 
 const ROSTER = form({
   packet: { schemaVersion: 1, key: '{id}', documents: [{ id: 'form' }] },
@@ -77,6 +78,7 @@ const tableOf = ({ hook, tokenId, messageId }) => ({
   'GET /v1/tokens': ['auditor admin', 200],
   'DELETE /v1/tokens/{id}': ['admin', 200],
   'GET /v1/me': [ROLES.join(' '), 200],
+  'DELETE /v1/session': [READ, 409],
   'GET /v1/keys': [READ, 200],
   'POST /v1/webhooks': ['admin', 201, { url: hook }],
   'GET /v1/webhooks': ['admin', 200],
@@ -143,7 +145,7 @@ test('the table of access covers every route that is described, and agrees with 
   );
   const expected = Object.entries(tableOf({})).map(([route, [roles]]) => [route, roles.split(' ').sort()]);
   expect(Object.fromEntries(described)).toStrictEqual({
-    ...Object.fromEntries([...expected, ...PUBLIC.map((route) => [route, undefined])]),
+    ...Object.fromEntries([...expected, ...[...PUBLIC, ...SIGN_IN].map((route) => [route, undefined])]),
     // These two are let in, and then need a grant.
     'GET /v1/jobs/{id}/artifacts/{name}': READ.split(' ').sort(),
     'GET /v1/jobs/{id}/originals/{document}': READ.split(' ').sort(),

@@ -11,6 +11,7 @@ import { exportVolumes } from './migrations/008-export-volumes.ts';
 import { recipients } from './migrations/009-recipients.ts';
 import { terms } from './migrations/010-terms.ts';
 import { mailboxes } from './migrations/011-mailboxes.ts';
+import { sessions } from './migrations/012-sessions.ts';
 import { insert } from './statements.ts';
 
 /** Gives statements for SQLite or for PostgreSQL. They differ only where the two have no spelling in common. */
@@ -29,6 +30,7 @@ export const MIGRATIONS: Migration[] = [
   recipients,
   terms,
   mailboxes,
+  sessions,
 ];
 
 /** Kysely's own migrator is not used, as it refuses a database that a later release has added to. */

@@ -6,11 +6,20 @@ export interface TokenRow extends Scoped {
   role: Role;
   /** Encrypted under the installation's key. */
   label: string | null;
-  /** The token's SHA-256. */
+  /** The token's SHA-256, or `person:ID` for someone who signs in. */
   hash: string;
   createdAt: number;
   expiresAt: number | null;
   revokedAt: number | null;
+}
+
+/** It is left out of backups, so that a restore brings back none that has ended. */
+export interface SessionRow {
+  /** The SHA-256 of its secret. */
+  hash: string;
+  /** The person's row in `tokens`. */
+  personId: string;
+  expiresAt: number;
 }
 
 export interface GrantRow extends Scoped {
@@ -139,6 +148,7 @@ export interface MailboxRow extends Scoped {
 
 export interface ServiceTables {
   tokens: TokenRow;
+  sessions: SessionRow;
   grants: GrantRow;
   requestKeys: RequestKeyRow;
   batches: BatchRow;

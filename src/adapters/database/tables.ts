@@ -6,7 +6,7 @@ import type { Job, Tables } from './schema.ts';
 import { insert } from './statements.ts';
 import type { Db, Transaction } from './store.ts';
 
-export type Table = Exclude<keyof Tables, 'migrations' | 'facts'>;
+export type Table = Exclude<keyof Tables, 'migrations' | 'facts' | 'sessions'>;
 export type Row = Record<string, unknown>;
 
 /** Each table of records with its primary key, after those that it refers to. */

@@ -194,6 +194,7 @@ export const token = z.object({
   tenant: z.string(),
   role: z.enum(ROLES),
   label: text,
+  person: z.literal(true).optional().describe('Someone who signs in through OpenID Connect. The label is their name'),
   createdAt: time,
   expiresAt: time.nullable(),
   revokedAt: time.nullable(),

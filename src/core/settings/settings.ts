@@ -2,6 +2,7 @@ import { availableParallelism, totalmem } from 'node:os';
 import * as z from 'zod';
 import { LEVELS } from '../pdf/pades/level.ts';
 import { backupLifetime, count, duration, flag, path, size } from './amounts.ts';
+import { oidcSchemaWith } from './oidc.ts';
 import { bouncesSchema, httpUrl, imapSchema, smtpSchema, tlsSchema, webhooksSchema } from './service.ts';
 import { decryptKeySchema, hashicorpSchema, secretSchema, signerSchema } from './signers.ts';
 import { databaseUrl, s3Url } from './storage.ts';
@@ -97,6 +98,8 @@ export const settingsSchema = z.strictObject({
   tls: tlsSchema.optional(),
   tlsProxy: flag.default(false),
   allowedOrigins: origins.default([]),
+  oidc: oidcSchemaWith(name).optional(),
+  maxFailedSignIns: count(1, 100_000_000).default(20),
   maxUploadSize: size.prefault('8GiB'),
   uploadTimeLimit: duration(1).prefault('1h'),
   maxBatchSize: count(1, 100_000).default(10_000),

@@ -19,3 +19,11 @@ export async function revokeToken({ db, journalRows }: Transaction, id: string, 
 export function listGrants(db: Db, jobId: string): Promise<GrantRow[]> {
   return db.selectFrom('grants').selectAll().where('jobId', '=', jobId).orderBy('id').execute();
 }
+
+export async function removeSessions(db: Db, column: 'hash' | 'personId', value: string): Promise<void> {
+  await db.deleteFrom('sessions').where(column, '=', value).execute();
+}
+
+export async function removeExpiredSessions(db: Db, now: number): Promise<void> {
+  await db.deleteFrom('sessions').where('expiresAt', '<=', now).execute();
+}

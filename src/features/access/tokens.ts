@@ -15,6 +15,7 @@ import { type Caller, localCaller, recordAs } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
 import { expandId } from '../../engine/queries/jobs.ts';
 import { listTokens, revokeToken } from './queries.ts';
+import { actorOf, findPerson, isPerson, isSession } from './sessions.ts';
 
 export interface Tokens {
   /** `token` is shown only this once. `expiresIn` is in seconds. */
@@ -37,14 +38,15 @@ export function tokenOperations(context: Context, caller = localCaller(context))
   const { store, keyring, clock } = context;
   const { tenant } = caller;
   const rows = () => store.read((db) => listTokens(db, tenant));
-  const describe = ({ id, role, label, createdAt, expiresAt, revokedAt }: TokenRow): Token => ({
-    id,
+  const describe = (row: TokenRow): Token => ({
+    id: row.id,
     tenant,
-    role,
-    label: label && keyring.cipherFor(id).decrypt(label),
-    createdAt: isoTime(createdAt),
-    expiresAt: isoOrNull(expiresAt),
-    revokedAt: isoOrNull(revokedAt),
+    role: row.role,
+    label: row.label && keyring.cipherFor(row.id).decrypt(row.label),
+    ...(isPerson(row) && { person: true }),
+    createdAt: isoTime(row.createdAt),
+    expiresAt: isoOrNull(row.expiresAt),
+    revokedAt: isoOrNull(row.revokedAt),
   });
   return {
     async create(wanted) {
@@ -86,9 +88,10 @@ export function tokenOperations(context: Context, caller = localCaller(context))
 export const isLive = ({ revokedAt, expiresAt }: TokenRow, now: number): boolean =>
   revokedAt === null && (expiresAt === null || expiresAt > now);
 
-/** Looks the token up each time, so that a revocation acts at once. */
-export async function authenticate({ store, clock }: Context, token: string): Promise<Bearer | undefined> {
-  const [row] = await store.read((db) => select(db, 'tokens', { hash: hash('sha256', token) }));
+/** Looks the token or session up each time, so that a revocation acts at once. */
+export async function authenticate(context: Context, token: string): Promise<Bearer | undefined> {
+  const { store, clock } = context;
+  const [row] = isSession(token) ? await findPerson(context, token) : await store.read((db) => select(db, 'tokens', { hash: hash('sha256', token) }));
   if (!row || !isLive(row, clock.now())) return undefined;
-  return { id: row.id, tenant: row.tenant, role: row.role, actor: `token:${row.id}` };
+  return { id: row.id, tenant: row.tenant, role: row.role, actor: actorOf(row) };
 }

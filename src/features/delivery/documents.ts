@@ -20,6 +20,7 @@ import {
   readArtifact,
 } from '../../engine/signing/outputs.ts';
 import { listGrants, listTokens } from '../access/queries.ts';
+import { actorOf } from '../access/sessions.ts';
 import { type Bearer, isLive } from '../access/tokens.ts';
 import { revokeLinks } from './link-queries.ts';
 import { isInVault, type Link, makeLinks } from './links.ts';
@@ -170,7 +171,7 @@ export async function grantAccess(
   };
   await store.write(async (tx) => {
     await insert(tx.db, 'grants', [row]);
-    recordAction(tx, job, { action: 'granted', subject: row.id, reasonCode: `token:${tokenId}` }, author);
+    recordAction(tx, job, { action: 'granted', subject: row.id, reasonCode: actorOf(token) }, author);
   });
   return describeGrant(context, job, row);
 }
