@@ -17,12 +17,17 @@ export type Right = keyof typeof ROLES;
 export type Session = Awaited<ReturnType<typeof openSession>>;
 
 export const NOT_A_TOKEN = 'That token is not valid. It may have expired or been revoked.';
+/** How long a page that has nothing to show yet waits for an answer, in milliseconds. */
+export const PATIENCE = 5000;
+
+/** Whether it is the session of someone who signed in through the provider. */
+export const isPersonal = (token: string): boolean => token.startsWith('chs_');
 
 /** `onExpiry` is called when the service stops taking the token. */
 export async function openSession(token: string, onExpiry: () => void) {
   // No token has any other character, and `fetch` refuses some in a header.
   if (!/^[!-~]+$/.test(token)) throw new Error(NOT_A_TOKEN);
-  const { json, blob } = connect({
+  const { json, blob, remove } = connect({
     url: new URL('.', location.href),
     token,
     async fetch(url, request) {
@@ -32,13 +37,17 @@ export async function openSession(token: string, onExpiry: () => void) {
       return response;
     },
   });
-  const { tenant, role } = await json<Pick<Token, 'tenant' | 'role'>>('GET', 'me');
+  const { id, tenant, role } = await json<Pick<Token, 'id' | 'tenant' | 'role'>>('GET', 'me', {
+    signal: AbortSignal.timeout(PATIENCE),
+  });
   const may = (right: Right) => ROLES[right].includes(role);
   if (!may('read')) throw new Error(`A ${role}'s token can read nothing. Use one of another role.`);
   return {
+    id,
     tenant,
     role,
     may,
+    remove,
     get: <Result>(route: string, signal: AbortSignal) => json<Result>('GET', route, { signal }),
     post: <Result>(route: string, body?: object, query?: Query) => json<Result>('POST', route, { body, query }),
     /** Posts a form that is answered with a file. */
@@ -53,6 +62,12 @@ export async function openSession(token: string, onExpiry: () => void) {
 
 export const SessionContext = createContext<Session | undefined>(undefined);
 export const useSession = () => useContext(SessionContext) as Session;
+
+/** Whether asking again later may help. */
+export const isOutage = (error: unknown): boolean =>
+  error instanceof ChanceryError
+    ? error.status >= 500 || error.status === 429
+    : error instanceof TypeError || error instanceof DOMException;
 
 export function messageOf(error: unknown): string {
   if (error instanceof ChanceryError && error.status === 401) return NOT_A_TOKEN;

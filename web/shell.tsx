@@ -5,6 +5,7 @@ import { Empty, Page } from './parts/layout.tsx';
 import { ThemeSwitch } from './parts/theme.tsx';
 import { type Place, usePlace } from './place.ts';
 import { type Right, useSession } from './session.ts';
+import { Administration } from './views/administration/administration.tsx';
 import { BatchView } from './views/batch.tsx';
 import { Batches } from './views/batches.tsx';
 import { JobView } from './views/job.tsx';
@@ -35,6 +36,7 @@ const SECTIONS: Section[] = [
   { name: 'send', title: 'Send', right: 'submit', All: Send },
   { name: 'seal', title: 'Seal', right: 'submit', All: Seal },
   { name: 'verify', title: 'Verify', right: 'read', All: Verify },
+  { name: 'administration', title: 'Administration', right: 'administer', All: Administration },
 ];
 
 export function Shell({ onSignOut }: { onSignOut(): void }) {

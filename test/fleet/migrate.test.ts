@@ -60,7 +60,9 @@ test('the list of tables to move is the whole schema', async () => {
   const at = scratch();
   await openIn(at);
   const tables = rowsOf(backEndOf(at).databaseUrl, `select tablename from pg_tables where schemaname = 'public'`);
-  expect(tables.map(({ tablename }) => tablename).sort()).toEqual([...TABLES, 'facts', 'migrations'].sort());
+  expect(tables.map(({ tablename }) => tablename).sort()).toEqual(
+    [...TABLES, 'facts', 'migrations', 'sessions'].sort(),
+  );
 });
 
 test('an installation moves whole, a repeat copies nothing, and the source signs no more', async () => {

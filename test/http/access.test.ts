@@ -119,7 +119,7 @@ const pathOf = (route, ids) =>
 /** A tenant that has one of everything. */
 async function furnished() {
   const hook = await sink();
-  const service = await started({ settings: { webhooks: { allowPrivate: ['127.0.0.1'] } } });
+  const service = await started({ settings: { webhooks: { allowPrivate: ['127.0.0.1'] }, maxFailedSignIns: 1000 } });
   const admin = await service.as('admin');
   const job = await finished(admin);
   await finished(admin, form({ file: PDF }), 'POST /v1/seals');

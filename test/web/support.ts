@@ -20,8 +20,8 @@ export function browserTests() {
   return needing(CHROMIUM);
 }
 
-/** A page of the dashboard. The test fails if it throws, breaks its policy, or asks another origin for anything. */
-export async function pageOf({ url }, options = {}) {
+/** A page of the dashboard. The test fails if it throws, breaks its policy, or asks an origin other than `url` and `elsewhere` for anything. */
+export async function pageOf({ url, elsewhere = url }, options = {}) {
   launched ??= chromium.launch({ executablePath: CHROMIUM, args });
   const context = await (await launched).newContext({ viewport: { width: 1360, height: 900 }, ...options });
   const page = await context.newPage();
@@ -36,7 +36,7 @@ export async function pageOf({ url }, options = {}) {
   onTestFinished(async () => {
     await context.close();
     expect(faults).toEqual([]);
-    expect(requests.filter((request) => new URL(request).origin !== url)).toEqual([]);
+    expect(requests.filter((request) => ![url, elsewhere].includes(new URL(request).origin))).toEqual([]);
   });
   await page.goto(url);
   return Object.assign(page, { requests });

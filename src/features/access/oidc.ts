@@ -102,6 +102,8 @@ function explain(error: unknown): Error {
     return refusal('The sign-in was cancelled or refused at the provider.', error);
   // Only the code is shown (RFC 6749 §5.2), since the description may name the account.
   const code = z.object({ error: z.string().regex(/^[a-z_]{1,40}$/) }).safeParse(error).data?.error;
-  const what = code ? `The provider refused the sign-in (${code}).` : "The provider's answer does not fit this sign-in.";
+  const what = code
+    ? `The provider refused the sign-in (${code}).`
+    : "The provider's answer does not fit this sign-in.";
   return refusal(`${what} Sign in again, or ask your administrator.`, error);
 }

@@ -91,7 +91,9 @@ export const isLive = ({ revokedAt, expiresAt }: TokenRow, now: number): boolean
 /** Looks the token or session up each time, so that a revocation acts at once. */
 export async function authenticate(context: Context, token: string): Promise<Bearer | undefined> {
   const { store, clock } = context;
-  const [row] = isSession(token) ? await findPerson(context, token) : await store.read((db) => select(db, 'tokens', { hash: hash('sha256', token) }));
+  const [row] = isSession(token)
+    ? await findPerson(context, token)
+    : await store.read((db) => select(db, 'tokens', { hash: hash('sha256', token) }));
   if (!row || !isLive(row, clock.now())) return undefined;
   return { id: row.id, tenant: row.tenant, role: row.role, actor: actorOf(row) };
 }
