@@ -33,7 +33,7 @@ export const isBackFromProvider = (): boolean => new URLSearchParams(location.se
 /** Gives the session's token, and goes back to where the person was. */
 export async function finishSignIn(): Promise<string> {
   const query = location.search;
-  const { attempt, place = '' }: { attempt?: string; place?: string } = JSON.parse(
+  const { attempt, place = location.hash }: { attempt?: string; place?: string } = JSON.parse(
     sessionStorage.getItem(STORED) ?? '{}',
   );
   sessionStorage.removeItem(STORED);

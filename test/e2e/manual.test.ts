@@ -77,6 +77,7 @@ test.each([
 test.each([
   ['docs/signing.md', 'Signers'],
   ['docs/service.md', 'Running it'],
+  ['docs/dashboard.md', 'Signing in'],
   ['docs/mail.md', 'The server'],
 ])('the settings in %s are valid', (page, heading) => {
   expect(settingsSchema.safeParse(JSON.parse(example(page, heading))).error).toBeUndefined();

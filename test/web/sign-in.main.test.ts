@@ -26,9 +26,6 @@ inBrowser('a person signs in at the provider, and stays so until they sign out o
   await signInAs('guest');
   await shown(page.getByRole('alert')).toContain('no group');
   expect(await violationsOn(page)).toEqual([]);
-  await page.setViewportSize({ width: 375, height: 700 });
-  await page.screenshot({ path: '/tmp/oidc-c.png' });
-  await page.setViewportSize({ width: 1360, height: 900 }); //SHOT
   await signInAs('ada');
   await shown(rowsOf(page)).toContain('contract-7');
   expect(page.url()).toBe(`${service.url}/#/jobs`);
@@ -99,9 +96,6 @@ inBrowser('an admin makes and revokes a token, and adds and removes an endpoint'
   expect(await page.getByLabel('The secret that signs').inputValue()).toMatch(/^whsec_/);
   await shown(rowsOf(endpoints)).toContain('Outcomes, Bounces');
   expect(await violationsOn(page)).toEqual([]);
-  await page.screenshot({ path: '/tmp/oidc-a.png', fullPage: true });
-  await page.setViewportSize({ width: 375, height: 800 });
-  await page.screenshot({ path: '/tmp/oidc-b.png', fullPage: true }); //SHOT
 
   await press(tokens, 'Done');
   expect(await page.getByLabel('The new token').count()).toBe(0);
