@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { PDF, started } from '../http/fixtures.ts';
-import { browserTests, pageAs, press, shown } from './support.ts';
+import { browserTests, pageAs, press, shown, violationsOn } from './support.ts';
 
 const test = browserTests();
 
@@ -9,6 +9,7 @@ const csv = { name: 'a.csv', mimeType: 'text/csv', buffer: Buffer.from('ID\n7') 
 
 test('the dashboard links to /docs, whose examples of forms work as they stand', async () => {
   const page = await pageAs(await started(), 'admin');
+  expect(await violationsOn(page)).toEqual([]);
   await page.goto(await page.getByRole('link', { name: 'API', exact: true }).evaluate(({ href }) => href));
   await press(page, 'Authorize');
   await page.locator('.modal-ux input').fill(page.caller.token);

@@ -2,14 +2,14 @@ import { useId } from 'preact/hooks';
 import type { Template } from '../../../src/core/api/resources.ts';
 import { useLive } from '../../live.ts';
 import { Card, Failure } from '../../parts/layout.tsx';
-import { blanksIn, type Choices, columnFor, type Mailing, placeOf, TEMPLATE } from './mailing.ts';
+import { blanksIn, type Choices, columnFor, columnNamed, type Mailing, placeOf, TEMPLATE } from './mailing.ts';
 
 interface SelectProps {
   label: string;
   hint?: string | undefined;
   value: string;
   /** The words for choosing nothing, if that is possible. */
-  none?: string;
+  none?: string | undefined;
   options: string[];
   nameOf?(option: string): string | undefined;
   onChange(value: string): void;
@@ -57,13 +57,14 @@ export function Matches({ mailing, examples, onChange }: StepProps & { examples:
             {blanks.map((blank) => {
               const column = columnFor(mailing, owner, blank);
               const example = examples.get(column);
+              const isBound = column && !blank.canBeEmpty && columnNamed(mailing.columns, blank.name);
               return (
                 <Select
                   key={blank.name}
                   label={blank.label}
                   hint={example && `First row: ${example}`}
                   value={column}
-                  none={blank.otherwise ?? 'Choose a column'}
+                  none={isBound ? undefined : (blank.otherwise ?? 'Choose a column')}
                   options={mailing.columns}
                   onChange={(chosen) => onChange({ matches: { ...mailing.matches, [placeOf(owner, blank)]: chosen } })}
                 />

@@ -14,6 +14,8 @@ export interface Blank {
   label: string;
   /** What becomes of it without a column. It needs one if this is absent. */
   otherwise?: string;
+  /** Whether it can be left empty although a column has its name. */
+  canBeEmpty?: boolean;
 }
 
 export interface Choices {
@@ -54,7 +56,12 @@ export const placeholderBlank = (name: string): Blank => ({
 
 export function blanksIn(inspection: Inspection): Blank[] {
   if (inspection.kind === 'form')
-    return inspection.fields.map(({ name, label }) => ({ name, label: label || name, otherwise: 'No column' }));
+    return inspection.fields.map(({ name, label }) => ({
+      name,
+      label: label || name,
+      otherwise: 'No column',
+      canBeEmpty: true,
+    }));
   const asked = inspection.placeholders.filter(({ name, isSection }) => !(isSection && simplified(name) === 'rows'));
   return [...new Set(asked.map(({ name }) => name))].map(placeholderBlank);
 }
