@@ -41,14 +41,17 @@ export function Review({ request, checked }: { request: RosterRequest; checked: 
   );
 }
 
+/** The service's own advice on a conflict is to edit the JSON, which this view writes. */
+const problemOf = ({ reason, errorClass }: RosterEntry) =>
+  errorClass === 'key_conflict'
+    ? 'This key has had a different mailing of this name. To send it another, give this mailing a new name. If only the address was wrong, correct it in the earlier batch.'
+    : (reason ?? words(errorClass ?? ''));
+
 function Problems({ packets }: { packets: RosterEntry[] }) {
   const [most, setMost] = useState(AT_ONCE);
   return (
     <Card title="Problems" note="Mend the roster and drop it again, now or after sending the others.">
-      <Table
-        rows={packets.slice(0, most)}
-        columns={{ Where: rowsOf, Problem: ({ reason, errorClass }) => reason ?? words(errorClass ?? '') }}
-      />
+      <Table rows={packets.slice(0, most)} columns={{ Where: rowsOf, Problem: problemOf }} />
       {packets.length > most && (
         <footer>
           <button type="button" onClick={() => setMost(4 * most)}>
