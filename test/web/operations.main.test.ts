@@ -66,10 +66,11 @@ inBrowser('an operator clears a long queue, one job a double click, and sees eac
 
 inBrowser('a search finds a bounced job and is kept, a grant gives its PDF, and a submitter cancels', async () => {
   const service = await office({ settings: { webhooks: { allowPrivate: ['127.0.0.1'] } } });
-  const recipients = [{ channel: 'webhook', address: await sink() }];
+  const recipients = [{ channel: 'webhook', address: await sink(), required: true }];
   const { id, deliveries } = await service.seal(['a', 'b', 'v1'], { embed: true, recipients });
   const admin = await service.as('admin');
-  await admin('POST /v1/callbacks', { id: 'c1', messageId: deliveries[0].messageId, status: 'bounced' });
+  const bounce = { id: 'c1', messageId: deliveries[0].id, status: 'bounced' };
+  expect((await admin('POST /v1/callbacks', bounce)).body.finalStatus).toBe('bounced');
   const stuck = await service.park('stuck', 'No reason', { deadline: '3h' });
 
   const page = await pageAs(service, 'operator', 'jobs?show=parked');
