@@ -39,7 +39,6 @@ inBrowser('an operator clears a long queue, one job a double click, and sees eac
     await total.toBe('53 parked jobs');
   }
   expect(page.requests.filter((url) => url.endsWith('/redrive'))).toHaveLength(1);
-  expect(await page.evaluate(() => document.activeElement.className)).toBe('card');
 
   await page.route('**/redrive', (route) =>
     page.caller(`POST /v1/jobs/${jobs[1].id}/reject`).then(() => route.continue()),
@@ -47,6 +46,7 @@ inBrowser('an operator clears a long queue, one job a double click, and sees eac
   await press(rowsOf(page).first(), 'Redrive');
   await total.toBe('52 parked jobs');
   await shown(page.getByRole('alert')).toMatch(/^job-1: .* is rejected, which is final/);
+  expect(await page.evaluate(() => document.activeElement.className)).toBe('card');
   await page.unroute('**/redrive');
 
   await page.getByRole('link', { name: 'Next page' }).click();
@@ -87,7 +87,7 @@ inBrowser('a search finds a bounced job and is kept, a grant gives its PDF, and 
   expect(await page.getByRole('searchbox').inputValue()).toBe('a/b/v1');
 
   const tokenId = (await page.caller('GET /v1/me')).body.id;
-  await admin(`POST /v1/jobs/${id}/grants`, { tokenId, reason: 'A complaint', expiresIn: '1h' });
+  await admin(`POST /v1/jobs/${id}/grants`, { tokenId, reason: 'A complaint', expiresIn: 3600 });
   await visit(page, `jobs/${id}`);
   expect(String(await saved(page, 'result.pdf'))).toMatch(/^%PDF-/);
   expect(await violationsOn(page)).toEqual([]);
