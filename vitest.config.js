@@ -53,6 +53,7 @@ const projects = [
       ...WITH_SERVERS,
       'test/{app,engine,features,http}/**/*.test.ts',
       'test/adapters/{database,vault}/*.test.ts',
+      'test/web/*.main.test.ts',
     ],
     exclude: [
       'test/app/{canary,verify}.test.ts',

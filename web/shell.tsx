@@ -15,7 +15,8 @@ import { Queue } from './views/queue.tsx';
 import { Retention } from './views/retention.tsx';
 import { Seal } from './views/seal.tsx';
 import { Send } from './views/send/send.tsx';
-import { Templates } from './views/templates.tsx';
+import { Subjects } from './views/subject.tsx';
+import { Templates } from './views/templates/templates.tsx';
 import { Verify } from './views/verify.tsx';
 
 interface Section {
@@ -30,6 +31,7 @@ const SECTIONS: Section[] = [
   { name: 'overview', title: 'Overview', right: 'read', All: Overview },
   { name: 'jobs', title: 'Jobs', right: 'read', All: Jobs, One: JobView },
   { name: 'batches', title: 'Batches', right: 'read', All: Batches, One: BatchView },
+  { name: 'subjects', title: 'People and contracts', right: 'read', All: Subjects },
   { name: 'queue', title: 'Operator queue', right: 'oversee', All: Queue },
   { name: 'templates', title: 'Templates', right: 'read', All: Templates },
   { name: 'retention', title: 'Retention', right: 'oversee', All: Retention },

@@ -176,21 +176,23 @@ function batchCalls({ json, pages }: Connection) {
   };
 }
 
+type TemplateFiles = { logo?: Bytes | undefined; font?: Bytes | undefined; fonts?: Bytes[] | undefined };
+
+function templateForm(template: given.TemplateInput, { fonts = [], ...files }: TemplateFiles = {}): FormData {
+  return formOf('template', template, [
+    ...Object.entries(files),
+    ...fonts.map((font): [string, Bytes] => ['fonts', font]),
+  ]);
+}
+
 function administering({ json, blob, remove, list }: Connection) {
   return {
     templates: {
-      add(
-        template: given.TemplateInput,
-        {
-          fonts = [],
-          ...files
-        }: { logo?: Bytes | undefined; font?: Bytes | undefined; fonts?: Bytes[] | undefined } = {},
-        options?: CallOptions,
-      ) {
-        const listed = fonts.map((font): [string, Bytes] => ['fonts', font]);
-        const body = formOf('template', template, [...Object.entries(files), ...listed]);
-        return json<api.Template>('POST', 'templates', { ...options, body });
-      },
+      add: (template: given.TemplateInput, files?: TemplateFiles, options?: CallOptions) =>
+        json<api.Template>('POST', 'templates', { ...options, body: templateForm(template, files) }),
+      /** Draws a template without adding it. */
+      draft: (template: given.TemplateInput, files?: TemplateFiles, options?: CallOptions) =>
+        blob('POST', 'templates/previews', { ...options, body: templateForm(template, files) }),
       list: (options?: CallOptions) => list<api.Template>('GET', 'templates', 'templates', options),
       placeholders: (reference: string, options?: CallOptions) =>
         list<string>('GET', path`templates/${reference}/placeholders`, 'placeholders', options),

@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
 import { statementOf } from '../support/packets.ts';
 import { contract } from '../support/pdf.ts';
@@ -75,17 +74,6 @@ inBrowser('a withdrawn and corrected job says so on its page, and where its evid
   await shown(page.locator('.verdict h2, td .badge')).toBe('Not verified\nVerified, but withdrawn');
 });
 
-inBrowser('templates are added by a drop, listed and previewed', async () => {
-  const page = await pageAs(await office(), 'admin', 'templates');
-  const [json, logo] = ['template.json', 'logo.png'].map((name) => readFileSync(`examples/enrolment/${name}`));
-  await shown(page.locator('main')).toContain('No templates yet');
-  await drop(page, { 'template.json': json });
-  await shown(page.getByRole('alert')).toBe('template.json names logo.png. Drop them together.');
-  await drop(page, { 'template.json': json, 'logo.png': logo });
-  await shown(rowsOf(page)).toMatch(/northfield@3.*Admissions office.*2035-08-01/s);
-  expect(String(await saved(page, 'Preview'))).toMatch(/^%PDF-/);
-});
-
 inBrowser('the retention report names the object that is overdue, and the layer that holds it', async () => {
   const service = await office();
   const page = await pageAs(service, 'admin', 'retention');
@@ -94,9 +82,7 @@ inBrowser('the retention report names the object that is overdue, and the layer 
   const { id } = await service.seal('contract-7');
   await page.caller(`POST /v1/jobs/${id}/erase`);
   await page.reload();
-  await shown(rowsOf(card(page, 'Past the deadline'))).toMatch(
-    new RegExp(`^${id.slice(-8)}\\s+Inputs\\s+archive.*Deleting\\s*$`, 's'),
-  );
+  await shown(rowsOf(card(page, 'Past the deadline'))).toMatch(/^contract-7.*Inputs\s+archive.*Deleting\s*$/s);
   await shown(card(page, 'Policies')).toContain('default@0');
   expect(JSON.parse(await saved(page, 'Report')).overdue).toMatchObject([{ jobId: id, layer: 'archive' }]);
 });

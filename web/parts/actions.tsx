@@ -8,12 +8,12 @@ import { Icon } from './icon.tsx';
 import { Failure } from './layout.tsx';
 import { hasEnded, nameOf } from './values.tsx';
 
-export function Download({ route, name, label }: { route: string; name: string; label: string }) {
+export function Download({ route, name, label, body }: { route: string; name: string; label: string; body?: object }) {
   const { save } = useSession();
   const { run, isBusy, error } = useAction();
   return (
     <>
-      <button type="button" aria-busy={isBusy} onClick={() => isBusy || run(() => save(route, name))}>
+      <button type="button" aria-busy={isBusy} onClick={() => isBusy || run(() => save(route, name, body))}>
         <Icon name="download" />
         {label}
       </button>

@@ -6,6 +6,7 @@ const PATHS = {
   batches: 'M12 3l9 5-9 5-9-5zM3 12.5l9 5 9-5M3 16.5l9 5 9-5',
   queue: 'M3 13l3-8h12l3 8v6H3zM3 13h5l1.5 3h5l1.5-3h5',
   templates: 'M4 4h16v16H4zM4 9h16M10 9v11',
+  subjects: 'M8 8a4 4 0 1 0 8 0a4 4 0 1 0-8 0M4.5 20a7.5 6 0 0 1 15 0',
   retention: `${RING}M12 7v5l3 2`,
   send: 'M3 5h18v14H3zM3 7l9 6 9-6',
   seal: 'M6 9a6 6 0 1 0 12 0a6 6 0 1 0-12 0M8.5 14L7 21l5-2.5 5 2.5-1.5-7',

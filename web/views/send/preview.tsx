@@ -1,10 +1,10 @@
-import { useEffect, useMemo } from 'preact/hooks';
 import type { Query } from '../../../src/client/connection.ts';
 import type { RosterEntry } from '../../../src/core/api/resources.ts';
+import { useAnswer } from '../../answer.ts';
 import { count } from '../../format.ts';
-import { Card, Loaded } from '../../parts/layout.tsx';
+import { Card } from '../../parts/layout.tsx';
+import { Sheet } from '../../parts/sheet.tsx';
 import { useSession } from '../../session.ts';
-import { useAnswer } from './answer.ts';
 
 /** What is checked, previewed and then sent. */
 export interface RosterRequest {
@@ -44,23 +44,7 @@ export function Preview({ request, packets, at, onTurn }: PreviewProps) {
         </>
       }
     >
-      <div class="sheet">
-        <Loaded live={pdf}>{(blob) => <Pdf blob={blob} title={`Preview of ${rowsOf(packet).toLowerCase()}`} />}</Loaded>
-      </div>
+      <Sheet live={pdf} title={`Preview of ${rowsOf(packet).toLowerCase()}`} />
     </Card>
-  );
-}
-
-/** Phones draw no PDF within a page, or only its first page, so there is always a link. */
-function Pdf({ blob, title }: { blob: Blob; title: string }) {
-  const url = useMemo(() => URL.createObjectURL(blob), [blob]);
-  useEffect(() => () => URL.revokeObjectURL(url), [url]);
-  return (
-    <>
-      {navigator.pdfViewerEnabled && <iframe key={url} title={title} src={`${url}#navpanes=0&view=FitH`} />}
-      <a class="button" href={url} target="_blank" rel="noreferrer">
-        Open this preview
-      </a>
-    </>
   );
 }

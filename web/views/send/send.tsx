@@ -3,11 +3,11 @@ import { path } from '../../../src/client/connection.ts';
 import { formOf } from '../../../src/client/forms.ts';
 import type { SheetOutline } from '../../../src/core/api/outline.ts';
 import type { Roster } from '../../../src/core/api/resources.ts';
+import { useAnswer } from '../../answer.ts';
 import { plural } from '../../format.ts';
 import { Icon } from '../../parts/icon.tsx';
 import { Card, Failure, Loaded, Page } from '../../parts/layout.tsx';
 import { useSession } from '../../session.ts';
-import { useAnswer } from './answer.ts';
 import { Mail, Matches, Recipients, Select } from './choices.tsx';
 import { Files, useFiles } from './files.tsx';
 import {
@@ -91,7 +91,7 @@ export function Send() {
       title="Send"
       note="Each row of a roster gets its own signed PDF, by mail. Nothing goes out until you confirm."
     >
-      <div class="stack send">
+      <div class="stack composer">
         <Files files={files} />
         {roster && (
           <Card

@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { Live } from '../../live.ts';
-import { messageOf } from '../../session.ts';
+import type { Live } from './live.ts';
+import { messageOf } from './session.ts';
 
 /** Asks once for each change of `inputs`, and never gives the answer to an earlier question. */
 export function useAnswer<Value>(ask: (signal: AbortSignal) => Promise<Value> | undefined, inputs: unknown[]) {
