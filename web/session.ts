@@ -52,7 +52,6 @@ export async function openSession(token: string, onExpiry: () => void) {
     post: <Result>(route: string, body?: object, query?: Query) => json<Result>('POST', route, { body, query }),
     /** Posts a form that is answered with a file. */
     render: (route: string, call: { body: FormData; query?: Query; signal?: AbortSignal }) => blob('POST', route, call),
-    remove: (route: string) => json<null>('DELETE', route),
     /** With `body`, the file is asked for by a POST. */
     async save(route: string, name: string, body?: object): Promise<void> {
       const href = URL.createObjectURL(await blob(body ? 'POST' : 'GET', route, { body }));

@@ -95,6 +95,11 @@ test('an admin manages templates, tokens, endpoints and deliveries', async () =>
   const added = await client.templates.add(template, { logo: example(logo) });
   expect(await client.templates.list()).toEqual([added]);
   expect((await client.templates.preview('northfield@3')).type).toBe('application/pdf');
+  expect((await client.templates.draft({ ...template, version: 4 }, { logo: example(logo) })).type).toBe(
+    'application/pdf',
+  );
+  expect(await client.templates.list()).toEqual([added]);
+  expect(await client.templates.placeholders('northfield@3')).toContain('student');
   const { id, token } = await client.tokens.create({ role: 'auditor' });
   expect(await client.tokens.list()).toHaveLength(2);
   await client.tokens.revoke(id);

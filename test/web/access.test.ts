@@ -70,7 +70,11 @@ inBrowser('each role is offered only what it may do', async () => {
     submitter: ['Overview,Jobs,Batches,People and contracts,Templates,Send,Seal,Verify', false, true],
     operator: ['Overview,Jobs,Batches,People and contracts,Operator queue,Templates,Retention,Verify', true, false],
     auditor: ['Overview,Jobs,Batches,People and contracts,Operator queue,Templates,Retention,Verify', false, false],
-    admin: ['Overview,Jobs,Batches,People and contracts,Operator queue,Templates,Retention,Send,Seal,Verify,Administration', true, true],
+    admin: [
+      'Overview,Jobs,Batches,People and contracts,Operator queue,Templates,Retention,Send,Seal,Verify,Administration',
+      true,
+      true,
+    ],
   };
   for (const [role, expected] of Object.entries(offers)) {
     const page = await pageAs(service, role, `jobs/${parked.id}`);

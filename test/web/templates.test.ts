@@ -64,11 +64,6 @@ inBrowser('an admin makes a template in a form, and its preview follows the typi
   expect([textOf(stored), imagesOf(stored).length > 0]).toEqual([expect.stringContaining('For [pupil]'), true]);
   await card(page, 'Preview').getByRole('link').waitFor();
   expect(await violationsOn(page)).toEqual([]);
-  if (process.env.SHOT)
-    for (const width of [1360, 375]) {
-      await page.setViewportSize({ width, height: 900 });
-      await page.screenshot({ path: `/tmp/t${width}.png`, fullPage: true });
-    }
   await field('Watermark').fill('Copy');
   await press(page, 'Add this version');
   await shown(page.getByRole('alert')).toContain('Give this one a new version');

@@ -61,7 +61,7 @@ export function Designer({ onAdd }: { onAdd(form: FormData): Promise<string> }) 
   return (
     <form
       ref={form}
-      class="stack composer"
+      class="stack composer designer"
       aria-label="Make a template"
       onInput={() => setEdits((count) => count + 1)}
       onSubmit={add}
