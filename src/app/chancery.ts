@@ -9,6 +9,8 @@ import { listBatches } from '../engine/batches.ts';
 import { localCaller } from '../engine/caller.ts';
 import { checkLimits } from '../engine/limits.ts';
 import { type Tokens, tokenOperations } from '../features/access/tokens.ts';
+import type { ArchiveSummary } from '../features/audit/archive/write.ts';
+import type { Target } from './save.ts';
 import { type Audit, auditOperations } from '../features/audit/operations.ts';
 import { type Backups, backupOperations } from '../features/backup/operations.ts';
 import type { Restored, RestoreOptions } from '../features/backup/restore.ts';
@@ -61,8 +63,12 @@ export interface Chancery {
   ): Promise<JobResult[]>;
   readonly templates: Templates;
   readonly jobs: Jobs;
-  /** Each run and each batch of uploads, newest first. */
-  readonly batches: { list(): AsyncIterable<Batch> };
+  readonly batches: {
+    /** Each run and each batch of uploads, newest first. */
+    list(): AsyncIterable<Batch>;
+    /** Writes one zip of a batch's signed PDFs, their evidence and a report, under the original paths. */
+    archive(id: string, to: Target, options?: Abortable): Promise<ArchiveSummary>;
+  };
   readonly deliveries: Deliveries;
   readonly links: Links;
   readonly audit: Audit;
@@ -151,7 +157,11 @@ export async function open<Options extends OpenOptions>(
       result: (ref, to, given) => track('jobs.result', given, (options) => jobs.result(ref, to, options)),
       bundle: (ref, to, given) => track('jobs.bundle', given, (options) => jobs.bundle(ref, to, options)),
     },
-    batches: { list: () => listBatches(context, caller.tenant) },
+    batches: {
+      list: () => listBatches(context, caller.tenant),
+      archive: (id, to, given) =>
+        track('batches.archive', given, async (options) => (await import('./save.ts')).saveArchive(context, caller, id, to, options)),
+    },
     deliveries: deliveryOperations(context, caller, true),
     links: linkOperations(context),
     audit: auditOperations(context),

@@ -49,6 +49,7 @@ const KNOWN = {
   drill: ['signal'],
   'jobs.original': namesOf<OriginalOptions>()('document', 'signal'),
   'jobs.result': namesOf<ResultOptions>()(...READING, 'secret', 'decryptor'),
+  'batches.archive': ['signal'],
   'jobs.bundle': ['signal'],
   'jobs.list': namesOf<NonNullable<Parameters<Jobs['list']>[0]>>()('state', 'reached', 'subject', 'search'),
 };

@@ -16,6 +16,9 @@ import type { Caller } from '../engine/caller.ts';
 import type { Context } from '../engine/context.ts';
 import { type JobRef, lookUpJob } from '../engine/lookup.ts';
 import { resolveSecret } from '../engine/request.ts';
+import { getBatch } from '../engine/batches.ts';
+import { type ArchiveSummary, openArchive } from '../features/audit/archive/write.ts';
+import { findDeliveredItem } from '../engine/queries/batches.ts';
 import type { BundleSummary } from '../features/audit/bundle/contents.ts';
 import { type BundleRef, selectJobs } from '../features/audit/bundle/select.ts';
 import { openBundle } from '../features/audit/bundle/write.ts';
@@ -80,6 +83,21 @@ export async function saveBundle(
   const { chunks, summary } = await openBundle(context, caller, selection, async () => ({}));
   await save(context, selection.jobs, chunks, to, signal);
   return summary();
+}
+
+export async function saveArchive(
+  context: Context,
+  caller: Caller,
+  id: string,
+  given: Target,
+  { signal = new AbortController().signal }: Abortable,
+): Promise<ArchiveSummary> {
+  const to = checkTarget(context, given);
+  const batch = await getBatch(context, caller.tenant, id);
+  const delivered = await context.store.read((db) => findDeliveredItem(db, batch.id));
+  const { chunks, summary } = openArchive(context, caller, batch, async () => ({}));
+  await save(context, delivered ? [delivered] : [], chunks, to, signal);
+  return summary;
 }
 
 function checkTarget({ root }: Context, to: Target): Target {

@@ -64,6 +64,7 @@ export function createClient(options: ClientOptions) {
     verify: (evidence: string, options?: CallOptions) =>
       json<Verification>('POST', 'verifications', { ...options, body: { evidence } }),
     me: (options?: CallOptions) => json<Pick<api.Token, 'id' | 'tenant' | 'role'>>('GET', 'me', options),
+    limits: (options?: CallOptions) => json<api.Limits>('GET', 'limits', options),
     keys: (options?: CallOptions) => json<{ evidence: string; certificates: string }>('GET', 'keys', options),
     callback: (body: given.Callback, options?: CallOptions) =>
       json<{ duplicate: boolean } & Pick<api.Delivery, 'finalStatus'>>('POST', 'callbacks', { ...options, body }),
@@ -160,12 +161,14 @@ function jobCalls({ call, json, blob, list, pages }: Connection) {
   };
 }
 
-function batchCalls({ json, pages }: Connection) {
+function batchCalls({ call, json, pages }: Connection) {
   const get = (id: string, options?: CallOptions) => json<api.Batch>('GET', path`batches/${id}`, options);
   return {
     get,
     list: (paging?: given.Paging, options?: CallOptions) => pages<api.Batch>('batches', 'batches', paging, options),
-    documents: (id: string, paging?: given.Paging, options?: CallOptions) =>
+    /** Gives the response itself, so that a large zip can be streamed. */
+    archive: (id: string, options?: CallOptions) => call('GET', path`batches/${id}/archive`, options),
+    documents: (id: string, paging?: given.Paging & { order?: 'upload' | 'failures' }, options?: CallOptions) =>
       pages<api.BatchDocument>(path`batches/${id}/documents`, 'documents', paging, options),
     waitFor: (id: string, options?: WaitOptions) =>
       poll(

@@ -1,5 +1,6 @@
+import type { Job } from '../adapters/database/schema.ts';
 import { type Scoped, scopeOf } from '../adapters/database/scope.ts';
-import type { BatchRow } from '../adapters/database/service-schema.ts';
+import type { BatchItemRow, BatchRow } from '../adapters/database/service-schema.ts';
 import { insert, select } from '../adapters/database/statements.ts';
 import type { Transaction } from '../adapters/database/store.ts';
 import { putJournalled } from '../adapters/database/tables.ts';
@@ -8,16 +9,15 @@ import { isoTime } from '../core/clock.ts';
 import { Refusal } from '../core/refusal.ts';
 import type { Context } from './context.ts';
 import { decryptReason } from './details.ts';
-import { batchesBefore, batchItemsFrom, batchTally } from './queries/batches.ts';
-import { expandId, isDeleted } from './queries/jobs.ts';
-import type { Submitted } from './submit.ts';
+import { batchesBefore, batchItemsByFailure, batchItemsFrom, batchTally } from './queries/batches.ts';
+import { expandId, findJob, isDeleted } from './queries/jobs.ts';
 
 /** Puts `results` in a batch from the position `first` on. With `mayExist`, each replaces the item at its position. */
 export async function addToBatch(
   { keyring }: Context,
   tx: Transaction,
   { batchId, first, names }: { batchId: string; first: number; names: string[] },
-  results: Submitted[],
+  results: { job: Job; outcome: BatchItemRow['outcome'] }[],
   mayExist = false,
 ) {
   const rows = results.map(({ job, outcome }, index) => ({
@@ -30,6 +30,17 @@ export async function addToBatch(
   }));
   if (!mayExist) return insert(tx.db, 'batchItems', rows);
   for (const row of rows) await putJournalled(tx, 'batchItems', row);
+}
+
+/** Gives `job` the places in batches of the rejected job that it repeats, if they have the same inputs. */
+export async function mendBatches({ keyring }: Context, tx: Transaction, job: Job): Promise<void> {
+  const rejected = job.previousJobId && (await findJob(tx.db, job.previousJobId));
+  if (!rejected || rejected.inputSha256 !== job.inputSha256) return;
+  for (const item of await select(tx.db, 'batchItems', { jobId: rejected.id })) {
+    if (item.outcome === 'conflict') continue;
+    const name = keyring.jobKey(job).encrypt(keyring.jobKey(rejected).decrypt(item.name));
+    await putJournalled(tx, 'batchItems', { ...item, jobId: job.id, name });
+  }
 }
 
 /** The batch itself comes to exist after its items, so one that is cut off is simply sent again. */
@@ -69,13 +80,13 @@ export async function describeBatch({ store }: Context, { id, size, createdAt }:
 
 const REMEMBERED = 1000;
 
-/** Like `describeBatch`, for a caller that asks again and again. A tally reads every job, and a finished one is final. */
+/** Like `describeBatch`, for a caller that asks again and again. A tally reads every job, and only a rejected one can be mended. */
 export function progressTracker(context: Context): (row: BatchRow) => Promise<Batch> {
   const finished = new Map<string, Batch>();
   return async (row) => {
     const batch = finished.get(row.id) ?? (await describeBatch(context, row));
     if (finished.size >= REMEMBERED) finished.clear();
-    if (batch.open === 0) finished.set(row.id, batch);
+    if (batch.delivered === batch.total) finished.set(row.id, batch);
     return batch;
   };
 }
@@ -85,8 +96,10 @@ export async function listBatchDocuments(
   batch: BatchRow,
   from: number,
   limit: number,
+  order: 'upload' | 'failures' = 'upload',
 ): Promise<BatchDocument[]> {
-  const items = await store.read((db) => batchItemsFrom(db, batch.id, from, limit));
+  const read = order === 'failures' ? batchItemsByFailure : batchItemsFrom;
+  const items = await store.read((db) => read(db, batch.id, from, limit));
   return items.map(({ outcome, name: encrypted, ...job }) => {
     const named = { name: keyring.jobKey(job).decrypt(encrypted), jobId: job.id, replayed: outcome === 'replayed' };
     const { state, errorClass, resultSha256 } = job;

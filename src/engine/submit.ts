@@ -3,6 +3,7 @@ import type { Job } from '../adapters/database/schema.ts';
 import { update } from '../adapters/database/statements.ts';
 import type { Transaction } from '../adapters/database/store.ts';
 import type { Failure } from '../core/errors.ts';
+import { mendBatches } from './batches.ts';
 import type { Context } from './context.ts';
 import { decryptDetails, decryptSpec, unwrapKey } from './details.ts';
 import { rejectJob } from './outcomes.ts';
@@ -48,9 +49,12 @@ export async function submit(
 
 type Settle = (context: Context, tx: Transaction, candidate: Candidate, job: Job, author: Author) => Promise<Submitted>;
 
-const keep: Settle = async ({ keyring }, tx, { submission, failure }, job, author) => {
-  if (submission.upload) await keepInputs(tx, job.id, submission.inputs);
-  const rejected = failure && job.state === 'accepted' && (await rejectJob(tx, keyring, job, failure, author));
+const keep: Settle = async (context, tx, { submission, failure }, job, author) => {
+  if (submission.upload) {
+    await keepInputs(tx, job.id, submission.inputs);
+    await mendBatches(context, tx, job);
+  }
+  const rejected = failure && job.state === 'accepted' && (await rejectJob(tx, context.keyring, job, failure, author));
   return { job: rejected || job, outcome: 'accepted' };
 };
 

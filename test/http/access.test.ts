@@ -33,6 +33,8 @@ const tableOf = ({ hook, tokenId, messageId }) => ({
   'POST /v1/rosters/previews': [SUBMIT, 200, ROSTER],
   'GET /v1/batches': [READ, 200],
   'GET /v1/batches/{id}': [READ, 200],
+  'GET /v1/batches/{id}/archive': [READ, 200],
+  'GET /v1/limits': [READ, 200],
   'GET /v1/batches/{id}/documents': [READ, 200],
   'GET /v1/jobs': [READ, 200],
   'GET /v1/events': [READ, 200],

@@ -1,34 +1,53 @@
+import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Batch, BatchDocument } from '../../src/core/api/resources.ts';
-import { fullTime, shortId, words } from '../format.ts';
-import { useLive } from '../live.ts';
+import { count, fullTime, shortId, words } from '../format.ts';
+import { useAction, useLive } from '../live.ts';
 import { Download } from '../parts/actions.tsx';
-import { Card, Loaded, Page } from '../parts/layout.tsx';
+import { Card, Failure, Loaded, Page } from '../parts/layout.tsx';
 import { Pager, Table } from '../parts/table.tsx';
+import { SkippedFiles } from '../parts/upload.tsx';
 import { Badge, Progress } from '../parts/values.tsx';
 import { type Place, withQuery } from '../place.ts';
+import { useSession } from '../session.ts';
+import { setUpload, useUpload } from '../upload.ts';
+import { type RecipientPage, Recipients } from './recipients.tsx';
 
 export function BatchView({ id, query }: Place) {
-  const batch = useLive<Batch>(`batches/${id}`, 2);
-  const route = withQuery(`batches/${id}/documents`, { limit: 50, after: query.get('after') });
-  const listed = useLive<{ documents: BatchDocument[]; next: string | null }>(route, 2);
+  const batch = useLive<Batch>(`batches/${id}`, 3);
+  const first = useLive<RecipientPage>(withQuery('deliveries', { batch: id, limit: 1 }), batch.value?.open ? 4 : 15);
+  const hasRecipients = Boolean(first.value?.deliveries.length);
+  const tab = query.get('show') ?? (hasRecipients ? 'recipients' : 'documents');
+  const upload = useUpload();
+  const own = upload?.state === 'done' && upload.batchId === id ? upload : undefined;
+  useEffect(() => {
+    if (own && !own.isSeen) setUpload({ ...own, isSeen: true });
+  }, [own]);
   return (
-    <Page title={`Batch ${shortId(id)}`} note={batch.value && `Submitted ${fullTime(batch.value.createdAt)}.`}>
+    <Page
+      title={`Batch ${shortId(id)}`}
+      note={batch.value && `Submitted ${fullTime(batch.value.createdAt)}.`}
+      actions={batch.value && <Download route={`batches/${id}/archive`} name={`batch-${shortId(id)}.zip`} label="Download all" />}
+    >
       <Loaded live={batch}>
         {(value) => (
           <>
             <div class="card padded">
               <Progress batch={value} />
             </div>
-            <Card title="Documents">
-              <Loaded live={listed}>
-                {({ documents, next }) => (
-                  <>
-                    <Documents documents={documents} />
-                    <Pager next={next} />
-                  </>
-                )}
-              </Loaded>
-            </Card>
+            <SkippedFiles skipped={own?.skipped ?? []} />
+            {hasRecipients && (
+              <div class="toolbar">
+                <nav class="tabs" aria-label="Lists">
+                  <a href={`#/batches/${id}?show=recipients`} aria-current={tab === 'recipients'}>
+                    Recipients
+                  </a>
+                  <a href={`#/batches/${id}?show=documents`} aria-current={tab !== 'recipients'}>
+                    Documents{value.rejected > 0 && ` (${count(value.rejected)} rejected)`}
+                  </a>
+                </nav>
+              </div>
+            )}
+            {tab === 'recipients' ? <Recipients key={String(query)} id={id} query={query} /> : <Documents id={id} query={query} />}
           </>
         )}
       </Loaded>
@@ -36,31 +55,86 @@ export function BatchView({ id, query }: Place) {
   );
 }
 
-function Documents({ documents }: { documents: BatchDocument[] }) {
+/** The service's own reasons for these speak of a command or of keys. */
+const REASONS: Record<string, string> = {
+  wrong_password: 'It needs a password, and none that was given opens it.',
+  key_conflict: 'An earlier job has this document with other options or content, and stays as it is. The name leads to it.',
+};
+
+function Documents({ id, query }: Omit<Place, 'view'>) {
+  const { may } = useSession();
+  const route = withQuery(`batches/${id}/documents`, { limit: 50, order: 'failures', after: query.get('after') });
+  const listed = useLive<{ documents: BatchDocument[]; next: string | null }>(route, 2);
+  const [retried, setRetried] = useState('');
+  const status = useRef<HTMLParagraphElement>(null);
+  function onRetried(name: string) {
+    setRetried(name);
+    status.current?.focus();
+  }
   return (
-    <Table
-      rows={documents}
-      columns={{
-        File: ({ name, jobId }) => (
-          <a class="name" href={`#/jobs/${jobId}`}>
-            {name || shortId(jobId)}
-          </a>
-        ),
-        State: ({ state, errorClass, reason, replayed }) => (
+    <Card title="Documents" note="Failures first">
+      <p class="outcome" role="status" tabIndex={-1} ref={status}>
+        {retried && `${retried} was submitted again.`}
+      </p>
+      <Loaded live={listed}>
+        {({ documents, next }) => (
           <>
-            <Badge state={state} /> {replayed && <span class="muted">Submitted before</span>}
-            {errorClass && <small>{reason ?? words(errorClass)}</small>}
-          </>
-        ),
-        Download: ({ name, jobId, resultSha256 }) =>
-          resultSha256 && (
-            <Download
-              route={`jobs/${jobId}/evidence`}
-              name={`${name.replace(/\.pdf$/i, '') || jobId}.evidence.json`}
-              label="Evidence"
+            <Table
+              rows={documents}
+              keyOf={({ name, jobId }) => `${jobId} ${name}`}
+              columns={{
+                File: ({ name, jobId }) => (
+                  <a class="name" href={`#/jobs/${jobId}`}>
+                    {name || shortId(jobId)}
+                  </a>
+                ),
+                State: ({ state, errorClass, reason, replayed }) => (
+                  <>
+                    <Badge state={state} /> {replayed && <span class="muted">Submitted before</span>}
+                    {errorClass && <small>{REASONS[errorClass] ?? reason ?? words(errorClass)}</small>}
+                  </>
+                ),
+                Actions: (row) =>
+                  row.resultSha256 ? (
+                    <Download route={`jobs/${row.jobId}/evidence`} name={evidenceName(row)} label="Evidence" />
+                  ) : (
+                    row.errorClass === 'wrong_password' && may('submit') && <Password row={row} onDone={onRetried} />
+                  ),
+              }}
             />
-          ),
-      }}
-    />
+            <Pager next={next} />
+          </>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+const evidenceName = ({ name, jobId }: BatchDocument) => `${name.replace(/^.*\/|\.pdf$/gi, '') || jobId}.evidence.json`;
+
+function Password({ row: { name, jobId }, onDone }: { row: BatchDocument; onDone(name: string): void }) {
+  const { post } = useSession();
+  const { run, isBusy, error } = useAction();
+  const [password, setPassword] = useState('');
+  function retry(event: Event) {
+    event.preventDefault();
+    if (!isBusy) void run(() => post(`jobs/${jobId}/resubmit`, { password }).then(() => onDone(name)));
+  }
+  return (
+    <form class="retry" onSubmit={retry}>
+      <input
+        type="password"
+        autocomplete="off"
+        required
+        placeholder="Password"
+        aria-label={`Password for ${name}`}
+        value={password}
+        onInput={(event) => setPassword(event.currentTarget.value)}
+      />
+      <button type="submit" aria-busy={isBusy}>
+        Try again
+      </button>
+      <Failure>{error}</Failure>
+    </form>
   );
 }

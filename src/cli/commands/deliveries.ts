@@ -4,7 +4,7 @@ import { UsageError } from '../../core/errors.ts';
 import { DELIVERY_STATUSES } from '../../core/model.ts';
 import type { DeliveryFilter } from '../../features/delivery/listing.ts';
 import type { Chancery } from '../../index.ts';
-import { type GlobalFlags, opened } from '../session.ts';
+import { type GlobalFlags, interruptibly, opened, withChancery } from '../session.ts';
 import { counted, print, printResult, STATUS, say, startCsv } from '../terminal.ts';
 import { secondsIn } from './access.ts';
 
@@ -126,6 +126,22 @@ export function addLinks(links: Command): void {
 }
 
 export function addBatches(batches: Command): void {
+  batches
+    .command('archive')
+    .description("write one zip of a batch's signed PDFs, their evidence and a report")
+    .argument('<id>', "the batch's id")
+    .requiredOption('--out <file>', 'the new file to write')
+    .option('--json', 'print JSON')
+    .action((id: string, _, command: Command) => {
+      const flags: GlobalFlags & { out: string } = command.optsWithGlobals();
+      return interruptibly(async (signal) => {
+        const summary = await withChancery(flags, (chancery) => chancery.batches.archive(id, flags.out, { signal }));
+        const { documents, signed, pdfs } = summary;
+        const told = `${signed} of ${counted(documents, 'document')} signed, with ${counted(pdfs, 'PDF')}`;
+        printResult(flags, { file: flags.out, ...summary }, `${flags.out}: ${told}`);
+        if (pdfs > 0) say('The zip holds documents and is not encrypted. Retention does not delete it.');
+      });
+    });
   batches
     .command('list')
     .description('list batches, newest first')

@@ -116,6 +116,12 @@ export const batch = z.object({
   open: z.number(),
 });
 
+export const limits = z.object({
+  maxFileSize: z.number().describe('The bytes of one file'),
+  maxUploadSize: z.number().describe('The bytes of one request'),
+  maxBatchSize: z.number().describe('The documents of one batch'),
+});
+
 export const newBatch = batch.extend({
   skipped: z
     .array(z.object({ name: z.string(), reason: z.string() }))
@@ -229,6 +235,7 @@ export type Mended = z.output<typeof mended>;
 export type Batch = z.output<typeof batch>;
 export type Roster = z.output<typeof roster>;
 export type RosterEntry = z.output<typeof rosterEntry>;
+export type Limits = z.output<typeof limits>;
 export type NewBatch = z.output<typeof newBatch>;
 export type BatchDocument = z.output<typeof batchDocument>;
 export type Event = z.output<typeof event>;

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { page } from '../../core/api/requests.ts';
-import { batch, batchDocumentPage, batchPage, newBatch } from '../../core/api/resources.ts';
+import { batch, batchDocumentPage, batchPage, limits, newBatch } from '../../core/api/resources.ts';
 import { UsageError } from '../../core/errors.ts';
 import { parseWith } from '../../core/json.ts';
 import { checkBacklog } from '../../engine/admission.ts';
@@ -46,12 +46,11 @@ export function batchRoutes(app: App, site: RouteContext): void {
     const members: Upload[] = [];
     let kept = new Set<Upload>();
     try {
-      const limits = { files: maxBatchSize, fileBytes: maxFileSize, totalBytes: maxUploadSize };
-      const { value, files, passwords } = await readForm(request, {
+            const { value, files, passwords } = await readForm(request, {
         field: 'batch',
         parse: (json) => parseWith(batchSchema, json, 'The batch'),
         take,
-        limits,
+        limits: { files: maxBatchSize, fileBytes: maxFileSize, totalBytes: maxUploadSize },
       });
       const { documents = {}, unpack, ...shared } = value ?? {};
       const own = new Map(Object.entries(documents).map(([name, given]) => [partName(name), given]));
@@ -102,6 +101,12 @@ export function batchRoutes(app: App, site: RouteContext): void {
     }
   });
 
+  app.get('/v1/limits', route(READERS, 'Batches', 'How much an upload may hold', { response: { 200: limits } }), () => ({
+    maxFileSize,
+    maxUploadSize,
+    maxBatchSize,
+  }));
+
   app.get(
     '/v1/batches',
     route(READERS, 'Batches', 'List batches, newest first', { querystring: page, response: { 200: batchPage } }),
@@ -120,18 +125,22 @@ export function batchRoutes(app: App, site: RouteContext): void {
 
   const listing = {
     params: byId,
-    querystring: page.extend({ after: z.coerce.number().int().min(0).default(0) }),
+    querystring: page.extend({
+ after: z.coerce.number().int().min(0).default(0),
+ order: z.enum(['upload', 'failures']).default('upload').describe('With "failures", the rejected and the parked come first'),
+ }),
     response: { 200: batchDocumentPage },
   };
   app.get(
     '/v1/batches/:id/documents',
-    route(READERS, 'Batches', "Each document's result, in the order of upload", listing),
+    route(READERS, 'Batches', "Each document's result", listing),
     async ({ bearer, params, query }) => {
       const found = await listBatchDocuments(
         context,
         await getBatch(context, bearer.tenant, params.id),
         query.after,
         query.limit + 1,
+        query.order,
       );
       const [documents, next] = paged(found, query.limit, () => query.after + query.limit);
       return { documents, next };

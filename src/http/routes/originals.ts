@@ -5,6 +5,8 @@ import { describeOriginals, downloadOriginal, openResult } from '../../app/docum
 import { recovery } from '../../core/api/requests.ts';
 import { original } from '../../core/api/resources.ts';
 import { checkEntitlements, resolveSecret } from '../../engine/request.ts';
+import { getBatch } from '../../engine/batches.ts';
+import { openArchive } from '../../features/audit/archive/write.ts';
 import { type BundleRef, selectJobs } from '../../features/audit/bundle/select.ts';
 import { openBundle } from '../../features/audit/bundle/write.ts';
 import { findAccess, requireAccess } from '../../features/delivery/documents.ts';
@@ -68,6 +70,18 @@ export function originalRoutes(app: App, { context }: RouteContext): void {
       exposeHeadRoute: false,
     },
     (request, reply) => sendBundle(request, reply, { id: request.job.id }),
+  );
+  app.get(
+    '/v1/batches/:id/archive',
+    {
+      ...route(READERS, 'Batches', `A batch's results, their evidence and a report. ${limit}`, { params: byId, response }),
+      exposeHeadRoute: false,
+    },
+    async ({ bearer, params }, reply) => {
+      const batch = await getBatch(context, bearer.tenant, params.id);
+      const { chunks } = openArchive(context, bearer, batch, (job) => findAccess(context, bearer, job));
+      return send(reply, `batch-${batch.id.slice(-8)}.zip`, 'application/zip', chunks);
+    },
   );
   const body = z.strictObject({ subject: z.string().trim().min(1).max(1000) });
   app.post(

@@ -70,7 +70,7 @@ export async function openBundle(
 }
 
 /** Gives the ids of the jobs whose documents go in. */
-async function recordReads(context: Context, caller: Caller, jobs: Job[], findAccess: FindAccess) {
+export async function recordReads(context: Context, caller: Caller, jobs: Job[], findAccess: FindAccess) {
   const readable = new Set<string>();
   for (let start = 0; start < jobs.length; start += A_TRANSACTION) {
     const some = jobs.slice(start, start + A_TRANSACTION);
