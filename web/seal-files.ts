@@ -1,6 +1,7 @@
 import { formOf } from '../src/client/forms.ts';
 import type { NewBatch } from '../src/core/api/resources.ts';
 import { plural } from './format.ts';
+import { withProgress } from './progress.ts';
 import { messageOf, type Session } from './session.ts';
 import { type Chosen, type Skipped, setUpload } from './upload.ts';
 
@@ -31,7 +32,7 @@ export async function sealFiles(session: Session, { files, passwords, embed, unp
     const parts = files.map(({ file, path }): [string, File, string] => ['file', file, path]);
     const body = formOf('batch', { embed, unpack, documents }, parts, passwords);
     // Whoever drops a rejected file again, say with the right password, wants another try.
-    const batch = await session.upload<NewBatch>('batches', { body, query: { resubmit: true }, signal }, onProgress);
+    const batch = await session.upload<NewBatch>('batches', withProgress(body, onProgress), { resubmit: true }, signal);
     const isSeen = location.hash.startsWith('#/seal');
     setUpload({ state: 'done', files: [], batchId: batch.id, skipped: skipped.concat(batch.skipped ?? []), isSeen });
     if (isSeen) location.hash = `#/batches/${batch.id}`;
@@ -50,7 +51,11 @@ const AT_ONCE = 100;
 
 async function findUnreadable(files: Chosen[]): Promise<Chosen[]> {
   const unreadable: Chosen[] = [];
-  const tryOne = (chosen: Chosen) => chosen.file.slice(0, 1).arrayBuffer().catch(() => unreadable.push(chosen));
+  const tryOne = (chosen: Chosen) =>
+    chosen.file
+      .slice(0, 1)
+      .arrayBuffer()
+      .catch(() => unreadable.push(chosen));
   for (let start = 0; start < files.length; start += AT_ONCE)
     await Promise.all(files.slice(start, start + AT_ONCE).map(tryOne));
   return unreadable;

@@ -3,6 +3,7 @@ import { useContext } from 'preact/hooks';
 import { ChanceryError, connect, type Query } from '../src/client/connection.ts';
 import type { Token } from '../src/core/api/resources.ts';
 import { setClockBy } from './clock.ts';
+import { fetchWithProgress } from './progress.ts';
 
 /** What to offer each role. The service decides what each may do. */
 const ROLES = {
@@ -31,7 +32,7 @@ export async function openSession(token: string, onExpiry: () => void) {
     url: new URL('.', location.href),
     token,
     async fetch(url, request) {
-      const response = await fetch(url, request);
+      const response = await fetchWithProgress(url, request);
       setClockBy(response);
       if (response.status === 401) onExpiry();
       return response;
@@ -55,6 +56,10 @@ export async function openSession(token: string, onExpiry: () => void) {
     /** With `body`, the file is asked for by a POST. */
     async save(route: string, name: string, body?: object): Promise<void> {
       const href = URL.createObjectURL(await blob(body ? 'POST' : 'GET', route, { body }));
+    upload: <Result>(route: string, body: FormData, query: Query, signal: AbortSignal) =>
+      json<Result>('POST', route, { body, query, signal }),
+    async save(route: string, name: string): Promise<void> {
+      const href = URL.createObjectURL(await blob('GET', route));
       Object.assign(document.createElement('a'), { href, download: name }).click();
       setTimeout(() => URL.revokeObjectURL(href), 10_000);
     },

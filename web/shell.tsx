@@ -3,6 +3,7 @@ import { useEffect, useRef } from 'preact/hooks';
 import { Icon, type IconName } from './parts/icon.tsx';
 import { Empty, Page } from './parts/layout.tsx';
 import { ThemeSwitch } from './parts/theme.tsx';
+import { UploadNotice } from './parts/upload.tsx';
 import { type Place, usePlace } from './place.ts';
 import { type Right, useSession } from './session.ts';
 import { Administration } from './views/administration/administration.tsx';
@@ -86,6 +87,7 @@ export function Shell({ onSignOut }: { onSignOut(): void }) {
         </div>
       </header>
       <main ref={main} tabIndex={-1}>
+        <UploadNotice />
         <View key={address} {...place} />
       </main>
     </div>

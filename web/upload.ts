@@ -44,20 +44,3 @@ export function forgetUpload(): void {
   if (latest?.state === 'sending') latest.cancel();
   setUpload(undefined);
 }
-
-/** A `fetch` for a form, which tells what share of it has left. The real one cannot. */
-export const fetchWithProgress =
-  (onProgress: (share: number) => void): typeof fetch =>
-  (url, { method = 'POST', headers, body, signal } = {}) =>
-    new Promise((resolve, reject) => {
-      signal?.throwIfAborted();
-      const request = new XMLHttpRequest();
-      request.open(method, String(url));
-      for (const [name, value] of new Headers(headers)) request.setRequestHeader(name, value);
-      request.upload.onprogress = ({ loaded, total }) => onProgress(total && loaded / total);
-      request.onload = () => resolve(new Response(request.responseText || null, { status: request.status }));
-      request.onerror = () => reject(new TypeError('The upload got no answer.'));
-      request.onabort = () => reject(signal?.reason);
-      signal?.addEventListener('abort', () => request.abort());
-      request.send(body as FormData);
-    });

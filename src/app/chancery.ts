@@ -10,7 +10,6 @@ import { localCaller } from '../engine/caller.ts';
 import { checkLimits } from '../engine/limits.ts';
 import { type Tokens, tokenOperations } from '../features/access/tokens.ts';
 import type { ArchiveSummary } from '../features/audit/archive/write.ts';
-import type { Target } from './save.ts';
 import { type Audit, auditOperations } from '../features/audit/operations.ts';
 import { type Backups, backupOperations } from '../features/backup/operations.ts';
 import type { Restored, RestoreOptions } from '../features/backup/restore.ts';
@@ -38,6 +37,7 @@ import { type Call, checked } from './options.ts';
 import { type Guard, override } from './override.ts';
 import { type Quarantine, quarantineOperations } from './quarantine.ts';
 import { type Reconciliation, reconcileAll } from './reconcile.ts';
+import type { Target } from './save.ts';
 import { listWorkers, type WorkerStatus } from './workers.ts';
 
 /** An open data directory. */
@@ -160,7 +160,9 @@ export async function open<Options extends OpenOptions>(
     batches: {
       list: () => listBatches(context, caller.tenant),
       archive: (id, to, given) =>
-        track('batches.archive', given, async (options) => (await import('./save.ts')).saveArchive(context, caller, id, to, options)),
+        track('batches.archive', given, async (options) =>
+          (await import('./save.ts')).saveArchive(context, caller, id, to, options),
+        ),
     },
     deliveries: deliveryOperations(context, caller, true),
     links: linkOperations(context),

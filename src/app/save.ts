@@ -12,13 +12,13 @@ import { type Workspace, withWorkspace } from '../adapters/workspace/workspace.t
 import type { Abortable } from '../core/abort.ts';
 import { CodedError, codeOf, JobError, UsageError } from '../core/errors.ts';
 import { assertRan, runAttempt } from '../engine/attempt.ts';
+import { getBatch } from '../engine/batches.ts';
 import type { Caller } from '../engine/caller.ts';
 import type { Context } from '../engine/context.ts';
 import { type JobRef, lookUpJob } from '../engine/lookup.ts';
-import { resolveSecret } from '../engine/request.ts';
-import { getBatch } from '../engine/batches.ts';
-import { type ArchiveSummary, openArchive } from '../features/audit/archive/write.ts';
 import { findDeliveredItem } from '../engine/queries/batches.ts';
+import { resolveSecret } from '../engine/request.ts';
+import { type ArchiveSummary, openArchive } from '../features/audit/archive/write.ts';
 import type { BundleSummary } from '../features/audit/bundle/contents.ts';
 import { type BundleRef, selectJobs } from '../features/audit/bundle/select.ts';
 import { openBundle } from '../features/audit/bundle/write.ts';

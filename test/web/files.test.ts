@@ -14,7 +14,7 @@ inBrowser('dropped PDFs are sealed with a password, and a rejected one can be dr
   await page.getByLabel('Password').fill('secret');
   await press(page, 'Seal 3 PDFs');
   await shown(page.locator('.progress')).toBe('1 of 3 delivered · 2 rejected');
-  await shown(rowsOf(page)).toMatch(/Zoë\.pdf\s+Delivered.*lease\.PDF\s+Rejected.*password.*notes\.txt\s+Rejected/s);
+  await shown(rowsOf(page)).toMatch(/lease\.PDF\s+Rejected.*password.*notes\.txt\s+Rejected.*Zoë\.pdf\s+Delivered/s);
   const [job] = (await service.app('GET /v1/jobs?state=delivered')).body.jobs;
   expect(statementOf(JSON.parse(await saved(page, 'Evidence'))).predicate.jobId).toBe(job.id);
 
@@ -30,7 +30,7 @@ inBrowser('dropped PDFs are sealed with a password, and a rejected one can be dr
     artifacts: [{ name: 'result.pdf' }],
   });
   await visit(page, 'batches');
-  await shown(page.locator('.progress')).toBe('1 of 1 delivered\n1 of 3 delivered · 2 rejected');
+  await shown(page.locator('.progress')).toBe('1 of 1 delivered\n2 of 3 delivered · 1 rejected');
 });
 
 inBrowser('dropped evidence and receipts verify unless they were changed, and PDFs are matched unsent', async () => {

@@ -7,8 +7,14 @@ interface DropProps {
   title: string;
   /** The endings of the files that are offered, and taken from a folder. */
   endings: string[];
-  onFiles(files: File[]): unknown;
+  /** `others` has the paths of a folder's files with other endings. */
+  onFiles(files: File[], others: string[]): unknown;
 }
+
+const paths = new WeakMap<File, string>();
+
+/** A file's path from the folder that was dropped, or else its name. */
+export const pathOf = (file: File): string => paths.get(file) ?? file.name;
 
 /** Takes files and folders that are dropped on it, or files that are chosen by keyboard or click. */
 export function Drop({ title, endings, onFiles }: DropProps) {
@@ -18,9 +24,11 @@ export function Drop({ title, endings, onFiles }: DropProps) {
 
   function take(found: (File | Promise<File[]>)[]) {
     void run(async () => {
-      const files = (await Promise.all(found)).flat();
+      const all = (await Promise.all(found)).flat();
+      const isTaken = (file: File) => isWanted(file) || !paths.has(file);
+      const files = all.filter(isTaken);
       if (files.length === 0) throw new Error(`That holds no ${endings.join(' or ')} file.`);
-      await onFiles(files);
+      await onFiles(files, all.filter((file) => !isTaken(file)).map(pathOf));
     });
   }
   function drop({ dataTransfer }: DragEvent) {
@@ -29,7 +37,7 @@ export function Drop({ title, endings, onFiles }: DropProps) {
     take(
       [...(dataTransfer?.items ?? [])].map(async (item) => {
         const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
-        if (entry?.isDirectory) return (await filesIn(entry)).filter(isWanted);
+        if (entry?.isDirectory) return filesIn(entry);
         return file ? [file] : [];
       }),
     );
@@ -59,7 +67,11 @@ export function Drop({ title, endings, onFiles }: DropProps) {
 
 async function filesIn(entry: FileSystemEntry): Promise<File[]> {
   if (entry.name.startsWith('.')) return [];
-  if (entry.isFile) return [await new Promise<File>((...settle) => (entry as FileSystemFileEntry).file(...settle))];
+  if (entry.isFile) {
+    const file = await new Promise<File>((...settle) => (entry as FileSystemFileEntry).file(...settle));
+    paths.set(file, entry.fullPath.replace(/^\//, ''));
+    return [file];
+  }
   const reader = (entry as FileSystemDirectoryEntry).createReader();
   const files: File[] = [];
   for (;;) {

@@ -26,7 +26,11 @@ export function BatchView({ id, query }: Place) {
     <Page
       title={`Batch ${shortId(id)}`}
       note={batch.value && `Submitted ${fullTime(batch.value.createdAt)}.`}
-      actions={batch.value && <Download route={`batches/${id}/archive`} name={`batch-${shortId(id)}.zip`} label="Download all" />}
+      actions={
+        batch.value && (
+          <Download route={`batches/${id}/archive`} name={`batch-${shortId(id)}.zip`} label="Download all" />
+        )
+      }
     >
       <Loaded live={batch}>
         {(value) => (
@@ -47,7 +51,11 @@ export function BatchView({ id, query }: Place) {
                 </nav>
               </div>
             )}
-            {tab === 'recipients' ? <Recipients key={String(query)} id={id} query={query} /> : <Documents id={id} query={query} />}
+            {tab === 'recipients' ? (
+              <Recipients key={String(query)} id={id} query={query} />
+            ) : (
+              <Documents id={id} query={query} />
+            )}
           </>
         )}
       </Loaded>
@@ -58,7 +66,8 @@ export function BatchView({ id, query }: Place) {
 /** The service's own reasons for these speak of a command or of keys. */
 const REASONS: Record<string, string> = {
   wrong_password: 'It needs a password, and none that was given opens it.',
-  key_conflict: 'An earlier job has this document with other options or content, and stays as it is. The name leads to it.',
+  key_conflict:
+    'An earlier job has this document with other options or content, and stays as it is. The name leads to it.',
 };
 
 function Documents({ id, query }: Omit<Place, 'view'>) {

@@ -34,7 +34,9 @@ async function withdraw({ post }: Session, rows: RecipientDelivery[], reason: st
   const jobs = new Map(rows.map((row) => [row.jobId, row]));
   const failures: string[] = [];
   for (const [jobId, row] of jobs)
-    await post(`jobs/${jobId}/withdraw`, { reason }).catch((error) => failures.push(`The job for ${whoIs(row)} was not withdrawn. ${messageOf(error)}`));
+    await post(`jobs/${jobId}/withdraw`, { reason }).catch((error) =>
+      failures.push(`The job for ${whoIs(row)} was not withdrawn. ${messageOf(error)}`),
+    );
   return [`${plural(jobs.size - failures.length, 'job')} withdrawn.`, ...failures];
 }
 
@@ -80,7 +82,13 @@ export function AskDialog({ asked: { action, rows }, onClose, onDone }: AskProps
         </p>
         <label>
           {isCorrection ? 'New address' : 'Reason'}
-          <input required pattern=".*\S.*" value={text} maxLength={1000} onInput={(event) => setText(event.currentTarget.value)} />
+          <input
+            required
+            pattern=".*\S.*"
+            value={text}
+            maxLength={1000}
+            onInput={(event) => setText(event.currentTarget.value)}
+          />
         </label>
         <Failure>{text === sent && error}</Failure>
         <div class="actions">

@@ -7,7 +7,7 @@ import { Pager, Table } from '../parts/table.tsx';
 import { Badge, When } from '../parts/values.tsx';
 import { type Place, withQuery } from '../place.ts';
 import { useSession } from '../session.ts';
-import { type Asked, AskDialog, sendAgain, whoIs } from './recipient-actions.tsx';
+import { AskDialog, type Asked, sendAgain, whoIs } from './recipient-actions.tsx';
 
 export type RecipientPage = { deliveries: RecipientDelivery[]; next: string | null };
 
@@ -45,27 +45,48 @@ export function Recipients({ id, query }: Omit<Place, 'view'>) {
     told.current?.focus();
   }
   const buttonsFor = (some: RecipientDelivery[], suffix = '') => {
-    const send = (action: 'resend' | 'remind') => isBusy || run(async () => tell(await sendAgain(session, action, some)));
+    const send = (action: 'resend' | 'remind') =>
+      isBusy || run(async () => tell(await sendAgain(session, action, some)));
     const mayRemind = suffix || some[0]?.status === 'sent';
     const disabled = some.length === 0;
     return (
       <>
-        <button type="button" disabled={disabled} onClick={() => send('resend')}>Resend{suffix}</button>
-        {mayRemind && <button type="button" disabled={disabled} onClick={() => send('remind')}>Remind{suffix}</button>}
-        {!suffix && session.may('submit') && (
-          <button type="button" onClick={() => setAsked({ action: 'correct', rows: some })}>Correct address</button>
+        <button type="button" disabled={disabled} onClick={() => send('resend')}>
+          Resend{suffix}
+        </button>
+        {mayRemind && (
+          <button type="button" disabled={disabled} onClick={() => send('remind')}>
+            Remind{suffix}
+          </button>
         )}
-        <button type="button" class="danger" disabled={disabled} onClick={() => setAsked({ action: 'withdraw', rows: some })}>Withdraw{suffix}</button>
+        {!suffix && session.may('submit') && (
+          <button type="button" onClick={() => setAsked({ action: 'correct', rows: some })}>
+            Correct address
+          </button>
+        )}
+        <button
+          type="button"
+          class="danger"
+          disabled={disabled}
+          onClick={() => setAsked({ action: 'withdraw', rows: some })}
+        >
+          Withdraw{suffix}
+        </button>
       </>
     );
   };
-  const toggle = ({ id }: RecipientDelivery) => setTicked(ticked.includes(id) ? ticked.filter((other) => other !== id) : [...ticked, id]);
+  const toggle = ({ id }: RecipientDelivery) =>
+    setTicked(ticked.includes(id) ? ticked.filter((other) => other !== id) : [...ticked, id]);
   return (
     <Card title="Recipients">
       <div class="toolbar inset">
         <nav class="tabs" aria-label="Statuses">
           {FILTERS.map((name) => (
-            <a key={name} href={withQuery(`#/batches/${id}`, { show: 'recipients', status: name })} aria-current={name === status}>
+            <a
+              key={name}
+              href={withQuery(`#/batches/${id}`, { show: 'recipients', status: name })}
+              aria-current={name === status}
+            >
               {words(name.replace('-', ' ') || 'all')}
             </a>
           ))}
@@ -101,7 +122,12 @@ export function Recipients({ id, query }: Omit<Place, 'view'>) {
                   Recipient: (row) => (
                     <div class="recipient">
                       {mayAct && row.status !== 'withdrawn' && (
-                        <input type="checkbox" aria-label={`Select ${whoIs(row)}`} checked={ticked.includes(row.id)} onChange={() => toggle(row)} />
+                        <input
+                          type="checkbox"
+                          aria-label={`Select ${whoIs(row)}`}
+                          checked={ticked.includes(row.id)}
+                          onChange={() => toggle(row)}
+                        />
                       )}
                       <div>
                         <bdi class="name">{row.name ?? whoIs(row)}</bdi>
@@ -109,9 +135,13 @@ export function Recipients({ id, query }: Omit<Place, 'view'>) {
                       </div>
                     </div>
                   ),
-                  Job: ({ jobId, key, reference }) => <a href={`#/jobs/${jobId}`}>{[key ?? reference ?? shortId(jobId)].flat().join(' / ')}</a>,
+                  Job: ({ jobId, key, reference }) => (
+                    <a href={`#/jobs/${jobId}`}>{[key ?? reference ?? shortId(jobId)].flat().join(' / ')}</a>
+                  ),
                   Status: (row) => <Status row={row} />,
-                  Actions: mayAct && ((row) => row.status !== 'withdrawn' && <div class="actions compact">{buttonsFor([row])}</div>),
+                  Actions:
+                    mayAct &&
+                    ((row) => row.status !== 'withdrawn' && <div class="actions compact">{buttonsFor([row])}</div>),
                 }}
               />
             )}
@@ -137,7 +167,11 @@ function Status({ row }: { row: RecipientDelivery }) {
   return (
     <>
       <Badge state={status} /> {supersededBy && <span class="muted">Corrected since</span>}
-      {time && <small><When time={time} /></small>}
+      {time && (
+        <small>
+          <When time={time} />
+        </small>
+      )}
       {error && (status === 'failed' || status === 'waiting') && <small>{[words(error), smtpStatus].join(' ')}</small>}
     </>
   );

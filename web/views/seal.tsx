@@ -36,8 +36,11 @@ export function Seal() {
   const hasContainers = files.some(isContainer);
 
   function problemOf(file: Chosen): string | undefined {
-    if (unreadable.has(file)) return 'It was moved, renamed or changed after you dropped it. Remove it, and drop it again.';
-    return limits && file.size > limits.maxFileSize ? `Too large: the limit is ${bytes(limits.maxFileSize)}.` : undefined;
+    if (unreadable.has(file))
+      return 'It was moved, renamed or changed after you dropped it. Remove it, and drop it again.';
+    return limits && file.size > limits.maxFileSize
+      ? `Too large: the limit is ${bytes(limits.maxFileSize)}.`
+      : undefined;
   }
   function change(next: Chosen[]) {
     setChosen(next);
@@ -59,10 +62,20 @@ export function Seal() {
     <Page title="Seal" note="Each PDF is decrypted and attested by a signature. No readable copy is left behind.">
       <form class="stack narrow" onSubmit={seal}>
         <Failure>{excess || (upload?.state === 'failed' && upload.error)}</Failure>
-        {upload?.state === 'cancelled' && <p class="notice" role="status">The upload was cancelled.</p>}
-        {!isSending && <Drop title="Drop PDFs, zips, mails or a folder here" endings={['.pdf', '.zip', '.eml']} onFiles={add} />}
+        {upload?.state === 'cancelled' && (
+          <p class="notice" role="status">
+            The upload was cancelled.
+          </p>
+        )}
+        {!isSending && (
+          <Drop title="Drop PDFs, zips, mails or a folder here" endings={['.pdf', '.zip', '.eml']} onFiles={add} />
+        )}
         {files.length > 0 && (
-          <Files files={files} problemOf={problemOf} onRemove={isSending ? undefined : (file) => change(chosen.filter((other) => other !== file))} />
+          <Files
+            files={files}
+            problemOf={problemOf}
+            onRemove={isSending ? undefined : (file) => change(chosen.filter((other) => other !== file))}
+          />
         )}
         <SkippedFiles skipped={skipped} />
         <div class="card padded stack">
@@ -96,7 +109,9 @@ export function Seal() {
         </div>
         <div class="actions">
           <button type="submit" class="primary" aria-busy={isSending} disabled={files.length === 0 || Boolean(excess)}>
-            {isSending ? 'Uploading…' : `Seal ${files.length > 0 ? plural(files.length, hasContainers ? 'file' : 'PDF') : 'PDFs'}`}
+            {isSending
+              ? 'Uploading…'
+              : `Seal ${files.length > 0 ? plural(files.length, hasContainers ? 'file' : 'PDF') : 'PDFs'}`}
           </button>
         </div>
       </form>
@@ -108,7 +123,8 @@ export function Seal() {
 function excessOf(files: Chosen[], { maxFileSize, maxUploadSize, maxBatchSize }: Limits): string | undefined {
   const large = files.find(({ size }) => size > maxFileSize);
   if (large) return `${large.path} is too large. A file may have ${bytes(maxFileSize)} at most. Remove it to go on.`;
-  if (files.length > maxBatchSize) return `A batch may have ${plural(maxBatchSize, 'file')} at most. Seal these in parts.`;
+  if (files.length > maxBatchSize)
+    return `A batch may have ${plural(maxBatchSize, 'file')} at most. Seal these in parts.`;
   const total = files.reduce((sum, { size }) => sum + size, 0);
   if (total <= maxUploadSize) return undefined;
   return `These files have ${bytes(total)}, and a batch may have ${bytes(maxUploadSize)} at most. Seal them in parts.`;

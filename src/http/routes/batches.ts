@@ -46,7 +46,7 @@ export function batchRoutes(app: App, site: RouteContext): void {
     const members: Upload[] = [];
     let kept = new Set<Upload>();
     try {
-            const { value, files, passwords } = await readForm(request, {
+      const { value, files, passwords } = await readForm(request, {
         field: 'batch',
         parse: (json) => parseWith(batchSchema, json, 'The batch'),
         take,
@@ -101,11 +101,15 @@ export function batchRoutes(app: App, site: RouteContext): void {
     }
   });
 
-  app.get('/v1/limits', route(READERS, 'Batches', 'How much an upload may hold', { response: { 200: limits } }), () => ({
-    maxFileSize,
-    maxUploadSize,
-    maxBatchSize,
-  }));
+  app.get(
+    '/v1/limits',
+    route(READERS, 'Batches', 'How much an upload may hold', { response: { 200: limits } }),
+    () => ({
+      maxFileSize,
+      maxUploadSize,
+      maxBatchSize,
+    }),
+  );
 
   app.get(
     '/v1/batches',
@@ -126,9 +130,12 @@ export function batchRoutes(app: App, site: RouteContext): void {
   const listing = {
     params: byId,
     querystring: page.extend({
- after: z.coerce.number().int().min(0).default(0),
- order: z.enum(['upload', 'failures']).default('upload').describe('With "failures", the rejected and the parked come first'),
- }),
+      after: z.coerce.number().int().min(0).default(0),
+      order: z
+        .enum(['upload', 'failures'])
+        .default('upload')
+        .describe('With "failures", the rejected and the parked come first'),
+    }),
     response: { 200: batchDocumentPage },
   };
   app.get(

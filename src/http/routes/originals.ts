@@ -4,8 +4,8 @@ import * as z from 'zod';
 import { describeOriginals, downloadOriginal, openResult } from '../../app/documents.ts';
 import { recovery } from '../../core/api/requests.ts';
 import { original } from '../../core/api/resources.ts';
-import { checkEntitlements, resolveSecret } from '../../engine/request.ts';
 import { getBatch } from '../../engine/batches.ts';
+import { checkEntitlements, resolveSecret } from '../../engine/request.ts';
 import { openArchive } from '../../features/audit/archive/write.ts';
 import { type BundleRef, selectJobs } from '../../features/audit/bundle/select.ts';
 import { openBundle } from '../../features/audit/bundle/write.ts';
@@ -74,7 +74,10 @@ export function originalRoutes(app: App, { context }: RouteContext): void {
   app.get(
     '/v1/batches/:id/archive',
     {
-      ...route(READERS, 'Batches', `A batch's results, their evidence and a report. ${limit}`, { params: byId, response }),
+      ...route(READERS, 'Batches', `A batch's results, their evidence and a report. ${limit}`, {
+        params: byId,
+        response,
+      }),
       exposeHeadRoute: false,
     },
     async ({ bearer, params }, reply) => {

@@ -17,7 +17,10 @@ export function pathMaker(): (name: string) => string {
   const counts = new Map<string, number>();
   return (name) => {
     const given = name.normalize('NFC').split(/[/\\]/);
-    const parts = given.filter((part) => !/^\.{0,2}$/.test(part)).slice(-DEEPEST).map(safePart);
+    const parts = given
+      .filter((part) => !/^\.{0,2}$/.test(part))
+      .slice(-DEEPEST)
+      .map(safePart);
     const last = parts.pop() ?? 'document';
     // A folder must not have the name of a member.
     const stem = [...parts.map((folder) => folder.replace(/\.(pdf|json|csv)$/i, '$&_')), last].join('/');
