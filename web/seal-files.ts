@@ -14,7 +14,7 @@ interface Sealing {
   skipped: Skipped[];
 }
 
-export const isContainer = ({ path }: Chosen): boolean => /\.(zip|eml)$/i.test(path);
+export const isContainer = (path: string): boolean => /\.(zip|eml)$/i.test(path);
 
 /** Uploads one batch, and tells of its progress and its end through `setUpload`. */
 export async function sealFiles(session: Session, { files, passwords, embed, unpack, skipped }: Sealing) {

@@ -8,6 +8,7 @@ import { Pager, Table } from '../parts/table.tsx';
 import { SkippedFiles } from '../parts/upload.tsx';
 import { Badge, Progress } from '../parts/values.tsx';
 import { type Place, withQuery } from '../place.ts';
+import { isContainer } from '../seal-files.ts';
 import { useSession } from '../session.ts';
 import { setUpload, useUpload } from '../upload.ts';
 import { type RecipientPage, Recipients } from './recipients.tsx';
@@ -107,7 +108,13 @@ function Documents({ id, query }: Omit<Place, 'view'>) {
                   row.resultSha256 ? (
                     <Download route={`jobs/${row.jobId}/evidence`} name={evidenceName(row)} label="Evidence" />
                   ) : (
-                    row.errorClass === 'wrong_password' && may('submit') && <Password row={row} onDone={onRetried} />
+                    row.errorClass === 'wrong_password' &&
+                    may('submit') &&
+                    (isContainer(row.name) ? (
+                      <a href="#/seal">Drop it again with its password</a>
+                    ) : (
+                      <Password row={row} onDone={onRetried} />
+                    ))
                   ),
               }}
             />

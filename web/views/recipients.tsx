@@ -172,7 +172,9 @@ function Status({ row }: { row: RecipientDelivery }) {
           <When time={time} />
         </small>
       )}
-      {error && (status === 'failed' || status === 'waiting') && <small>{[words(error), smtpStatus].join(' ')}</small>}
+      {error && (status === 'failed' || status === 'waiting') && (
+        <small>{[words(error).replace('Smtp', 'The mail server answered'), smtpStatus].join(' ')}</small>
+      )}
     </>
   );
 }

@@ -29,11 +29,12 @@ export function Seal() {
     setUnreadable(new Set(upload.unreadable));
 
   const isSending = upload?.state === 'sending';
-  const files = chosen.filter((file) => unpack || !isContainer(file));
-  const packed = unpack ? [] : chosen.filter(isContainer);
+  const files = chosen.filter((file) => unpack || !isContainer(file.path));
+  const containers = chosen.filter(({ path }) => isContainer(path));
+  const packed = unpack ? [] : containers;
   const skipped = [...passedOver, ...packed.map(({ path }) => ({ name: path, reason: 'It is not unpacked.' }))];
   const excess = limits && excessOf(files, limits);
-  const hasContainers = files.some(isContainer);
+  const hasContainers = unpack && containers.length > 0;
 
   function problemOf(file: Chosen): string | undefined {
     if (unreadable.has(file))
@@ -100,7 +101,7 @@ export function Seal() {
             <input type="checkbox" checked={embed} onChange={(event) => setEmbed(event.currentTarget.checked)} />
             Also keep a signed PDF, encrypted in the vault
           </label>
-          {chosen.some(isContainer) && (
+          {containers.length > 0 && (
             <label class="choice">
               <input type="checkbox" checked={unpack} onChange={(event) => setUnpack(event.currentTarget.checked)} />
               Unpack zips and mails, and seal the PDFs in them
