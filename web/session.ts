@@ -53,13 +53,11 @@ export async function openSession(token: string, onExpiry: () => void) {
     post: <Result>(route: string, body?: object, query?: Query) => json<Result>('POST', route, { body, query }),
     /** Posts a form that is answered with a file. */
     render: (route: string, call: { body: FormData; query?: Query; signal?: AbortSignal }) => blob('POST', route, call),
+    upload: <Result>(route: string, body: FormData, query: Query, signal: AbortSignal) =>
+      json<Result>('POST', route, { body, query, signal }),
     /** With `body`, the file is asked for by a POST. */
     async save(route: string, name: string, body?: object): Promise<void> {
       const href = URL.createObjectURL(await blob(body ? 'POST' : 'GET', route, { body }));
-    upload: <Result>(route: string, body: FormData, query: Query, signal: AbortSignal) =>
-      json<Result>('POST', route, { body, query, signal }),
-    async save(route: string, name: string): Promise<void> {
-      const href = URL.createObjectURL(await blob('GET', route));
       Object.assign(document.createElement('a'), { href, download: name }).click();
       setTimeout(() => URL.revokeObjectURL(href), 10_000);
     },
