@@ -1,13 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
-import { jobIds, started } from '../http/fixtures.ts';
+import { jobIds } from '../http/fixtures.ts';
 import { commandIn } from '../support/command.ts';
 import { mailServer } from '../support/mail.ts';
 import { contract } from '../support/pdf.ts';
 import { CHROMIUM, needing } from '../support/programs.ts';
 import { docx, p } from '../support/word.ts';
 import { OPENPYXL, workbook } from '../support/workbook.ts';
-import { browserTests, card, drop, pageAs, press, rowsOf, saved, shown, violationsOn } from './support.ts';
+import { browserTests, card, drop, pageAs, press, rowsOf, saved, shown, staffed, violationsOn } from './support.ts';
 
 const test = browserTests();
 
@@ -34,7 +34,7 @@ const pagesShownIn = (page) =>
 
 test('a clerk matches columns, sees previews and problems, and sends what the saved JSON describes', async () => {
   const post = await mailServer();
-  const service = await started({ settings: { smtp: post.smtp } });
+  const service = await staffed({ settings: { smtp: post.smtp } });
   await (await service.as('admin'))('POST /v1/templates', TEMPLATE);
   const page = await pageAs(service, 'submitter', 'send');
   const field = (name) => page.getByLabel(name, { exact: true });
@@ -102,7 +102,7 @@ needing(
   OPENPYXL,
   'soffice',
 )('on a phone, a clerk previews a Word letter and a locked PDF for a sheet of their choice', async () => {
-  const service = await started({ settings: { smtp: (await mailServer()).smtp } });
+  const service = await staffed({ settings: { smtp: (await mailServer()).smtp } });
   const page = await pageAs(service, 'submitter', 'send', { viewport: { width: 375, height: 800 } });
   const roster = workbook(service.at('roster.xlsx'), {
     First: [

@@ -104,7 +104,7 @@ inBrowser('an admin makes and revokes a token, and adds and removes an endpoint'
   expect(await violationsOn(page)).toEqual([]);
   await press(row, 'Revoke the token');
   await shown(row).toContain('Revoked');
-  expect([(await made('GET /v1/me')).status, await focused.innerText()]).toEqual([401, 'Tokens']);
+  expect([(await made('GET /v1/me')).status, await focused.getAttribute('aria-label')]).toEqual([401, 'Tokens']);
 
   await press(endpoints, 'Remove');
   await press(endpoints, 'Remove the endpoint');

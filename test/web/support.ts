@@ -2,10 +2,11 @@ import axe from 'axe-core';
 import { chromium } from 'playwright-core';
 import { afterAll, expect, onTestFinished } from 'vitest';
 import { finished, started } from '../http/fixtures.ts';
+import { backEndOf } from '../support/backend.ts';
 import { watchedSigner } from '../support/library.ts';
 import { contract } from '../support/pdf.ts';
 import { CHROMIUM, needing } from '../support/programs.ts';
-import { form } from '../support/service.ts';
+import { form, serviceIn } from '../support/service.ts';
 
 const args = ['--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'];
 let launched;
@@ -85,6 +86,13 @@ export async function violationsOn(page) {
   return violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
 }
 
+/** A service. On PostgreSQL, a second one works beside it. */
+export async function staffed(options) {
+  const service = await started(options);
+  if (backEndOf(service.at).databaseUrl) await serviceIn(service.at, options);
+  return service;
+}
+
 /** A service that can `seal` a contract under a key, or `park` one by breaking its signer for a moment. */
 export async function office({ settings = {}, beforeSigning = () => {}, ...options } = {}) {
   let fault;
@@ -92,7 +100,7 @@ export async function office({ settings = {}, beforeSigning = () => {}, ...optio
     if (fault) throw new Error(fault);
     return beforeSigning();
   });
-  const service = await started({ signer, settings: { unknownRetries: 0, ...settings }, ...options });
+  const service = await staffed({ signer, settings: { unknownRetries: 0, ...settings }, ...options });
   const formFor = (key, more) =>
     form({ seal: { key, password: { password: 'secret' }, ...more }, file: contract(String(key)) });
   const seal = (key, more = {}) => finished(service.app, formFor(key, more), 'POST /v1/seals');

@@ -10,6 +10,8 @@ interface AskProps<Facts> {
   /** Of the button that says yes. */
   verb: string;
   isFinal?: boolean;
+  /** It is the page's next step. */
+  isPrimary?: boolean;
   /** Finds out what the question has to show. If that fails, it cannot be answered with yes. */
   prepare?(): Promise<Facts>;
   /** Gets the values of the named fields among the children. */
@@ -18,11 +20,14 @@ interface AskProps<Facts> {
 }
 
 /** A button that asks before it acts. */
-export function Ask<Facts = undefined>({ label, title, verb, isFinal, prepare, onYes, children }: AskProps<Facts>) {
+export function Ask<Facts = undefined>(props: AskProps<Facts>) {
+  const { label, title, verb, isFinal, isPrimary, prepare, onYes, children } = props;
   const { run, isBusy, error } = useAction();
   const [known, setKnown] = useState<{ facts: Facts }>();
   const dialog = useRef<HTMLDialogElement>(null);
   const heading = useId();
+  // Closing the question would not stop the action, and would hide its failure.
+  const isActing = isBusy && known !== undefined;
 
   function open() {
     setKnown(prepare ? undefined : { facts: undefined as Facts });
@@ -41,19 +46,19 @@ export function Ask<Facts = undefined>({ label, title, verb, isFinal, prepare, o
   }
   return (
     <>
-      <button type="button" class={isFinal ? 'danger' : ''} onClick={open}>
+      <button type="button" class={isPrimary ? 'primary' : isFinal ? 'danger' : ''} onClick={open}>
         {label}
       </button>
-      <dialog ref={dialog} aria-labelledby={heading}>
+      <dialog ref={dialog} aria-labelledby={heading} onCancel={(event) => isActing && event.preventDefault()}>
         <form onSubmit={answer} aria-busy={isBusy}>
           <h2 id={heading}>{title}</h2>
           {known && children(known.facts)}
           <Failure>{error}</Failure>
           <div class="actions">
-            <button type="button" onClick={() => dialog.current?.close()}>
+            <button type="button" disabled={isActing} onClick={() => dialog.current?.close()}>
               Cancel
             </button>
-            <button type="submit" class={isFinal ? 'primary danger' : 'primary'} disabled={!known}>
+            <button type="submit" class={isFinal ? 'primary danger' : 'primary'} disabled={!known} aria-busy={isActing}>
               {verb}
             </button>
           </div>

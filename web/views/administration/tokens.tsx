@@ -2,11 +2,11 @@ import { useState } from 'preact/hooks';
 import type { Token } from '../../../src/core/api/resources.ts';
 import { shortId, words } from '../../format.ts';
 import { useAction, useLive, useNow } from '../../live.ts';
+import { Ask } from '../../parts/ask.tsx';
 import { Card, Failure, Loaded } from '../../parts/layout.tsx';
 import { Table } from '../../parts/table.tsx';
 import { Badge, When } from '../../parts/values.tsx';
 import { useSession } from '../../session.ts';
-import { ConfirmRemoval } from './confirm.tsx';
 import { Secret } from './secret.tsx';
 
 const ROLES: Token['role'][] = ['submitter', 'operator', 'auditor', 'admin', 'provider'];
@@ -121,16 +121,20 @@ function Revoke({ token: { id, label, person } }: { token: Token }) {
   const { remove, id: own } = useSession();
   const [texts, outcome] = person
     ? [
-        { label: 'End sessions', question: "End this person's sessions?", answer: 'End the sessions' },
+        { label: 'End sessions', title: "End this person's sessions?", verb: 'End the sessions' },
         'will be signed out everywhere. To keep them out, take them out of their group at the provider.',
       ]
     : [
-        { label: 'Revoke', question: 'Revoke this token?', answer: 'Revoke the token' },
+        { label: 'Revoke', title: 'Revoke this token?', verb: 'Revoke the token' },
         'will stop working at once. This is final.',
       ];
   return (
-    <ConfirmRemoval {...texts} action={() => remove(`tokens/${id}`)}>
-      <bdi>{label ?? shortId(id)}</bdi> {outcome} {id === own && <strong>This signs you out.</strong>}
-    </ConfirmRemoval>
+    <Ask isFinal {...texts} onYes={() => remove(`tokens/${id}`)}>
+      {() => (
+        <p>
+          <bdi>{label ?? shortId(id)}</bdi> {outcome} {id === own && <strong>This signs you out.</strong>}
+        </p>
+      )}
+    </Ask>
   );
 }

@@ -1,11 +1,11 @@
 import { useState } from 'preact/hooks';
 import type { Endpoint } from '../../../src/core/api/resources.ts';
 import { useAction, useLive } from '../../live.ts';
+import { Ask } from '../../parts/ask.tsx';
 import { Card, Failure, Loaded } from '../../parts/layout.tsx';
 import { Table } from '../../parts/table.tsx';
 import { When } from '../../parts/values.tsx';
 import { useSession } from '../../session.ts';
-import { ConfirmRemoval } from './confirm.tsx';
 import { Secret } from './secret.tsx';
 
 const EVENTS: Record<Endpoint['events'][number], string> = {
@@ -31,14 +31,19 @@ export function Webhooks() {
                 'Told of': ({ events }) => ['Outcomes', ...events.map((event) => EVENTS[event])].join(', '),
                 Added: ({ createdAt }) => <When time={createdAt} />,
                 Action: ({ id, url }) => (
-                  <ConfirmRemoval
+                  <Ask
+                    isFinal
                     label="Remove"
-                    question="Remove this endpoint?"
-                    answer="Remove the endpoint"
-                    action={() => remove(`webhooks/${id}`)}
+                    title="Remove this endpoint?"
+                    verb="Remove the endpoint"
+                    onYes={() => remove(`webhooks/${id}`)}
                   >
-                    <span class="endpoint">{url}</span> will be told of no further jobs.
-                  </ConfirmRemoval>
+                    {() => (
+                      <p>
+                        <span class="endpoint">{url}</span> will be told of no further jobs.
+                      </p>
+                    )}
+                  </Ask>
                 ),
               }}
             />

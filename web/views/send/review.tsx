@@ -1,8 +1,8 @@
-import { useEffect, useId, useRef, useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import type { Roster, RosterEntry } from '../../../src/core/api/resources.ts';
 import { count, plural, words } from '../../format.ts';
-import { useAction } from '../../live.ts';
-import { Card, Failure } from '../../parts/layout.tsx';
+import { Ask } from '../../parts/ask.tsx';
+import { Card } from '../../parts/layout.tsx';
 import { Table } from '../../parts/table.tsx';
 import { useSession } from '../../session.ts';
 import { Preview, type RosterRequest, rowsOf } from './preview.tsx';
@@ -65,10 +65,7 @@ function Problems({ packets }: { packets: RosterEntry[] }) {
 
 function Confirm({ request, mails, rest }: { request: RosterRequest; mails: string; rest: string }) {
   const { post } = useSession();
-  const { run, isBusy, error } = useAction();
   const [batchId, setBatchId] = useState('');
-  const dialog = useRef<HTMLDialogElement>(null);
-  const heading = useId();
   // As an effect, it does not pull back a user who has gone elsewhere.
   useEffect(() => {
     if (batchId) location.hash = `#/batches/${batchId}`;
@@ -79,30 +76,11 @@ function Confirm({ request, mails, rest }: { request: RosterRequest; mails: stri
     if (!batch) throw new Error(`Nothing was sent. ${packets[0]?.reason ?? ''}`);
     setBatchId(batch.id);
   }
-  function submit(event: Event) {
-    event.preventDefault();
-    if (!isBusy && !batchId) void run(send);
-  }
   return (
     <div class="actions">
-      <button type="button" class="primary" onClick={() => dialog.current?.showModal()}>
-        Send {mails}…
-      </button>
-      <dialog ref={dialog} aria-labelledby={heading} onCancel={(event) => isBusy && event.preventDefault()}>
-        <form onSubmit={submit}>
-          <h2 id={heading}>Send {mails}?</h2>
-          <p>Each PDF is signed and mailed at once, and cannot be changed afterwards. {rest}</p>
-          <Failure>{error}</Failure>
-          <div class="actions">
-            <button type="button" disabled={isBusy} onClick={() => dialog.current?.close()}>
-              Not yet
-            </button>
-            <button type="submit" class="primary" aria-busy={isBusy}>
-              {isBusy ? 'Sending…' : `Send ${mails}`}
-            </button>
-          </div>
-        </form>
-      </dialog>
+      <Ask label={`Send ${mails}…`} title={`Send ${mails}?`} verb={`Send ${mails}`} isPrimary onYes={send}>
+        {() => <p>Each PDF is signed and mailed at once, and cannot be changed afterwards. {rest}</p>}
+      </Ask>
     </div>
   );
 }
