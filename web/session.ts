@@ -34,7 +34,8 @@ export async function openSession(token: string, onExpiry: () => void) {
     async fetch(url, request) {
       const response = await fetchWithProgress(url, request);
       setClockBy(response);
-      if (response.status === 401) onExpiry();
+      // After too many failures from this address, a token that has ended gets 429, with the same challenge as a 401.
+      if (response.status === 401 || response.headers.has('www-authenticate')) onExpiry();
       return response;
     },
   });

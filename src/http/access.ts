@@ -40,7 +40,8 @@ export function limitFailedSignIns(app: App, { context }: RouteContext): void {
   app.decorate('countFailedSignIn', async (request, reply) => {
     const counted = await count(request);
     if (counted.isAllowed || !counted.isExceeded) return;
-    reply.header('retry-after', counted.ttlInSeconds);
+    // The challenge tells this apart from the other limits, after which the same token works.
+    reply.headers({ 'retry-after': counted.ttlInSeconds, 'www-authenticate': 'Bearer' });
     throw httpError(429, 'This sign-in failed, as too many from this address have. Wait a minute, and try again.');
   });
 }

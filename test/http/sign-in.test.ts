@@ -134,7 +134,9 @@ test('repeated failures get 429, while tokens and sign-ins from the same address
     statuses.push((await finish({ attempt: '', query: '' })).status);
   }
   expect(statuses).toEqual([...Array(10).fill([401, 403]).flat(), 429, 429]);
-  expect(Number((await callerOf(second.url, 'chs_0')('GET /v1/me')).headers.get('retry-after'))).toBeGreaterThan(0);
+  const { headers } = await callerOf(second.url, 'chs_0')('GET /v1/me');
+  expect(Number(headers.get('retry-after'))).toBeGreaterThan(0);
+  expect(headers.get('www-authenticate')).toBe('Bearer');
   expect([(await me(admin)).role, (await finish(await begin('both'))).status]).toEqual(['admin', 201]);
 });
 

@@ -134,7 +134,11 @@ inBrowser('recipients are filtered, corrected, reminded, resent and withdrawn', 
 
   await filter('All');
   await press(rowOf('ada@'), 'Resend');
+  await shown(page.locator('.outcome')).toBe('1 message will be sent.');
+  // The second half of a double click, on the row that came under the pointer.
+  await rowOf('bo@').getByRole('button', { name: 'Resend' }).dispatchEvent('click', { detail: 2 });
   await mailsTo('ada').toBe(2);
+  expect(page.requests.filter((url) => url.endsWith('/deliveries/resend'))).toHaveLength(1);
   await page.getByLabel('Select bo@').check();
   await page.getByLabel('Select cy@').check();
   await press(page, 'Remind 2 selected');

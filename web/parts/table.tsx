@@ -22,7 +22,7 @@ export function Table<Row>({ rows, keyOf, columns }: TableProps<Row>) {
           ))}
         </tr>
       </thead>
-      <tbody>
+      <tbody onClickCapture={stopSecondClick}>
         {rows.map((row, index) => (
           <tr key={keyOf?.(row) ?? index}>
             {shown.map(({ heading, cell }) => (
@@ -56,4 +56,9 @@ export function Pager({ next }: { next: string | null }) {
       )}
     </nav>
   );
+}
+
+/** By a double click's second half, another row's button may have slid under the pointer. */
+function stopSecondClick(event: MouseEvent): void {
+  if (event.detail > 1 && (event.target as Element).closest('button:not(dialog *)')) event.stopPropagation();
 }

@@ -1,4 +1,5 @@
 import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { ChanceryError } from '../../src/client/connection.ts';
 import type { Mended, RecipientDelivery } from '../../src/core/api/resources.ts';
 import { plural, shortId } from '../format.ts';
 import { useAction } from '../live.ts';
@@ -34,10 +35,13 @@ async function withdraw({ post }: Session, rows: RecipientDelivery[], reason: st
   const jobs = new Map(rows.map((row) => [row.jobId, row]));
   const failures: string[] = [];
   for (const [jobId, row] of jobs)
-    await post(`jobs/${jobId}/withdraw`, { reason }).catch((error) =>
-      failures.push(`The job for ${whoIs(row)} was not withdrawn. ${messageOf(error)}`),
-    );
-  return [`${plural(jobs.size - failures.length, 'job')} withdrawn.`, ...failures];
+    await post(`jobs/${jobId}/withdraw`, { reason }).catch((error) => {
+      // Only a refusal is sure to have changed nothing.
+      const verdict = error instanceof ChanceryError && error.status < 500 ? 'was refused' : 'is not confirmed';
+      failures.push(`The withdrawal for ${whoIs(row)} ${verdict}. ${messageOf(error)}`);
+    });
+  const done = jobs.size - failures.length;
+  return done > 0 ? [`${plural(done, 'job')} withdrawn.`, ...failures] : failures;
 }
 
 interface AskProps {

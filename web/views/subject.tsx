@@ -79,7 +79,7 @@ function Subject({ subject, after }: { subject: string; after: string | null }) 
               <JobTable jobs={jobs} />
               <Pager next={next} />
             </Card>
-            {may('oversee') && <HoldsOn jobs={jobs} />}
+            {may('oversee') && <HoldsOn jobs={jobs} isPaged={Boolean(next ?? after)} />}
           </>
         )
       }
@@ -87,10 +87,10 @@ function Subject({ subject, after }: { subject: string; after: string | null }) 
   );
 }
 
-function HoldsOn({ jobs }: { jobs: Job[] }) {
+function HoldsOn({ jobs, isPaged }: { jobs: Job[]; isPaged: boolean }) {
   const applies = ({ jobId }: Hold) => jobId === null || jobs.some(({ id }) => id === jobId);
   return (
-    <Card title="Legal holds">
+    <Card title={isPaged ? 'Legal holds on the jobs of this page' : 'Legal holds'}>
       <Loaded live={useLive<{ holds: Hold[] }>('retention/holds', 30)}>
         {({ holds }) => <Holds holds={holds.filter(applies)} />}
       </Loaded>

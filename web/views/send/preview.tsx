@@ -32,7 +32,7 @@ export function Preview({ request, packets, at, onTurn }: PreviewProps) {
       {label}
     </button>
   );
-  const whom = packet.replayed ? 'sent before' : `to ${packet.recipients?.join(', ')}`;
+  const whom = packet.replayed ? 'signed before' : `to ${packet.recipients?.join(', ')}`;
   return (
     <Card
       title="Preview"

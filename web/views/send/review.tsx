@@ -19,7 +19,8 @@ export function Review({ request, checked }: { request: RosterRequest; checked: 
   const repeats = good.filter(({ replayed }) => replayed).length;
   const rest = [
     badRows > 0 && `${plural(badRows, 'row')} with a problem will not be sent.`,
-    repeats > 0 && `${plural(repeats, 'mail')} went out before, and will not go again.`,
+    repeats > 0 &&
+      `${plural(repeats, 'PDF')} of this mailing ${repeats === 1 ? 'was' : 'were'} signed before, and will not be mailed now. The earlier batch shows who was reached, and can resend.`,
   ]
     .filter(Boolean)
     .join(' ');
