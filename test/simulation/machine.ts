@@ -21,6 +21,7 @@ export const globals = {
 
 /** Like a UUID of version 7, it rises with time. */
 export const v7 = () => `id-${String(world.ids++).padStart(4, '0')}`;
+export const v4 = () => v7();
 
 export const hostname = () => world.current.host.id;
 /** Names the kernel, whose processes can prove one another dead. */

@@ -6,7 +6,19 @@ import { mailServer, refusal } from '../support/mail.ts';
 import { contract } from '../support/pdf.ts';
 import { form } from '../support/service.ts';
 import { unzipped } from '../support/unzip.ts';
-import { browserTests, card, office, pageAs, press, rowsOf, saved, shown, violationsOn, visit } from './support.ts';
+import {
+  browserTests,
+  card,
+  drop,
+  office,
+  pageAs,
+  press,
+  rowsOf,
+  saved,
+  shown,
+  violationsOn,
+  visit,
+} from './support.ts';
 
 const inBrowser = browserTests();
 
@@ -55,10 +67,15 @@ inBrowser('a folder is sealed under its paths, failures first, and mended by a s
   await visit(page, first);
   await shown(page.locator('h1')).toContain(first.slice(-8));
   await shown(page.locator('.progress')).toBe('5 of 5 delivered');
-  const members = Object.keys(unzipped(at, await saved(page, 'Download all')));
+  const archive = unzipped(at, await saved(page, 'Download all'));
+  const members = Object.keys(archive);
   expect(members.filter((name) => name.endsWith('.pdf')).sort()).toEqual(
     [...Object.keys(passwords).map((name) => `in/${name}/contract.pdf`), 'in/post.zip/a.pdf'].sort(),
   );
+  await visit(page, 'verify');
+  await page.getByRole('heading', { name: 'Verify' }).waitFor();
+  await drop(page, archive);
+  await shown(page.locator('.verdict')).toMatch(/^Verified\s+10 files: 10 passed/);
 });
 
 inBrowser('a file that is too large or renamed is named, and an upload can be left or cancelled', async () => {
@@ -131,6 +148,9 @@ inBrowser('recipients are filtered, corrected, reminded, resent and withdrawn', 
   await press(page, 'Send');
   await shown(page.locator(':focus')).toBe('1 message will be sent.');
   await mailsTo('cy').toBe(1);
+  await visit(page, 'jobs');
+  await shown(rowOf('Cy')).toMatch(/Rejected\s+Reached since/);
+  await visit(page, `batches/${batch.id}`);
 
   await filter('All');
   await press(rowOf('ada@'), 'Resend');
@@ -156,4 +176,6 @@ inBrowser('recipients are filtered, corrected, reminded, resent and withdrawn', 
   expect(deliveries.map(({ name }) => name).sort()).toEqual(['Bo', 'Cy']);
   await shown(rowOf('bo@')).toContain('Withdrawn');
   expect(await violationsOn(page)).toEqual([]);
+  await visit(page, 'jobs');
+  await shown(rowOf('Bo')).toMatch(/Delivered\s+Withdrawn/);
 });

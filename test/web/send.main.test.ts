@@ -43,7 +43,7 @@ test('a clerk matches columns, sees previews and problems, and sends what the sa
   await drop(page, FILES);
   await field('Template').selectOption('head@1');
   await shown(gaps).toMatch(/images\/logo\.png.*“Pupil”.*“Child”/s);
-  const matched = ['fee', 'Key column', 'Subject column', 'Address column'].map((name) => field(name).inputValue());
+  const matched = ['fee', 'Key column', 'Person column', 'Address column'].map((name) => field(name).inputValue());
   expect(await Promise.all(matched)).toEqual(['Fee', 'Pupil ID', 'Pupil ID', 'Parent email']);
   expect(await violationsOn(page)).toEqual([]);
 

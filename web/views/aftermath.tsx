@@ -16,10 +16,15 @@ export const isUnreached = ({ reached, deliveries }: Job): boolean =>
   reached === false &&
   deliveries.some(({ required, replacedBy, status }) => required && !replacedBy && toneOf(status) === 'bad');
 
+/** A job's outcome never changes, even once a failed mail has been sent again. */
+export const isReachedSince = ({ state, reached }: Job): boolean => state === 'rejected' && reached === true;
+
 export function Outcome({ job }: { job: Job }) {
   return (
     <>
       <Badge state={job.state} /> {isUnreached(job) && <Badge state="not reached" tone="bad" />}
+      {isReachedSince(job) && <Badge state="reached since" tone="good" />}{' '}
+      {job.withdrawnAt && <Badge state="withdrawn" />}
     </>
   );
 }

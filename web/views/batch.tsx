@@ -67,6 +67,7 @@ export function BatchView({ id, query }: Place) {
 /** The service's own reasons for these speak of a command or of keys. */
 const REASONS: Record<string, string> = {
   wrong_password: 'It needs a password, and none that was given opens it.',
+  delivery_failed: 'It was signed, but its first delivery failed. Recipients shows who has it now.',
   key_conflict:
     'An earlier job has this document with other options or content, and stays as it is. The name leads to it.',
 };

@@ -8,7 +8,7 @@ import { Card, Facts, Failure, Loaded, Page } from '../parts/layout.tsx';
 import { Badge, hasEnded, JobLink, nameOf, TimeLeft } from '../parts/values.tsx';
 import type { Place } from '../place.ts';
 import { useSession } from '../session.ts';
-import { Deliveries, isUnreached, Keeping, Outcome } from './aftermath.tsx';
+import { Deliveries, isReachedSince, isUnreached, Keeping, Outcome } from './aftermath.tsx';
 import { Attempts, Events } from './timeline.tsx';
 
 type Of = { job: Timeline };
@@ -35,7 +35,12 @@ export function JobView({ id }: Place) {
       <Loaded live={live}>
         {(job) => (
           <>
-            {job.errorClass && (
+            {isReachedSince(job) && (
+              <p class="notice good">
+                <strong>All required recipients have been reached since.</strong> The job keeps its first outcome.
+              </p>
+            )}
+            {job.errorClass && !isReachedSince(job) && (
               <p class={`notice ${job.state === 'rejected' ? 'bad' : 'warn'}`}>
                 <strong>{words(job.errorClass)}.</strong> <bdi>{job.reason}</bdi>
               </p>

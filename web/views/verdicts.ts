@@ -22,6 +22,7 @@ export interface Finding extends Checked {
 const isPdf = ({ name }: File) => /\.pdf$/i.test(name);
 
 export async function check({ post }: Session, file: File): Promise<Checked> {
+  if (/\.zip$/i.test(file.name)) return { file, error: 'Unzip it, and drop its folder.' };
   const content = await file.arrayBuffer().catch(() => undefined);
   if (!content) return { file, error: 'It was moved or changed after it was dropped. Drop it again.' };
   try {

@@ -23,7 +23,9 @@ export function Verify() {
     setChecked((had) => [...had.filter(({ file }) => !isReplaced(file)), ...fresh]);
     setLeft((had) => had - files.length);
   }
-  function takeDropped(files: File[]) {
+  function takeDropped(dropped: File[]) {
+    // A batch's archive has this beside its results, and it claims nothing that could be checked.
+    const files = dropped.filter(({ name }) => name !== 'report.csv' || dropped.length === 1);
     const names = new Set(files.map(({ name }) => name));
     return take(files, ({ name }) => names.has(name));
   }

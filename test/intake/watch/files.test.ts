@@ -124,7 +124,13 @@ test('a half-saved list stops nothing for good, and its new rows and columns rea
   expect(readFileSync(at('report.csv'), 'utf8')).toContain(',B,Plumbing,');
 
   const again = await watchIn(at, list, { report: at('report.csv') });
-  await again.until('a.pdf: replayed', 'b.pdf: replayed');
+  await again.until(
+    'a.pdf: replayed',
+    'b.pdf: replayed',
+    'two/c.pdf: validation_failed',
+    'two/d.pdf: validation_failed',
+  );
+  await again.stop();
   expect(report()).toEqual(lines);
 });
 

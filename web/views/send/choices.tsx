@@ -91,7 +91,7 @@ export function Recipients({ mailing, onChange }: StepProps) {
       <div class="picks">
         {column('key', 'Key column', 'Rows with the same key make one mail.')}
         {column('address', 'Address column', 'Where each mail goes.')}
-        {column('person', 'Subject column', 'Whom it is about, to find or erase it by.', 'None')}
+        {column('person', 'Person column', 'Whom it is about, to find or erase it by.', 'None')}
       </div>
     </Card>
   );
