@@ -82,7 +82,10 @@ inBrowser('the retention report names the object that is overdue, and the layer 
   const { id } = await service.seal('contract-7');
   await page.caller(`POST /v1/jobs/${id}/erase`);
   await page.reload();
-  await shown(rowsOf(card(page, 'Past the deadline'))).toMatch(/^contract-7.*Inputs\s+archive.*Deleting\s*$/s);
+  // The key went with the erasure.
+  await shown(rowsOf(card(page, 'Past the deadline'))).toMatch(
+    new RegExp(`^${id.slice(-8)}\\s+Inputs\\s+archive.*Deleting\\s*$`, 's'),
+  );
   await shown(card(page, 'Policies')).toContain('default@0');
   expect(JSON.parse(await saved(page, 'Report')).overdue).toMatchObject([{ jobId: id, layer: 'archive' }]);
 });
