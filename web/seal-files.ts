@@ -32,7 +32,7 @@ export async function sealFiles(session: Session, { files, passwords, embed, unp
     const parts = files.map(({ file, path }): [string, File, string] => ['file', file, path]);
     const body = formOf('batch', { embed, unpack, documents }, parts, passwords);
     // Whoever drops a rejected file again, say with the right password, wants another try.
-    const batch = await session.upload<NewBatch>('batches', withProgress(body, onProgress), { resubmit: true }, signal);
+    const batch = await session.post<NewBatch>('batches', withProgress(body, onProgress), { resubmit: true }, signal);
     const isSeen = location.hash.startsWith('#/seal');
     setUpload({ state: 'done', files: [], batchId: batch.id, skipped: skipped.concat(batch.skipped ?? []), isSeen });
     if (isSeen) location.hash = `#/batches/${batch.id}`;

@@ -51,11 +51,10 @@ export async function openSession(token: string, onExpiry: () => void) {
     may,
     remove,
     get: <Result>(route: string, signal: AbortSignal) => json<Result>('GET', route, { signal }),
-    post: <Result>(route: string, body?: object, query?: Query) => json<Result>('POST', route, { body, query }),
+    post: <Result>(route: string, body?: object, query?: Query, signal?: AbortSignal) =>
+      json<Result>('POST', route, { body, query, signal }),
     /** Posts a form that is answered with a file. */
     render: (route: string, call: { body: FormData; query?: Query; signal?: AbortSignal }) => blob('POST', route, call),
-    upload: <Result>(route: string, body: FormData, query: Query, signal: AbortSignal) =>
-      json<Result>('POST', route, { body, query, signal }),
     /** With `body`, the file is asked for by a POST. */
     async save(route: string, name: string, body?: object): Promise<void> {
       const href = URL.createObjectURL(await blob(body ? 'POST' : 'GET', route, { body }));
