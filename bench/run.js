@@ -3,6 +3,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { audit } from './audit.js';
 import { batch } from './batch.js';
+import { bigBatch } from './big-batch.js';
 import { bomb } from './bomb.js';
 import { deliveries } from './deliveries.js';
 import { huge, many, start } from './extremes.js';
@@ -31,6 +32,7 @@ const BENCHMARKS = {
   latency,
   audit,
   deliveries,
+  bigBatch,
   idleWatch,
 };
 const { values, positionals } = parseArgs({

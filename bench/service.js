@@ -22,14 +22,8 @@ export async function serving(use, { flags = [], env = {}, prepare = () => {} } 
   const authorization = `Bearer ${token}`;
   const get = async (path) => (await fetch(url + path, { headers: { authorization } })).json();
   async function curl(path, ...args) {
-    const { stdout } = await promisify(execFile)('curl', [
-      '-sS',
-      '--fail-with-body',
-      '-H',
-      `Authorization: ${authorization}`,
-      url + path,
-      ...args,
-    ]);
+    const all = ['-sS', '--fail-with-body', '-H', `Authorization: ${authorization}`, url + path, ...args];
+    const { stdout } = await promisify(execFile)('curl', all, { maxBuffer: Infinity });
     return stdout && JSON.parse(stdout);
   }
   async function until(path, isDone) {
@@ -39,7 +33,7 @@ export async function serving(use, { flags = [], env = {}, prepare = () => {} } 
     }
   }
   try {
-    await use({ get, curl, until, start, pid: server.pid });
+    await use({ get, curl, until, start, url, token, pid: server.pid });
   } finally {
     await Promise.all(children.map((child) => child.kill() && once(child, 'exit')));
     rmSync(data, { recursive: true });

@@ -65,6 +65,7 @@ export const OPERATIONS = [
   'token_revoked',
   'signed_in',
   'signed_out',
+  'name_deleted',
   'endpoint_added',
   'endpoint_removed',
   'template_added',

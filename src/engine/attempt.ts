@@ -211,7 +211,10 @@ function watchLimits(
   const expire = () => controller.abort(new JobError(errorClass, reason));
   const interrupt = () =>
     controller.abort(
-      new JobError('interrupted', 'The run was stopped. A worker retries what was uploaded; otherwise run it again.'),
+      new JobError(
+        'interrupted',
+        'The run was stopped. An upload is retried by a worker, and a local file when it is submitted again.',
+      ),
     );
   const left = (deadlineFirst ? deadline : windowEnd) - clock.now();
   const cancelTimer = clock.after(Math.max(left, 0), expire);

@@ -13,7 +13,7 @@ import { openQuarantines } from './queries/quarantines.ts';
 const ABANDONED: Failure = {
   errorClass: 'lease_lost',
   reason:
-    'The worker stopped in the middle of the job. A worker retries what was uploaded; otherwise run the command again.',
+    'The worker stopped in the middle of the job. An upload is retried by a worker, and a local file when it is submitted again.',
 };
 
 /**

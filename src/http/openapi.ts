@@ -1,3 +1,5 @@
+import { readFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import swagger from '@fastify/swagger';
 import swaggerUi from '@fastify/swagger-ui';
 import { jsonSchemaTransform } from 'fastify-type-provider-zod';
@@ -54,6 +56,10 @@ function withFormSchemas<Api extends { paths?: object; components?: object }>(ap
   return { ...api, components: { ...api.components, schemas: Object.fromEntries(schemas) } };
 }
 
+async function readAsset(filename: string) {
+  return { filename, content: await readFile(createRequire(import.meta.url).resolve(`#assets/${filename}`), 'utf8') };
+}
+
 /** Serves the description at /openapi.json, and a browser for it at /docs that loads nothing from elsewhere. */
 export async function describe(app: App): Promise<void> {
   await app.register(swagger, {
@@ -77,8 +83,8 @@ export async function describe(app: App): Promise<void> {
   });
   await app.register(swaggerUi, {
     routePrefix: '/docs',
-    uiConfig: { validatorUrl: null },
-    theme: { title: 'Chancery API' },
+    uiConfig: { validatorUrl: null, layout: 'BaseLayout', deepLinking: false, syntaxHighlight: false },
+    theme: { title: 'Chancery API', css: [await readAsset('api-docs.css')], js: [await readAsset('api-docs.js')] },
   });
   app.get('/openapi.json', { schema: { hide: true } }, () => app.swagger());
 }

@@ -147,3 +147,21 @@ test('without the setting, there is no provider to sign in through', async () =>
     404,
   ]);
 });
+
+test("a person's name goes once the default policy's events would, unless the tenant is held", async () => {
+  const { first, signIn, clock } = await installation();
+  await signIn('MARKER-ada');
+  const admin = await first.as('admin');
+  async function nameAfter(time) {
+    clock.skip(time);
+    await admin('POST /v1/retention/run');
+    return (await admin('GET /v1/tokens')).body.tokens.find(({ person }) => person).label;
+  }
+  const policy = { name: 'default', inputs: '1d', artifacts: '1d', events: '2d' };
+  expect((await admin('POST /v1/retention/policies', policy)).status).toBe(201);
+  expect(await nameAfter(55 * HOUR)).toBe('MARKER Ada');
+  const hold = await admin('POST /v1/retention/holds', { reason: 'An audit' });
+  expect(await nameAfter(2 * HOUR)).toBe('MARKER Ada');
+  await admin(`DELETE /v1/retention/holds/${hold.body.id}`);
+  expect(await nameAfter(MINUTE)).toBe(null);
+});

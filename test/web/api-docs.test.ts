@@ -32,6 +32,7 @@ test('the dashboard links to /docs, whose examples of forms work as they stand',
     for (const [at, file] of files.entries()) await block.locator('input[type=file]').nth(at).setInputFiles(file);
     const [answer] = await Promise.all([page.waitForResponse(new RegExp(`/v1/${route}`)), press(block, 'Execute')]);
     expect(answer.status(), `${route}: ${await answer.text()}`).toBe(status);
+    if (route === 'packets') expect(await violationsOn(page)).toEqual([]);
     await block.locator('.opblock-summary-control').click();
   }
 });

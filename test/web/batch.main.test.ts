@@ -37,6 +37,8 @@ inBrowser('a folder is sealed under its paths, failures first, and mended by a s
   const passwords = { 10: 'secret', 9: 'secret', x: 'second', y: 'third' };
   for (const [name, password] of Object.entries(passwords))
     at.write(`in/${name}/contract.pdf`, contract(name, password));
+  const others = Array.from({ length: 115 }, (_, number) => `in/more/${number}.pdf`);
+  for (const path of others) at.write(path, contract(path, ''));
   at.write('in/notes.txt', 'No PDF');
   at.write('in/post.zip', await zipOf({ 'a.pdf': contract('a'), 'read.me': 'No PDF' }));
   const page = await pageAs(service, 'submitter', 'seal');
@@ -46,9 +48,11 @@ inBrowser('a folder is sealed under its paths, failures first, and mended by a s
   await page.getByLabel('Also keep a signed PDF').check();
   await shown(page.locator('.skipped')).toContain('in/notes.txt');
   expect(await violationsOn(page)).toEqual([]);
-  await press(page, 'Seal 5 files');
-  await shown(page.locator('.progress')).toBe('3 of 5 delivered · 2 rejected');
-  await names().toBe('in/x/contract.pdf\nin/y/contract.pdf\nin/9/contract.pdf\nin/10/contract.pdf\nin/post.zip/a.pdf');
+  await press(page, 'Seal 120 files');
+  await shown(page.locator('.progress')).toBe('118 of 120 delivered · 2 rejected');
+  await names().toBe(
+    [...['x', 'y', 9, 10].map((name) => `in/${name}/contract.pdf`), ...others.slice(0, 46)].join('\n'),
+  );
   await shown(page.locator('.skipped')).toMatch(/in\/notes\.txt.*in\/post\.zip\/read\.me/s);
   expect(await violationsOn(page)).toEqual([]);
   const first = new URL(page.url()).hash.slice(2);
@@ -57,25 +61,31 @@ inBrowser('a folder is sealed under its paths, failures first, and mended by a s
   await page.reload();
   await dropFolder(page, at('in'));
   await page.getByLabel('Password').fill('second');
-  await press(page, 'Seal 5 files');
-  await shown(page.locator('.progress')).toBe('4 of 5 delivered · 1 rejected');
+  await press(page, 'Seal 120 files');
+  await shown(page.locator('.progress')).toBe('119 of 120 delivered · 1 rejected');
+  await page.getByLabel('Password for in/y/contract.pdf').fill('fourth');
+  await press(page, 'Try again');
+  await shown(page.locator('.outcome')).toBe('That password does not open in/y/contract.pdf either.');
   await page.getByLabel('Password for in/y/contract.pdf').fill('third');
   await press(page, 'Try again');
-  await shown(page.locator('.progress')).toBe('5 of 5 delivered');
+  await shown(page.locator('.progress')).toBe('120 of 120 delivered');
   await shown(page.locator(':focus')).toBe('in/y/contract.pdf was submitted again.');
 
   await visit(page, first);
   await shown(page.locator('h1')).toContain(first.slice(-8));
-  await shown(page.locator('.progress')).toBe('5 of 5 delivered');
+  await shown(page.locator('.progress')).toBe('120 of 120 delivered');
   const archive = unzipped(at, await saved(page, 'Download all'));
   const members = Object.keys(archive);
   expect(members.filter((name) => name.endsWith('.pdf')).sort()).toEqual(
-    [...Object.keys(passwords).map((name) => `in/${name}/contract.pdf`), 'in/post.zip/a.pdf'].sort(),
+    [...Object.keys(passwords).map((name) => `in/${name}/contract.pdf`), ...others, 'in/post.zip/a.pdf'].sort(),
   );
   await visit(page, 'verify');
   await page.getByRole('heading', { name: 'Verify' }).waitFor();
-  await drop(page, archive);
-  await shown(page.locator('.verdict')).toMatch(/^Verified\s+10 files: 10 passed/);
+  const altered = 'in/more/99.pdf';
+  await drop(page, { ...archive, [altered]: Buffer.concat([archive[altered], Buffer.from('\n')]) });
+  await shown(page.locator('.verdict')).toMatch(/^Not verified\s+240 files: 1 failed, 1 without a PDF, 238 passed/);
+  await shown(rowsOf(page).first()).toMatch(/^in\/more\/99\.pdf\s+No match/);
+  expect((await rowsOf(page).first().boundingBox()).y).toBeLessThan(900);
 });
 
 inBrowser('a file that is too large or renamed is named, and an upload can be left or cancelled', async () => {
@@ -150,9 +160,11 @@ inBrowser('recipients are filtered, corrected, reminded, resent and withdrawn', 
   await mailsTo('cy').toBe(1);
   await visit(page, 'jobs');
   await shown(rowOf('Cy')).toMatch(/Rejected\s+Reached since/);
-  await visit(page, `batches/${batch.id}`);
+  await visit(page, `batches/${batch.id}?show=documents`);
+  await shown(page.locator('.progress')).toBe('3 of 3 delivered');
+  await shown(rowOf('Cy')).toMatch(/Delivered\s+A message failed, and was sent again/);
 
-  await filter('All');
+  await filter('Recipients');
   await press(rowOf('ada@'), 'Resend');
   await shown(page.locator('.outcome')).toBe('1 message will be sent.');
   // The second half of a double click, on the row that came under the pointer.
@@ -178,4 +190,33 @@ inBrowser('recipients are filtered, corrected, reminded, resent and withdrawn', 
   expect(await violationsOn(page)).toEqual([]);
   await visit(page, 'jobs');
   await shown(rowOf('Bo')).toMatch(/Delivered\s+Withdrawn/);
+  await visit(page, `batches/${batch.id}?show=documents`);
+  await shown(page.locator('tbody .badge')).toBe('Delivered\nWithdrawn\nWithdrawn');
+  const report = String(unzipped(service.at, await saved(page, 'Download all'))['report.csv']);
+  expect(report.match(/(?<=,)(delivered|withdrawn|rejected)(?=,)/g)).toEqual(['delivered', 'withdrawn', 'withdrawn']);
+
+  const [ada] = (await service.app('GET /v1/deliveries?status=sent')).body.deliveries;
+  await (await service.as('admin'))(`POST /v1/jobs/${ada.jobId}/erase`);
+  await filter('Recipients');
+  await shown(rowsOf(page).filter({ hasText: 'Sent' })).toMatch(/^Deleted\s+The name, address and PDF were erased/);
+  expect(await rowsOf(page).getByRole('button').count()).toBe(0);
+});
+
+inBrowser('a reminder goes to all who have not downloaded, on every page', async () => {
+  const post = await mailServer();
+  const service = await office({ settings: { smtp: post.smtp } });
+  const recipients = [{ channel: 'email', address: '{Id}@home.example' }];
+  const body = form({
+    packet: { schemaVersion: 1, key: '{Id}', documents: [{ id: 'only' }], recipients },
+    rows: Buffer.from(['Id', ...Array(51).keys()].join('\n')),
+    only: PDF,
+  });
+  const { batch } = (await service.app('POST /v1/rosters', body)).body;
+  await expect.poll(async () => (await service.app(`GET /v1/batches/${batch.id}`)).body.delivered).toBe(51);
+  const page = await pageAs(service, 'submitter', `batches/${batch.id}?status=not-downloaded`);
+  await press(page, 'Remind all pages');
+  expect(await violationsOn(page)).toEqual([]);
+  await press(page, 'Send');
+  await shown(page.locator(':focus')).toBe('51 reminders will be sent.');
+  await expect.poll(() => post.mails.length).toBe(102);
 });

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { sink } from '../http/fixtures.ts';
+import { mailServer } from '../support/mail.ts';
 import { contract } from '../support/pdf.ts';
 import { form } from '../support/service.ts';
 import {
@@ -65,8 +65,8 @@ inBrowser('an operator clears a long queue, one job a double click, and sees eac
 });
 
 inBrowser('a search finds a bounced job and is kept, a grant gives its PDF, and a submitter cancels', async () => {
-  const service = await office({ settings: { webhooks: { allowPrivate: ['127.0.0.1'] } } });
-  const recipients = [{ channel: 'webhook', address: await sink(), required: true }];
+  const service = await office({ settings: { smtp: (await mailServer()).smtp } });
+  const recipients = [{ channel: 'email', address: 'gone@home.example', required: true }];
   const { id, deliveries } = await service.seal(['a', 'b', 'v1'], { embed: true, recipients });
   const admin = await service.as('admin');
   const bounce = { id: 'c1', messageId: deliveries[0].id, status: 'bounced' };
@@ -87,7 +87,13 @@ inBrowser('a search finds a bounced job and is kept, a grant gives its PDF, and 
   expect(await page.getByRole('searchbox').inputValue()).toBe('a/b/v1');
 
   const tokenId = (await page.caller('GET /v1/me')).body.id;
-  await admin(`POST /v1/jobs/${id}/grants`, { tokenId, reason: 'A complaint', expiresIn: 3600 });
+  const granting = await pageAs(service, 'admin', `jobs/${id}`);
+  await press(granting, 'Grant access');
+  await granting.getByLabel('Reader').selectOption(tokenId);
+  await granting.getByLabel('Reason').fill('A complaint');
+  expect(await violationsOn(granting)).toEqual([]);
+  await press(granting, 'Grant');
+  await granting.getByText('Granted until').waitFor();
   await visit(page, `jobs/${id}`);
   expect(String(await saved(page, 'result.pdf'))).toMatch(/^%PDF-/);
   expect(await violationsOn(page)).toEqual([]);

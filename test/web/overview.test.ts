@@ -1,8 +1,11 @@
 import { expect } from 'vitest';
-import { packetForm } from '../http/fixtures.ts';
+import { finished, packetForm } from '../http/fixtures.ts';
 import { MINUTE, skippingClock } from '../support/clock.ts';
+import { commandIn } from '../support/command.ts';
+import { scratch } from '../support/folders.ts';
 import { latch } from '../support/library.ts';
-import { browserTests, card, office, pageAs, rowsOf, shown, violationsOn } from './support.ts';
+import { callerOf, served } from '../support/service.ts';
+import { browserTests, card, office, pageAs, pageOf, rowsOf, shown, signIn, violationsOn } from './support.ts';
 
 const inBrowser = browserTests();
 
@@ -59,4 +62,25 @@ inBrowser('all alerts are listed with keys and their runbook, under a warning th
   const [runbook] = await Promise.all([page.waitForEvent('popup'), rowsOf(alerts).last().getByText('Runbook').click()]);
   await shown(runbook.locator('h2:target')).toBe('deadline_near');
   expect(await violationsOn(runbook)).toEqual([]);
+});
+
+inBrowser('the throughput plot has the jobs of a service that was killed', async () => {
+  const at = scratch();
+  const serve = (checkInterval) => served(commandIn(at, { env: { CHANCERY_CHECK_INTERVAL: checkInterval } }));
+  const token = (await commandIn(at)('tokens', 'create', '--role', 'admin')).stdout.trim();
+  const first = await serve('1h');
+  const submit = (_, key) => finished(callerOf(first.url, token), packetForm({ key }));
+  await Promise.all(Array.from({ length: 20 }, submit));
+  first.run.child.kill('SIGKILL');
+  await first.run;
+
+  const page = await pageOf(await serve('1s'));
+  let plotted = [];
+  page.on('response', async (response) => {
+    if (response.url().includes('/samples')) plotted = (await response.json().catch(() => ({}))).samples ?? plotted;
+  });
+  await signIn(page, token);
+  await card(page, 'Throughput').locator('canvas').waitFor();
+  await expect.poll(() => plotted.reduce((sum, { delivered }) => sum + delivered, 0)).toBe(20);
+  expect(await violationsOn(page)).toEqual([]);
 });

@@ -56,11 +56,11 @@ inBrowser('an admin adds a policy, and overdue objects come in pages, by name, b
   await shown(card(page, 'Policies')).toContain('default@1');
 
   await page.caller('POST /v1/retention/holds', { reason: 'An audit' });
-  await Promise.all(Array.from({ length: 30 }, (_, number) => service.seal(`C-${number}`)));
+  await Promise.all(Array.from({ length: 205 }, (_, number) => service.seal(`C-${number}`)));
   await visit(page, 'jobs');
   await visit(page, 'retention?after=0');
   const overdue = card(page, 'Past the deadline');
-  await shown(overdue).toMatch(/1 to 25 of \d+ objects.*C-\d+/s);
+  await shown(overdue).toMatch(/1 to 25 of \d{3} objects.*C-\d+/s);
   expect((await card(page, 'Legal holds').getByText('An audit').boundingBox()).y).toBeLessThan(400);
   expect(await violationsOn(page)).toEqual([]);
   await overdue.getByRole('link', { name: 'Next page' }).click();

@@ -47,6 +47,12 @@ inBrowser('a person signs in at the provider, and stays so until they sign out o
 
   await signInAs('ada');
   await shown(page.locator('h1')).toBe('Administration');
+  await press(card(page, 'People'), 'End sessions');
+  await press(page, 'End the sessions');
+  await shown(page.getByRole('alert')).toBe('Your session has ended. Sign in again.');
+
+  await signInAs('ada');
+  await shown(page.locator('h1')).toBe('Administration');
   clock.skip(8 * HOUR);
   await visit(page, 'batches');
   await shown(page.getByRole('alert')).toBe('Your session has ended. Sign in again.');

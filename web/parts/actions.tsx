@@ -1,9 +1,9 @@
-import { useId, useRef, useState } from 'preact/hooks';
 import { ChanceryError } from '../../src/client/connection.ts';
 import type { Job } from '../../src/core/api/resources.ts';
 import { plural } from '../format.ts';
 import { type Action, useAction } from '../live.ts';
 import { messageOf, useSession } from '../session.ts';
+import { Ask } from './ask.tsx';
 import { Icon } from './icon.tsx';
 import { Failure } from './layout.tsx';
 import { hasEnded, nameOf } from './values.tsx';
@@ -72,47 +72,36 @@ export function Redrive({ jobs, action, label = 'Redrive' }: RemedyProps) {
 /** A submitter cancels, which is the same without a reason. */
 export function Reject({ jobs, action, verb = 'Reject', label = verb }: RemedyProps & { verb?: 'Reject' | 'Cancel' }) {
   const { post } = useSession();
-  const [reason, setReason] = useState('');
-  const dialog = useRef<HTMLDialogElement>(null);
-  const heading = useId();
   const only = jobs.length === 1 ? jobs[0] : undefined;
-
-  function reject(event: Event) {
-    event.preventDefault();
-    dialog.current?.close();
-    const body = verb === 'Reject' ? { reason: reason.trim() || undefined } : undefined;
+  function reject({ reason }: Record<string, string>) {
+    const body = verb === 'Reject' ? { reason: reason?.trim() || undefined } : undefined;
     void action.run(() => forEach(jobs, ({ id }) => post(`jobs/${id}/${verb.toLowerCase()}`, body)));
   }
   return (
-    <>
-      <button type="button" class="danger" disabled={jobs.length === 0} onClick={() => dialog.current?.showModal()}>
-        {label}
-      </button>
-      <dialog ref={dialog} aria-labelledby={heading}>
-        <form onSubmit={reject}>
-          <h2 id={heading}>
-            {verb} {only ? 'this job' : plural(jobs.length, 'job')}?
-          </h2>
+    <Ask
+      label={label}
+      title={`${verb} ${only ? 'this job' : plural(jobs.length, 'job')}?`}
+      verb={`${verb} the ${only ? 'job' : 'jobs'}`}
+      refusal={`Keep ${only ? 'it' : 'them'}`}
+      isFinal
+      isDisabled={jobs.length === 0}
+      onYes={async (values) => values}
+      onDone={reject}
+    >
+      {() => (
+        <>
           <p>
             <bdi>{only ? nameOf(only) : 'Each'}</bdi> will end without a signature. This is final, but it can be
             submitted again.
           </p>
-          {verb === 'Reject' && jobs.length > 0 && (
+          {verb === 'Reject' && (
             <label>
               Reason, which the submitter will see
-              <input value={reason} maxLength={1000} onInput={(event) => setReason(event.currentTarget.value)} />
+              <input name="reason" maxLength={1000} />
             </label>
           )}
-          <div class="actions">
-            <button type="button" onClick={() => dialog.current?.close()}>
-              Keep {only ? 'it' : 'them'}
-            </button>
-            <button type="submit" class="primary danger" disabled={action.isBusy}>
-              {verb} the {only ? 'job' : 'jobs'}
-            </button>
-          </div>
-        </form>
-      </dialog>
-    </>
+        </>
+      )}
+    </Ask>
   );
 }

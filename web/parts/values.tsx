@@ -76,7 +76,9 @@ export function TimeLeft({ job }: { job: Job }) {
   );
 }
 
-export function Progress({ batch: { total, delivered, rejected, open } }: { batch: Batch }) {
+export function Progress({ batch }: { batch: Batch }) {
+  const { total, open, reachedSince } = batch;
+  const [delivered, rejected] = [batch.delivered + reachedSince, batch.rejected - reachedSince];
   const rest = Object.entries({ rejected, open }).flatMap(([name, n]) => (n > 0 ? `${count(n)} ${name}` : []));
   const text = [`${count(delivered)} of ${count(total)} delivered`, ...rest].join(' · ');
   return (

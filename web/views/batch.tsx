@@ -47,7 +47,8 @@ export function BatchView({ id, query }: Place) {
                     Recipients
                   </a>
                   <a href={`#/batches/${id}?show=documents`} aria-current={tab !== 'recipients'}>
-                    Documents{value.rejected > 0 && ` (${count(value.rejected)} rejected)`}
+                    Documents
+                    {value.rejected > value.reachedSince && ` (${count(value.rejected - value.reachedSince)} rejected)`}
                   </a>
                 </nav>
               </div>
@@ -76,16 +77,16 @@ function Documents({ id, query }: Omit<Place, 'view'>) {
   const { may } = useSession();
   const route = withQuery(`batches/${id}/documents`, { limit: 50, order: 'failures', after: query.get('after') });
   const listed = useLive<{ documents: BatchDocument[]; next: string | null }>(route, 2);
-  const [retried, setRetried] = useState('');
+  const [retried, setRetried] = useState<BatchDocument>();
   const status = useRef<HTMLParagraphElement>(null);
-  function onRetried(name: string) {
-    setRetried(name);
+  function onRetried(row: BatchDocument) {
+    setRetried(row);
     status.current?.focus();
   }
   return (
     <Card title="Documents" note="Failures first">
       <p class="outcome" role="status" tabIndex={-1} ref={status}>
-        {retried && `${retried} was submitted again.`}
+        {retried && outcomeOf(retried, listed.value?.documents)}
       </p>
       <Loaded live={listed}>
         {({ documents, next }) => (
@@ -99,12 +100,7 @@ function Documents({ id, query }: Omit<Place, 'view'>) {
                     {name || shortId(jobId)}
                   </a>
                 ),
-                State: ({ state, errorClass, reason, replayed }) => (
-                  <>
-                    <Badge state={state} /> {replayed && <span class="muted">Submitted before</span>}
-                    {errorClass && <small>{REASONS[errorClass] ?? reason ?? words(errorClass)}</small>}
-                  </>
-                ),
+                State: (row) => <Standing row={row} />,
                 Actions: (row) =>
                   row.resultSha256 ? (
                     <Download route={`jobs/${row.jobId}/evidence`} name={evidenceName(row)} label="Evidence" />
@@ -114,7 +110,7 @@ function Documents({ id, query }: Omit<Place, 'view'>) {
                     (isContainer(row.name) ? (
                       <a href="#/seal">Drop it again with its password</a>
                     ) : (
-                      <Password row={row} onDone={onRetried} />
+                      <Password row={row} onDone={() => onRetried(row)} />
                     ))
                   ),
               }}
@@ -127,15 +123,38 @@ function Documents({ id, query }: Omit<Place, 'view'>) {
   );
 }
 
+function Standing({ row }: { row: BatchDocument }) {
+  const { state, errorClass, reason, replayed, reachedSince, withdrawnAt, deleted } = row;
+  const isWithdrawn = withdrawnAt !== null && errorClass !== 'key_conflict';
+  const why = reachedSince
+    ? 'A message failed, and was sent again.'
+    : errorClass && (REASONS[errorClass] ?? reason ?? words(errorClass));
+  return (
+    <>
+      <Badge state={isWithdrawn ? 'withdrawn' : reachedSince ? 'delivered' : state} />{' '}
+      {deleted && <Badge state="deleted" />} {replayed && <span class="muted">Submitted before</span>}
+      {why && !isWithdrawn && <small>{why}</small>}
+    </>
+  );
+}
+
+/** A retried document keeps its name, and gets a new job. */
+function outcomeOf({ name, jobId }: BatchDocument, documents: BatchDocument[] = []): string {
+  const isLocked = documents.some(
+    (row) => row.name === name && row.jobId !== jobId && row.errorClass === 'wrong_password',
+  );
+  return isLocked ? `That password does not open ${name} either.` : `${name} was submitted again.`;
+}
+
 const evidenceName = ({ name, jobId }: BatchDocument) => `${name.replace(/^.*\/|\.pdf$/gi, '') || jobId}.evidence.json`;
 
-function Password({ row: { name, jobId }, onDone }: { row: BatchDocument; onDone(name: string): void }) {
+function Password({ row: { name, jobId }, onDone }: { row: BatchDocument; onDone(): void }) {
   const { post } = useSession();
   const { run, isBusy, error } = useAction();
   const [password, setPassword] = useState('');
   function retry(event: Event) {
     event.preventDefault();
-    if (!isBusy) void run(() => post(`jobs/${jobId}/resubmit`, { password }).then(() => onDone(name)));
+    if (!isBusy) void run(() => post(`jobs/${jobId}/resubmit`, { password }).then(onDone));
   }
   return (
     <form class="retry" onSubmit={retry}>

@@ -9,6 +9,7 @@ import { Badge, hasEnded, JobLink, nameOf, TimeLeft } from '../parts/values.tsx'
 import type { Place } from '../place.ts';
 import { useSession } from '../session.ts';
 import { Deliveries, isReachedSince, isUnreached, Keeping, Outcome } from './aftermath.tsx';
+import { NewGrant } from './grant.tsx';
 import { Attempts, Events } from './timeline.tsx';
 
 type Of = { job: Timeline };
@@ -116,6 +117,7 @@ function Signature({ job }: Of) {
         <footer class="actions">
           <Download route={`jobs/${id}/evidence`} name={`${id}.evidence.json`} label="Evidence" />
           {may('submit') ? <Artifacts job={job} /> : <GrantedArtifacts job={job} />}
+          {may('administer') && job.artifacts.length > 0 && <NewGrant jobId={id} />}
         </footer>
       )}
     </Card>

@@ -1,33 +1,32 @@
-import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { ChanceryError } from '../../src/client/connection.ts';
 import type { Mended, RecipientDelivery } from '../../src/core/api/resources.ts';
 import { plural, shortId } from '../format.ts';
-import { useAction } from '../live.ts';
-import { Failure } from '../parts/layout.tsx';
+import { Ask } from '../parts/ask.tsx';
 import { messageOf, type Session, useSession } from '../session.ts';
 
 // Each action gives the sentences that tell its outcome.
 
-export interface Asked {
-  action: 'correct' | 'withdraw';
-  rows: RecipientDelivery[];
-}
-
 export const whoIs = ({ address, id }: RecipientDelivery): string => address ?? shortId(id);
+
+const NOUNS = { resend: 'message', remind: 'reminder' };
+const MOST_SENTENCES = 50;
 
 export async function sendAgain({ post }: Session, action: 'resend' | 'remind', rows: RecipientDelivery[]) {
   const mended = await post<Mended>(`deliveries/${action}`, { ids: rows.map(({ id }) => id) });
-  return describe(mended, rows, action === 'resend' ? 'message' : 'reminder');
+  return describe(mended, rows, NOUNS[action]);
 }
 
 function describe({ deliveries, repeated, skipped }: Mended, rows: RecipientDelivery[], noun: string): string[] {
   const names = new Map(rows.map((row) => [row.id, whoIs(row)]));
-  const fresh = deliveries.filter(({ id }) => !repeated.includes(id));
-  return [
+  const earlier = new Set(repeated);
+  const fresh = deliveries.filter(({ id }) => !earlier.has(id));
+  const sentences = [
     fresh.length > 0 ? `${plural(fresh.length, noun)} will be sent.` : 'Nothing new will be sent.',
-    ...deliveries.flatMap((row) => (fresh.includes(row) ? [] : `${whoIs(row)} has one already, or it is on its way.`)),
+    ...deliveries.flatMap((row) => (earlier.has(row.id) ? `${whoIs(row)} has one already, or it is on its way.` : [])),
     ...skipped.map(({ id, reason }) => `${names.get(id) ?? shortId(id)} was skipped. ${reason}`),
   ];
+  const untold = sentences.length - MOST_SENTENCES;
+  return untold > 0 ? [...sentences.slice(0, MOST_SENTENCES), `And ${plural(untold, 'other')} got none.`] : sentences;
 }
 
 /** One job that cannot be withdrawn does not keep the others from it. */
@@ -44,66 +43,63 @@ async function withdraw({ post }: Session, rows: RecipientDelivery[], reason: st
   return done > 0 ? [`${plural(done, 'job')} withdrawn.`, ...failures] : failures;
 }
 
-interface AskProps {
-  asked: Asked;
-  onClose(): void;
-  onDone(sentences: string[]): void;
-}
+type Telling = { onDone(sentences: string[]): void };
 
-/** Asks for a corrected address, or for the reason of a withdrawal. */
-export function AskDialog({ asked: { action, rows }, onClose, onDone }: AskProps) {
-  const session = useSession();
-  const { run, isBusy, error } = useAction();
-  const row = rows[0] as RecipientDelivery;
-  const isCorrection = action === 'correct';
-  const [text, setText] = useState(isCorrection ? (row.address ?? '') : '');
-  const [sent, setSent] = useState('');
-  const dialog = useRef<HTMLDialogElement>(null);
-  const heading = useId();
-  useLayoutEffect(() => dialog.current?.showModal(), []);
-  const jobs = plural(new Set(rows.map(({ jobId }) => jobId)).size, 'job');
-
-  function confirm(event: Event) {
-    event.preventDefault();
-    if (isBusy) return;
-    setSent(text);
-    void run(async () => {
-      const sentences = isCorrection
-        ? describe(await session.post<Mended>(`deliveries/${row.id}/resend`, { to: text.trim() }), rows, 'message')
-        : await withdraw(session, rows, text);
-      dialog.current?.close();
-      onDone(sentences);
-    });
-  }
+export function Correct({ row, onDone }: Telling & { row: RecipientDelivery }) {
+  const { post } = useSession();
+  const correct = async ({ to = '' }) =>
+    describe(await post<Mended>(`deliveries/${row.id}/resend`, { to: to.trim() }), [row], NOUNS.resend);
   return (
-    <dialog ref={dialog} aria-labelledby={heading} onClose={onClose}>
-      <form onSubmit={confirm}>
-        <h2 id={heading}>{isCorrection ? 'Correct the address' : `Withdraw ${jobs}?`}</h2>
-        <p>
-          {isCorrection
-            ? `The same message goes to the new address, and the links that went to ${whoIs(row)} stop working.`
-            : 'Unsent messages are stopped and links stop working, for every recipient of each job. This is final. What was attached or downloaded cannot be taken back.'}
-        </p>
-        <label>
-          {isCorrection ? 'New address' : 'Reason'}
-          <input
-            required
-            pattern=".*\S.*"
-            value={text}
-            maxLength={1000}
-            onInput={(event) => setText(event.currentTarget.value)}
-          />
-        </label>
-        <Failure>{text === sent && error}</Failure>
-        <div class="actions">
-          <button type="button" onClick={() => dialog.current?.close()}>
-            Cancel
-          </button>
-          <button type="submit" class={isCorrection ? 'primary' : 'primary danger'} aria-busy={isBusy}>
-            {isCorrection ? 'Send' : `Withdraw ${jobs}`}
-          </button>
-        </div>
-      </form>
-    </dialog>
+    <Ask label="Correct address" title="Correct the address" verb="Send" onYes={correct} onDone={onDone}>
+      {() => (
+        <>
+          <p>The same message goes to the new address, and the links that went to {whoIs(row)} stop working.</p>
+          <label>
+            New address
+            <input name="to" required defaultValue={row.address ?? ''} maxLength={1000} />
+          </label>
+        </>
+      )}
+    </Ask>
   );
 }
+
+export function Withdraw({ rows, label, onDone }: Telling & { rows: RecipientDelivery[]; label: string }) {
+  const session = useSession();
+  const verb = `Withdraw ${plural(new Set(rows.map(({ jobId }) => jobId)).size, 'job')}`;
+  const onYes = ({ reason = '' }) => withdraw(session, rows, reason);
+  return (
+    <Ask {...{ label, verb, onYes, onDone }} title={`${verb}?`} isFinal isDisabled={rows.length === 0}>
+      {() => (
+        <>
+          <p>
+            Unsent messages are stopped and links stop working, for every recipient of each job. This is final. What was
+            attached or downloaded cannot be taken back.
+          </p>
+          <label>
+            Reason
+            <input name="reason" required pattern=".*\S.*" maxLength={1000} />
+          </label>
+        </>
+      )}
+    </Ask>
+  );
+}
+
+/** Writes to all of a batch who have one status, on every page. */
+export function SendToAll({ action, filter, onDone }: Telling & { action: keyof typeof NOUNS; filter: Filter }) {
+  const { post } = useSession();
+  const label = action === 'resend' ? 'Resend to all pages' : 'Remind all pages';
+  const onYes = async () => describe(await post<Mended>(`deliveries/${action}`, filter), [], NOUNS[action]);
+  return (
+    <Ask {...{ label, onYes, onDone }} title={`${label}?`} verb="Send">
+      {() => (
+        <p>
+          Each recipient of this batch whose status is “{filter.status.replace('-', ' ')}” gets a {NOUNS[action]}.
+        </p>
+      )}
+    </Ask>
+  );
+}
+
+type Filter = { batch: string; status: string };

@@ -7,12 +7,14 @@ import { Pager, Table } from '../parts/table.tsx';
 import { Badge, When } from '../parts/values.tsx';
 import { type Place, withQuery } from '../place.ts';
 import { useSession } from '../session.ts';
-import { AskDialog, type Asked, sendAgain, whoIs } from './recipient-actions.tsx';
+import { Correct, SendToAll, sendAgain, Withdraw, whoIs } from './recipient-actions.tsx';
 
 export type RecipientPage = { deliveries: RecipientDelivery[]; next: string | null };
 
 const FILTERS = ['', 'failed', 'bounced', 'waiting', 'sent', 'not-downloaded', 'downloaded', 'withdrawn'];
 const PAGE = 50;
+
+const isOpen = ({ status, deleted }: RecipientDelivery) => status !== 'withdrawn' && !deleted;
 
 /** Without a filter, those who were not reached come first, wherever the service's list has them. */
 function useRecipients(batch: string, status: string, after: string | null) {
@@ -32,13 +34,13 @@ export function Recipients({ id, query }: Omit<Place, 'view'>) {
   const { live, rows } = useRecipients(id, status, query.get('after'));
   const { run, isBusy, error } = useAction();
   const [ticked, setTicked] = useState<string[]>([]);
-  const [asked, setAsked] = useState<Asked>();
   const [outcome, setOutcome] = useState<string[]>([]);
   const told = useRef<HTMLDivElement>(null);
 
   const mayAct = session.may('submit') || session.may('operate');
-  const open = rows.filter((row) => row.status !== 'withdrawn');
+  const open = rows.filter(isOpen);
   const selected = open.filter((row) => ticked.includes(row.id));
+  const hasPages = status !== '' && Boolean(live.value?.next || query.has('after'));
   function tell(sentences: string[]) {
     setOutcome(sentences);
     setTicked([]);
@@ -59,19 +61,8 @@ export function Recipients({ id, query }: Omit<Place, 'view'>) {
             Remind{suffix}
           </button>
         )}
-        {!suffix && session.may('submit') && (
-          <button type="button" onClick={() => setAsked({ action: 'correct', rows: some })}>
-            Correct address
-          </button>
-        )}
-        <button
-          type="button"
-          class="danger"
-          disabled={disabled}
-          onClick={() => setAsked({ action: 'withdraw', rows: some })}
-        >
-          Withdraw{suffix}
-        </button>
+        {!suffix && some[0] && session.may('submit') && <Correct row={some[0]} onDone={tell} />}
+        <Withdraw rows={some} label={`Withdraw${suffix}`} onDone={tell} />
       </>
     );
   };
@@ -103,6 +94,13 @@ export function Recipients({ id, query }: Omit<Place, 'view'>) {
             Select all on this page
           </label>
           {buttonsFor(selected, selected.length > 0 ? ` ${count(selected.length)} selected` : ' selected')}
+          {hasPages && (
+            <SendToAll
+              action={status === 'sent' || status === 'not-downloaded' ? 'remind' : 'resend'}
+              filter={{ batch: id, status }}
+              onDone={tell}
+            />
+          )}
         </div>
       )}
       <div class="outcome" role="status" tabIndex={-1} ref={told}>
@@ -121,7 +119,7 @@ export function Recipients({ id, query }: Omit<Place, 'view'>) {
                 columns={{
                   Recipient: (row) => (
                     <div class="recipient">
-                      {mayAct && row.status !== 'withdrawn' && (
+                      {mayAct && isOpen(row) && (
                         <input
                           type="checkbox"
                           aria-label={`Select ${whoIs(row)}`}
@@ -130,8 +128,9 @@ export function Recipients({ id, query }: Omit<Place, 'view'>) {
                         />
                       )}
                       <div>
-                        <bdi class="name">{row.name ?? whoIs(row)}</bdi>
+                        <bdi class="name">{row.deleted ? 'Deleted' : (row.name ?? whoIs(row))}</bdi>
                         {row.name && <small>{row.address}</small>}
+                        {row.deleted && <small>The name, address and PDF were erased, or have expired.</small>}
                       </div>
                     </div>
                   ),
@@ -139,9 +138,7 @@ export function Recipients({ id, query }: Omit<Place, 'view'>) {
                     <a href={`#/jobs/${jobId}`}>{[key ?? reference ?? shortId(jobId)].flat().join(' / ')}</a>
                   ),
                   Status: (row) => <Status row={row} />,
-                  Actions:
-                    mayAct &&
-                    ((row) => row.status !== 'withdrawn' && <div class="actions compact">{buttonsFor([row])}</div>),
+                  Actions: mayAct && ((row) => isOpen(row) && <div class="actions compact">{buttonsFor([row])}</div>),
                 }}
               />
             )}
@@ -149,7 +146,6 @@ export function Recipients({ id, query }: Omit<Place, 'view'>) {
           </>
         )}
       </Loaded>
-      {asked && <AskDialog asked={asked} onClose={() => setAsked(undefined)} onDone={tell} />}
     </Card>
   );
 }

@@ -32,6 +32,7 @@ const PRAGMAS = [
   'cache_size = -32768',
   'wal_autocheckpoint = 4096',
 ];
+const RAW_QUERY = /^(pragma|select) /;
 const CACHED_STATEMENTS = 256;
 const LOCK_WAIT = 60_000;
 const SCRUB_WAIT = 2000;
@@ -158,7 +159,7 @@ class SqliteDriver implements Driver, DatabaseConnection {
   executeQuery<Row>({ sql, parameters, query }: CompiledQuery): Promise<QueryResult<Row>> {
     return whenUnlocked(() => {
       const statement = this.#prepare(sql);
-      if (query.kind === 'SelectQueryNode' || sql.startsWith('pragma') || ('returning' in query && query.returning)) {
+      if (query.kind === 'SelectQueryNode' || RAW_QUERY.test(sql) || ('returning' in query && query.returning)) {
         return { rows: statement.all(...parameters) };
       }
       return { rows: [], numAffectedRows: BigInt(statement.run(...parameters).changes) };

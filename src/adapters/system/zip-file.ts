@@ -1,39 +1,9 @@
 import { type FileHandle, open } from 'node:fs/promises';
-import { Readable } from 'node:stream';
-import { configure, type Entry, Reader, ZipReader, ZipWriter } from '@zip.js/zip.js/lib/zip-core-native.js';
+import { configure, type Entry, Reader, ZipReader } from '@zip.js/zip.js/lib/zip-core-native.js';
 
-// Zips that are too large for memory.
+// Reads zips that are too large for memory.
 
 configure({ useWebWorkers: false });
-
-export interface Member {
-  name: string;
-  /** Known beforehand, so that Zip64 is used only where it is needed. */
-  size: number;
-  chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>;
-}
-
-/** Asks for each member only once the one before it has been read. If one fails, so does the stream, with no end to its zip. */
-export function streamZip(members: AsyncIterable<Member>, lastModDate: Date): Readable {
-  const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>();
-  const zip = Readable.fromWeb(readable);
-  async function write(): Promise<void> {
-    // Members are deflated, since a reader that streams cannot find the end of a stored one.
-    const writer = new ZipWriter(writable, { lastModDate, unixMode: 0o600 });
-    for await (const { name, size, chunks } of members) {
-      const source = Readable.from(chunks, { objectMode: false });
-      const readable = Readable.toWeb(source, { strategy: { highWaterMark: 1 } }) as ReadableStream;
-      const member = { readable, size };
-      await writer
-        .add(name, member)
-        .catch((error) => Promise.reject(source.errored?.name === 'AbortError' ? error : (source.errored ?? error)))
-        .finally(() => source.destroy());
-    }
-    await writer.close();
-  }
-  write().catch((error) => zip.destroy(error));
-  return zip;
-}
 
 class FileReader extends Reader<FileHandle> {
   readonly #file: FileHandle;

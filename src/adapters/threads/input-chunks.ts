@@ -23,7 +23,7 @@ export async function* chunksOfInput(input: Input): AsyncGenerator<Uint8Array> {
     yield* key ? readFrames(key, file.createReadStream(), size) : file.createReadStream({ end: size });
   } catch (error) {
     if (error instanceof JobError || classify(error).errorClass === 'unavailable') throw error;
-    const reason = `The file cannot be read (${codeOf(error)}). Check it, and run the command again.`;
+    const reason = `The file cannot be read (${codeOf(error)}). Check it, and submit it again.`;
     throw new JobError('unreadable', reason, { cause: error });
   }
 }

@@ -131,10 +131,7 @@ export function withVaulted<T>(file: VaultFile, start: number, size: number, use
 }
 
 export function changed(): JobError {
-  return new JobError(
-    'input_changed',
-    'The file changed after it was accepted. Run the command again once it is complete.',
-  );
+  return new JobError('input_changed', 'The file changed after it was accepted. Submit it again once it is complete.');
 }
 
 function openReader(fd: number): ReadInto {

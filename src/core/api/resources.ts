@@ -96,7 +96,14 @@ export const jobPage = z.object({
   total: z.number().optional().describe('The jobs on all pages, if `count` was asked for'),
 });
 
-export const recipient = delivery.extend(job.pick({ key: true, reference: true, supersededBy: true }).shape);
+const deleted = z
+  .boolean()
+  .describe("Whether the job's documents, names and addresses have been erased or have expired");
+
+export const recipient = delivery.extend({
+  ...job.pick({ key: true, reference: true, supersededBy: true }).shape,
+  deleted,
+});
 export const recipientPage = z.object({ deliveries: z.array(recipient), next });
 export const mended = z.object({
   deliveries: z.array(recipient).describe('The messages that are on their way, or the recipients that were dismissed'),
@@ -113,6 +120,7 @@ export const batch = z.object({
   total: z.number(),
   delivered: z.number(),
   rejected: z.number(),
+  reachedSince: z.number().describe('Of the rejected, those whose required recipients have all been reached since'),
   open: z.number(),
 });
 
@@ -137,6 +145,9 @@ export const batchDocument = z.object({
   reason: text,
   resultSha256: text,
   replayed: z.boolean(),
+  reachedSince: z.boolean().describe('Whether it was rejected for a message that has since arrived'),
+  withdrawnAt: time.nullable(),
+  deleted,
 });
 
 export const rosterEntry = z.object({

@@ -7,7 +7,9 @@ import { bouncesSchema, httpUrl, imapSchema, smtpSchema, tlsSchema, webhooksSche
 import { decryptKeySchema, hashicorpSchema, secretSchema, signerSchema } from './signers.ts';
 import { databaseUrl, s3Url } from './storage.ts';
 
-export const name = z.string().regex(/^\w[\w.-]{0,63}$/, 'expected up to 64 letters, digits, dots or dashes');
+export const name = z
+  .string()
+  .regex(/^\w[\w.-]{0,63}$/, 'expected up to 64 letters, digits, dots or dashes, without spaces');
 export const level = z.string().toUpperCase().pipe(z.enum(LEVELS));
 const named = <Value extends z.ZodType>(value: Value) => z.record(name, value).default({});
 

@@ -12,9 +12,9 @@ import type { Context } from '../../engine/context.ts';
 import { removeExpiredSessions, removeSessions } from './queries.ts';
 
 // A person has a row among the tokens, so that a grant can name them and an admin can list and revoke them. Its `hash`
-// is no SHA-256, so no secret opens it: only a session leads there.
+// is no SHA-256, so no secret opens it: only a session leads there. It expires with their latest session.
 
-const PERSON = 'person:';
+export const PERSON = 'person:';
 const SESSION = 'chs_';
 
 export const isPerson = (row: TokenRow): boolean => row.hash.startsWith(PERSON);
@@ -44,7 +44,7 @@ export async function startSession(context: Context, person: Person, lifetime: n
       label: name ? keyring.cipherFor(id).encrypt(name) : null,
       hash: PERSON + id,
       createdAt: known?.createdAt ?? now,
-      expiresAt: null,
+      expiresAt: now + lifetime,
       revokedAt: null,
     };
     // The sessions that a revocation ended must not come back with the person.

@@ -94,5 +94,6 @@ export function describeRecipient(context: Context, { job, row }: Listed): Recip
     key: decryptKey(context.keyring, job),
     reference,
     supersededBy: job.supersededBy,
+    deleted: isDeleted(job, 'artifacts'),
   };
 }

@@ -2,9 +2,9 @@ import { forgetIdle, lastSample, putMeasures, samplesAfter } from '../../adapter
 import { insert, update } from '../../adapters/database/statements.ts';
 import type { Sample } from '../../core/api/health.ts';
 import { isoTime } from '../../core/clock.ts';
-import { describeBatch } from '../../engine/batches.ts';
 import type { Context } from '../../engine/context.ts';
 import { observation } from '../../engine/meter.ts';
+import { describeBatch } from '../batches/progress.ts';
 import { measureLoad, watchedTenants } from './load.ts';
 import { countOutcomes, untimedBatches } from './queries.ts';
 

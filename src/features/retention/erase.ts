@@ -58,9 +58,11 @@ function findRefusal({ jobs, holdings }: Found): Refusal | undefined {
   const open = jobs.find(({ finishedAt }) => finishedAt === null);
   const [hold] = jobs.flatMap((job) => holdsOn(job, holdings));
   if (open) return new Refusal(`Job ${open.id} is ${open.state}. Let it end${wayToEnd(open)}, then erase it.`);
-  return hold === undefined
-    ? hold
-    : new Refusal(`The legal hold ${hold} forbids deleting ${jobs.length > 1 ? 'one of these jobs' : 'this job'}.`);
+  if (hold === undefined) return undefined;
+  const held = jobs.length > 1 ? 'one of these jobs' : 'this job';
+  return new Refusal(
+    `A legal hold forbids deleting ${held}. An admin can release it: its id ends in ${hold.slice(-8)}.`,
+  );
 }
 
 const remainingIn = ({ jobs, holdings }: Found) =>

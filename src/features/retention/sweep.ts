@@ -6,6 +6,7 @@ import { listPendingLayers, type Pass, type PendingLayer } from './ask.ts';
 import { startDeletion } from './deletion.ts';
 import { unexcused } from './excuses.ts';
 import { loadCopies } from './manifest.ts';
+import { deleteNames } from './people.ts';
 import { allPolicies, referenceTo } from './policies.ts';
 import { jobsThatHave } from './queries.ts';
 
@@ -30,6 +31,7 @@ export async function dueJobs(db: Db, tenant: string, time: number) {
  * they account for is gone. A worker gives `detach`, which asks an outside layer without being waited for.
  */
 export async function sweep(context: Context, pass: Pass, detach?: (pending: PendingLayer) => void): Promise<number> {
+  await deleteNames(context, pass);
   const begun = (await startDue(context, pass, 'inputs')) + (await startDue(context, pass, 'artifacts'));
   const all = await listPendingLayers(context, pass.tenant);
   for (const pending of all) if (pending.isOutside) detach?.(pending);

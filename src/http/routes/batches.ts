@@ -4,10 +4,11 @@ import { batch, batchDocumentPage, batchPage, limits, newBatch } from '../../cor
 import { UsageError } from '../../core/errors.ts';
 import { parseWith } from '../../core/json.ts';
 import { checkBacklog } from '../../engine/admission.ts';
-import { getBatch, listBatchDocuments, progressTracker } from '../../engine/batches.ts';
+import { getBatch } from '../../engine/batches.ts';
 import { batchesBefore } from '../../engine/queries/batches.ts';
 import { checkEntitlements } from '../../engine/request.ts';
 import { Upload } from '../../engine/upload.ts';
+import { listBatchDocuments, progressTracker } from '../../features/batches/progress.ts';
 import { isContainer } from '../../intake/files/types.ts';
 import { partName } from '../../intake/uploads/parts.ts';
 import { submitUploads } from '../../intake/uploads/submit.ts';

@@ -108,7 +108,12 @@ function Holders({ tokens }: { tokens: Token[] }) {
           </>
         ),
         Role: ({ role }) => words(role),
-        State: (token) => <Badge state={stateOf(token)} tone={isOver(token) ? 'quiet' : 'good'} />,
+        State: (token) => (
+          <Badge
+            state={token.person && isOver(token) ? 'signed out' : stateOf(token)}
+            tone={isOver(token) ? 'quiet' : 'good'}
+          />
+        ),
         Since: ({ createdAt }) => <When time={createdAt} />,
         Expires: !tokens[0]?.person && (({ expiresAt }) => (expiresAt ? <When time={expiresAt} /> : 'Never')),
         Action: (token) => !isOver(token) && <Revoke token={token} />,

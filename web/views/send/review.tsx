@@ -45,7 +45,7 @@ export function Review({ request, checked }: { request: RosterRequest; checked: 
 /** The service's own advice on a conflict is to edit the JSON, which this view writes. */
 const problemOf = ({ reason, errorClass }: RosterEntry) =>
   errorClass === 'key_conflict'
-    ? 'This key has had a different mailing of this name. To send it another, give this mailing a new name. If only the address was wrong, correct it in the earlier batch.'
+    ? 'This row was sent before under this mailing’s name, with other content or to another address, and will not be sent again. The earlier batch shows who has it, and can correct an address. To send a new PDF, give this mailing a new name.'
     : (reason ?? words(errorClass ?? ''));
 
 function Problems({ packets }: { packets: RosterEntry[] }) {

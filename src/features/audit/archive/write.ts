@@ -1,17 +1,17 @@
 import type { Readable } from 'node:stream';
 import type { Job } from '../../../adapters/database/schema.ts';
 import type { BatchRow } from '../../../adapters/database/service-schema.ts';
-import { type Member, streamZip } from '../../../adapters/system/zip-file.ts';
+import { type Member, streamZip } from '../../../adapters/system/zip-stream.ts';
 import type { BatchDocument } from '../../../core/api/resources.ts';
 import { envelopeOf, envelopeText } from '../../../core/evidence/envelope.ts';
 import { writeCsv } from '../../../core/sheets/write.ts';
-import { listBatchDocuments } from '../../../engine/batches.ts';
 import type { Caller } from '../../../engine/caller.ts';
 import type { Context } from '../../../engine/context.ts';
 import { signsPdfs } from '../../../engine/details.ts';
 import { getJob } from '../../../engine/queries/jobs.ts';
 import { findSigned } from '../../../engine/sign-once.ts';
 import { loadOutputs, readArtifact } from '../../../engine/signing/outputs.ts';
+import { listBatchDocuments } from '../../batches/progress.ts';
 import { recordMember } from '../bundle/job.ts';
 import { type FindAccess, recordReads } from '../bundle/write.ts';
 import { pathMaker } from './paths.ts';
@@ -38,13 +38,15 @@ export function openArchive(
   const readJob = (id: string) => context.store.read((db) => getJob(db, id));
 
   async function* contents(): AsyncGenerator<Member> {
-    const report = [COLUMNS];
+    // One buffer a page takes less memory than its cells do.
+    const report = [Buffer.from(writeCsv([COLUMNS]))];
     for (let from = 0; from < batch.size; from += PAGE) {
       const documents = await listBatchDocuments(context, batch, from, PAGE);
       const ids = new Set(documents.filter(isReleased).map(({ jobId }) => jobId));
       const readable = await recordReads(context, caller, await Promise.all([...ids].map(readJob)), findAccess);
+      const rows: string[][] = [];
       for (const document of documents) {
-        const { name, state, errorClass, reason, jobId, resultSha256 } = document;
+        const { name, jobId, resultSha256 } = document;
         const stem = name.replace(/\.(pdf|json)$/i, '') || jobId;
         // The job is read again, since it may have been erased while those before it were sent.
         const { members, notes } = isReleased(document)
@@ -55,13 +57,20 @@ export function openArchive(
         summary.documents++;
         summary.signed += Number(names.some((path) => path.endsWith('.json')));
         summary.pdfs += names.filter((path) => path.endsWith('.pdf')).length;
-        const cells = [name, state, errorClass, reason, jobId, resultSha256, names.join(' | '), notes.join(' ')];
-        report.push(cells.map((cell) => cell ?? ''));
+        const cells = [name, ...standingOf(document), jobId, resultSha256, names.join(' | '), notes.join(' ')];
+        rows.push(cells.map((cell) => cell ?? ''));
       }
+      report.push(Buffer.from(writeCsv(rows).replace(/^\ufeff/, '')));
     }
-    yield recordMember('report.csv', writeCsv(report));
+    yield { name: 'report.csv', size: report.reduce((sum, { length }) => sum + length, 0), chunks: report };
   }
   return { chunks: streamZip(contents(), new Date(context.clock.now())), summary };
+}
+
+/** The state, error class and reason, with what has become of the document since its job ended. */
+function standingOf({ state, errorClass, reason, reachedSince, withdrawnAt }: BatchDocument): (string | null)[] {
+  if (withdrawnAt !== null && errorClass !== 'key_conflict') return ['withdrawn', null, null];
+  return reachedSince ? ['delivered', null, 'A message failed, and was sent again.'] : [state, errorClass, reason];
 }
 
 const isReleased = ({ resultSha256, state }: BatchDocument) => resultSha256 !== null && state !== 'committed';
@@ -85,7 +94,6 @@ async function gather(context: Context, job: Job, stem: string, pathFor: (name: 
   const notes = [
     !outputs && (signsPdfs(job) ? absence : 'It was sealed without keeping a PDF.'),
     !evidence && 'Its evidence has expired.',
-    job.withdrawnAt !== null && 'It was withdrawn.',
     job.supersededBy && `Job ${job.supersededBy} corrects it.`,
   ];
   return { members, notes: notes.filter(Boolean) };

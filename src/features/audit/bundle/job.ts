@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import type { Job } from '../../../adapters/database/schema.ts';
 import { select } from '../../../adapters/database/statements.ts';
-import type { Member } from '../../../adapters/system/zip-file.ts';
+import type { Member } from '../../../adapters/system/zip-stream.ts';
 import { isoOrNull, isoTime } from '../../../core/clock.ts';
 import { envelopeText } from '../../../core/evidence/envelope.ts';
 import type { Statement } from '../../../core/evidence/statement.ts';

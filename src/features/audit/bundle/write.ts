@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Readable } from 'node:stream';
 import { recordAction } from '../../../adapters/database/events.ts';
 import type { Job } from '../../../adapters/database/schema.ts';
-import { type Member, streamZip } from '../../../adapters/system/zip-file.ts';
+import { type Member, streamZip } from '../../../adapters/system/zip-stream.ts';
 import { damaged } from '../../../adapters/vault/frames.ts';
 import { isoTime } from '../../../core/clock.ts';
 import { Refusal } from '../../../core/refusal.ts';
