@@ -11,6 +11,9 @@ export interface Live<Value> {
 
 const changes = new EventTarget();
 
+/** While a question is open, the rows that it is about must stay as they are. */
+const isAsking = () => document.querySelector('dialog[open]') !== null;
+
 /** Asks for `route` now, and again `seconds` after each answer, for as long as the page is in view. */
 export function useLive<Value>(route: string, seconds = 3): Live<Value> {
   const session = useSession();
@@ -20,7 +23,7 @@ export function useLive<Value>(route: string, seconds = 3): Live<Value> {
   useEffect(() => {
     const stopper = new AbortController();
     const { signal } = stopper;
-    const again = () => document.hidden || setRound(round + 1);
+    const again = () => document.hidden || isAsking() || setRound(round + 1);
     let timer: number | undefined;
     async function ask() {
       let pause = seconds;
@@ -28,7 +31,7 @@ export function useLive<Value>(route: string, seconds = 3): Live<Value> {
       const patience = 1000 * (10 + 2 * seconds);
       try {
         const value = await session.get<Value>(route, AbortSignal.any([signal, AbortSignal.timeout(patience)]));
-        if (!signal.aborted) setState({ route, value });
+        if (!signal.aborted) setState((last) => (isAsking() && last.route === route ? last : { route, value }));
         changes.dispatchEvent(new Event('answer'));
       } catch (error) {
         if (signal.aborted) return;
@@ -39,7 +42,7 @@ export function useLive<Value>(route: string, seconds = 3): Live<Value> {
     }
     void ask();
     changes.addEventListener('change', again, { signal });
-    document.addEventListener('visibilitychange', again, { signal });
+    for (const type of ['visibilitychange', 'close']) document.addEventListener(type, again, { signal, capture: true });
     return () => {
       stopper.abort();
       clearTimeout(timer);

@@ -6,19 +6,7 @@ import { mailServer, refusal } from '../support/mail.ts';
 import { contract } from '../support/pdf.ts';
 import { form } from '../support/service.ts';
 import { unzipped } from '../support/unzip.ts';
-import {
-  browserTests,
-  card,
-  drop,
-  office,
-  pageAs,
-  press,
-  rowsOf,
-  saved,
-  shown,
-  violationsOn,
-  visit,
-} from './support.ts';
+import { browserTests, card, office, pageAs, press, rowsOf, saved, shown, violationsOn, visit } from './support.ts';
 
 const inBrowser = browserTests();
 
@@ -82,9 +70,11 @@ inBrowser('a folder is sealed under its paths, failures first, and mended by a s
   await visit(page, 'verify');
   await page.getByRole('heading', { name: 'Verify' }).waitFor();
   const altered = 'in/more/99.pdf';
-  await drop(page, { ...archive, [altered]: Buffer.concat([archive[altered], Buffer.from('\n')]) });
+  for (const [path, bytes] of Object.entries(archive)) at.write(`all/${path}`, bytes);
+  at.write(`all/${altered}`, Buffer.concat([archive[altered], Buffer.from('\n')]));
+  await dropFolder(page, at('all'));
   await shown(page.locator('.verdict')).toMatch(/^Not verified\s+240 files: 1 failed, 1 without a PDF, 238 passed/);
-  await shown(rowsOf(page).first()).toMatch(/^in\/more\/99\.pdf\s+No match/);
+  await shown(rowsOf(page).first()).toMatch(/^all\/in\/more\/99\.pdf\s+No match/);
   expect((await rowsOf(page).first().boundingBox()).y).toBeLessThan(900);
 });
 
@@ -192,6 +182,7 @@ inBrowser('recipients are filtered, corrected, reminded, resent and withdrawn', 
   await shown(rowOf('Bo')).toMatch(/Delivered\s+Withdrawn/);
   await visit(page, `batches/${batch.id}?show=documents`);
   await shown(page.locator('tbody .badge')).toBe('Delivered\nWithdrawn\nWithdrawn');
+  await shown(page.locator('.progress')).toBe('1 of 3 delivered · 2 withdrawn');
   const report = String(unzipped(service.at, await saved(page, 'Download all'))['report.csv']);
   expect(report.match(/(?<=,)(delivered|withdrawn|rejected)(?=,)/g)).toEqual(['delivered', 'withdrawn', 'withdrawn']);
 
@@ -214,7 +205,7 @@ inBrowser('a reminder goes to all who have not downloaded, on every page', async
   const { batch } = (await service.app('POST /v1/rosters', body)).body;
   await expect.poll(async () => (await service.app(`GET /v1/batches/${batch.id}`)).body.delivered).toBe(51);
   const page = await pageAs(service, 'submitter', `batches/${batch.id}?status=not-downloaded`);
-  await press(page, 'Remind all pages');
+  await press(page, 'Remind everyone listed');
   expect(await violationsOn(page)).toEqual([]);
   await press(page, 'Send');
   await shown(page.locator(':focus')).toBe('51 reminders will be sent.');

@@ -71,7 +71,9 @@ inBrowser('a withdrawn and corrected job says so on its page, and where its evid
   await shown(card(page, 'Details')).toMatch(new RegExp(`Superseded by\\s+${correction.id.slice(-8)}`));
   await visit(page, 'verify');
   await drop(page, { 'old.json': (await app(`GET /v1/jobs/${id}/evidence`)).bytes });
-  await shown(page.locator('.verdict h2, td .badge')).toBe('Not verified\nVerified, but withdrawn');
+  await shown(page.locator('.verdict h2, td .badge')).toBe(
+    'Genuine, but not all still in force\nVerified, but withdrawn',
+  );
 });
 
 inBrowser('the retention report names the object that is overdue, and the layer that holds it', async () => {

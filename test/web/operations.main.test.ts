@@ -93,7 +93,7 @@ inBrowser('a search finds a bounced job and is kept, a grant gives its PDF, and 
   await granting.getByLabel('Reason').fill('A complaint');
   expect(await violationsOn(granting)).toEqual([]);
   await press(granting, 'Grant');
-  await granting.getByText('Granted until').waitFor();
+  await granting.getByText('Granted to').waitFor();
   await visit(page, `jobs/${id}`);
   expect(String(await saved(page, 'result.pdf'))).toMatch(/^%PDF-/);
   expect(await violationsOn(page)).toEqual([]);

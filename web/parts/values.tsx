@@ -1,4 +1,5 @@
 import type { Batch, Job } from '../../src/core/api/resources.ts';
+import { standingOf } from '../../src/core/api/standing.ts';
 import { count, fullTime, secondsBetween, shortId, span, words } from '../format.ts';
 import { useNow } from '../live.ts';
 
@@ -77,15 +78,15 @@ export function TimeLeft({ job }: { job: Job }) {
 }
 
 export function Progress({ batch }: { batch: Batch }) {
-  const { total, open, reachedSince } = batch;
-  const [delivered, rejected] = [batch.delivered + reachedSince, batch.rejected - reachedSince];
-  const rest = Object.entries({ rejected, open }).flatMap(([name, n]) => (n > 0 ? `${count(n)} ${name}` : []));
+  const { total, open } = batch;
+  const { delivered, ...others } = standingOf(batch);
+  const rest = Object.entries(others).flatMap(([name, n]) => (n > 0 ? `${count(n)} ${name}` : []));
   const text = [`${count(delivered)} of ${count(total)} delivered`, ...rest].join(' · ');
   return (
     <div class="progress">
       <div role="progressbar" aria-label={text} aria-valuemax={total} aria-valuenow={total - open}>
         <span class="good" style={{ width: `${(100 * delivered) / total}%` }} />
-        <span class="bad" style={{ width: `${(100 * rejected) / total}%` }} />
+        <span class="bad" style={{ width: `${(100 * others.rejected) / total}%` }} />
       </div>
       <small>{text}</small>
     </div>

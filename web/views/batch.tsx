@@ -1,5 +1,6 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { Batch, BatchDocument } from '../../src/core/api/resources.ts';
+import type { Batch, BatchDocument, Job } from '../../src/core/api/resources.ts';
+import { standingOf } from '../../src/core/api/standing.ts';
 import { count, fullTime, shortId, words } from '../format.ts';
 import { useAction, useLive } from '../live.ts';
 import { Download } from '../parts/actions.tsx';
@@ -14,7 +15,7 @@ import { setUpload, useUpload } from '../upload.ts';
 import { type RecipientPage, Recipients } from './recipients.tsx';
 
 export function BatchView({ id, query }: Place) {
-  const batch = useLive<Batch>(`batches/${id}`, 3);
+  const batch = useLive<Batch>(`batches/${id}`, 2);
   const first = useLive<RecipientPage>(withQuery('deliveries', { batch: id, limit: 1 }), batch.value?.open ? 4 : 15);
   const hasRecipients = Boolean(first.value?.deliveries.length);
   const tab = query.get('show') ?? (hasRecipients ? 'recipients' : 'documents');
@@ -47,8 +48,7 @@ export function BatchView({ id, query }: Place) {
                     Recipients
                   </a>
                   <a href={`#/batches/${id}?show=documents`} aria-current={tab !== 'recipients'}>
-                    Documents
-                    {value.rejected > value.reachedSince && ` (${count(value.rejected - value.reachedSince)} rejected)`}
+                    Documents{standingOf(value).rejected > 0 && ` (${count(standingOf(value).rejected)} rejected)`}
                   </a>
                 </nav>
               </div>
@@ -70,16 +70,19 @@ const REASONS: Record<string, string> = {
   wrong_password: 'It needs a password, and none that was given opens it.',
   delivery_failed: 'It was signed, but its first delivery failed. Recipients shows who has it now.',
   key_conflict:
-    'An earlier job has this document with other options or content, and stays as it is. The name leads to it.',
+    'It was submitted before with other content, options or recipients, so nothing new was signed or sent. The name leads to that job, which stays as it is.',
 };
+
+/** A document, and its new job. */
+type Retried = Pick<BatchDocument, 'name' | 'jobId'>;
 
 function Documents({ id, query }: Omit<Place, 'view'>) {
   const { may } = useSession();
   const route = withQuery(`batches/${id}/documents`, { limit: 50, order: 'failures', after: query.get('after') });
   const listed = useLive<{ documents: BatchDocument[]; next: string | null }>(route, 2);
-  const [retried, setRetried] = useState<BatchDocument>();
+  const [retried, setRetried] = useState<Retried>();
   const status = useRef<HTMLParagraphElement>(null);
-  function onRetried(row: BatchDocument) {
+  function onRetried(row: Retried) {
     setRetried(row);
     status.current?.focus();
   }
@@ -110,7 +113,7 @@ function Documents({ id, query }: Omit<Place, 'view'>) {
                     (isContainer(row.name) ? (
                       <a href="#/seal">Drop it again with its password</a>
                     ) : (
-                      <Password row={row} onDone={() => onRetried(row)} />
+                      <Password row={row} onDone={onRetried} />
                     ))
                   ),
               }}
@@ -125,7 +128,7 @@ function Documents({ id, query }: Omit<Place, 'view'>) {
 
 function Standing({ row }: { row: BatchDocument }) {
   const { state, errorClass, reason, replayed, reachedSince, withdrawnAt, deleted } = row;
-  const isWithdrawn = withdrawnAt !== null && errorClass !== 'key_conflict';
+  const isWithdrawn = withdrawnAt !== null;
   const why = reachedSince
     ? 'A message failed, and was sent again.'
     : errorClass && (REASONS[errorClass] ?? reason ?? words(errorClass));
@@ -138,23 +141,21 @@ function Standing({ row }: { row: BatchDocument }) {
   );
 }
 
-/** A retried document keeps its name, and gets a new job. */
-function outcomeOf({ name, jobId }: BatchDocument, documents: BatchDocument[] = []): string {
-  const isLocked = documents.some(
-    (row) => row.name === name && row.jobId !== jobId && row.errorClass === 'wrong_password',
-  );
+function outcomeOf({ name, jobId }: Retried, documents: BatchDocument[] = []): string {
+  const isLocked = documents.some((row) => row.jobId === jobId && row.errorClass === 'wrong_password');
   return isLocked ? `That password does not open ${name} either.` : `${name} was submitted again.`;
 }
 
 const evidenceName = ({ name, jobId }: BatchDocument) => `${name.replace(/^.*\/|\.pdf$/gi, '') || jobId}.evidence.json`;
 
-function Password({ row: { name, jobId }, onDone }: { row: BatchDocument; onDone(): void }) {
+function Password({ row: { name, jobId }, onDone }: { row: BatchDocument; onDone(retried: Retried): void }) {
   const { post } = useSession();
   const { run, isBusy, error } = useAction();
   const [password, setPassword] = useState('');
   function retry(event: Event) {
     event.preventDefault();
-    if (!isBusy) void run(() => post(`jobs/${jobId}/resubmit`, { password }).then(onDone));
+    if (!isBusy)
+      void run(() => post<Job>(`jobs/${jobId}/resubmit`, { password }).then(({ id }) => onDone({ name, jobId: id })));
   }
   return (
     <form class="retry" onSubmit={retry}>

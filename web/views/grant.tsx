@@ -1,7 +1,7 @@
-import { useState } from 'preact/hooks';
 import type { Grant, Token } from '../../src/core/api/resources.ts';
 import { now } from '../clock.ts';
 import { fullTime, shortId } from '../format.ts';
+import { useLive } from '../live.ts';
 import { Ask } from '../parts/ask.tsx';
 import { useSession } from '../session.ts';
 
@@ -13,7 +13,9 @@ const needsGrant = ({ role, revokedAt, expiresAt, person }: Token) =>
 /** Lets an operator or an auditor read one job's PDFs for a time. */
 export function NewGrant({ jobId }: { jobId: string }) {
   const { get, post } = useSession();
-  const [made, setMade] = useState<Grant>();
+  const grants = useLive<{ grants: Grant[] }>(`jobs/${jobId}/grants`, 30).value?.grants ?? [];
+  const tokens = useLive<{ tokens: Token[] }>('tokens', 60).value?.tokens ?? [];
+  const nameOf = (tokenId: string) => tokens.find(({ id }) => id === tokenId)?.label ?? shortId(tokenId);
   async function listReaders(): Promise<Token[]> {
     const readers = (await get<{ tokens: Token[] }>('tokens', AbortSignal.timeout(10_000))).tokens.filter(needsGrant);
     if (readers.length === 0) throw new Error('There is no operator or auditor, and other roles need no grant.');
@@ -23,14 +25,7 @@ export function NewGrant({ jobId }: { jobId: string }) {
     post<Grant>(`jobs/${jobId}/grants`, { ...values, expiresIn: Number(values.expiresIn) });
   return (
     <>
-      <Ask
-        label="Grant access"
-        title="Who may read its PDFs?"
-        verb="Grant"
-        prepare={listReaders}
-        onYes={grant}
-        onDone={setMade}
-      >
+      <Ask label="Grant access" title="Who may read its PDFs?" verb="Grant" prepare={listReaders} onYes={grant}>
         {(readers) => (
           <>
             <label>
@@ -60,7 +55,15 @@ export function NewGrant({ jobId }: { jobId: string }) {
           </>
         )}
       </Ask>
-      <small role="status">{made && `Granted until ${fullTime(made.expiresAt)}.`}</small>
+      <div role="status">
+        {grants
+          .filter(({ expiresAt }) => Date.parse(expiresAt) > now())
+          .map(({ id, tokenId, expiresAt }) => (
+            <small key={id}>
+              Granted to <bdi>{nameOf(tokenId)}</bdi> until {fullTime(expiresAt)}.{' '}
+            </small>
+          ))}
+      </div>
     </>
   );
 }

@@ -1,4 +1,5 @@
 import type { Hold } from '../../src/core/api/retention.ts';
+import { shortId } from '../format.ts';
 import { Ask } from '../parts/ask.tsx';
 import { Empty } from '../parts/layout.tsx';
 import { Table } from '../parts/table.tsx';
@@ -24,7 +25,14 @@ export function Holds({ holds }: { holds: Hold[] }) {
             )}
           </>
         ),
-        Placed: ({ placedAt }) => <When time={placedAt} />,
+        Placed: ({ id, placedAt }) => (
+          <>
+            <When time={placedAt} />
+            <small>
+              <code title={id}>{shortId(id)}</code>
+            </small>
+          </>
+        ),
         Action:
           may('administer') &&
           (({ id }) => (

@@ -1,6 +1,6 @@
 import { path } from '../../src/client/connection.ts';
 import type { Timeline } from '../../src/core/api/inspection.ts';
-import type { Grant, Token } from '../../src/core/api/resources.ts';
+import type { Grant } from '../../src/core/api/resources.ts';
 import { bytes, fullTime, plural, shortId, words } from '../format.ts';
 import { useAction, useLive, useNow } from '../live.ts';
 import { Download, Remedies } from '../parts/actions.tsx';
@@ -136,9 +136,9 @@ function Artifacts({ job: { id, artifacts } }: Of) {
 
 /** An operator or an auditor reads documents only while a grant lasts. */
 function GrantedArtifacts({ job }: Of) {
-  const me = useLive<Pick<Token, 'id'>>('me', 60).value;
+  const me = useSession();
   const grants = useLive<{ grants: Grant[] }>(`jobs/${job.id}/grants`, 5).value?.grants ?? [];
   const now = useNow();
-  const isGranted = grants.some(({ tokenId, expiresAt }) => tokenId === me?.id && Date.parse(expiresAt) > now);
+  const isGranted = grants.some(({ tokenId, expiresAt }) => tokenId === me.id && Date.parse(expiresAt) > now);
   return isGranted ? <Artifacts job={job} /> : null;
 }

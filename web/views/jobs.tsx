@@ -14,7 +14,7 @@ const FILTERS = ['', 'open', 'parked', 'delivered', 'rejected'];
 const TYPING_PAUSE = 250;
 
 /** A key may be personal, so a search is kept in memory until sign-out, and not in the address or the history. */
-const searches = new WeakMap<Session, string>();
+export const searches = new WeakMap<Session, string>();
 
 export function Jobs({ query }: Place) {
   const show = query.get('show') ?? '';

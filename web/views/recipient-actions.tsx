@@ -87,19 +87,26 @@ export function Withdraw({ rows, label, onDone }: Telling & { rows: RecipientDel
 }
 
 /** Writes to all of a batch who have one status, on every page. */
-export function SendToAll({ action, filter, onDone }: Telling & { action: keyof typeof NOUNS; filter: Filter }) {
+export function SendToAll({ filter, rows, onDone }: Telling & { filter: Filter; rows: RecipientDelivery[] }) {
   const { post } = useSession();
-  const label = action === 'resend' ? 'Resend to all pages' : 'Remind all pages';
-  const onYes = async () => describe(await post<Mended>(`deliveries/${action}`, filter), [], NOUNS[action]);
+  // Only a recipient who was sent a link can be reminded of it.
+  const [action, status] = REMINDED.includes(filter.status)
+    ? (['remind', 'sent'] as const)
+    : (['resend', filter.status] as const);
+  const label = action === 'resend' ? 'Resend to everyone listed' : 'Remind everyone listed';
+  const onYes = async () =>
+    describe(await post<Mended>(`deliveries/${action}`, { ...filter, status }), rows, NOUNS[action]);
   return (
     <Ask {...{ label, onYes, onDone }} title={`${label}?`} verb="Send">
       {() => (
         <p>
-          Each recipient of this batch whose status is “{filter.status.replace('-', ' ')}” gets a {NOUNS[action]}.
+          Each recipient of this batch, on any page, whose status is “{status}”, gets a {NOUNS[action]}.
         </p>
       )}
     </Ask>
   );
 }
+
+const REMINDED = ['sent', 'not-downloaded'];
 
 type Filter = { batch: string; status: string };

@@ -94,13 +94,7 @@ export function Recipients({ id, query }: Omit<Place, 'view'>) {
             Select all on this page
           </label>
           {buttonsFor(selected, selected.length > 0 ? ` ${count(selected.length)} selected` : ' selected')}
-          {hasPages && (
-            <SendToAll
-              action={status === 'sent' || status === 'not-downloaded' ? 'remind' : 'resend'}
-              filter={{ batch: id, status }}
-              onDone={tell}
-            />
-          )}
+          {hasPages && <SendToAll filter={{ batch: id, status }} rows={rows} onDone={tell} />}
         </div>
       )}
       <div class="outcome" role="status" tabIndex={-1} ref={told}>

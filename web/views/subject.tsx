@@ -12,7 +12,7 @@ import { nameOf } from '../parts/values.tsx';
 import { type Place, withQuery } from '../place.ts';
 import { useSession } from '../session.ts';
 import { Holds } from './holds.tsx';
-import { JobTable } from './jobs.tsx';
+import { JobTable, searches } from './jobs.tsx';
 
 const PLACES: Record<string, string> = {
   database: 'records',
@@ -60,14 +60,21 @@ function Subject({ subject, after }: { subject: string; after: string | null }) 
   const { may } = useSession();
   const live = useLive<{ jobs: Job[]; next: string | null }>(withQuery('jobs', { subject, limit: 100, after }), 10);
   const [outcome, setOutcome] = useState('');
+  const session = useSession();
+  function searchJobs() {
+    searches.set(session, subject);
+    location.hash = '#/jobs';
+  }
   return (
     <Loaded live={live}>
       {({ jobs, next }) =>
         jobs.length === 0 ? (
           <div class="card">
             <Empty icon="search" title="No job is about that person or contract">
-              Give the whole of it, as it was given when sending or sealing. Or{' '}
-              <a href={withQuery('#/jobs', { search: subject })}>search the keys and addresses</a>.
+              Give the whole of it, as it was given when sending or sealing.{' '}
+              <button type="button" onClick={searchJobs}>
+                Search keys and addresses
+              </button>
             </Empty>
           </div>
         ) : (

@@ -1,5 +1,6 @@
 import type { Verification } from '../../src/core/api/inspection.ts';
 import { plural } from '../format.ts';
+import { pathOf } from '../parts/drop.tsx';
 import { messageOf, type Session } from '../session.ts';
 
 /** A dropped file: a PDF has its digest, evidence has the service's answer, and either may have an error instead. */
@@ -65,7 +66,7 @@ export function judge(files: Checked[]): Finding[] {
   function judgePdf(sha256: string): [Finding['tone'], string, string] {
     const found = results.get(sha256) ?? inputs.get(sha256);
     if (found) {
-      const where = `${results.has(sha256) ? 'A result' : 'An input'} in ${found.file.name}`;
+      const where = `${results.has(sha256) ? 'A result' : 'An input'} in ${pathOf(found.file)}`;
       return lapseOf(found) ? ['bad', `Matches, but ${lapseOf(found)}`, where] : ['good', 'Matches', where];
     }
     if (evidence.length === 0) return ['unknown', 'Could not check', 'Drop its evidence too.'];
@@ -91,7 +92,7 @@ export function judge(files: Checked[]): Finding[] {
     .sort(
       (a, b) =>
         TONES.indexOf(a.tone) - TONES.indexOf(b.tone) ||
-        a.file.name.localeCompare(b.file.name, undefined, { numeric: true }),
+        pathOf(a.file).localeCompare(pathOf(b.file), undefined, { numeric: true }),
     );
 }
 
@@ -106,11 +107,13 @@ const TALLIES = { bad: 'failed', unknown: 'could not be checked', warn: 'without
 /** The one verdict on all the files is that of the gravest. */
 export function summarise(findings: Finding[]) {
   const tone = findings[0]?.tone ?? 'unknown';
-  const tallies = TONES.flatMap((each) => {
-    const { length } = findings.filter((finding) => finding.tone === each);
-    return length > 0 ? `${length} ${TALLIES[each]}` : [];
-  });
+  const kindOf = ({ tone, verdict }: Finding) =>
+    verdict.includes(', but ') ? 'withdrawn or corrected' : TALLIES[tone];
+  const kinds = findings.map(kindOf);
+  const tallies = [...new Set(kinds)].map((kind) => `${kinds.filter((other) => other === kind).length} ${kind}`);
+  const tally = `${plural(findings.length, 'file')}: ${tallies.join(', ')}.`;
+  if (tone === 'bad' && !kinds.includes(TALLIES.bad) && !kinds.includes(TALLIES.unknown))
+    return { tone, title: 'Genuine, but not all still in force', tally };
   const isPartly = tone === 'warn' && findings.some(({ sha256 }) => sha256);
-  const title = isPartly ? 'Verified, but PDFs are missing' : TITLES[tone];
-  return { tone, title, tally: `${plural(findings.length, 'file')}: ${tallies.join(', ')}.` };
+  return { tone, title: isPartly ? 'Verified, but PDFs are missing' : TITLES[tone], tally };
 }

@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks';
 import { fullTime, plural } from '../format.ts';
 import { useAction } from '../live.ts';
-import { Drop } from '../parts/drop.tsx';
+import { Drop, pathOf } from '../parts/drop.tsx';
 import { Icon } from '../parts/icon.tsx';
 import { Card, Facts, Page } from '../parts/layout.tsx';
 import { Table } from '../parts/table.tsx';
@@ -26,8 +26,8 @@ export function Verify() {
   function takeDropped(dropped: File[]) {
     // A batch's archive has this beside its results, and it claims nothing that could be checked.
     const files = dropped.filter(({ name }) => name !== 'report.csv' || dropped.length === 1);
-    const names = new Set(files.map(({ name }) => name));
-    return take(files, ({ name }) => names.has(name));
+    const names = new Set(files.map(pathOf));
+    return take(files, (old) => names.has(pathOf(old)));
   }
   const unchecked = new Set(checked.flatMap(({ file, error }) => (error ? file : [])));
   const findings = left > 0 ? [] : judge(checked);
@@ -60,7 +60,7 @@ export function Verify() {
             <Table
               rows={findings}
               columns={{
-                File: ({ file }) => <bdi>{file.name}</bdi>,
+                File: ({ file }) => <bdi>{pathOf(file)}</bdi>,
                 Finding: (finding) => (
                   <>
                     <Badge state={finding.verdict} tone={finding.tone === 'unknown' ? 'quiet' : finding.tone} />

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { Mended, RecipientDelivery } from '../../core/api/resources.ts';
+import { standingOf } from '../../core/api/standing.ts';
 import { UsageError } from '../../core/errors.ts';
 import { DELIVERY_STATUSES } from '../../core/model.ts';
 import type { DeliveryFilter } from '../../features/delivery/listing.ts';
@@ -149,12 +150,10 @@ export function addBatches(batches: Command): void {
     .action(
       opened(async (chancery, flags) => {
         for await (const batch of chancery.batches.list()) {
-          const { id, createdAt, total, delivered, rejected, open } = batch;
-          printResult(
-            flags,
-            batch,
-            `${id}  ${createdAt}  ${counted(total, 'job')}: ${delivered} delivered, ${rejected} rejected, ${open} open`,
-          );
+          const { id, createdAt, total } = batch;
+          const { delivered, rejected, withdrawn, open } = standingOf(batch);
+          const ended = `${delivered} delivered, ${rejected} rejected${withdrawn > 0 ? `, ${withdrawn} withdrawn` : ''}`;
+          printResult(flags, batch, `${id}  ${createdAt}  ${counted(total, 'job')}: ${ended}, ${open} open`);
         }
       }),
     );

@@ -120,7 +120,8 @@ export const batch = z.object({
   total: z.number(),
   delivered: z.number(),
   rejected: z.number(),
-  reachedSince: z.number().describe('Of the rejected, those whose required recipients have all been reached since'),
+  withdrawn: z.number().describe('Of the delivered and the rejected, those that have been withdrawn'),
+  unresolved: z.number().describe('Of the rejected, those that have been neither withdrawn nor reached since'),
   open: z.number(),
 });
 

@@ -67,7 +67,12 @@ export function findPerson({ store, clock }: Context, token: string): Promise<To
 
 export function endSession(context: Context, caller: Caller, token: string): Promise<void> {
   return context.store.write(async (tx) => {
-    await removeSessions(tx.db, 'hash', hash('sha256', token));
+    const [session] = await select(tx.db, 'sessions', { hash: hash('sha256', token) });
+    if (!session) return;
+    await removeSessions(tx.db, 'hash', session.hash);
+    const ends = (await select(tx.db, 'sessions', { personId: session.personId })).map(({ expiresAt }) => expiresAt);
+    for (const person of await select(tx.db, 'tokens', { id: session.personId }))
+      await putJournalled(tx, 'tokens', { ...person, expiresAt: Math.max(context.clock.now(), ...ends) });
     recordAs(context, tx, caller, { action: 'signed_out' });
   });
 }

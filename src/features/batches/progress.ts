@@ -9,24 +9,32 @@ import { batchItemsByFailure, batchItemsFrom, batchTally } from './queries.ts';
 
 export async function describeBatch({ store }: Context, { id, size, createdAt }: BatchRow): Promise<Batch> {
   const tally = await store.read((db) => batchTally(db, id));
-  const countOf = (wanted: string) => Number(tally.find(({ standing }) => standing === wanted)?.count ?? 0);
-  const [delivered, reachedSince] = [countOf('delivered'), countOf('reached')];
-  const rejected = countOf('rejected') + reachedSince;
+  const countOf = (isWanted: (row: (typeof tally)[number]) => boolean) =>
+    tally.filter(isWanted).reduce((sum, { count }) => sum + Number(count), 0);
+  const delivered = countOf(({ standing, state }) => state === 'delivered' && standing !== 'rejected');
+  const rejected = countOf(({ standing, state }) => state === 'rejected' || standing === 'rejected');
+  const withdrawn = countOf(({ standing }) => standing === 'withdrawn');
+  const unresolved = countOf(({ standing }) => standing === 'rejected');
   const open = size - delivered - rejected;
   const last = Math.max(createdAt, ...tally.map(({ finishedAt }) => Number(finishedAt)));
   const times = { createdAt: isoTime(createdAt), finishedAt: open === 0 ? isoTime(last) : null };
-  return { id, ...times, total: size, delivered, rejected, reachedSince, open };
+  return { id, ...times, total: size, delivered, rejected, withdrawn, unresolved, open };
 }
 
 const REMEMBERED = 1000;
+/** A smaller batch is counted in a moment. */
+const LARGE = 1000;
+const FRESH = 30_000;
 
-/** Like `describeBatch`, for a caller that asks again and again. A tally reads every job, and only a rejected one can be mended. */
+/** Like `describeBatch`, for a list that is asked for again and again. A tally reads every job, and a large batch that has ended seldom changes. */
 export function progressTracker(context: Context): (row: BatchRow) => Promise<Batch> {
-  const finished = new Map<string, Batch>();
+  const ended = new Map<string, { batch: Batch; until: number }>();
   return async (row) => {
-    const batch = finished.get(row.id) ?? (await describeBatch(context, row));
-    if (finished.size >= REMEMBERED) finished.clear();
-    if (batch.delivered === batch.total) finished.set(row.id, batch);
+    const [known, now] = [ended.get(row.id), context.clock.now()];
+    if (known && known.until > now) return known.batch;
+    const batch = await describeBatch(context, row);
+    if (ended.size >= REMEMBERED) ended.clear();
+    if (batch.delivered === batch.total && batch.total >= LARGE) ended.set(row.id, { batch, until: now + FRESH });
     return batch;
   };
 }
@@ -41,21 +49,27 @@ export async function listBatchDocuments(
   const read = order === 'failures' ? batchItemsByFailure : batchItemsFrom;
   const items = await store.read((db) => read(db, batch.id, from, limit));
   return items.map(({ outcome, name, standing, ...job }) => {
-    const common = {
-      name: keyring.jobKey(job).decrypt(name),
-      jobId: job.id,
-      replayed: outcome === 'replayed',
+    const named = { name: keyring.jobKey(job).decrypt(name), jobId: job.id, replayed: outcome === 'replayed' };
+    if (outcome === 'conflict') return { ...named, ...conflictWith(job.id) };
+    const { state, errorClass, resultSha256 } = job;
+    const since = {
       reachedSince: standing === 'reached',
       withdrawnAt: isoOrNull(job.withdrawnAt),
       deleted: isDeleted(job, 'artifacts'),
     };
-    const { state, errorClass, resultSha256 } = job;
-    if (outcome !== 'conflict')
-      return { ...common, state, errorClass, reason: decryptReason(keyring, job), resultSha256 };
-    const reason = `Its key belongs to job ${job.id}, which has other content or signing options.`;
-    return { ...common, state: 'rejected', errorClass: 'key_conflict', reason, resultSha256: null };
+    return { ...named, state, errorClass, reason: decryptReason(keyring, job), resultSha256, ...since };
   });
 }
+
+const conflictWith = (jobId: string): Omit<BatchDocument, 'name' | 'jobId' | 'replayed'> => ({
+  state: 'rejected',
+  errorClass: 'key_conflict',
+  reason: `Its key belongs to job ${jobId}, which has other content or signing options.`,
+  resultSha256: null,
+  reachedSince: false,
+  withdrawnAt: null,
+  deleted: false,
+});
 
 /** Newest first. */
 export async function* listBatches(context: Context, tenant: string): AsyncGenerator<Batch> {

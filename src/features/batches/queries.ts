@@ -3,19 +3,20 @@ import type { Db } from '../../adapters/database/store.ts';
 import { itemsOf } from '../../engine/queries/batches.ts';
 import { whereReached } from '../delivery/status.ts';
 
-/** A job's state, or `reached` if it was rejected for a message that has since arrived. */
+/** A job's state, or what has come of it since: it is `withdrawn`, or a message that failed has `reached` its recipient. */
 const standing = sql<string>`case when "outcome" = 'conflict' then 'rejected'
+  when "withdrawnAt" is not null and "finishedAt" is not null then 'withdrawn'
   when "errorClass" = 'delivery_failed' and "state" = 'rejected' and ${whereReached(true)} then 'reached' else "state" end`;
 
 export function batchTally(db: Db, batchId: string) {
   return db
     .selectFrom(
       itemsOf(db, batchId)
-        .select([standing.as('standing'), 'finishedAt'])
+        .select([standing.as('standing'), 'state', 'finishedAt'])
         .as('items'),
     )
-    .select(({ fn }) => ['standing', fn.countAll().as('count'), fn.max('finishedAt').as('finishedAt')])
-    .groupBy('standing')
+    .select(({ fn }) => ['standing', 'state', fn.countAll().as('count'), fn.max('finishedAt').as('finishedAt')])
+    .groupBy(['standing', 'state'])
     .execute();
 }
 

@@ -20,7 +20,7 @@ import {
   readArtifact,
 } from '../../engine/signing/outputs.ts';
 import { listGrants, listTokens } from '../access/queries.ts';
-import { actorOf } from '../access/sessions.ts';
+import { actorOf, isPerson } from '../access/sessions.ts';
 import { type Bearer, isLive } from '../access/tokens.ts';
 import { revokeLinks } from './link-queries.ts';
 import { isInVault, type Link, makeLinks } from './links.ts';
@@ -156,7 +156,9 @@ export async function grantAccess(
   const author = authorOf(context, caller);
   const token = (await store.read((db) => listTokens(db, job.tenant))).find(({ id }) => id === tokenId);
   if (!token) throw new Refusal('This tenant has no token with that id.', 'invalid');
-  if (!isLive(token, author.now)) throw new Refusal('That token has expired or was revoked. Name another.', 'invalid');
+  // A person may sign in again.
+  if (!isPerson(token) && !isLive(token, author.now))
+    throw new Refusal('That token has expired or was revoked. Name another.', 'invalid');
   // The other roles read every job or none, so their grant would record a limit that does not hold.
   if (token.role !== 'operator' && token.role !== 'auditor')
     throw new Refusal(`A grant is for an operator or an auditor, and that token's role is ${token.role}.`, 'invalid');

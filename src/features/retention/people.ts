@@ -26,4 +26,5 @@ export async function deleteNames({ store, clock }: Context, { tenant, actor }: 
       recordOperation(tx, tenant, { action: 'name_deleted', subject: person.id }, { actor, now });
     }
   });
+  await store.scrub();
 }

@@ -8,7 +8,7 @@ import { getBatch } from '../../engine/batches.ts';
 import { batchesBefore } from '../../engine/queries/batches.ts';
 import { checkEntitlements } from '../../engine/request.ts';
 import { Upload } from '../../engine/upload.ts';
-import { listBatchDocuments, progressTracker } from '../../features/batches/progress.ts';
+import { describeBatch, listBatchDocuments, progressTracker } from '../../features/batches/progress.ts';
 import { isContainer } from '../../intake/files/types.ts';
 import { partName } from '../../intake/uploads/parts.ts';
 import { submitUploads } from '../../intake/uploads/submit.ts';
@@ -96,7 +96,7 @@ export function batchRoutes(app: App, site: RouteContext): void {
       });
       if (isNew) kept = new Set(submissions.map(({ upload }) => upload));
       reply.code(isNew ? 202 : 200).header('location', `/v1/batches/${id}`);
-      return { ...(await progressOf(await getBatch(context, bearer.tenant, id))), skipped };
+      return { ...(await describeBatch(context, await getBatch(context, bearer.tenant, id))), skipped };
     } finally {
       for (const upload of [...uploads, ...members]) if (!kept.has(upload)) void upload.discard();
     }
@@ -125,7 +125,7 @@ export function batchRoutes(app: App, site: RouteContext): void {
   app.get(
     '/v1/batches/:id',
     route(READERS, 'Batches', "A batch's progress", { params: byId, response: { 200: batch } }),
-    async ({ bearer, params }) => progressOf(await getBatch(context, bearer.tenant, params.id)),
+    async ({ bearer, params }) => describeBatch(context, await getBatch(context, bearer.tenant, params.id)),
   );
 
   const listing = {

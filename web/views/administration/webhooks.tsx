@@ -63,7 +63,7 @@ function NewEndpoint() {
     event.preventDefault();
     const form = event.currentTarget as HTMLFormElement;
     const given = new FormData(form);
-    if (isBusy) return;
+    if (isBusy || secret) return;
     void run(async () => {
       const wanted = { url: given.get('url'), events: given.getAll('events') };
       setSecret((await post<{ secret: string }>('webhooks', wanted)).secret);
@@ -86,7 +86,7 @@ function NewEndpoint() {
             </label>
           ))}
         </fieldset>
-        <button type="submit" class="primary" aria-busy={isBusy}>
+        <button type="submit" class="primary" aria-busy={isBusy} disabled={secret !== undefined}>
           Add the endpoint
         </button>
       </form>

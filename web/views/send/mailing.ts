@@ -129,7 +129,7 @@ export function packetOf(mailing: Mailing): object {
     documents,
     template: template || undefined,
     fields,
-    recipients: [{ channel: 'email', address: `{${address}}`, ...words, attach }],
+    recipients: [{ channel: 'email', address: `{${address}}`, ...words, attach, downloadName: literal(name.trim()) }],
   };
 }
 

@@ -7,7 +7,7 @@ import { envelopeOf, envelopeText } from '../../../core/evidence/envelope.ts';
 import { writeCsv } from '../../../core/sheets/write.ts';
 import type { Caller } from '../../../engine/caller.ts';
 import type { Context } from '../../../engine/context.ts';
-import { signsPdfs } from '../../../engine/details.ts';
+import { decryptDetails, signsPdfs } from '../../../engine/details.ts';
 import { getJob } from '../../../engine/queries/jobs.ts';
 import { findSigned } from '../../../engine/sign-once.ts';
 import { loadOutputs, readArtifact } from '../../../engine/signing/outputs.ts';
@@ -69,7 +69,7 @@ export function openArchive(
 
 /** The state, error class and reason, with what has become of the document since its job ended. */
 function standingOf({ state, errorClass, reason, reachedSince, withdrawnAt }: BatchDocument): (string | null)[] {
-  if (withdrawnAt !== null && errorClass !== 'key_conflict') return ['withdrawn', null, null];
+  if (withdrawnAt !== null) return ['withdrawn', null, null];
   return reachedSince ? ['delivered', null, 'A message failed, and was sent again.'] : [state, errorClass, reason];
 }
 
@@ -94,6 +94,8 @@ async function gather(context: Context, job: Job, stem: string, pathFor: (name: 
   const notes = [
     !outputs && (signsPdfs(job) ? absence : 'It was sealed without keeping a PDF.'),
     !evidence && 'Its evidence has expired.',
+    job.withdrawnAt !== null &&
+      `Withdrawn: ${decryptDetails(context.keyring, job).withdrawalReason ?? 'no reason is kept.'}`,
     job.supersededBy && `Job ${job.supersededBy} corrects it.`,
   ];
   return { members, notes: notes.filter(Boolean) };
