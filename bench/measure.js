@@ -2,7 +2,8 @@ import { spawnSync } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
 
 export const here = (name) => fileURLToPath(new URL(name, import.meta.url));
-export const CHANCERY = [process.execPath, here('../dist/cli/main.js')];
+/** MAIN names another build's command, to compare with. */
+export const CHANCERY = [process.execPath, process.env.MAIN ?? here('../dist/cli/main.js')];
 
 export const PYTHON = [process.env.PYTHON, 'python3', '/usr/bin/python3'].find(
   (python) => python && spawnSync(python, ['-c', 'import pikepdf']).status === 0,

@@ -13,6 +13,7 @@ import { longRoster, roster } from './roster.js';
 import { latency, transfer } from './service.js';
 import { idleWatch } from './watch.js';
 import { word } from './word.js';
+import { journalCost, workers } from './workers.js';
 import { zips } from './zips.js';
 
 const BENCHMARKS = {
@@ -22,6 +23,8 @@ const BENCHMARKS = {
   huge,
   start,
   postgres,
+  workers,
+  journalCost,
   bomb,
   packets,
   packetMemory,

@@ -73,7 +73,9 @@ export async function openResult(
   const result = await recoverResult(context, job, await findKept(context, job), recovery);
   const auditAction = { action: 'result_recovered', subject: result.sha256, reasonCode } as const;
   try {
-    await context.store.write(async (tx) => recordAction(tx, job, auditAction, authorOf(context, caller)));
+    await context.store.write(async (tx) => recordAction(tx, job, auditAction, authorOf(context, caller)), {
+      locks: [job],
+    });
   } catch (error) {
     result.chunks.destroy();
     throw error;

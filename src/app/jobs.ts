@@ -93,14 +93,17 @@ export function jobOperations(context: Context, caller = localCaller(context)): 
     show: async (ref) => history(context, await lookUp(ref)),
 
     async redrive(ref) {
-      const { id } = await lookUp(ref);
-      const job = await store.write(async (tx) => {
-        const current = await getJob(tx.db, id);
-        if (current.state !== 'parked') return current;
-        const author = authorOf(context, caller);
-        const patch = { unknownFailures: 0, readyAt: author.now, epoch: current.epoch + 1 };
-        return (await advance(tx, current, [{ to: 'accepted', reasonCode: 'redrive' }], author, patch)) ?? current;
-      });
+      const { id, keyDigest } = await lookUp(ref);
+      const job = await store.write(
+        async (tx) => {
+          const current = await getJob(tx.db, id);
+          if (current.state !== 'parked') return current;
+          const author = authorOf(context, caller);
+          const patch = { unknownFailures: 0, readyAt: author.now, epoch: current.epoch + 1 };
+          return (await advance(tx, current, [{ to: 'accepted', reasonCode: 'redrive' }], author, patch)) ?? current;
+        },
+        { locks: [keyDigest] },
+      );
       if (job.state === 'rejected') throw new Refusal(`Job ${id} is rejected, which is final. ${adviceOn(job)}`);
       return summarise(context, job);
     },
@@ -139,12 +142,15 @@ function adviceOn({ withdrawnAt, supersededBy, resultSha256 }: Job): string {
   return resultSha256 ? 'It is signed: resend the message that failed.' : 'Submit it again.';
 }
 
-export async function endJob(context: Context, caller: Caller, { id }: Job, failure: Failure): Promise<Job> {
-  const job = await context.store.write(async (tx) => {
-    const current = await getJob(tx.db, id);
-    if (current.resultSha256 !== null || !TRANSITIONS[current.state].includes('rejected')) return current;
-    return (await rejectJob(tx, context.keyring, current, failure, authorOf(context, caller))) ?? current;
-  });
+export async function endJob(context: Context, caller: Caller, { id, keyDigest }: Job, failure: Failure): Promise<Job> {
+  const job = await context.store.write(
+    async (tx) => {
+      const current = await getJob(tx.db, id);
+      if (current.resultSha256 !== null || !TRANSITIONS[current.state].includes('rejected')) return current;
+      return (await rejectJob(tx, context.keyring, current, failure, authorOf(context, caller))) ?? current;
+    },
+    { locks: [keyDigest] },
+  );
   if (job.state !== 'rejected')
     throw new Refusal(`Job ${id} is signed, and can no longer be rejected. Withdraw it instead.`);
   return job;

@@ -35,6 +35,7 @@ import { usageRecorder } from '../engine/usage.ts';
 import { ownBlobs } from '../engine/vault-marker.ts';
 import { Worker } from '../engine/worker.ts';
 import { Journal } from '../features/backup/journal.ts';
+import { Keeper } from '../features/backup/keeper.ts';
 import { announceOutcomes } from '../features/delivery/queries.ts';
 import { TemplateStore } from '../features/templates/store.ts';
 import { WordLetters } from '../kinds/packet/word-letters.ts';
@@ -84,10 +85,8 @@ export async function openContext(
       memory: new Semaphore(settings.memoryBudget),
       diskLine: new Semaphore(1),
     };
-    store.beforeCommit(async (tx) => {
-      await announceOutcomes(tx);
-      await context.journal.record(tx, context.worker.id, clock.now());
-    });
+    store.beforeCommit(announceOutcomes);
+    store.keepJournal(new Keeper(store, context.journal, clock, { worker: () => context.worker.row }));
     await learnOfRestore(context);
     // What only reads must work while nothing can be written. The periodic runs make these repairs up.
     for (const repair of [reconcile, enforceDeadlines])
@@ -97,7 +96,7 @@ export async function openContext(
         learnOfRestore,
         reconcile,
         () => keyring.refresh(),
-        () => context.journal.markEnd(store),
+        catchUpJournal,
         () => context.vault.blobs.files.sweep(),
         usageRecorder(),
         () => context.meter.flush(),
@@ -109,8 +108,8 @@ export async function openContext(
       stopRenewing();
       await Promise.all([stopTasks(), pool.close(), context.word.close()]);
       await Promise.all([context.meter.flush(), context.signers.close()]);
-      // A mark that lags is still true.
-      await context.journal.markEnd(store).catch(() => {});
+      // The queue outlasts this process, and a mark that lags is still true.
+      await catchUpJournal(context).catch(() => {});
       await store.close();
     }
     return { ...context, close };
@@ -118,6 +117,12 @@ export async function openContext(
     await store.close();
     throw error;
   }
+}
+
+/** Also takes what a process left in the queue when it died. */
+async function catchUpJournal({ store, journal }: Context): Promise<void> {
+  await store.flushJournal();
+  await journal.markEnd(store);
 }
 
 async function learnOfRestore({ store, worker }: Context): Promise<void> {

@@ -81,6 +81,8 @@ async function attest(context: Context, caller: Caller, host: string): Promise<n
   if (!known) throw new Refusal('No host has that id. See "chancery quarantine list".', 'not_found');
   if (host === worker.hostId || (await store.read((db) => worker.peers(db))).some(({ hostId }) => hostId === host))
     throw new Refusal(`Host ${host} is running, and purges its own storage.`);
+  // This releases signatures.
+  await store.flushJournal();
   return store.write(async (tx) => {
     const author = authorOf(context, caller);
     const rows = (await strandedAttempts(tx.db)).filter(({ hostId }) => hostId === host);

@@ -27,6 +27,8 @@ interface WorkOptions {
 
 /** How soon work from another process, or a retry, is noticed. */
 const POLL = 200;
+/** How many jobs may wait for their end to be recorded, before no more are begun. */
+const MOST_ENDING = 256;
 
 /** Works on uploaded jobs and sends their messages, until it is stopped and has drained. */
 export async function work(context: Context, { ownUrl, stop, onError, onMailPause }: WorkOptions): Promise<void> {
@@ -41,28 +43,31 @@ export async function work(context: Context, { ownUrl, stop, onError, onMailPaus
   const { signal } = interrupter;
   setMaxListeners(0, signal);
   const running = new Set<Promise<void>>();
+  /** Those that have a place among `workerConcurrency`. A job gives it up while its end is recorded. */
+  const working = new Set<QueuedJob>();
   const outbox = new Outbox(context, signal, ownUrl);
 
-  async function run({ job, done }: QueuedJob): Promise<void> {
+  async function run(queued: QueuedJob): Promise<void> {
+    const { job, done } = queued;
+    const makeRoom = () => void (working.delete(queued) && jobs.wake());
+    working.add(queued);
     try {
-      await attemptUploaded(context, job, signal);
+      await attemptUploaded(context, job, signal, makeRoom);
     } catch (error) {
       if (!signal.aborted) onError('attempt', error);
       // The job is as it was, and would be handed straight back.
       await sleep(clock, settings.lease / HEARTBEATS_PER_LEASE, signal);
     }
     await done().catch((error) => onError('queue', error));
+    makeRoom();
   }
   async function takeJobs(): Promise<void> {
-    const count = settings.workerConcurrency - running.size;
+    const count = Math.min(settings.workerConcurrency - working.size, MOST_ENDING - (running.size - working.size));
     if (count <= 0 || worker.quarantined) return;
     if (worker.isSigningOff) return onError('signing is off', new UsageError(SIGNING_OFF));
     if (context.keyring.fault) return onError('master key', context.keyring.fault);
     for (const queued of await store.queue.take({ ...capacity, count, now: clock.now() })) {
-      const attempt = run(queued).finally(() => {
-        running.delete(attempt);
-        jobs.wake();
-      });
+      const attempt = run(queued).finally(() => running.delete(attempt));
       running.add(attempt);
     }
   }

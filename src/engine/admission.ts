@@ -45,18 +45,23 @@ export async function claimWithDisk<T>(
   const since = clock.now();
   const wantDisk = ({ db }: Transaction, wantedDiskBytes: number, wantedSince: number | null) =>
     update(db, 'workers', { wantedDiskBytes, wantedSince }, { id: worker.id });
+  const disk = `disk ${worker.hostId}`;
   let waiting = false;
   try {
     while (!worker.quarantined) {
       signal.throwIfAborted();
-      const room = await store.write(async (tx) => {
-        const promised =
-          (await reservedDiskBytes(tx.db, worker.hostId)) + (await diskWantedBefore(tx.db, worker, since, clock.now()));
-        if (promised + diskBytes <= diskRoom(context)) return { claimed: await claim(tx) };
-        if (!waiting) await wantDisk(tx, diskBytes, since);
-        if (promised === 0) onWait?.();
-        return (await findJob(tx.db, job.id))?.epoch === job.epoch ? undefined : { claimed: undefined };
-      });
+      const room = await store.write(
+        async (tx) => {
+          const promised =
+            (await reservedDiskBytes(tx.db, worker.hostId)) +
+            (await diskWantedBefore(tx.db, worker, since, clock.now()));
+          if (promised + diskBytes <= diskRoom(context)) return { claimed: await claim(tx) };
+          if (!waiting) await wantDisk(tx, diskBytes, since);
+          if (promised === 0) onWait?.();
+          return (await findJob(tx.db, job.id))?.epoch === job.epoch ? undefined : { claimed: undefined };
+        },
+        { locks: [job, disk] },
+      );
       waiting ||= !room;
       if (room) return room.claimed;
       if (clock.now() - since > context.settings.deadline) {
@@ -66,7 +71,7 @@ export async function claimWithDisk<T>(
     }
     return undefined;
   } finally {
-    const withdrawn = waiting && store.write((tx) => wantDisk(tx, 0, null));
+    const withdrawn = waiting && store.write((tx) => wantDisk(tx, 0, null), { locks: [disk], journal: 'never' });
     leaveLine();
     await withdrawn;
   }

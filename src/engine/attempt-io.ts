@@ -21,6 +21,8 @@ export interface AttemptIO {
     signed: Signed;
     outputs?: Outputs | undefined;
   }): Promise<void>;
+  /** See `AttemptPlan`. */
+  onPurge?: (() => void) | undefined;
 }
 
 export interface JobInput {

@@ -1,4 +1,5 @@
 import type { Job } from '../adapters/database/schema.ts';
+import { unlessAborted } from '../core/abort.ts';
 import { type AttemptEnd, runAttempt } from './attempt.ts';
 import type { AttemptIO } from './attempt-io.ts';
 import type { Context } from './context.ts';
@@ -11,15 +12,22 @@ export async function attemptJob(context: Context, job: Job, io: AttemptIO, plan
   const earlier = await findLastStatement(context, job);
   const planned = await plan(context, job, withUploadedSecrets(context, job, io), earlier);
   const leaveLine = await planned.line?.acquire(1, planned.signal);
-  return runAttempt(context, job, planned, async (attempt, workspace) => {
+  return runAttempt(context, job, { ...planned, onPurge: io.onPurge }, async (attempt, workspace) => {
     const product = await planned.produce(attempt, workspace);
     const signed = await signOnce(context, attempt, product, earlier);
-    await io.onCommit?.({ attempt, workspace, signed, outputs: product.outputs });
+    if (!io.onCommit) return;
+    await unlessAborted(attempt.signal, () => context.store.flushJournal());
+    await io.onCommit({ attempt, workspace, signed, outputs: product.outputs });
   }).finally(leaveLine);
 }
 
 /** The same for a job whose inputs are in the vault. */
-export function attemptUploaded(context: Context, job: Job, signal: AbortSignal): Promise<AttemptEnd> {
+export function attemptUploaded(
+  context: Context,
+  job: Job,
+  signal: AbortSignal,
+  onPurge?: () => void,
+): Promise<AttemptEnd> {
   const { keyring, vault } = context;
   const key = unwrapKey(keyring, job, 'workingKey').bytes;
   const uploads = decryptUpload(context, job)?.inputs ?? [];
@@ -32,6 +40,7 @@ export function attemptUploaded(context: Context, job: Job, signal: AbortSignal)
     }));
   return attemptJob(context, job, {
     signal,
+    onPurge,
     tempFile: null,
     withInputs: (attemptSignal, use) => vault.blobs.files.using(ids, attemptSignal, () => use(inputs())),
   });

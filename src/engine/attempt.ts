@@ -25,6 +25,8 @@ export interface AttemptPlan extends Need {
   makesObject: boolean;
   signal: AbortSignal;
   onWait?(): void;
+  /** Called once the plaintext is gone, and only the records are left to write. */
+  onPurge?: (() => void) | undefined;
   /** Where it waits its turn before it reserves anything, if few of its sort can work at once. */
   line?: Semaphore | undefined;
 }
@@ -44,6 +46,11 @@ export function assertRan({ ran, failure, purgeError }: AttemptEnd): void {
     throw new JobError('cleanup_failed', reason);
   }
   if (failure) throw new JobError(failure.errorClass, failure.reason);
+}
+
+interface SaveOptions {
+  patch?: JobPatch;
+  journal?: 'later' | undefined;
 }
 
 /** One worker's hold on a job, from the claim to the purge. */
@@ -68,18 +75,20 @@ export class Attempt {
   }
 
   /** Makes the transitions so far durable, together with `more`. Throws if the job is no longer ours. */
-  save(more?: (tx: Transaction) => Promise<void>, patch?: JobPatch): Promise<void> {
+  save(more?: (tx: Transaction) => Promise<void>, { patch, journal }: SaveOptions = {}): Promise<void> {
     return this.write(async (tx, job) => {
       const advanced = await advance(tx, job, this.pendingSteps, this.#context.worker.author(), patch);
       if (advanced) await more?.(tx);
       return advanced;
-    });
+    }, journal);
   }
 
   /** An abort does not wait for the store, so that nothing delays the purge. The write may still take effect. */
-  async write(change: (tx: Transaction, job: Job) => Promise<Job | undefined>): Promise<void> {
+  async write(change: (tx: Transaction, job: Job) => Promise<Job | undefined>, journal?: 'later'): Promise<void> {
+    // A correction changes the jobs that it supersedes too.
+    const locks = this.job.supersedes ? undefined : [this.job];
     const changed = await unlessAborted(this.signal, () =>
-      this.#context.store.write((tx) => change(tx, this.job), this.job.supersedes ? undefined : this.job.id),
+      this.#context.store.write((tx) => change(tx, this.job), { locks, journal }),
     );
     if (!changed) throw leaseLostError();
     this.job = changed;
@@ -109,7 +118,7 @@ export async function runAttempt(
     const claim = (tx: Transaction) => claimJob(context, tx, { id, job, plan });
     const claimed = await (plan.diskBytes > 0
       ? claimWithDisk(context, { job, ...plan }, claim)
-      : store.write(claim, job.id));
+      : store.write(claim, { locks: [job], journal: plan.tempPaths.tempFile === null ? 'later' : undefined }));
     if (!claimed) return { job: await store.read((db) => getJob(db, job.id)), ran: false };
     lease.granted = true;
 
@@ -131,7 +140,12 @@ export async function runAttempt(
     const failure = failed && classify(failed.error);
     const end = { row: claimed.row, job: attempt.job, pendingSteps: attempt.pendingSteps, failure, purgeError };
     worker.quarantined ||= purgeError !== undefined;
-    return { job: await store.write((tx) => closeAttempt(context, tx, end), job.id), ran: true, failure, purgeError };
+    releaseMemory();
+    if (purgeError === undefined) plan.onPurge?.();
+    // A job is purged, and so released, only once the journal has its signature.
+    await store.flushJournal(false);
+    const closed = await store.write((tx) => closeAttempt(context, tx, end), { locks: [job], journal: 'later' });
+    return { job: closed, ran: true, failure, purgeError };
   } finally {
     worker.leases.delete(id);
     releaseMemory();
@@ -150,7 +164,7 @@ async function confirmLease({ store, clock }: Context, { id, leaseUntil }: Attem
 
 async function refuse({ store, keyring, worker }: Context, job: Job, failure: Failure): Promise<AttemptEnd> {
   if (job.state === 'delivered') return { job, ran: true, failure };
-  const rejected = await store.write((tx) => rejectJob(tx, keyring, job, failure, worker.author()));
+  const rejected = await store.write((tx) => rejectJob(tx, keyring, job, failure, worker.author()), { locks: [job] });
   return { job: rejected ?? (await store.read((db) => getJob(db, job.id))), ran: rejected !== undefined, failure };
 }
 

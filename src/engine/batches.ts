@@ -3,7 +3,7 @@ import { type Scoped, scopeOf } from '../adapters/database/scope.ts';
 import type { BatchItemRow, BatchRow } from '../adapters/database/service-schema.ts';
 import { insert, select } from '../adapters/database/statements.ts';
 import type { Transaction } from '../adapters/database/store.ts';
-import { putJournalled } from '../adapters/database/tables.ts';
+import { putRows } from '../adapters/database/tables.ts';
 import { Refusal } from '../core/refusal.ts';
 import type { Context } from './context.ts';
 import { expandId, findJob, isDeleted } from './queries/jobs.ts';
@@ -25,7 +25,7 @@ export async function addToBatch(
     outcome,
   }));
   if (!mayExist) return insert(tx.db, 'batchItems', rows);
-  for (const row of rows) await putJournalled(tx, 'batchItems', row);
+  await putRows(tx.db, 'batchItems', rows);
 }
 
 /** Gives `job` the places in batches of the rejected job that it repeats, if they have the same inputs. */
@@ -35,15 +35,13 @@ export async function mendBatches({ keyring }: Context, tx: Transaction, job: Jo
   for (const item of await select(tx.db, 'batchItems', { jobId: rejected.id })) {
     if (item.outcome === 'conflict') continue;
     const name = keyring.jobKey(job).encrypt(keyring.jobKey(rejected).decrypt(item.name));
-    await putJournalled(tx, 'batchItems', { ...item, jobId: job.id, name });
+    await putRows(tx.db, 'batchItems', [{ ...item, jobId: job.id, name }]);
   }
 }
 
 /** The batch itself comes to exist after its items, so one that is cut off is simply sent again. */
 export async function createBatch(tx: Transaction, tenant: string, batch: Omit<BatchRow, keyof Scoped>): Promise<void> {
-  await putJournalled(tx, 'batches', { ...batch, ...scopeOf(tenant) });
-  // An item that was only replayed has left no event to bring it into the journal.
-  for (const outcome of ['replayed', 'conflict']) tx.journalRows.push(['batchItems', { batchId: batch.id, outcome }]);
+  await putRows(tx.db, 'batches', [{ ...batch, ...scopeOf(tenant) }]);
 }
 
 export async function getBatch({ store }: Context, tenant: string, id: string): Promise<BatchRow> {

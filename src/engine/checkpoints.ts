@@ -38,6 +38,8 @@ export async function signCheckpoint(context: Context, db: Db, tenant: string): 
   if (last && !isConsistent(last, head, proof))
     throw new NotVerified(`The log contradicts its own checkpoint of ${last.size} events: it was rewritten.`);
 
+  // A restore must bring back every event that a checkpoint covers.
+  if (head.size !== last?.size) await store.flushJournal();
   const checkpoint = { origin: originOf(context, tenant), ...head };
   const text = checkpointText(checkpoint);
   const { sign, publicKey, keyId } = signers.checkpoints;
@@ -46,7 +48,9 @@ export async function signCheckpoint(context: Context, db: Db, tenant: string): 
   if (note !== last?.note) {
     const row = { tenant, checkpoint: newCipher(context, tenant).encrypt(note), size: head.size, keyId };
     // It is true without being stored, so an export or a receipt needs no write. The periodic task stores it later.
-    await store.write((tx) => keepCheckpoint(tx.db, row)).catch((error) => isOutage(error) || Promise.reject(error));
+    await store
+      .write((tx) => keepCheckpoint(tx.db, row), { locks: [`checkpoint ${tenant}`], journal: 'never' })
+      .catch((error) => isOutage(error) || Promise.reject(error));
   }
   return { ...checkpoint, note };
 }

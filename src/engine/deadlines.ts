@@ -22,8 +22,9 @@ export async function enforceDeadlines({ store, keyring, worker, clock }: Contex
     for (const job of overdue) worker.repairs.note(job);
     await Promise.all(
       overdue.map((job) =>
-        store.write((tx) =>
-          rejectJob(tx, keyring, job, job.resultSha256 ? MISSED_DELIVERY : MISSED_DEADLINE, worker.author()),
+        store.write(
+          (tx) => rejectJob(tx, keyring, job, job.resultSha256 ? MISSED_DELIVERY : MISSED_DEADLINE, worker.author()),
+          { locks: [job], journal: 'later' },
         ),
       ),
     );

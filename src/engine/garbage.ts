@@ -22,7 +22,8 @@ export async function collectGarbage(context: Context): Promise<void> {
       );
     }
     await pMap(ids, remove, { concurrency: AT_ONCE });
-    if (gone.length > 0) await store.write((tx) => markDeleted(tx, gone, clock.now()));
+    if (gone.length > 0)
+      await store.write((tx) => markDeleted(tx, gone, clock.now()), { locks: gone, journal: 'later' });
     if (faults.length > 0) throw faults[0];
   }
 }

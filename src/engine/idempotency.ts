@@ -17,6 +17,8 @@ export function requestKey({ keyring, clock }: Context, tenant: string, key: str
   const digest = key === undefined ? undefined : keyring.derived('request key', tenant, key).toString('hex');
   const requestDigest = digest && keyring.derived('request', JSON.stringify(request)).toString('hex');
   return {
+    /** For the write that recalls and remembers it. */
+    locks: digest ? [digest] : [],
     /** What the earlier request under this key made, or the refusal if that was another request. */
     async recall(db: Db): Promise<string | Refusal | undefined> {
       const earlier = digest && (await select(db, 'requestKeys', { digest }))[0];
@@ -27,9 +29,8 @@ export function requestKey({ keyring, clock }: Context, tenant: string, key: str
         'invalid',
       );
     },
-    async remember({ db, journalRows }: Transaction, resultId: string): Promise<void> {
+    async remember({ db }: Transaction, resultId: string): Promise<void> {
       if (!digest || !requestDigest) return;
-      journalRows.push(['requestKeys', { digest }]);
       await insert(db, 'requestKeys', [
         { digest, ...scopeOf(tenant), requestDigest, resultId, createdAt: clock.now() },
       ]);

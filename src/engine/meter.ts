@@ -2,6 +2,7 @@ import type { AuditEvent } from '../adapters/database/events.ts';
 import {
   type CounterIncrement,
   type HistogramName,
+  MEASURING,
   type MeasureRow,
   putMeasures,
 } from '../adapters/database/measures.ts';
@@ -47,7 +48,8 @@ export class Meter {
   async flush(): Promise<void> {
     const rows = [...this.#pendingSteps.values()];
     this.#pendingSteps.clear();
-    if (rows.length > 0) await this.#store.write(({ db }) => putMeasures(db, 'add', rows)).catch(() => this.add(rows));
+    if (rows.length > 0)
+      await this.#store.write(({ db }) => putMeasures(db, 'add', rows), MEASURING).catch(() => this.add(rows));
   }
 
   #take({ events, moved, counted, took }: Committed): void {

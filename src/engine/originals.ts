@@ -58,7 +58,7 @@ export async function keepOriginal(context: Context, jobId: string, input: Input
     try {
       const stored = await upload.take(chunksOfInput(input));
       if (stored.sha256 !== job.inputSha256) throw changed();
-      if (await store.write((tx) => adopt(context, tx, jobId, upload, stored), jobId)) return true;
+      if (await store.write((tx) => adopt(context, tx, jobId, upload, stored), { locks: [job] })) return true;
     } catch (error) {
       await upload.discard();
       throw error;

@@ -74,13 +74,19 @@ export async function recordPurge(
     tx.counted.push([row.tenant, 'cleanup_failures', 'purge_failed']);
     return job;
   }
-  await updateAttempt(tx, row.id, { endedAt, purgedAt: author.now });
-  if (job.state !== 'committed') return job;
+  const [, moved] = await Promise.all([
+    updateAttempt(tx, row.id, { endedAt, purgedAt: author.now }),
+    job.state === 'committed' ? release(context, tx, job, row.id) : job,
+  ]);
+  return moved;
+}
+
+async function release(context: Context, tx: Transaction, job: Job, purgedId: string): Promise<Job> {
   const attempts = job.attempt > 1 ? await listAttempts(tx.db, job.id) : [];
-  if (attempts.some(({ purgedAt }) => purgedAt === null)) return job;
+  if (attempts.some(({ id, purgedAt }) => purgedAt === null && id !== purgedId)) return job;
   const deliveries = context.hooks.planDeliveries(context, job);
   const steps: Step[] = deliveries.isAwaited ? [{ to: 'purged' }] : [{ to: 'purged' }, { to: 'delivered' }];
-  const purged = await advance(tx, job, steps, author);
+  const purged = await advance(tx, job, steps, context.worker.author());
   return purged ? deliveries.save(tx, purged) : getJob(tx.db, job.id);
 }
 

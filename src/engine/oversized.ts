@@ -32,6 +32,6 @@ export async function rejectOversized(context: Context): Promise<void> {
     const diskBytes =
       diskKinds.includes(job.kind) && worker.registration.diskBudget !== null ? diskNeedOf(job.inputSize) : 0;
     const failure = exceedsBudget(context, { memoryBytes: job.memoryBytes, diskBytes });
-    if (failure) await store.write((tx) => rejectJob(tx, keyring, job, failure, worker.author()));
+    if (failure) await store.write((tx) => rejectJob(tx, keyring, job, failure, worker.author()), { locks: [job] });
   }
 }

@@ -17,10 +17,13 @@ export async function registerWorker(context: Context, role: 'worker' | 'api'): 
   const ours = await describeSetup(context);
   worker.registration = { role, diskBudget: onDisk ? diskCeiling(context) : null, setup: JSON.stringify(ours) };
 
-  await store.write(async (tx) => {
-    await refuseMismatch(context, tx.db, () => ours);
-    await worker.announce(tx);
-  });
+  await store.write(
+    async (tx) => {
+      await refuseMismatch(context, tx.db, () => ours);
+      await worker.announce(tx);
+    },
+    { journal: 'never' },
+  );
 }
 
 /** Refuses to wrap keys under a master key that the running processes do not have. */

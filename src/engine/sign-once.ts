@@ -34,17 +34,24 @@ export async function signOnce(
   const call = { jobId: job.id, tenant: job.tenant, schemaVersion: job.schemaVersion, attempt: job.attempt };
   const stored = context.kinds[job.kind].hasPrivateStatement ? keyring.jobKey(job).encrypt(statement) : statement;
 
-  await attempt.save(async (tx) => {
-    await store?.(tx);
-    await insert(tx.db, 'signerCalls', [{ ...call, keyId, idempotencyKey, statement: stored, calledAt: clock.now() }]);
-  });
+  // A signer outside keeps its own record, which a restored one must agree with.
+  const journal = context.signers.isOwnEvidenceKey ? 'later' : undefined;
+  await attempt.save(
+    async (tx) => {
+      await store?.(tx);
+      await insert(tx.db, 'signerCalls', [
+        { ...call, keyId, idempotencyKey, statement: stored, calledAt: clock.now() },
+      ]);
+    },
+    { journal },
+  );
   const bytes = await signer.sign(preAuthenticationEncoding(Buffer.from(statement)), { idempotencyKey, signal });
   const signature = Buffer.from(bytes).toString('base64');
   await attempt.write(async (tx, current) => {
     const committed = await commitSignature(tx, current, { keyId, signature, resultSha256 }, worker.author());
     if (committed?.supersedes) await context.hooks.supersede(context, tx, committed);
     return committed;
-  });
+  }, 'later');
   return { statement, keyId, signature };
 }
 
@@ -60,8 +67,11 @@ export async function findLastStatement({ store, keyring }: Context, job: Job): 
   return call && JSON.parse(decryptStatement(keyring, job, call.statement));
 }
 
-/** The job's committed evidence. */
+const RELEASED = ['purged', 'delivered'];
+
+/** The job's committed evidence, once the journal has it. */
 export async function findSigned({ store, keyring }: Context, job: Job): Promise<Signed | undefined> {
   const signed = await store.read((db) => findSignature(db, job.id));
+  if (signed && !RELEASED.includes(job.state)) await store.flushJournal();
   return signed && { ...signed, statement: decryptStatement(keyring, job, signed.statement) };
 }

@@ -91,7 +91,6 @@ async function index(
     job,
     earlier ? [...wanted, ...(await listTerms(tx.db, earlier, 'subject'))] : wanted,
   );
-  if (added.length > 0 && outcome === 'replayed') tx.journalRows.push(['terms', { jobId: job.id }]);
   if (added.some(isSubject)) await context.hooks.extendHolds(context, tx, job, added.filter(isSubject), author);
 }
 
@@ -128,7 +127,6 @@ export async function replay(context: Context, tx: Transaction, candidate: Candi
     : addSecrets(unwrapKey(context.keyring, job, 'workingKey'), job, submission);
   if (!changes) return job;
   await update(tx.db, 'jobs', changes, { id: job.id });
-  tx.journalRows.push(['jobs', { id: job.id }], ['objects', { jobId: job.id }], ['outputs', { jobId: job.id }]);
   const changed = { ...job, ...changes };
   if (lacksFiles && job.state === 'accepted') tx.moved.push(changed);
   return changed;

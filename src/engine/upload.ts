@@ -45,7 +45,10 @@ export class Upload {
   /** If this fails too, the uploads are collected as abandoned. */
   async discard(): Promise<void> {
     await Promise.allSettled([...this.#writes, this.#spare]);
-    if (this.#objectIds.length > 0) await this.#context.store.write((tx) => this.discardIn(tx)).catch(() => {});
+    if (this.#objectIds.length > 0)
+      await this.#context.store
+        .write((tx) => this.discardIn(tx), { locks: this.#objectIds, journal: 'never' })
+        .catch(() => {});
   }
 
   async #declare(): Promise<string> {
@@ -54,7 +57,7 @@ export class Upload {
     this.#objectIds.push(id);
     await store.write(
       (tx) => declareObjects(tx, { id: this.jobId, ...scopeOf(this.#tenant), epoch: 0 }, 'input', [id], clock.now()),
-      id,
+      { locks: [id], journal: 'never' },
     );
     return id;
   }

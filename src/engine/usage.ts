@@ -1,6 +1,6 @@
 import { lstat, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type MeasureRow, putMeasures } from '../adapters/database/measures.ts';
+import { MEASURING, type MeasureRow, putMeasures } from '../adapters/database/measures.ts';
 import type { AttemptRow } from '../adapters/database/schema.ts';
 import type { Context } from './context.ts';
 import { getJob } from './queries/jobs.ts';
@@ -37,7 +37,7 @@ export function usageRecorder(): (context: Context) => Promise<void> {
     }
     const measured = JSON.stringify([...rows.values()]);
     if (measured !== recorded && rows.size > 0)
-      await store.write(({ db }) => putMeasures(db, 'set', [...rows.values()]));
+      await store.write(({ db }) => putMeasures(db, 'set', [...rows.values()]), MEASURING);
     recorded = measured;
   };
 }

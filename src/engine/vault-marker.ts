@@ -25,10 +25,13 @@ export function ownBlobs(blobs: Blobs, store: Store, keyring: Keyring): MarkedBl
     async noteMarked() {
       const depth = mountDepth();
       if ((await wasMarked()) && depth === (await markedDepth())) return;
-      await store.write(async ({ db }) => {
-        await setFact(db, 'markedVault', location);
-        await setFact(db, 'vaultMountDepth', String(depth));
-      });
+      await store.write(
+        async ({ db }) => {
+          await setFact(db, 'markedVault', location);
+          await setFact(db, 'vaultMountDepth', String(depth));
+        },
+        { journal: 'never' },
+      );
     },
     isUnmounted: async () => (await wasMarked()) && mountDepth() < (await markedDepth()),
   });

@@ -55,6 +55,8 @@ export class Worker {
   /** Hears of a background task that failed. The service logs it. */
   onError: (during: string, error: unknown) => void = () => {};
   registration: Pick<WorkerRow, 'role' | 'diskBudget' | 'setup'> = { role: 'command', diskBudget: null, setup: null };
+  /** As it last announced itself. */
+  row: WorkerRow | undefined;
   readonly #store: Store;
   readonly #clock: Clock;
   readonly #settings: Settings;
@@ -102,7 +104,7 @@ export class Worker {
   /** Puts this process on record as alive for `lease`. With none, it has stopped. */
   async announce(tx: Transaction, lease = this.#settings.lease): Promise<number> {
     const now = this.#clock.now();
-    await announceWorker(tx, {
+    this.row = {
       id: this.id,
       pid: process.pid,
       processSpace: this.processSpace,
@@ -110,6 +112,7 @@ export class Worker {
       hostname: hostname(),
       version: VERSION,
       schemaVersion: JOB_SCHEMA_VERSION,
+      queuesJournal: 1,
       memoryBudget: this.#settings.memoryBudget,
       ...this.registration,
       quarantined: this.quarantined ? 1 : 0,
@@ -119,8 +122,14 @@ export class Worker {
       aliveUntil: now + lease,
       wantedDiskBytes: 0,
       wantedSince: null,
-    });
+    };
+    await announceWorker(tx, this.row);
     return now + lease;
+  }
+
+  /** Puts on record that this process has stopped in good order. */
+  async leave(): Promise<void> {
+    await this.#store.write((tx) => this.announce(tx, 0), { locks: [this.id], journal: 'never' });
   }
 
   async #beat(): Promise<void> {
@@ -132,10 +141,13 @@ export class Worker {
     };
     const cancel = this.#clock.after(this.#settings.lease, letGo, { background: true });
     try {
-      const { aliveUntil, standing } = await this.#store.write(async (tx) => {
-        const aliveUntil = await this.announce(tx);
-        return { aliveUntil, standing: new Set(await renewLeases(tx, held, aliveUntil)) };
-      });
+      const { aliveUntil, standing } = await this.#store.write(
+        async (tx) => {
+          const aliveUntil = await this.announce(tx);
+          return { aliveUntil, standing: new Set(await renewLeases(tx, held, aliveUntil)) };
+        },
+        { locks: [this.id], journal: 'never' },
+      );
       this.#aliveUntil = aliveUntil;
       for (const id of held) if (!standing.has(id)) abort(id, leaseLostError());
     } catch (error) {

@@ -39,7 +39,7 @@ export async function serve(options: ServeOptions = {}, parts?: Adapters): Promi
   const stopper = new AbortController();
   const stop = new Promise<void>((resolve) => stopper.signal.addEventListener('abort', () => resolve()));
   async function leave(): Promise<void> {
-    if (isRegistered) await context.store.write((tx) => context.worker.announce(tx, 0)).catch(() => {});
+    if (isRegistered) await context.worker.leave().catch(() => {});
     await context.close();
   }
   let isRegistered = false;

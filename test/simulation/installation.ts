@@ -15,11 +15,7 @@ export async function install() {
   const db = await database.read(async (db) => db);
   const send = (kind) => async (sql) => (await db.executeQuery({ sql, parameters: [], query: { kind } })).rows;
   const master = { wrap: async (key) => key.toString('hex'), unwrap: async (text) => Buffer.from(text, 'hex') };
-  const keyring = await Keyring.open(
-    { read: database.read, write: (change) => change({ db, journalRows: [] }) },
-    clock,
-    () => master,
-  );
+  const keyring = await Keyring.open({ read: database.read, write: (change) => change({ db }) }, clock, () => master);
   const settings = settingsSchema.parse({
     lease: `${LEASE}ms`,
     retryDelay: `${LEASE / 10}ms`,

@@ -1,4 +1,4 @@
-import { select } from './statements.ts';
+import { insert, select } from './statements.ts';
 import type { Db } from './store.ts';
 
 /** Those that go with the records into a backup or another database. */
@@ -22,8 +22,8 @@ export async function getFact(db: Db, name: Fact): Promise<string | undefined> {
 }
 
 export async function setFact(db: Db, name: Fact, value: string | undefined): Promise<void> {
-  await db.deleteFrom('facts').where('name', '=', name).execute();
-  if (value !== undefined) await db.insertInto('facts').values({ name, value }).execute();
+  if (value === undefined) await db.deleteFrom('facts').where('name', '=', name).execute();
+  else await insert(db, 'facts', [{ name, value }], ['name']);
 }
 
 export function lastingFacts(db: Db) {

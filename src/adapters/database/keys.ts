@@ -7,18 +7,16 @@ export function listKeys(db: Db): Promise<KeyRow[]> {
 }
 
 /** Gives all keys. Where another process was first, its keys stand. */
-export async function addKeys({ db, journalRows }: Transaction, keys: KeyRow[]): Promise<KeyRow[]> {
+export async function addKeys({ db }: Transaction, keys: KeyRow[]): Promise<KeyRow[]> {
   await db
     .insertInto('keys')
     .values(keys)
     .onConflict((conflict) => conflict.doNothing())
     .execute();
-  for (const { purpose, generation } of keys) journalRows.push(['keys', { purpose, generation }]);
   return listKeys(db);
 }
 
 export async function rewrapKey(tx: Transaction, { purpose, generation, wrapped }: KeyRow): Promise<void> {
-  tx.journalRows.push(['keys', { purpose, generation }]);
   await update(tx.db, 'keys', { wrapped }, { purpose, generation });
 }
 

@@ -1,8 +1,9 @@
-import { sql } from 'kysely';
+import { CompiledQuery, sql } from 'kysely';
 import { joined, leafHash, rootOf, type Span, type TreeHead } from '../../core/evidence/merkle.ts';
 import { NotVerified } from '../../core/evidence/verifier.ts';
 import type { LogRow, TileRow } from './audit-schema.ts';
-import type { Db } from './database.ts';
+import { executeUnread } from './connection.ts';
+import type { Database, Db } from './database.ts';
 import type { EventRow } from './schema.ts';
 import { insert, select, update } from './statements.ts';
 
@@ -22,11 +23,19 @@ function lastTile(db: Db, tenant: string, level: number) {
   return tiles.where('level', '=', level).orderBy('place', 'desc').limit(sql.lit(1)).executeTakeFirst();
 }
 
-/** Writes events, and gives each its position in its tenant's tree. */
-export async function appendEvents(db: Db, events: EventRow[]): Promise<void> {
-  for (const tenant of new Set(events.map(({ tenant }) => tenant))) {
+/**
+ * Writes events, and gives each its position in its tenant's tree. PostgreSQL does that itself, so that it goes out with
+ * the commit, and the tenant's log is locked for no round trip.
+ */
+export async function appendEvents(db: Db, kind: Database['kind'], events: EventRow[]): Promise<void> {
+  for (const tenant of [...new Set(events.map(({ tenant }) => tenant))].sort()) {
     const own = events.filter((event) => event.tenant === tenant);
     const leaves = own.map(({ body }) => leafHash(body));
+    if (kind === 'postgres') {
+      const values = [tenant, Buffer.concat(leaves), JSON.stringify(own)];
+      await executeUnread(db, CompiledQuery.raw('select "appendEvents"($1, $2, $3)', values));
+      continue;
+    }
     const first = await appendHashes(db, tenant, 0, leaves);
     if (first === 0) await insert(db, 'logs', [{ tenant, checkpoint: null, size: 0, keyId: null }]);
     const rows = own.map((event, index) => ({ ...event, position: first + index }));

@@ -1,5 +1,7 @@
 import { sql } from 'kysely';
+import { executeUnread } from './connection.ts';
 import type { Db } from './database.ts';
+import type { WriteOptions } from './transaction.ts';
 
 export type CounterName = 'outcomes' | 'retries' | 'rejections' | 'duplicates' | 'cleanup_failures' | 'alert_failures';
 export type HistogramName = 'commit_time' | 'batch_time';
@@ -31,16 +33,19 @@ export interface MonitoringTables {
   samples: SampleRow;
 }
 
+/** For a write of measures or samples. */
+export const MEASURING: WriteOptions = { locks: ['measures'], journal: 'never' };
+
 const ROWS_A_STATEMENT = 200;
 
 export async function putMeasures(db: Db, how: 'add' | 'set', rows: MeasureRow[]): Promise<void> {
   const value = how === 'add' ? sql<number>`"measures"."value" + excluded."value"` : sql<number>`excluded."value"`;
   for (let start = 0; start < rows.length; start += ROWS_A_STATEMENT) {
-    await db
+    const upsert = db
       .insertInto('measures')
       .values(rows.slice(start, start + ROWS_A_STATEMENT))
-      .onConflict((conflict) => conflict.columns(['tenant', 'name', 'label']).doUpdateSet({ value }))
-      .execute();
+      .onConflict((conflict) => conflict.columns(['tenant', 'name', 'label']).doUpdateSet({ value }));
+    await executeUnread(db, upsert.compile());
   }
 }
 

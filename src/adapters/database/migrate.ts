@@ -12,6 +12,7 @@ import { recipients } from './migrations/009-recipients.ts';
 import { terms } from './migrations/010-terms.ts';
 import { mailboxes } from './migrations/011-mailboxes.ts';
 import { sessions } from './migrations/012-sessions.ts';
+import { concurrency } from './migrations/013-concurrency.ts';
 import { insert } from './statements.ts';
 
 /** Gives statements for SQLite or for PostgreSQL. They differ only where the two have no spelling in common. */
@@ -31,6 +32,7 @@ export const MIGRATIONS: Migration[] = [
   terms,
   mailboxes,
   sessions,
+  concurrency,
 ];
 
 /** Kysely's own migrator is not used, as it refuses a database that a later release has added to. */

@@ -189,6 +189,8 @@ export interface WorkerRow {
   version: string;
   /** The newest that it can work on. */
   schemaVersion: number;
+  /** 1 if it knows of the journal's queue. Null for a process of format version 1. */
+  queuesJournal: 1 | null;
   memoryBudget: number;
   /** Null unless it decrypts to disk. */
   diskBudget: number | null;
@@ -222,6 +224,15 @@ export interface KeyRow {
   wrapped: string;
 }
 
+/** A committed transaction that is not in the journal yet. */
+export interface QueuedEntry {
+  id: string;
+  /** The journal's newest file when it committed. */
+  after: string;
+  /** JSON. */
+  body: string;
+}
+
 export interface Tables extends ServiceTables, AuditTables, MonitoringTables {
   jobs: Job;
   attempts: AttemptRow;
@@ -236,6 +247,7 @@ export interface Tables extends ServiceTables, AuditTables, MonitoringTables {
   workers: WorkerRow;
   quarantines: QuarantineRow;
   keys: KeyRow;
+  journalQueue: QueuedEntry & { sequence: Generated<number> };
   facts: { name: string; value: string };
   migrations: { version: number };
 }

@@ -49,6 +49,11 @@ export function sqliteDatabase(path: string): Database {
   const db = queriesOver(driver);
   let isWriting = false;
   let reader: Kysely<Tables> | undefined;
+  const transact: Database['transact'] = (work) =>
+    db.transaction().execute((tx) => {
+      isWriting = true;
+      return work(tx).finally(() => (isWriting = false));
+    });
   return {
     kind: 'sqlite',
     clock: systemClock,
@@ -59,11 +64,8 @@ export function sqliteDatabase(path: string): Database {
       reader ??= queriesOver(new SqliteDriver(path, 'begin deferred'));
       return query(reader);
     },
-    transact: (work) =>
-      db.transaction().execute((tx) => {
-        isWriting = true;
-        return work(tx).finally(() => (isWriting = false));
-      }),
+    transact,
+    transactAside: transact,
     async snapshot(use) {
       if (driver.isExclusive) return use(db);
       const view = queriesOver(new SqliteDriver(path, 'begin deferred'));

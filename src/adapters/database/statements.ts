@@ -1,4 +1,5 @@
-import { type Compilable, type CompiledQuery, expressionBuilder, type Insertable } from 'kysely';
+import { type Compilable, type CompiledQuery, expressionBuilder, type Insertable, sql } from 'kysely';
+import { executeUnread } from './connection.ts';
 import type { Job, Tables } from './schema.ts';
 import type { Db } from './store.ts';
 
@@ -12,7 +13,7 @@ const compiled = new WeakMap<object, Map<string, CompiledQuery>>();
 const ROWS_A_STATEMENT = 32;
 
 /** `build` puts slots in place of the values of `sources`, so the compiled statement itself says which value goes where. */
-function run<Row>(db: Db, shape: string, sources: Values[], build: () => Compilable) {
+function bind(db: Db, shape: string, sources: Values[], build: () => Compilable): CompiledQuery {
   const { adapter } = db.getExecutor();
   const shapes = compiled.get(adapter) ?? new Map<string, CompiledQuery>();
   const query = shapes.get(shape) ?? build().compile();
@@ -22,7 +23,7 @@ function run<Row>(db: Db, shape: string, sources: Values[], build: () => Compila
     if (value === undefined) throw new Error(`A statement has no value for "${column}".`);
     return value;
   });
-  return db.executeQuery<Row>({ ...query, parameters });
+  return { ...query, parameters };
 }
 
 const slotsFor = (values: Values, source: number): Partial<Job> =>
@@ -30,13 +31,23 @@ const slotsFor = (values: Values, source: number): Partial<Job> =>
 
 const equal = (where: Values, source: number) => expressionBuilder<Tables, 'jobs'>().and(slotsFor(where, source));
 
-/** All `rows` must have the same columns. */
-export async function insert<Table extends keyof Tables>(db: Db, table: Table, rows: Insertable<Tables[Table]>[]) {
+/** All `rows` must have the same columns. With `key`, each replaces the row that has the same values there. */
+export async function insert<Table extends keyof Tables>(
+  db: Db,
+  table: Table,
+  rows: Insertable<Tables[Table]>[],
+  key?: string[],
+) {
   for (let start = 0; start < rows.length; start += ROWS_A_STATEMENT) {
     const some = rows.slice(start, start + ROWS_A_STATEMENT) as Values[];
-    const shape = `${some.length} ${table} ${Object.keys(some[0] ?? {})}`;
-    const slots = () => some.map((_, source) => slotsFor(some[0] ?? {}, source));
-    await run(db, shape, some, () => db.insertInto(table).values(slots() as never));
+    const first = some[0] ?? {};
+    function build() {
+      const query = db.insertInto(table as 'jobs').values(some.map((_, source) => slotsFor(first, source)) as never);
+      if (!key) return query;
+      const fresh = Object.keys(first).map((column) => [column, sql.ref(`excluded.${column}`)]);
+      return query.onConflict((conflict) => conflict.columns(key as 'id'[]).doUpdateSet(Object.fromEntries(fresh)));
+    }
+    await executeUnread(db, bind(db, `${some.length} ${table} ${Object.keys(first)} ${key}`, some, build), some);
   }
 }
 
@@ -53,7 +64,7 @@ export async function update<Table extends Exclude<keyof Tables, 'events'>>(
       .updateTable(table as 'jobs')
       .set(slotsFor(changes, 0))
       .where(equal(where, 1));
-  return Number((await run(db, shape, [changes, where], build)).numAffectedRows);
+  return Number((await db.executeQuery(bind(db, shape, [changes, where], build))).numAffectedRows);
 }
 
 /** The rows that equal `where`, in no order. */
@@ -63,5 +74,7 @@ export async function select<Table extends keyof Tables>(db: Db, table: Table, w
       .selectFrom(table as 'jobs')
       .selectAll()
       .where(equal(where, 0));
-  return (await run<Tables[Table]>(db, `select ${table} ${Object.keys(where)}`, [where], build)).rows;
+  return (
+    await db.executeQuery<Tables[Table]>(bind(db, `select ${table} ${Object.keys(where)}`, [where], build) as never)
+  ).rows;
 }

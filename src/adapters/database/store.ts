@@ -1,50 +1,33 @@
 import { isOutage } from '../../core/errors.ts';
 import type { Database, Db } from './database.ts';
 import { appendEvents } from './log.ts';
-import type { CounterIncrement } from './measures.ts';
 import { migrate } from './migrate.ts';
-import type { EventRow, Job } from './schema.ts';
-import type { Row, Table } from './tables.ts';
+import { type Committed, type JournalKeeper, RunAgain, type Transaction, type WriteOptions } from './transaction.ts';
 
-export type { Db };
-
-export interface Transaction {
-  db: Db;
-  /** Appended when the transaction commits. */
-  events: EventRow[];
-  /** The jobs whose state it has changed, as they were after each change. */
-  moved: Job[];
-  /** The rows that it changed and that the journal must have, besides those of its events' jobs. */
-  journalRows: [table: Table, key: Row][];
-  /** For the metrics: what happened, and left no event. */
-  counted: CounterIncrement[];
-}
-
-export interface Committed extends Omit<Transaction, 'db'> {
-  /** Milliseconds, the wait for the write lock included. */
-  took: number;
-}
+export type { Committed, Db, Transaction };
 
 export interface Store extends Omit<Database, 'transact'> {
-  /**
-   * Resolves once the change is durable. It is all or nothing, and may be run more than once. A change that reads and
-   * writes the rows of one job alone names it, so that it can share its round trips with other jobs' changes.
-   */
-  write<T>(change: (tx: Transaction) => Promise<T>, jobId?: string): Promise<T>;
-  /** Makes `step` the last of every transaction. */
+  /** Resolves once the change is durable. It is all or nothing, and may be run more than once. */
+  write<T>(change: (tx: Transaction) => Promise<T>, options?: WriteOptions): Promise<T>;
+  /** Makes `step` the last of every transaction's changes. */
   beforeCommit(step: (tx: Transaction) => Promise<void>): void;
+  keepJournal(keeper: JournalKeeper): void;
+  /** Resolves once the journal has all that was committed before. Unless it is urgent, it waits to share the journal's write. */
+  flushJournal(isUrgent?: boolean): Promise<void>;
   /** Tells `listener` of each transaction of this process, once it is durable. Gives the function that stops that. */
   watch(listener: (committed: Committed) => void): () => void;
 }
 
-interface Write {
+interface Write extends Pick<WriteOptions, 'journal'> {
   change(tx: Transaction): Promise<unknown>;
-  jobId: string | undefined;
+  locks: string[] | undefined;
   resolve(value: unknown): void;
   reject(error: unknown): void;
 }
 
 const LINGER = 40;
+/** PostgreSQL's table of locks is finite, so a transaction that wants more runs alone. */
+const MOST_LOCKS = 400;
 
 export interface Pacing {
   /** While it says that waiting idles nobody, a transaction waits a moment for more writes. */
@@ -61,11 +44,12 @@ export async function openStore(database: Database, pacing: Pacing = {}): Promis
     await database.close();
     throw error;
   }
-  const { kind, clock, queue, read, snapshot, scrub } = database;
+  const { kind, clock, queue, read, transactAside, snapshot, scrub } = database;
   const { hasOtherWork, longestTransaction = Infinity } = pacing;
   const waiting: Write[] = [];
   const listeners = new Set<Parameters<Store['watch']>[0]>();
   let lastStep: Parameters<Store['beforeCommit']>[0] | undefined;
+  let journal: JournalKeeper | undefined;
   let draining: Promise<void> | undefined;
 
   async function runInTurn(tx: Transaction, group: Write[]): Promise<unknown[]> {
@@ -78,32 +62,45 @@ export async function openStore(database: Database, pacing: Pacing = {}): Promis
     return values;
   }
 
+  async function transact(group: Write[], progress: { isChanging: boolean }) {
+    const locks = journal?.needsSolitude ? undefined : locksOf(group);
+    return database.transact(async (db) => {
+      const entry = await journal?.begin(db, locks === undefined || kind === 'sqlite');
+      const tx: Transaction = { db: entry?.db ?? db, events: [], moved: [], counted: [] };
+      progress.isChanging = true;
+      const values = await (kind === 'sqlite' ? runInTurn(tx, group) : runInWaves(tx, group));
+      progress.isChanging = false;
+      await lastStep?.(tx);
+      await queue.enqueue(db, tx.moved);
+      // What follows the events holds their log's lock, and so must not wait for an answer.
+      await entry?.ready;
+      await appendEvents(db, kind, tx.events);
+      const isWanted = group.some((write) => write.journal !== 'never');
+      return { tx, values, isBehind: await entry?.end(tx.events, isWanted) };
+    }, locks);
+  }
+
   /** Gives the outage of the store itself, if it met one. */
   async function commit(group: Write[]): Promise<unknown> {
-    const record: Omit<Transaction, 'db'> = { events: [], moved: [], journalRows: [], counted: [] };
-    const start = performance.now();
-    let isChanging = false;
+    const [start, progress] = [performance.now(), { isChanging: false }];
+    let outcome: Awaited<ReturnType<typeof transact>>;
     try {
-      const results = await database.transact(async (db) => {
-        const tx: Transaction = { db, ...record };
-        isChanging = true;
-        const values = await (kind === 'sqlite' ? runInTurn(tx, group) : runInWaves(tx, group));
-        isChanging = false;
-        await queue.enqueue(db, tx.moved);
-        await appendEvents(db, tx.events);
-        await lastStep?.(tx);
-        return values;
-      });
-      for (const [index, write] of group.entries()) write.resolve(results[index]);
+      outcome = await transact(group, progress);
     } catch (error) {
+      if (error instanceof RunAgain) return commit(group);
       // After an outage of the store, the whole group may have been committed. One that a change reports may be its own.
-      const outage = isOutage(error) && !isChanging ? error : undefined;
+      const outage = isOutage(error) && !progress.isChanging ? error : undefined;
       if (group.length > 1 && !outage) return commitSingly(group);
       for (const write of group) write.reject(error);
       return outage;
     }
-    const committed = { ...record, took: performance.now() - start };
-    for (const listener of listeners) listener(committed);
+    const { tx, values, isBehind } = outcome;
+    for (const [index, write] of group.entries()) {
+      const flushed = isBehind && write.journal === undefined && journal?.flush(true);
+      write.resolve(flushed ? flushed.then(() => values[index]) : values[index]);
+    }
+    if (isBehind) journal?.flush(false).catch(() => {});
+    for (const listener of listeners) listener({ ...tx, took: performance.now() - start });
     return undefined;
   }
 
@@ -132,11 +129,20 @@ export async function openStore(database: Database, pacing: Pacing = {}): Promis
     read,
     snapshot,
     scrub,
-    write: <T>(change: (tx: Transaction) => Promise<T>, jobId?: string) =>
-      new Promise<T>((resolve, reject) => {
-        waiting.push({ change, jobId, resolve, reject });
+    transactAside,
+    async write<T>(change: (tx: Transaction) => Promise<T>, options: WriteOptions = {}) {
+      // Work must not run ahead of a journal that takes nothing.
+      if (journal?.fault && options.journal !== 'never') await journal.flush(true);
+      const locks = options.locks?.map((lock) => (typeof lock === 'string' ? lock : lock.keyDigest));
+      return new Promise<T>((resolve, reject) => {
+        waiting.push({ change, locks, journal: options.journal, resolve, reject });
         draining ??= drain();
-      }),
+      });
+    },
+    keepJournal(keeper) {
+      journal = keeper;
+    },
+    flushJournal: async (isUrgent = true) => journal?.flush(isUrgent),
     beforeCommit(step) {
       lastStep = step;
     },
@@ -151,16 +157,22 @@ export async function openStore(database: Database, pacing: Pacing = {}): Promis
   };
 }
 
-/** Neighbours that each keep to a job of their own run at once. */
+function locksOf(group: Write[]): string[] | undefined {
+  const locks = group.flatMap((write) => write.locks ?? []);
+  return locks.length <= MOST_LOCKS && group.every((write) => write.locks) ? locks : undefined;
+}
+
+/** Neighbours that share no lock run at once, and so share their round trips. */
 async function runInWaves(tx: Transaction, group: Write[]): Promise<unknown[]> {
-  const waves: Map<string | undefined, Write>[] = [];
+  const waves: { writes: Write[]; held: Set<string> | undefined }[] = [];
   for (const write of group) {
-    const last = waves.at(-1);
-    if (last && write.jobId !== undefined && !last.has(undefined) && !last.has(write.jobId))
-      last.set(write.jobId, write);
-    else waves.push(new Map([[write.jobId, write]]));
+    const { writes, held } = waves.at(-1) ?? {};
+    if (held && write.locks?.every((lock) => !held.has(lock))) {
+      writes?.push(write);
+      for (const lock of write.locks) held.add(lock);
+    } else waves.push({ writes: [write], held: write.locks && new Set(write.locks) });
   }
   const values = [];
-  for (const wave of waves) values.push(...(await Promise.all([...wave.values()].map(({ change }) => change(tx)))));
+  for (const { writes } of waves) values.push(...(await Promise.all(writes.map(({ change }) => change(tx)))));
   return values;
 }

@@ -2,15 +2,15 @@ import { hash } from 'node:crypto';
 import canonicalize from 'canonicalize';
 import { sql } from 'kysely';
 import type { Database } from './database.ts';
-import type { Job, Tables } from './schema.ts';
+import type { Tables } from './schema.ts';
 import { insert } from './statements.ts';
-import type { Db, Transaction } from './store.ts';
+import type { Db } from './store.ts';
 
-export type Table = Exclude<keyof Tables, 'migrations' | 'facts' | 'sessions'>;
+export type Table = Exclude<keyof Tables, 'migrations' | 'facts' | 'sessions' | 'journalQueue'>;
 export type Row = Record<string, unknown>;
 
 /** Each table of records with its primary key, after those that it refers to. */
-const KEYS: { [Name in Table]: (keyof Tables[Name])[] } = {
+export const KEYS: { [Name in Table]: (keyof Tables[Name])[] } = {
   keys: ['purpose', 'generation'],
   workers: ['id'],
   jobs: ['id'],
@@ -68,25 +68,16 @@ export async function* readPages(db: Db, table: Table): AsyncGenerator<Row[]> {
 
 export const loadRows = (db: Db, table: Table, rows: Row[]): Promise<void> => insert(db, table, rows as never[]);
 
-/** Inserts each row, or replaces the one with its key. */
-export async function putRows<Name extends Table>(db: Db, table: Name, rows: Tables[Name][]): Promise<void> {
-  for (const row of rows as Job[]) {
-    await db
-      .insertInto(table as 'jobs')
-      .values(row)
-      .onConflict((conflict) => conflict.columns(KEYS[table] as 'id'[]).doUpdateSet(row))
-      .execute();
-  }
+/** Inserts each row, or replaces the one with its key. No two may have the same key. */
+export function putRows<Name extends Table>(db: Db, table: Name, rows: Tables[Name][]): Promise<void> {
+  return insert(db, table, rows as never[], KEYS[table] as string[]);
 }
 
-/** The same for one row that a restore must not lose. */
-export async function putJournalled<Name extends Table>(
-  tx: Transaction,
-  table: Name,
-  row: Tables[Name],
-): Promise<void> {
-  await putRows(tx.db, table, [row]);
-  tx.journalRows.push([table, Object.fromEntries(KEYS[table].map((column) => [column, row[column]]))]);
+export async function removeRow(db: Db, table: Table, key: Row): Promise<void> {
+  await db
+    .deleteFrom(table as 'jobs')
+    .where((row) => row.and(key))
+    .execute();
 }
 
 /** Makes new events follow those that were loaded. */

@@ -41,20 +41,21 @@ export function strandedAttempts(db: Db): Promise<AttemptRow[]> {
 /** Extends the leases that still stand, and gives their attempts' ids. The others have been fenced out. */
 export async function renewLeases({ db }: Transaction, ids: string[], leaseUntil: number): Promise<string[]> {
   if (ids.length === 0) return [];
-  const renewed = await db
+  const renewing = db
     .updateTable('attempts')
     .set({ leaseUntil })
     .where('id', 'in', ids)
     .where('endedAt', 'is', null)
     .returning('id')
     .execute();
-  const overtaken = await db
+  const checking = db
     .selectFrom('attempts')
     .innerJoin('jobs', 'jobs.id', 'attempts.jobId')
     .select('attempts.id')
     .where('attempts.id', 'in', ids)
     .whereRef('jobs.epoch', '!=', 'attempts.epoch')
     .execute();
+  const [renewed, overtaken] = await Promise.all([renewing, checking]);
   return renewed.map(({ id }) => id).filter((id) => !overtaken.some((other) => other.id === id));
 }
 

@@ -1,13 +1,14 @@
+import { executeUnread } from '../../adapters/database/connection.ts';
 import type { WorkerRow } from '../../adapters/database/schema.ts';
 import type { Db, Transaction } from '../../adapters/database/store.ts';
 
 export async function announceWorker({ db }: Transaction, worker: WorkerRow): Promise<void> {
   const { aliveUntil, beatAt, quarantined, faults } = worker;
-  await db
+  const upsert = db
     .insertInto('workers')
     .values(worker)
-    .onConflict((conflict) => conflict.column('id').doUpdateSet({ aliveUntil, beatAt, quarantined, faults }))
-    .execute();
+    .onConflict((conflict) => conflict.column('id').doUpdateSet({ aliveUntil, beatAt, quarantined, faults }));
+  await executeUnread(db, upsert.compile());
 }
 
 /** What its host's other live workers have been waiting for since before `since`. */

@@ -70,10 +70,13 @@ export async function signOutputs<Facts>(context: Context, attempt: Attempt, pla
   }
 
   if (!isSigned) {
-    await attempt.save(async (tx) => {
-      await stage?.(tx);
-      await recordCalls(tx, attempt, outputs.files, signer.keyId, clock.now());
-    });
+    await attempt.save(
+      async (tx) => {
+        await stage?.(tx);
+        await recordCalls(tx, attempt, outputs.files, signer.keyId, clock.now());
+      },
+      { journal: spec.signer === 'builtin' ? 'later' : undefined },
+    );
   }
   outputs.files = await signAll(context, attempt, outputs, signer, signing);
   const row = encryptOutputs(context, attempt.job, outputs);

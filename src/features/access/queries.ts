@@ -6,8 +6,7 @@ export function listTokens(db: Db, tenant: string): Promise<TokenRow[]> {
 }
 
 /** Gives false if it was revoked before. */
-export async function revokeToken({ db, journalRows }: Transaction, id: string, now: number): Promise<boolean> {
-  journalRows.push(['tokens', { id }]);
+export async function revokeToken({ db }: Transaction, id: string, now: number): Promise<boolean> {
   const revocation = db
     .updateTable('tokens')
     .set({ revokedAt: now })

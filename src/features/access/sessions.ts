@@ -3,7 +3,7 @@ import { v4 as uuid } from 'uuid';
 import { scopeOf } from '../../adapters/database/scope.ts';
 import type { TokenRow } from '../../adapters/database/service-schema.ts';
 import { insert, select } from '../../adapters/database/statements.ts';
-import { putJournalled } from '../../adapters/database/tables.ts';
+import { putRows } from '../../adapters/database/tables.ts';
 import { isoTime } from '../../core/clock.ts';
 import { random } from '../../core/encryption.ts';
 import type { Role } from '../../core/model.ts';
@@ -50,7 +50,7 @@ export async function startSession(context: Context, person: Person, lifetime: n
     // The sessions that a revocation ended must not come back with the person.
     if (known?.revokedAt) await removeSessions(tx.db, 'personId', id);
     await removeExpiredSessions(tx.db, now);
-    await putJournalled(tx, 'tokens', row);
+    await putRows(tx.db, 'tokens', [row]);
     await insert(tx.db, 'sessions', [{ hash: hash('sha256', token), personId: id, expiresAt: now + lifetime }]);
     recordAs(context, tx, { tenant, actor: actorOf(row) }, { action: 'signed_in', reasonCode: `role:${role}` });
   });
@@ -72,7 +72,7 @@ export function endSession(context: Context, caller: Caller, token: string): Pro
     await removeSessions(tx.db, 'hash', session.hash);
     const ends = (await select(tx.db, 'sessions', { personId: session.personId })).map(({ expiresAt }) => expiresAt);
     for (const person of await select(tx.db, 'tokens', { id: session.personId }))
-      await putJournalled(tx, 'tokens', { ...person, expiresAt: Math.max(context.clock.now(), ...ends) });
+      await putRows(tx.db, 'tokens', [{ ...person, expiresAt: Math.max(context.clock.now(), ...ends) }]);
     recordAs(context, tx, caller, { action: 'signed_out' });
   });
 }

@@ -3,7 +3,7 @@ import { v7 as uuid } from 'uuid';
 import { scopeOf } from '../../adapters/database/scope.ts';
 import type { TokenRow } from '../../adapters/database/service-schema.ts';
 import { select } from '../../adapters/database/statements.ts';
-import { putJournalled } from '../../adapters/database/tables.ts';
+import { putRows } from '../../adapters/database/tables.ts';
 import { newToken } from '../../core/api/requests.ts';
 import type { Token } from '../../core/api/resources.ts';
 import { isoOrNull, isoTime } from '../../core/clock.ts';
@@ -66,7 +66,7 @@ export function tokenOperations(context: Context, caller = localCaller(context))
         ...times,
       };
       await store.write(async (tx) => {
-        await putJournalled(tx, 'tokens', row);
+        await putRows(tx.db, 'tokens', [row]);
         recordAs(context, tx, caller, { action: 'token_created', subject: id, reasonCode: `role:${role}` });
       });
       return { ...describe(row), token };

@@ -17,8 +17,16 @@ type Header = z.infer<typeof headerSchema>;
 
 /** In this order. An object's bytes lie between its `object` and its `objectEnd`. */
 export type Part =
-  // One with a `journalHead` was made by a release that marks the journal's end.
-  | { kind: 'start'; installation: string; journalKey: string; migrations: number; journalHead?: string | undefined }
+  | {
+      kind: 'start';
+      installation: string;
+      journalKey: string;
+      migrations: number;
+      /** One that has it was made by a release that marks the journal's end. */
+      journalHead?: string | undefined;
+      /** The ids of the entries that follow that head in the journal, and that the backup has already. */
+      queued?: string[];
+    }
   | { kind: 'rows'; table: Table | 'facts'; rows: Row[] }
   | { kind: 'object'; id: string }
   | { kind: 'bytes'; bytes: Buffer }

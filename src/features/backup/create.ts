@@ -7,7 +7,7 @@ import { getFact, lastingFacts, setFact } from '../../adapters/database/facts.ts
 import type { ObjectRow } from '../../adapters/database/schema.ts';
 import { select } from '../../adapters/database/statements.ts';
 import type { Db } from '../../adapters/database/store.ts';
-import { putJournalled, readPages, TABLES } from '../../adapters/database/tables.ts';
+import { putRows, readPages, TABLES } from '../../adapters/database/tables.ts';
 import { statIfThere } from '../../adapters/system/files.ts';
 import { mountDepthOf } from '../../adapters/system/mounts.ts';
 import { sync } from '../../adapters/vault/folder.ts';
@@ -25,6 +25,7 @@ import { archived, type Part } from './archive.ts';
 import { decryptPath, removeBackup, repairBackups } from './expiry.ts';
 import { tempFileOf } from './file.ts';
 import { type Backup, describeBackup } from './inspect.ts';
+import { EMPTY_JOURNAL } from './journal.ts';
 import { soundFrames } from './objects.ts';
 import { isLiveBackup, setBackupNote } from './queries.ts';
 
@@ -63,7 +64,7 @@ export async function createBackup(
       return { ...describeBackup(context, row, tally.missing.length > 0 ? 'lacks_documents' : 'ok'), ...tally };
     });
   } finally {
-    await store.write((tx) => maker.announce(tx, 0)).catch(() => {});
+    await maker.leave().catch(() => {});
   }
 }
 
@@ -83,9 +84,9 @@ function declareBackup(
     const now = clock.now();
     const times = { createdAt: now, expiresAt: now + lifetime, deletedAt: null };
     const row = { id, path: keyring.cipherFor(id).encrypt(path), hostId: maker.hostId, ...times };
-    await putJournalled(tx, 'backups', row);
+    await putRows(tx.db, 'backups', [row]);
     await setBackupNote(tx.db, id, { maker: maker.id, mountDepth: mountDepthOf(path) });
-    if ((await getFact(tx.db, 'journalHead')) === undefined) await setFact(tx.db, 'journalHead', '0.start');
+    if ((await getFact(tx.db, 'journalHead')) === undefined) await setFact(tx.db, 'journalHead', EMPTY_JOURNAL);
     return row;
   });
 }
@@ -126,6 +127,7 @@ async function* collectParts(context: Context, db: Db, tally: Tally): AsyncGener
     journalKey: keyring.derived('journal').toString('hex'),
     migrations,
     journalHead: await getFact(db, 'journalHead'),
+    queued: (await db.selectFrom('journalQueue').select('id').execute()).map(({ id }) => id),
   };
   for (const table of TABLES) for await (const rows of readPages(db, table)) yield { kind: 'rows', table, rows };
   yield { kind: 'rows', table: 'facts', rows: await lastingFacts(db) };

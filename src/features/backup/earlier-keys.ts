@@ -21,9 +21,12 @@ export async function dropEarlierKeys({ store, keyring: { master }, clock }: Ins
   }
   if (Object.values(await store.read(survey)).flat().length === 0) return;
   // The database's write lock keeps a rotation from changing the file meanwhile.
-  await store.write(async ({ db }) => {
-    const { unneeded, undated } = await survey(db);
-    for (const digest of undated) await noteRetirement(db, digest, clock.now());
-    if (unneeded.length > 0) master.drop(unneeded);
-  });
+  await store.write(
+    async ({ db }) => {
+      const { unneeded, undated } = await survey(db);
+      for (const digest of undated) await noteRetirement(db, digest, clock.now());
+      if (unneeded.length > 0) master.drop(unneeded);
+    },
+    { journal: 'never' },
+  );
 }

@@ -4,8 +4,9 @@ import { sql } from 'kysely';
 import type { BackupRow } from '../../adapters/database/audit-schema.ts';
 import { recordOperation } from '../../adapters/database/events.ts';
 import { setFact } from '../../adapters/database/facts.ts';
-import { update } from '../../adapters/database/statements.ts';
+import { select, update } from '../../adapters/database/statements.ts';
 import type { Db } from '../../adapters/database/store.ts';
+import { putRows } from '../../adapters/database/tables.ts';
 import { statIfThere } from '../../adapters/system/files.ts';
 import { mountDepthOf } from '../../adapters/system/mounts.ts';
 import { sync } from '../../adapters/vault/folder.ts';
@@ -92,13 +93,19 @@ export async function removeBackup(context: Context, caller: Caller, row: Backup
 
   // Before, since the journal is part of the layer, and may share a full volume with the database.
   await pruneJournal(context, id);
-  await store.write(async ({ db }) => {
-    if (!(await isLiveBackup(db, id))) return;
-    await update(db, 'backups', { deletedAt: clock.now() }, { id });
-    if ((await liveBackups(db)).length === 0) await setFact(db, 'journalHead', undefined);
-    const reasonCode = isHere || why === 'failed' ? why : `${why}:not_found`;
-    await setBackupNote(db, id, { removal: { ...caller, reasonCode } });
-  });
+  await store.write(
+    async ({ db }) => {
+      if (!(await isLiveBackup(db, id))) return;
+      await update(db, 'backups', { deletedAt: clock.now() }, { id });
+      if ((await liveBackups(db)).length === 0) {
+        await setFact(db, 'journalHead', undefined);
+        await db.deleteFrom('journalQueue').execute();
+      }
+      const reasonCode = isHere || why === 'failed' ? why : `${why}:not_found`;
+      await setBackupNote(db, id, { removal: { ...caller, reasonCode } });
+    },
+    { journal: 'never' },
+  );
   await finishRemovals(context);
 }
 
@@ -112,7 +119,8 @@ async function finishRemovals(context: Context): Promise<void> {
   await store
     .write(async (tx) => {
       for (const { id, reasonCode, ...caller } of await pending(tx.db)) {
-        tx.journalRows.push(['backups', { id }]);
+        // The removal itself left no entry.
+        await putRows(tx.db, 'backups', await select(tx.db, 'backups', { id }));
         const auditAction = { action: 'backup_removed', subject: id, reasonCode } as const;
         recordOperation(tx, caller.tenant, auditAction, authorOf(context, caller));
         await setBackupNote(tx.db, id, undefined);

@@ -1,12 +1,13 @@
 import { text } from 'node:stream/consumers';
-import { deflateRawSync, inflateRawSync } from 'node:zlib';
-import pMap from 'p-map';
-import { getFact, setFact } from '../../adapters/database/facts.ts';
-import type { Db, Store, Transaction } from '../../adapters/database/store.ts';
+import { promisify } from 'node:util';
+import { deflateRaw, inflateRawSync } from 'node:zlib';
+import pMap, { pMapIterable } from 'p-map';
+import { getFact } from '../../adapters/database/facts.ts';
+import type { Db, Store } from '../../adapters/database/store.ts';
 import type { Blobs } from '../../adapters/vault/blobs.ts';
 import { decrypt, encrypt, random } from '../../core/encryption.ts';
 import { codeOf, isOutage, JobError } from '../../core/errors.ts';
-import { type Changes, changesIn } from './changes.ts';
+import { type Entry, parseEntries } from './entries.ts';
 
 const LARGEST_ENTRY = 2 ** 30;
 
@@ -16,7 +17,16 @@ const LARGEST_ENTRY = 2 ** 30;
  */
 const END_MARKS = ['0-end-a', '0-end-b'];
 
+/** The head of a journal that has no file yet. */
+export const EMPTY_JOURNAL = '0.start';
+/** Begins the id of a file whose entries waited in the queue while a process of format version 1 added its own. */
+const LATE = 'late';
+const AT_ONCE = { concurrency: 32 };
+
+const deflate = promisify(deflateRaw);
 const timeOf = (name: string): number => Number.parseInt(name, 10);
+const idOf = (name: string): string => name.split('.')[1] ?? '';
+const isOfVersion1 = (name: string): boolean => /^[0-9a-f]{16}$/.test(idOf(name));
 
 /** What a restore can replay on a backup. */
 export interface Replay {
@@ -33,9 +43,8 @@ declare module '../../engine/context.ts' {
 }
 
 /**
- * What has happened since the oldest backup, kept outside the database. An entry is durable before its transaction
- * commits, so nothing that was acknowledged is missing. It is named TIME.ID.PREVIOUS-ID, so one whose transaction
- * failed is a dead end in the chain, and one that was lost is a break.
+ * What has happened since the oldest backup, kept outside the database as a chain of files. Each is named
+ * TIME.ID.PREVIOUS-ID, so one whose transaction failed is a dead end in the chain, and one that was lost is a break.
  */
 export class Journal {
   readonly #open: () => Promise<Blobs>;
@@ -48,15 +57,38 @@ export class Journal {
     this.#key = key;
   }
 
-  /** Does nothing while there is no backup to replay it on. */
-  async record(tx: Transaction, workerId: string, now: number): Promise<void> {
-    const head = tx.events.length + tx.journalRows.length > 0 ? await getFact(tx.db, 'journalHead') : undefined;
-    if (head === undefined) return;
+  /** Adds a file of entries, given as JSON, and gives its name. `afters` are the heads that queued ones committed under. */
+  async append(head: string, entries: string[], afters: string[], now: number): Promise<string> {
+    const isLate = isOfVersion1(head) && afters.some((after) => after !== head);
     const time = String(Math.max(now, timeOf(head) + 1)).padStart(15, '0');
-    const name = [time, random(8).toString('hex'), head.split('.')[1]].join('.');
-    await this.#put(name, deflateRawSync(JSON.stringify(await changesIn(tx, workerId)), { level: 1 }));
-    await setFact(tx.db, 'journalHead', name);
+    const name = [time, (isLate ? LATE : 'v2') + random(8).toString('hex'), idOf(head)].join('.');
+    await this.#put(name, await deflate(`[${entries.join()}]`, { level: 1 }));
     this.#hasUnmarked = true;
+    return name;
+  }
+
+  /**
+   * The entries of these files, in the order of their commits, without those whose ids are `known`. It stops at a file
+   * that cannot be read. `onFile` is told of each file that it has given.
+   */
+  async *entriesIn(names: string[], known: string[], onFile: (name: string) => void): AsyncGenerator<Entry> {
+    const given = new Set(known);
+    const lateFiles = names.filter((name) => idOf(name).startsWith(LATE));
+    const late = (await pMap(lateFiles, async (name) => (await this.read(name)) ?? [], AT_ONCE)).flat();
+    const mayRepeat = new Set([...known, ...late.map(({ id }) => id)]);
+    for await (const [name, entries] of pMapIterable(
+      names,
+      async (name) => [name, await this.read(name)] as const,
+      AT_ONCE,
+    )) {
+      if (!entries) return;
+      const overtaken = isOfVersion1(name) ? late.filter(({ after = name }) => after < name) : [];
+      for (const entry of [...overtaken, ...entries]) {
+        if (entry.id === undefined || !given.has(entry.id)) yield entry;
+        if (entry.id !== undefined && mayRepeat.has(entry.id)) given.add(entry.id);
+      }
+      onFile(name);
+    }
   }
 
   /** Throws an outage that names the cause if a journal is being kept, and cannot take a write. */
@@ -104,9 +136,9 @@ export class Journal {
   }
 
   /** Nothing if it is damaged, or another installation's. */
-  async read(name: string): Promise<Changes | undefined> {
+  async read(name: string): Promise<Entry[] | undefined> {
     const entry = await this.#get(name);
-    return entry && JSON.parse(inflateRawSync(entry).toString());
+    return entry && parseEntries(inflateRawSync(entry).toString());
   }
 
   /** Takes over the entries that it lacks or has torn. The end is marked first, so half a copy never passes for whole. */
@@ -123,14 +155,14 @@ export class Journal {
       if (known.has(name)) await to.remove(name);
       await this.#put(name, entry);
     };
-    await pMap(names, copy, { concurrency: 8 });
+    await pMap(names, copy, AT_ONCE);
   }
 
   async removeBefore(time: number): Promise<void> {
     const blobs = await this.#place();
     const names = await this.#names();
     const old = names.filter((name) => timeOf(name) < time);
-    await pMap(old, (name) => blobs.remove(name), { concurrency: 8 });
+    await pMap(old, (name) => blobs.remove(name), AT_ONCE);
     if (old.length === names.length) for (const mark of END_MARKS) await blobs.remove(mark);
   }
 
@@ -180,10 +212,10 @@ export class Journal {
 }
 
 function chainTo(last: string | undefined, names: string[]): string[] {
-  const byId = new Map(names.map((name) => [name.split('.')[1], name]));
+  const byId = new Map<string | undefined, string>(names.map((name) => [idOf(name), name]));
   const chain: string[] = [];
   // Taken out as they are met, so that no names can make a loop.
-  for (let id = last?.split('.')[1], name = byId.get(id); name !== undefined; name = byId.get(id)) {
+  for (let id = last && idOf(last), name = byId.get(id); name !== undefined; name = byId.get(id)) {
     chain.push(name);
     byId.delete(id);
     id = name.split('.')[2];

@@ -1,4 +1,6 @@
+import { sql } from 'kysely';
 import type { BackupRow } from '../../adapters/database/audit-schema.ts';
+import { executeUnread } from '../../adapters/database/connection.ts';
 import type { AuditEvent } from '../../adapters/database/events.ts';
 import { insert, select } from '../../adapters/database/statements.ts';
 import type { Db } from '../../adapters/database/store.ts';
@@ -66,4 +68,13 @@ export async function assignEmbeddedFiles(db: Db, hostId: string): Promise<void>
 /** Oldest first. */
 export function liveBackups(db: Db): Promise<BackupRow[]> {
   return db.selectFrom('backups').selectAll().where('deletedAt', 'is', null).orderBy('createdAt').execute();
+}
+
+export function listQueue(db: Db, limit: number) {
+  return db.selectFrom('journalQueue').selectAll().orderBy('sequence').limit(sql.lit(limit)).execute();
+}
+
+export function dequeue(db: Db, entries: { sequence: number }[]): Promise<void> {
+  const sequences = entries.map(({ sequence }) => sequence);
+  return executeUnread(db, db.deleteFrom('journalQueue').where('sequence', 'in', sequences).compile());
 }

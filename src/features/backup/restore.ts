@@ -5,7 +5,7 @@ import { getFact, setFact } from '../../adapters/database/facts.ts';
 import { listKeys } from '../../adapters/database/keys.ts';
 import { MIGRATIONS } from '../../adapters/database/migrate.ts';
 import { insert } from '../../adapters/database/statements.ts';
-import type { Db } from '../../adapters/database/store.ts';
+import type { Db, Store } from '../../adapters/database/store.ts';
 import { readPages, resumeSequence } from '../../adapters/database/tables.ts';
 import { WrongMasterKey } from '../../adapters/keys/master.ts';
 import {
@@ -23,8 +23,9 @@ import { localCaller, record } from '../../engine/caller.ts';
 import { installationIdOf } from '../../engine/checkpoints.ts';
 import type { Context } from '../../engine/context.ts';
 import { type Part, readHeader, readParts } from './archive.ts';
-import { applyChanges } from './changes.ts';
+import { applyEntries } from './entries.ts';
 import { Journal } from './journal.ts';
+import { Keeper } from './keeper.ts';
 import { findMissing, type MissingObject, restoreObjects } from './mend-vault.ts';
 import { assignEmbeddedFiles } from './queries.ts';
 
@@ -129,7 +130,7 @@ async function restoreRecords(config: Config, source: Source): Promise<number | 
   const { clock } = store;
   try {
     if ((await store.read(listKeys)).length > 0) return undefined;
-    store.beforeCommit((tx) => own.record(tx, '', clock.now()));
+    store.keepJournal(new Keeper(store, own, clock));
     const replayed = await store.write(async (tx) => {
       const { db } = tx;
       if ((await listKeys(db)).length > 0) return undefined;
@@ -138,7 +139,7 @@ async function restoreRecords(config: Config, source: Source): Promise<number | 
         if (part.kind === 'rows') await insert(db, part.table, part.rows as never[]);
       }
       await resumeSequence(db, store.kind);
-      const { count, isWhole } = await replay(db, given, source.start);
+      const { count, isWhole } = await replay(db, store.kind, given, source.start);
       // Whoever was running has nothing to do with this database.
       await db
         .updateTable('workers')
@@ -163,17 +164,15 @@ async function restoreRecords(config: Config, source: Source): Promise<number | 
   }
 }
 
-async function replay(db: Db, journal: Journal, { journalHead }: Start) {
+async function replay(db: Db, kind: Store['kind'], journal: Journal, { journalHead, queued = [] }: Start) {
   const found = await journal.after((await getFact(db, 'journalHead')) ?? '', journalHead !== undefined);
-  let count = 0;
-  for (const name of found.names) {
-    const changes = await journal.read(name);
-    if (!changes) break;
-    await applyChanges(db, changes);
-    await setFact(db, 'journalHead', name);
-    count++;
-  }
-  const isWhole = found.isWhole && count === found.names.length;
+  let last: string | undefined;
+  const entries = journal.entriesIn(found.names, queued, (name) => {
+    last = name;
+  });
+  const count = await applyEntries(db, kind, entries);
+  if (last) await setFact(db, 'journalHead', last);
+  const isWhole = found.isWhole && last === found.names.at(-1);
   if (!isWhole) await setFact(db, 'signingOff', 'restored');
   return { count, isWhole };
 }

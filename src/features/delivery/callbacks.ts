@@ -66,30 +66,34 @@ async function recordReport(context: Context, caller: Caller, report: Report) {
   const { id: deliveryId, tenant } = found;
   const idDigest = context.keyring.derived('callback', tenant, report.id).toString('hex');
   const digest = hash('sha256', canonicalize(report) ?? '');
-  return context.store.write(async (tx) => {
-    const author = authorOf(context, caller);
-    const delivery = await findDelivery(tx.db, deliveryId);
-    if (!delivery) return undefined;
-    const isNew = await addCallback(tx, {
-      idDigest,
-      ...scopeOf(tenant),
-      deliveryId,
-      digest,
-      status,
-      receivedAt: author.now,
-    });
-    if (!isNew) return { duplicate: true, finalStatus: delivery.finalStatus };
-    const finalStatus: Report['status'] = delivery.finalStatus === 'bounced' ? 'bounced' : status;
-    const job = await getJob(tx.db, delivery.jobId);
-    const isNewBounce = status === 'bounced' && delivery.finalStatus !== 'bounced';
-    await update(
-      tx.db,
-      'deliveries',
-      { finalStatus, ...(isNewBounce && { bouncedAt: author.now }) },
-      { id: deliveryId },
-    );
-    if (isNewBounce) await notify(context, tx, job, 'delivery.bounced', deliveryId);
-    recordAction(tx, job, { action: `reported_${status}`, subject: deliveryId }, author);
-    return { duplicate: false, finalStatus };
-  });
+  const locks = [await context.store.read((db) => getJob(db, found.jobId)), idDigest];
+  return context.store.write(
+    async (tx) => {
+      const author = authorOf(context, caller);
+      const delivery = await findDelivery(tx.db, deliveryId);
+      if (!delivery) return undefined;
+      const isNew = await addCallback(tx, {
+        idDigest,
+        ...scopeOf(tenant),
+        deliveryId,
+        digest,
+        status,
+        receivedAt: author.now,
+      });
+      if (!isNew) return { duplicate: true, finalStatus: delivery.finalStatus };
+      const finalStatus: Report['status'] = delivery.finalStatus === 'bounced' ? 'bounced' : status;
+      const job = await getJob(tx.db, delivery.jobId);
+      const isNewBounce = status === 'bounced' && delivery.finalStatus !== 'bounced';
+      await update(
+        tx.db,
+        'deliveries',
+        { finalStatus, ...(isNewBounce && { bouncedAt: author.now }) },
+        { id: deliveryId },
+      );
+      if (isNewBounce) await notify(context, tx, job, 'delivery.bounced', deliveryId);
+      recordAction(tx, job, { action: `reported_${status}`, subject: deliveryId }, author);
+      return { duplicate: false, finalStatus };
+    },
+    { locks },
+  );
 }

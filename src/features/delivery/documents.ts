@@ -80,7 +80,9 @@ export async function openRecorded(
 ): Promise<Readable> {
   const first = await chunks.next();
   try {
-    await context.store.write(async (tx) => recordAction(tx, job, auditAction, authorOf(context, caller)));
+    await context.store.write(async (tx) => recordAction(tx, job, auditAction, authorOf(context, caller)), {
+      locks: [job],
+    });
   } catch (error) {
     await chunks.return(undefined);
     throw error;
@@ -137,12 +139,15 @@ export async function createLinks(
 
 /** Revokes one link, or all that the job has. Gives how many still stood. */
 export function revoke(context: Context, caller: Caller, job: Job, linkId?: string): Promise<number> {
-  return context.store.write(async (tx) => {
-    const author = authorOf(context, caller);
-    const ids = await revokeLinks(tx, job.id, linkId, author.now);
-    for (const subject of ids) recordAction(tx, job, { action: 'link_revoked', subject }, author);
-    return ids.length;
-  });
+  return context.store.write(
+    async (tx) => {
+      const author = authorOf(context, caller);
+      const ids = await revokeLinks(tx, job.id, linkId, author.now);
+      for (const subject of ids) recordAction(tx, job, { action: 'link_revoked', subject }, author);
+      return ids.length;
+    },
+    { locks: [job] },
+  );
 }
 
 export async function grantAccess(
@@ -171,10 +176,13 @@ export async function grantAccess(
     reason: keyring.jobKey(job).encrypt(isDeleted(job, 'artifacts') ? '' : reason),
     ...times,
   };
-  await store.write(async (tx) => {
-    await insert(tx.db, 'grants', [row]);
-    recordAction(tx, job, { action: 'granted', subject: row.id, reasonCode: actorOf(token) }, author);
-  });
+  await store.write(
+    async (tx) => {
+      await insert(tx.db, 'grants', [row]);
+      recordAction(tx, job, { action: 'granted', subject: row.id, reasonCode: actorOf(token) }, author);
+    },
+    { locks: [job] },
+  );
   return describeGrant(context, job, row);
 }
 

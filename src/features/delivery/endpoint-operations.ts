@@ -1,6 +1,6 @@
 import { v7 as uuid } from 'uuid';
 import { scopeOf } from '../../adapters/database/scope.ts';
-import { putJournalled } from '../../adapters/database/tables.ts';
+import { putRows } from '../../adapters/database/tables.ts';
 import { newEndpoint } from '../../core/api/requests.ts';
 import type { Endpoint } from '../../core/api/resources.ts';
 import { isoTime } from '../../core/clock.ts';
@@ -42,7 +42,7 @@ export function webhookOperations(context: Context, caller = localCaller(context
             return new Refusal(`A tenant may have ${MOST_ENDPOINTS} endpoints. Remove one.`);
           const { id = uuid(), createdAt = clock.now(), secret = asWebhookSecret(random(32)) } = known ?? {};
           const target = keyring.cipherFor(id).encrypt(JSON.stringify({ url, secret, events }));
-          await putJournalled(tx, 'endpoints', { id, ...scopeOf(tenant), target, createdAt, removedAt: null });
+          await putRows(tx.db, 'endpoints', [{ id, ...scopeOf(tenant), target, createdAt, removedAt: null }]);
           recordAs(context, tx, caller, { action: 'endpoint_added', subject: id });
           return { id, url, secret, events: events ?? [], createdAt };
         }),

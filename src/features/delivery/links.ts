@@ -52,26 +52,29 @@ export async function makeLinks(
   author: Author,
 ): Promise<Link[]> {
   const secretOf = (id: string) => keyring.derived('link', id).toString('base64url');
-  const expiresAt = await store.write(async (tx) => {
-    const current = await getJob(tx.db, job.id);
-    const refusal = refuseSending(current);
-    if (refusal) return refusal;
-    const expiresAt = await chooseExpiry(hooks, tx.db, current, lifetime, author.now);
-    const made = new Set((await listLinks(tx.db, job.id)).map(({ id }) => id));
-    for (const { id, position } of files) {
-      const times = { createdAt: author.now, expiresAt, revokedAt: null };
-      await putLink(tx, {
-        id,
-        ...scopeOf(job.tenant),
-        jobId: job.id,
-        position,
-        hash: hash('sha256', secretOf(id)),
-        ...times,
-      });
-      if (!made.has(id)) recordAction(tx, job, { action: 'link_made', subject: id }, author);
-    }
-    return expiresAt;
-  });
+  const expiresAt = await store.write(
+    async (tx) => {
+      const current = await getJob(tx.db, job.id);
+      const refusal = refuseSending(current);
+      if (refusal) return refusal;
+      const expiresAt = await chooseExpiry(hooks, tx.db, current, lifetime, author.now);
+      const made = new Set((await listLinks(tx.db, job.id)).map(({ id }) => id));
+      for (const { id, position } of files) {
+        const times = { createdAt: author.now, expiresAt, revokedAt: null };
+        await putLink(tx, {
+          id,
+          ...scopeOf(job.tenant),
+          jobId: job.id,
+          position,
+          hash: hash('sha256', secretOf(id)),
+          ...times,
+        });
+        if (!made.has(id)) recordAction(tx, job, { action: 'link_made', subject: id }, author);
+      }
+      return expiresAt;
+    },
+    { locks: [job] },
+  );
   if (expiresAt instanceof Refusal) throw expiresAt;
   return files.map(({ id, name }) => ({
     id,

@@ -3,6 +3,7 @@ import type * as z from 'zod';
 import { recordAction } from '../../adapters/database/events.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import type { DeliveryRow } from '../../adapters/database/service-schema.ts';
+import type { Transaction } from '../../adapters/database/store.ts';
 import { deliveryFilter, deliverySelection, resending } from '../../core/api/requests.ts';
 import type { Delivery, Mended, RecipientDelivery } from '../../core/api/resources.ts';
 import type { Recipient } from '../../core/api/submission.ts';
@@ -65,10 +66,11 @@ export function deliveryOperations(context: Context, caller = localCaller(contex
   }
 
   async function apply(mend: Mend, rows: DeliveryRow[], isOne: boolean): Promise<Mended> {
-    const mendOne = ({ id }: DeliveryRow) =>
-      store.write(async (tx) =>
-        mend(context, tx, (await findDelivery(tx.db, id)) as DeliveryRow, authorOf(context, caller)),
-      );
+    async function mendOne({ id, jobId }: DeliveryRow) {
+      const change = async (tx: Transaction) =>
+        mend(context, tx, (await findDelivery(tx.db, id)) as DeliveryRow, authorOf(context, caller));
+      return store.write(change, { locks: [await store.read((db) => getJob(db, jobId))] });
+    }
     const start = context.clock.now();
     const results = await pMap(rows, mendOne, { concurrency: AT_ONCE });
     if (isOne) orThrow(results[0]);
@@ -131,19 +133,22 @@ export async function deliverAgain(
     (resolved) => deliveryTo(context, job, resolved, false),
   );
   const key = requestKey(context, caller.tenant, terms.idempotencyKey, ['deliveries', job.id, recipients]);
-  const ids = await context.store.write(async (tx) => {
-    const earlier = await key.recall(tx.db);
-    if (earlier) return earlier;
-    const refusal = refuseSending(await getJob(tx.db, job.id));
-    if (refusal) return refusal;
-    await addDeliveries(tx, rows);
-    await addTerms(tx, job, termsOf(context, job.tenant, { path: '' }, { recipients }));
-    for (const { id } of rows)
-      recordAction(tx, job, { action: 'delivery_requested', subject: id }, authorOf(context, caller));
-    const made = rows.map(({ id }) => id).join();
-    await key.remember(tx, made);
-    return made;
-  });
+  const ids = await context.store.write(
+    async (tx) => {
+      const earlier = await key.recall(tx.db);
+      if (earlier) return earlier;
+      const refusal = refuseSending(await getJob(tx.db, job.id));
+      if (refusal) return refusal;
+      await addDeliveries(tx, rows);
+      await addTerms(tx, job, termsOf(context, job.tenant, { path: '' }, { recipients }));
+      for (const { id } of rows)
+        recordAction(tx, job, { action: 'delivery_requested', subject: id }, authorOf(context, caller));
+      const made = rows.map(({ id }) => id).join();
+      await key.remember(tx, made);
+      return made;
+    },
+    { locks: [job, ...key.locks] },
+  );
   const wanted = orThrow(ids).split(',');
   const all = await context.store.read((db) => listDeliveries(db, [job.id]));
   return all.filter(({ id }) => wanted.includes(id)).map((row) => describeDelivery(context, job, row));

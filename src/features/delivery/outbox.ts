@@ -18,6 +18,8 @@ const SENDS_A_LANE = 8;
 const JOBS_AT_ONCE = 4;
 const EXPIRIES_A_SWEEP = 500;
 const TURN_POLL = 100;
+/** Guards the pause, the rate and the count of connections. */
+const PACE_LOCK = 'mail';
 const INTERRUPTED: Sent = { outcome: 'unknown', error: 'interrupted' };
 
 /** Each tenant has its own share of the lane for mail. */
@@ -77,7 +79,9 @@ export class Outbox {
     const { store, clock } = context;
     while (!this.#signal.aborted) {
       const mustAsk = delivery.channel === 'email' && clock.now() < delivery.giveUpAt;
-      const seen = mustAsk ? takeTurn(await store.read((db) => readPace(context, db)), delivery.tenant) : 'send';
+      const pace = mustAsk ? await store.read((db) => readPace(context, db)) : undefined;
+      if (pace) this.#pause = pace.pause;
+      const seen = pace ? takeTurn(pace, delivery.tenant) : 'send';
       if ((mayStart(seen) ? await this.#begin(delivery) : seen) !== 'busy') return;
       await sleep(clock, TURN_POLL, this.#signal);
       // The connections may be those of a sender that has died.
@@ -104,17 +108,25 @@ export class Outbox {
     if (worker.sends.has(due.id)) return 'busy';
     worker.sends.add(due.id);
     try {
-      const { turn, delivery } = await store.write((tx) => claim(context, tx, due));
+      const job = await store.read((db) => getJob(db, due.jobId));
+      const { connections, rateLimit } = context.settings.smtp ?? {};
+      const isPaced = due.channel === 'email' && Boolean(connections || rateLimit || this.#pause);
+      const claiming = { locks: isPaced ? [job, PACE_LOCK] : [job], journal: 'never' as const };
+      const { turn, delivery } = await store.write((tx) => claim(context, tx, due, isPaced), claiming);
       if (!delivery) return turn;
       if (delivery.channel === 'email') {
         this.#served.delete(delivery.tenant);
         this.#served.add(delivery.tenant);
       }
       const sent = await this.#send(delivery);
-      await store.write(async (tx) => {
-        await settle(context, tx, delivery, sent);
-        await updateMailPause(context, tx.db, sent, turn === 'probe');
-      });
+      const movesPause = turn === 'probe' || (sent.outcome !== 'accepted' && sent.pausesMail);
+      await store.write(
+        async (tx) => {
+          await settle(context, tx, delivery, sent);
+          await updateMailPause(context, tx.db, sent, turn === 'probe');
+        },
+        { locks: movesPause ? [job, PACE_LOCK] : [job], journal: 'later' },
+      );
       return turn;
     } finally {
       worker.sends.delete(due.id);
@@ -128,6 +140,8 @@ export class Outbox {
     const { clock } = context;
     const timeout = { after: delivery.giveUpAt - clock.now(), signal: this.#signal, clock };
     try {
+      // A restore must know of each message that may have gone.
+      await context.store.flushJournal();
       this.#signal.throwIfAborted();
       return await withTimeout(timeout, (signal) => send({ context, job, delivery, ownUrl: this.#ownUrl, signal }));
     } catch (error) {
@@ -137,8 +151,10 @@ export class Outbox {
 }
 
 /** Marks a message as being sent, if its turn has come. It is read again, since it may have been withdrawn meanwhile. */
-async function claim(context: Context, tx: Transaction, due: DeliveryRow) {
+async function claim(context: Context, tx: Transaction, due: DeliveryRow, isPaced: boolean) {
   const pace = due.channel === 'email' ? await readPace(context, tx.db) : undefined;
+  // A pause has begun since the caller looked, and only the holder of its lock may probe.
+  if (pace?.pause && !isPaced) return { turn: 'paused' as const };
   const turn = pace ? takeTurn(pace, due.tenant) : 'send';
   const marks = { state: 'sending', attempts: due.attempts + 1, workerId: context.worker.id } as const;
   if (!mayStart(turn) || !(await moveDelivery(tx, due, marks))) return { turn };
@@ -158,13 +174,14 @@ export async function sweepOutbox(context: Context): Promise<void> {
   await endIdlePause(context);
 }
 
-function expire(context: Context, delivery: DeliveryRow): Promise<void> {
+async function expire(context: Context, delivery: DeliveryRow): Promise<void> {
   const sent: Sent = {
     outcome: 'permanent',
     error: delivery.error ?? 'expired',
     smtpStatus: delivery.smtpStatus ?? undefined,
   };
-  return context.store.write((tx) => settle(context, tx, delivery, sent));
+  const job = await context.store.read((db) => getJob(db, delivery.jobId));
+  await context.store.write((tx) => settle(context, tx, delivery, sent), { locks: [job] });
 }
 
 /** Sends one job's documents to those of its recipients that are due. The caller keeps a heartbeat going. */

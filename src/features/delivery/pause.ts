@@ -56,7 +56,10 @@ export async function updateMailPause({ clock, settings }: Context, db: Db, sent
 export async function endIdlePause({ store }: Context): Promise<void> {
   const isIdle = async (db: Db) => (await findMailPause(db)) !== undefined && !(await hasWaitingMail(db));
   if (!(await store.read(isIdle))) return;
-  await store.write(async ({ db }) => {
-    if (await isIdle(db)) await saveMailPause(db, undefined);
-  });
+  await store.write(
+    async ({ db }) => {
+      if (await isIdle(db)) await saveMailPause(db, undefined);
+    },
+    { journal: 'never' },
+  );
 }

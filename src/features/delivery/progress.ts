@@ -50,18 +50,21 @@ export async function recordTransfer(
   const outputs = await loadOutputs(context, job);
   if (!outputs) return;
   const sizeOf = (index: number) => outputs.files[index]?.signed?.size ?? 0;
-  await context.store.write(async (tx) => {
-    const visit = await findVisit(context, tx.db, secret);
-    // The address may have been corrected meanwhile, and the new one has had none of this.
-    if (!visit?.message || visit.ending === 'revoked') return;
-    const { current, recipient } = visit.message;
-    const progress: Progress = JSON.parse(current.received ?? '{}');
-    progress[position] = withTransfer(progress[position] ?? { arrived: [], cut: [] }, transfer, sizeOf(position));
-    await update(tx.db, 'deliveries', { received: JSON.stringify(progress) }, { id: current.id });
-    const hasAll = filesFor(recipient, outputs.files).every(([index]) =>
-      progress[index]?.arrived.some(([start, end]) => start === 0 && end === sizeOf(index)),
-    );
-    const author = authorOf(context, { tenant: job.tenant, actor: `link:${visit.link.id}` });
-    if (hasAll) await markDownloaded(context, tx, visit.job, current, author);
-  });
+  await context.store.write(
+    async (tx) => {
+      const visit = await findVisit(context, tx.db, secret);
+      // The address may have been corrected meanwhile, and the new one has had none of this.
+      if (!visit?.message || visit.ending === 'revoked') return;
+      const { current, recipient } = visit.message;
+      const progress: Progress = JSON.parse(current.received ?? '{}');
+      progress[position] = withTransfer(progress[position] ?? { arrived: [], cut: [] }, transfer, sizeOf(position));
+      await update(tx.db, 'deliveries', { received: JSON.stringify(progress) }, { id: current.id });
+      const hasAll = filesFor(recipient, outputs.files).every(([index]) =>
+        progress[index]?.arrived.some(([start, end]) => start === 0 && end === sizeOf(index)),
+      );
+      const author = authorOf(context, { tenant: job.tenant, actor: `link:${visit.link.id}` });
+      if (hasAll) await markDownloaded(context, tx, visit.job, current, author);
+    },
+    { locks: [job], journal: 'never' },
+  );
 }

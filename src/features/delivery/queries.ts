@@ -71,13 +71,7 @@ export function listEndpoints(db: Db, tenant: string): Promise<EndpointRow[]> {
     .execute();
 }
 
-export async function removeEndpoint(
-  { db, journalRows }: Transaction,
-  tenant: string,
-  id: string,
-  now: number,
-): Promise<boolean> {
-  journalRows.push(['endpoints', { id }]);
+export async function removeEndpoint({ db }: Transaction, tenant: string, id: string, now: number): Promise<boolean> {
   const removal = db
     .updateTable('endpoints')
     .set({ removedAt: now, target: '' })

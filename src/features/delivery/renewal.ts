@@ -22,17 +22,21 @@ export async function isRenewable({ settings, hooks, clock }: Context, db: Db, v
 /** Queues a new link for the address that an expired one went to. `wait` is 0 if it did, and else in milliseconds. */
 export async function renew(context: Context, secret: string): Promise<{ visit: Visit; wait: number } | undefined> {
   // Anyone can ask, and one without a link must not take a turn at writing.
-  if (!(await context.store.read((db) => findVisit(context, db, secret)))) return undefined;
-  return context.store.write(async (tx) => {
-    const visit = await findVisit(context, tx.db, secret);
-    if (!visit?.message || !(await isRenewable(context, tx.db, visit))) return undefined;
-    const { job, link } = visit;
-    const author = authorOf(context, { tenant: job.tenant, actor: `link:${link.id}` });
-    const earlier = (await listMessages(tx.db, visit.message.current)).filter(({ purpose }) => purpose === 'renewal');
-    const allowedAt = LIMITS.map(({ most, within }) => (earlier.at(-most)?.createdAt ?? -Infinity) + within);
-    const wait = Math.max(...allowedAt) - author.now;
-    if (wait > 0) return { visit, wait };
-    await queueFollowUp(context, tx, { job, ...visit.message }, 'renewal', author);
-    return { visit, wait: 0 };
-  });
+  const seen = await context.store.read((db) => findVisit(context, db, secret));
+  if (!seen) return undefined;
+  return context.store.write(
+    async (tx) => {
+      const visit = await findVisit(context, tx.db, secret);
+      if (!visit?.message || !(await isRenewable(context, tx.db, visit))) return undefined;
+      const { job, link } = visit;
+      const author = authorOf(context, { tenant: job.tenant, actor: `link:${link.id}` });
+      const earlier = (await listMessages(tx.db, visit.message.current)).filter(({ purpose }) => purpose === 'renewal');
+      const allowedAt = LIMITS.map(({ most, within }) => (earlier.at(-most)?.createdAt ?? -Infinity) + within);
+      const wait = Math.max(...allowedAt) - author.now;
+      if (wait > 0) return { visit, wait };
+      await queueFollowUp(context, tx, { job, ...visit.message }, 'renewal', author);
+      return { visit, wait: 0 };
+    },
+    { locks: [seen.job] },
+  );
 }

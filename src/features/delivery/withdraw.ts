@@ -22,17 +22,20 @@ const SEND_WAIT = 30_000;
 const POLL = 50;
 
 /** Takes a job back from its recipients. Its signature stays. Once this has answered, nothing more is sent. */
-export async function withdraw(context: Context, caller: Caller, { id }: Job, given: string): Promise<Job> {
+export async function withdraw(context: Context, caller: Caller, { id, keyDigest }: Job, given: string): Promise<Job> {
   const { store, clock } = context;
   const { reason } = parseWith(withdrawal, { reason: given }, 'The withdrawal');
   const job = orThrow(
-    await store.write(async (tx) => {
-      const current = await getJob(tx.db, id);
-      const newest = (await jobsWithKeys(tx.db, [current.keyDigest])).at(-1) ?? current;
-      if (newest.id !== id && current.withdrawnAt === null)
-        return new Refusal(`Job ${id} was rejected, and submitted again as job ${newest.id}. Withdraw that one.`);
-      return withdrawIn(context, tx, current, reason, authorOf(context, caller));
-    }),
+    await store.write(
+      async (tx) => {
+        const current = await getJob(tx.db, id);
+        const newest = (await jobsWithKeys(tx.db, [current.keyDigest])).at(-1) ?? current;
+        if (newest.id !== id && current.withdrawnAt === null)
+          return new Refusal(`Job ${id} was rejected, and submitted again as job ${newest.id}. Withdraw that one.`);
+        return withdrawIn(context, tx, current, reason, authorOf(context, caller));
+      },
+      { locks: [keyDigest] },
+    ),
   );
   const until = clock.now() + SEND_WAIT;
   while (await isBeingSent(context, id)) {

@@ -62,7 +62,7 @@ export async function readMailbox(context: Context, mailbox: Mailbox, reading: R
     for (const { uid } of failed) owed.add(uid);
     lastUid = Math.max(lastUid, group.at(-1)?.uid ?? 0);
     const row = { id, ...scopeOf(settings.tenant), uidValidity, lastUid, owed: JSON.stringify([...owed]) };
-    await store.write((tx) => putRows(tx.db, 'mailboxes', [row]));
+    await store.write((tx) => putRows(tx.db, 'mailboxes', [row]), { locks: [row.id], journal: 'never' });
   }
 }
 

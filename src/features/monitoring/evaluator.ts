@@ -9,7 +9,7 @@ import { isoOrNull, isoTime } from '../../core/clock.ts';
 import { DAY } from '../../core/settings/amounts.ts';
 import type { Context } from '../../engine/context.ts';
 import { LISTED } from './health.ts';
-import { holdSnapshot, newestSnapshot, saveSnapshots } from './snapshots.ts';
+import { holdSnapshot, newestSnapshot, SNAPSHOTTING, saveSnapshots } from './snapshots.ts';
 
 const KEPT = 366 * DAY;
 const MOST_RESOLVED = 125;
@@ -58,7 +58,7 @@ export async function recordEvaluation(context: Context, tenant: string, health:
   if (health.firing === 0 && (!known || describeSnapshot(known).firing === 0)) return;
   try {
     await saveSnapshots(context);
-    await store.write(record);
+    await store.write(record, SNAPSHOTTING);
   } catch (error) {
     const snapshot = snapshotAfter(known);
     if (snapshot) holdSnapshot(context, snapshot);

@@ -18,7 +18,8 @@ const unavailable = (reason: string) => new JobError('unavailable', reason);
 /** What work needs, under the name that a message gives it. Where work writes, the check writes. */
 const STORAGE: Record<string, Check> = {
   'The data directory': checkFreeSpace,
-  'The database': ({ store, clock }) => store.write(({ db }) => setFact(db, 'probedAt', String(clock.now()))),
+  'The database': ({ store, clock }) =>
+    store.write(({ db }) => setFact(db, 'probedAt', String(clock.now())), { locks: ['probe'], journal: 'never' }),
   'The vault': ({ vault }) => vault.blobs.check(),
   'The journal': ({ store, journal }) => store.read((db) => journal.check(db)),
 };

@@ -1,8 +1,11 @@
 import type { SnapshotRow } from '../../adapters/database/audit-schema.ts';
 import { listSnapshots, putSnapshot } from '../../adapters/database/snapshots.ts';
+import type { WriteOptions } from '../../adapters/database/transaction.ts';
 import type { Context } from '../../engine/context.ts';
 
 // A page must not depend on a write. So a snapshot that the database does not take is held in memory until it does.
+
+export const SNAPSHOTTING: WriteOptions = { locks: ['snapshots'], journal: 'never' };
 
 /** Of those in memory and those in the database, as far as that can be read. */
 export async function newestSnapshot(
@@ -21,7 +24,7 @@ export function holdSnapshot({ worker }: Context, snapshot: SnapshotRow): void {
 
 export async function saveSnapshots({ store, worker }: Context): Promise<void> {
   for (const [key, snapshot] of worker.unsavedSnapshots) {
-    await store.write(({ db }) => putSnapshot(db, snapshot));
+    await store.write(({ db }) => putSnapshot(db, snapshot), SNAPSHOTTING);
     worker.unsavedSnapshots.delete(key);
   }
 }

@@ -4,6 +4,7 @@ import { ForeignVault } from '../../adapters/vault/marked.ts';
 import { classify, codeOf, UsageError } from '../../core/errors.ts';
 import type { RetentionClass } from '../../core/model.ts';
 import type { Context } from '../../engine/context.ts';
+import { getJob } from '../../engine/queries/jobs.ts';
 import { liveBackups } from '../backup/queries.ts';
 import { acknowledge } from './deletion.ts';
 import { notHeld } from './excuses.ts';
@@ -94,13 +95,22 @@ function refusalOf(error: unknown): Answer {
   };
 }
 
-function record({ store, clock, settings }: Context, { actor }: Pass, copy: CopyRow, answer: Answer): Promise<boolean> {
-  return store.write(async (tx) => {
-    const now = clock.now();
-    if (answer.gone) return acknowledge(tx, copy, { actor, now }, { reasonCode: answer.reasonCode });
-    // Another process may have got the acknowledgement meanwhile.
-    const stillOwed = tx.db.updateTable('copies').where('id', '=', copy.id).where('deletedAt', 'is', null);
-    await stillOwed.set({ error: answer.error, readyAt: now + settings.maxDeliveryDelay }).execute();
-    return false;
-  }, copy.jobId);
+async function record(
+  { store, clock, settings }: Context,
+  { actor }: Pass,
+  copy: CopyRow,
+  answer: Answer,
+): Promise<boolean> {
+  const job = await store.read((db) => getJob(db, copy.jobId));
+  return store.write(
+    async (tx) => {
+      const now = clock.now();
+      if (answer.gone) return acknowledge(tx, copy, { actor, now }, { reasonCode: answer.reasonCode });
+      // Another process may have got the acknowledgement meanwhile.
+      const stillOwed = tx.db.updateTable('copies').where('id', '=', copy.id).where('deletedAt', 'is', null);
+      await stillOwed.set({ error: answer.error, readyAt: now + settings.maxDeliveryDelay }).execute();
+      return false;
+    },
+    { locks: [job], journal: answer.gone ? undefined : 'never' },
+  );
 }

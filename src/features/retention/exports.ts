@@ -3,7 +3,7 @@ import type { CopyRow } from '../../adapters/database/audit-schema.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import { select } from '../../adapters/database/statements.ts';
 import type { Transaction } from '../../adapters/database/store.ts';
-import { putJournalled } from '../../adapters/database/tables.ts';
+import { putRows } from '../../adapters/database/tables.ts';
 import { canonicalPath } from '../../adapters/system/files.ts';
 import { findMountPoint } from '../../adapters/system/mounts.ts';
 import type { Context } from '../../engine/context.ts';
@@ -35,12 +35,15 @@ export async function recordExport(
   const mountPoint = findMountPoint(dirname(path));
   const volume = mountPoint === undefined ? null : encrypt(mountPoint);
   const copy = newCopy(job, 'artifacts', 'export', { id, place: encrypt(path), volume, sha256, hostId });
-  const isTooLate = await store.write(async (tx) => {
-    if (job.finishedAt !== null && isDeleted(await getJob(tx.db, job.id), 'artifacts')) return true;
-    if (job.finishedAt === null || (await select(tx.db, 'copies', { id })).length === 0)
-      await putJournalled(tx, 'copies', copy);
-    return false;
-  }, job.id);
+  const isTooLate = await store.write(
+    async (tx) => {
+      if (job.finishedAt !== null && isDeleted(await getJob(tx.db, job.id), 'artifacts')) return true;
+      if (job.finishedAt === null || (await select(tx.db, 'copies', { id })).length === 0)
+        await putRows(tx.db, 'copies', [copy]);
+      return false;
+    },
+    { locks: [job] },
+  );
   if (isTooLate) throw deletedError(job);
 }
 
@@ -55,6 +58,6 @@ export async function spareInputs({ keyring, worker }: Context, tx: Transaction,
   for (const copy of copies) {
     const path = copy.place && keyring.jobKey(await getJob(tx.db, copy.jobId)).decrypt(copy.place);
     if (path && paths.has(canonicalPath(path)))
-      await putJournalled(tx, 'copies', { ...copy, place: null, volume: null });
+      await putRows(tx.db, 'copies', [{ ...copy, place: null, volume: null }]);
   }
 }

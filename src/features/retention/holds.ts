@@ -5,7 +5,7 @@ import type { Job } from '../../adapters/database/schema.ts';
 import { scopeOf } from '../../adapters/database/scope.ts';
 import { select } from '../../adapters/database/statements.ts';
 import type { Db, Transaction } from '../../adapters/database/store.ts';
-import { putJournalled } from '../../adapters/database/tables.ts';
+import { putRows } from '../../adapters/database/tables.ts';
 import { type Hold, newHold } from '../../core/api/retention.ts';
 import { isoTime } from '../../core/clock.ts';
 import { parseWith } from '../../core/json.ts';
@@ -126,7 +126,7 @@ export async function releaseHold(context: Context, caller: Caller, id: string):
 }
 
 async function save(tx: Transaction, row: HoldRow, author: Author): Promise<void> {
-  await putJournalled(tx, 'holds', row);
+  await putRows(tx.db, 'holds', [row]);
   const auditAction = { action: row.releasedAt === null ? 'hold_placed' : 'hold_released', subject: row.id } as const;
   if (row.jobId) recordAction(tx, await getJob(tx.db, row.jobId), auditAction, author);
   else recordOperation(tx, row.tenant, auditAction, author);

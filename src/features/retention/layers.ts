@@ -3,7 +3,7 @@ import { recordOperation } from '../../adapters/database/events.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import { scopeOf } from '../../adapters/database/scope.ts';
 import { select } from '../../adapters/database/statements.ts';
-import { putJournalled } from '../../adapters/database/tables.ts';
+import { putRows } from '../../adapters/database/tables.ts';
 import { type Layer, type LayerInput, newLayer } from '../../core/api/retention.ts';
 import { isoTime } from '../../core/clock.ts';
 import { parseWith } from '../../core/json.ts';
@@ -40,7 +40,7 @@ export async function addLayer(context: Context, caller: Caller, given: LayerInp
     const author = authorOf(context, caller);
     const encrypted = url && newCipher(context, tenant, name).encrypt(url);
     const row = { ...scopeOf(tenant), name, classes, url: encrypted, addedAt: author.now, removedAt: null };
-    await putJournalled(tx, 'layers', row);
+    await putRows(tx.db, 'layers', [row]);
     recordOperation(tx, tenant, { action: 'layer_added', subject: name }, author);
     return describeLayer(context, row);
   });
@@ -55,7 +55,7 @@ export async function removeLayer(context: Context, caller: Caller, name: string
       return new Refusal(`The layer "${name}" still owes deletions. Acknowledge them first.`);
     if (known.removedAt !== null) return undefined;
     const author = authorOf(context, caller);
-    await putJournalled(tx, 'layers', { ...known, url: null, removedAt: author.now });
+    await putRows(tx.db, 'layers', [{ ...known, url: null, removedAt: author.now }]);
     return recordOperation(tx, tenant, { action: 'layer_removed', subject: name }, author);
   });
   orThrow(refusal);

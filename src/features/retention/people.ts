@@ -1,6 +1,6 @@
 import { recordOperation } from '../../adapters/database/events.ts';
 import type { Db } from '../../adapters/database/store.ts';
-import { putJournalled } from '../../adapters/database/tables.ts';
+import { putRows } from '../../adapters/database/tables.ts';
 import type { Context } from '../../engine/context.ts';
 import { PERSON } from '../access/sessions.ts';
 import type { Pass } from './ask.ts';
@@ -22,7 +22,7 @@ export async function deleteNames({ store, clock }: Context, { tenant, actor }: 
   if ((await store.read(findDue)).length === 0) return;
   await store.write(async (tx) => {
     for (const person of await findDue(tx.db)) {
-      await putJournalled(tx, 'tokens', { ...person, label: null });
+      await putRows(tx.db, 'tokens', [{ ...person, label: null }]);
       recordOperation(tx, tenant, { action: 'name_deleted', subject: person.id }, { actor, now });
     }
   });

@@ -3,7 +3,7 @@ import { recordOperation } from '../../adapters/database/events.ts';
 import type { Job } from '../../adapters/database/schema.ts';
 import { scopeOf } from '../../adapters/database/scope.ts';
 import type { Db } from '../../adapters/database/store.ts';
-import { putJournalled } from '../../adapters/database/tables.ts';
+import { putRows } from '../../adapters/database/tables.ts';
 import type { Policy } from '../../core/api/retention.ts';
 import { isoOrNull } from '../../core/clock.ts';
 import { invalid } from '../../core/errors.ts';
@@ -59,7 +59,7 @@ export async function addPolicy(
     if (newest && CLASSES.every((name) => newest[name] === wanted[name])) return newest;
     const author = authorOf(context, caller);
     const row = { ...scopeOf(caller.tenant), ...wanted, version: (newest?.version ?? 0) + 1, addedAt: author.now };
-    await putJournalled(tx, 'policies', row);
+    await putRows(tx.db, 'policies', [row]);
     const auditAction = { action: 'policy_added', subject: referenceTo(row), reasonCode: periodsOf(row) } as const;
     recordOperation(tx, caller.tenant, auditAction, author);
     return row;

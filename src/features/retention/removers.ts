@@ -27,7 +27,7 @@ const ORIGINAL = { gone: true, reasonCode: 'became_an_original' } as const;
 
 export const fromVault: Remover = async ({ store, vault, clock }, { place }) => {
   await vault.blobs.remove(`${place}`);
-  await store.write((tx) => markDeleted(tx, [`${place}`], clock.now()));
+  await store.write((tx) => markDeleted(tx, [`${place}`], clock.now()), { locks: [`${place}`], journal: 'later' });
   return GONE;
 };
 

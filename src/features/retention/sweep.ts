@@ -1,3 +1,4 @@
+import type { Job } from '../../adapters/database/schema.ts';
 import type { Db } from '../../adapters/database/store.ts';
 import { CLASSES, type RetentionClass } from '../../core/model.ts';
 import type { Context } from '../../engine/context.ts';
@@ -61,25 +62,35 @@ async function startDue(context: Context, pass: Pass, wanted: RetentionClass): P
   let count = 0;
   for (const { name, jobs } of await store.read((db) => dueJobs(db, pass.tenant, clock.now()))) {
     if (name !== wanted) continue;
-    let ready = jobs.select('id').where(unexcused(name, clock.now()));
+    let ready = jobs.select(['id', 'keyDigest']).where(unexcused(name, clock.now()));
     if (name === 'events') ready = ready.where('deleted', '=', ONLY_EVENTS_LEFT);
     while (!pass.signal?.aborted) {
-      const ids = (await ready.limit(A_TRANSACTION).execute()).map(({ id }) => id);
-      if (ids.length === 0) break;
-      count += await startAll(context, pass, ids, name);
+      const some = await ready.limit(A_TRANSACTION).execute();
+      if (some.length === 0) break;
+      count += await startAll(context, pass, some, name);
     }
   }
   return count;
 }
 
-function startAll(context: Context, { tenant, actor }: Pass, ids: string[], name: RetentionClass): Promise<number> {
-  return context.store.write(async (tx) => {
-    const holdings = await loadCopies(tx.db, tenant, ids);
-    const author = { actor, now: context.clock.now() };
-    // A message or a link may have been added since they were chosen.
-    const jobs = tx.db.selectFrom('jobs').selectAll().where('id', 'in', ids).where(unexcused(name, author.now));
-    let count = 0;
-    for (const job of await jobs.execute()) count += await startDeletion(context, tx, { job, name, holdings, author });
-    return count;
-  });
+function startAll(
+  context: Context,
+  { tenant, actor }: Pass,
+  locks: Pick<Job, 'id' | 'keyDigest'>[],
+  name: RetentionClass,
+): Promise<number> {
+  const ids = locks.map(({ id }) => id);
+  return context.store.write(
+    async (tx) => {
+      const holdings = await loadCopies(tx.db, tenant, ids);
+      const author = { actor, now: context.clock.now() };
+      // A message or a link may have been added since they were chosen.
+      const jobs = tx.db.selectFrom('jobs').selectAll().where('id', 'in', ids).where(unexcused(name, author.now));
+      let count = 0;
+      for (const job of await jobs.execute())
+        count += await startDeletion(context, tx, { job, name, holdings, author });
+      return count;
+    },
+    { locks },
+  );
 }

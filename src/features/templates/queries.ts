@@ -9,8 +9,7 @@ export const FONT_SEPARATOR = ',';
 export type TemplateSummary = Pick<TemplateRow, (typeof SUMMARY)[number]>;
 
 /** Does nothing, and gives false, if the version exists. */
-export async function insertTemplate({ db, journalRows }: Transaction, template: TemplateRow): Promise<boolean> {
-  journalRows.push(['templates', { tenant: template.tenant, digest: template.digest }]);
+export async function insertTemplate({ db }: Transaction, template: TemplateRow): Promise<boolean> {
   const added = await db
     .insertInto('templates')
     .values(template)

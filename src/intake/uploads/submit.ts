@@ -23,17 +23,22 @@ export async function submitUpload(
   const [candidate] = (await prepareJobs(context, tenant, [submission], terms.ownUrl)) as [Candidate];
   const { kind, keyDigest, inputSha256, contentDigest } = candidate.job;
   const key = requestKey(context, tenant, terms.idempotencyKey, [kind, keyDigest, inputSha256, contentDigest]);
-  const written = await context.store.write(async (tx): Promise<Submitted | Refusal> => {
-    const earlier = await key.recall(tx.db);
-    if (earlier instanceof Refusal) return earlier;
-    if (earlier) {
-      tx.counted.push([tenant, 'duplicates', 'idempotency_key']);
-      return { job: await replay(context, tx, candidate, await getJob(tx.db, earlier)), outcome: 'replayed' };
-    }
-    const [result] = (await submit(context, tx, [candidate], authorOf(context, caller), terms.resubmit)) as [Submitted];
-    if (result.outcome !== 'conflict') await key.remember(tx, result.job.id);
-    return result;
-  });
+  const written = await context.store.write(
+    async (tx): Promise<Submitted | Refusal> => {
+      const earlier = await key.recall(tx.db);
+      if (earlier instanceof Refusal) return earlier;
+      if (earlier) {
+        tx.counted.push([tenant, 'duplicates', 'idempotency_key']);
+        return { job: await replay(context, tx, candidate, await getJob(tx.db, earlier)), outcome: 'replayed' };
+      }
+      const [result] = (await submit(context, tx, [candidate], authorOf(context, caller), terms.resubmit)) as [
+        Submitted,
+      ];
+      if (result.outcome !== 'conflict') await key.remember(tx, result.job.id);
+      return result;
+    },
+    { locks: [candidate.job, ...key.locks] },
+  );
   const result = orThrow(written);
   if (result.outcome !== 'conflict') return { ...result, warnings: candidate.warnings };
   const { id, heldKey, withdrawnAt } = result.job;
@@ -53,6 +58,7 @@ export async function submitUploads(
   const key = requestKey(context, tenant, terms.idempotencyKey, ['batch', terms.contents]);
   const earlier = orThrow(await store.read(key.recall));
   if (earlier) {
+    await store.flushJournal();
     context.meter.count(tenant, 'duplicates', 'idempotency_key');
     return { id: earlier, isNew: false };
   }
@@ -62,17 +68,23 @@ export async function submitUploads(
   for (let start = 0; start < submissions.length; start += A_TRANSACTION) {
     const group = submissions.slice(start, start + A_TRANSACTION);
     const candidates = await prepareJobs(context, tenant, group, terms.ownUrl);
-    await store.write(async (tx) => {
-      const results = await submit(context, tx, candidates, authorOf(context, caller), terms.resubmit);
-      await addToBatch(context, tx, { batchId: id, first: start, names: group.map(({ name }) => name) }, results);
-    });
+    await store.write(
+      async (tx) => {
+        const results = await submit(context, tx, candidates, authorOf(context, caller), terms.resubmit);
+        await addToBatch(context, tx, { batchId: id, first: start, names: group.map(({ name }) => name) }, results);
+      },
+      { locks: candidates.map(({ job }) => job), journal: 'later' },
+    );
   }
-  const made = await store.write(async (tx) => {
-    const raced = await key.recall(tx.db);
-    if (raced) return raced;
-    await createBatch(tx, tenant, { id, size: submissions.length, createdAt: clock.now() });
-    await key.remember(tx, id);
-    return id;
-  });
+  const made = await store.write(
+    async (tx) => {
+      const raced = await key.recall(tx.db);
+      if (raced) return raced;
+      await createBatch(tx, tenant, { id, size: submissions.length, createdAt: clock.now() });
+      await key.remember(tx, id);
+      return id;
+    },
+    { locks: key.locks },
+  );
   return { id: orThrow(made), isNew: made === id };
 }

@@ -52,7 +52,7 @@ export const planPacket: Planner = async (context, job, io) => {
       for (const recipient of spec.recipients) filesFor(recipient, rendered.files);
       return { ...rendered, facts: rendered.inputs satisfies PacketInputFacts[] };
     }
-    await attempt.save(undefined, { memoryBytes: rendered.needs });
+    await attempt.save(undefined, { patch: { memoryBytes: rendered.needs } });
     throw new JobError(
       'memory_raised',
       'The documents need more memory than their size suggested. It will be reserved.',

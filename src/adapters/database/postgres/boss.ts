@@ -3,6 +3,7 @@ import type { Job as Message, PgBoss } from 'pg-boss';
 import { systemClock } from '../../../core/clock.ts';
 import { inBatches } from '../../../core/coalesce.ts';
 import { type Loop, repeat } from '../../../core/loop.ts';
+import { executeUnread } from '../connection.ts';
 import type { Db } from '../database.ts';
 import { fits, isWaiting, type Queue, type QueuedJob, rotated, type WorkerCapacity, waitingJobs } from '../queue.ts';
 import type { Job } from '../schema.ts';
@@ -97,7 +98,8 @@ export function bossQueue(db: Db, send: Send): Queue & { close(): Promise<void> 
         startAfter: `${Math.max(job.readyAt - job.updatedAt, 0) / 1000} seconds`,
       }));
       if (messages.length === 0) return;
-      const executeSql = (text: string, values?: unknown[]) => tx.executeQuery(CompiledQuery.raw(text, values));
+      const executeSql = (text: string, values?: unknown[]) =>
+        executeUnread(tx, CompiledQuery.raw(text, values)).then(() => ({ rows: [] }));
       await (await open(JOBS)).insert(JOBS, messages, { db: { executeSql } });
     },
 

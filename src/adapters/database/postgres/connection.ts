@@ -1,18 +1,15 @@
-import {
-  type DatabaseConnection,
-  type Driver,
-  Kysely,
-  PostgresAdapter,
-  PostgresIntrospector,
-  PostgresQueryCompiler,
-} from 'kysely';
+import { PostgresAdapter, PostgresQueryCompiler } from 'kysely';
 import pg from 'pg';
 import { codeOf, JobError, messageOf, UsageError } from '../../../core/errors.ts';
 import { isLoopback } from '../../../core/settings/service.ts';
+import { queriesOver } from '../connection.ts';
 import type { Db } from '../database.ts';
-import type { Tables } from '../schema.ts';
 
-export type Send = (text: string, values?: unknown[]) => Promise<pg.QueryResult>;
+export type Send = (
+  text: string,
+  values?: unknown[],
+  isUnread?: boolean,
+) => Promise<Pick<pg.QueryResult, 'rows' | 'rowCount'>>;
 
 const { INT8, NUMERIC } = pg.types.builtins;
 const adapter = new PostgresAdapter();
@@ -81,35 +78,13 @@ export const rethrowAtStart = (error: unknown) => Promise.reject(REFUSED.test(co
 const storable = (value: unknown) =>
   typeof value === 'string' && value.includes('\0') ? value.replaceAll('\0', '\uFFFD') : value;
 
-/** Kysely over `send`. Unlike Kysely's own transactions, it does not wait for one answer before it sends the next query. */
-export function queriesOver(send: Send): Db {
-  const connection: DatabaseConnection = {
-    async executeQuery({ sql, parameters }) {
-      const { rows, rowCount } = await send(sql, parameters.map(storable));
+export function postgresOver(send: Send): Db {
+  return queriesOver(
+    async ({ sql, parameters, isUnread }) => {
+      const { rows, rowCount } = await send(sql, parameters.map(storable), isUnread);
       return { rows, numAffectedRows: BigInt(rowCount ?? 0) };
     },
-    streamQuery: unsupported,
-  };
-  const nothing = async () => {};
-  const driver: Driver = {
-    init: nothing,
-    acquireConnection: async () => connection,
-    releaseConnection: nothing,
-    destroy: nothing,
-    beginTransaction: unsupported,
-    commitTransaction: unsupported,
-    rollbackTransaction: unsupported,
-  };
-  return new Kysely<Tables>({
-    dialect: {
-      createDriver: () => driver,
-      createAdapter: () => adapter,
-      createQueryCompiler: () => new PostgresQueryCompiler(),
-      createIntrospector: (db) => new PostgresIntrospector(db),
-    },
-  });
-}
-
-function unsupported(): never {
-  throw new Error('Transactions begin in the store, and queries are paged.');
+    adapter,
+    new PostgresQueryCompiler(),
+  );
 }

@@ -5,7 +5,7 @@ import { repeat } from '../../../core/loop.ts';
 import type { Database } from '../database.ts';
 import { bossQueue } from './boss.ts';
 import type { Send } from './connection.ts';
-import { clientConfig, placeOf, queriesOver, rethrow, rethrowAtStart } from './connection.ts';
+import { clientConfig, placeOf, postgresOver, rethrow, rethrowAtStart } from './connection.ts';
 import { Writer } from './writer.ts';
 
 const READERS = 4;
@@ -26,7 +26,7 @@ async function hasTables(url: string): Promise<boolean> {
   }
 }
 
-/** Holds one connection for writing, and up to `READERS` for reading and for pg-boss. */
+/** Holds one connection for writing, one for the journal if there is one, and up to `READERS` for reading and for pg-boss. */
 export async function postgresDatabase(url: string, lease: number): Promise<Database> {
   const config = clientConfig(url);
   // An idle connection that breaks leaves the pool by itself, and a busy one fails its query.
@@ -34,8 +34,9 @@ export async function postgresDatabase(url: string, lease: number): Promise<Data
     .on('error', () => {})
     .on('connect', (client) => client.on('error', () => {}));
   const send: Send = (text, values) => pool.query(text, values).catch(rethrow);
-  const db = queriesOver(send);
-  const writer = new Writer(config, Math.max(Math.ceil(lease / 2), 1000));
+  const db = postgresOver(send);
+  const stallLimit = Math.max(Math.ceil(lease / 2), 1000);
+  const [writer, aside] = [new Writer(config, stallLimit), new Writer(config, stallLimit)];
   const clock = await pool
     .connect()
     .then((client) => client.release(), rethrowAtStart)
@@ -50,13 +51,14 @@ export async function postgresDatabase(url: string, lease: number): Promise<Data
     clock,
     queue,
     read: (query) => query(db),
-    transact: (work) => writer.transact(work),
+    transact: (work, locks) => writer.transact(work, locks),
+    transactAside: (work, locks) => aside.transact(work, locks),
     async snapshot(use) {
       const client = await pool.connect().catch(rethrow);
       const view: Send = (text, values) => client.query(text, values).catch(rethrow);
       try {
         await view('begin isolation level repeatable read read only');
-        return await use(queriesOver(view));
+        return await use(postgresOver(view));
       } finally {
         client.release(true);
       }
@@ -65,7 +67,7 @@ export async function postgresDatabase(url: string, lease: number): Promise<Data
     async close() {
       clock.stop();
       await queue.close();
-      await Promise.all([writer.close(), pool.end()]);
+      await Promise.all([writer.close(), aside.close(), pool.end()]);
     },
   };
 }

@@ -1,125 +1,99 @@
-import pg from 'pg';
+import { crc32 } from 'node:zlib';
+import type pg from 'pg';
 import { oneAtATime } from '../../../core/coalesce.ts';
 import { codeOf, isOutage } from '../../../core/errors.ts';
 import type { Db } from '../database.ts';
-import { explain, queriesOver, rethrow } from './connection.ts';
+import { postgresOver } from './connection.ts';
+import { Session } from './session.ts';
 
-/** "chancery" in ASCII. */
+/** "chancery" in ASCII. Every writer holds it: shared, or exclusively to run alone, as all of format version 1 do. */
 const WRITE_LOCK = 0x6368616e63657279n;
-const PREPARED_STATEMENTS = 256;
+/** The class of the named locks. Those of the tenants' logs have 2. */
+const NAMED = 1;
+const [LOCK_TIMEOUT, DEADLOCK] = ['55P03', '40P01'];
+const MOST_DEADLOCKS = 5;
 
-/** One pipelined connection, for one transaction at a time. */
+/** One connection, for one transaction at a time. */
 export class Writer {
   readonly #config: pg.ClientConfig;
   readonly #stallLimit: number;
   #session: Session | undefined;
+  #isClosed = false;
   readonly #inTurn = oneAtATime();
 
-  /** A process that stalls for `stallLimit` milliseconds while it holds the lock loses its transaction. */
+  /** A process that stalls for `stallLimit` milliseconds while it holds a lock loses its transaction. */
   constructor(config: pg.ClientConfig, stallLimit: number) {
     this.#config = config;
     this.#stallLimit = stallLimit;
   }
 
-  transact<T>(work: (db: Db) => Promise<T>): Promise<T> {
-    return this.#inTurn(() => this.#transact(work));
+  transact<T>(work: (db: Db) => Promise<T>, locks?: string[]): Promise<T> {
+    return this.#inTurn(async () => {
+      for (let deadlocks = 0; ; ) {
+        if (this.#isClosed) throw new Error('The database has been closed.');
+        if (!this.#session?.isOpen) this.#session = await new Session(this.#config).connect();
+        const session = this.#session;
+        try {
+          return await this.#try(session, work, locks);
+        } catch (error) {
+          const { failure } = session;
+          const code = failure instanceof Error ? codeOf(failure.cause) : undefined;
+          const mayRetry = code === LOCK_TIMEOUT || (code === DEADLOCK && ++deadlocks <= MOST_DEADLOCKS);
+          if (isOutage(failure) && !mayRetry) throw session.abandon();
+          const rollback = code === LOCK_TIMEOUT ? `rollback; ${this.#endStalled()}` : 'rollback';
+          await session.send(rollback).catch(() => session.abandon());
+          if (!mayRetry) throw error;
+        }
+      }
+    });
   }
 
   async close(): Promise<void> {
-    await this.#inTurn(async () => this.#session?.client.end());
+    await this.#inTurn(async () => {
+      this.#isClosed = true;
+      await this.#session?.client.end();
+    });
   }
 
-  async #transact<T>(work: (db: Db) => Promise<T>): Promise<T> {
-    if (!this.#session?.isOpen) this.#session = await new Session(this.#config).connect();
-    const session = this.#session;
+  /** The locks go out with the first statements, and the commit with the last. */
+  async #try<T>(session: Session, work: (db: Db) => Promise<T>, locks: string[] | undefined): Promise<T> {
+    session.failure = undefined;
     let isOver = false;
     // A change that outlives its failed transaction must not write into the next.
-    const db = queriesOver((text, values) =>
-      isOver ? Promise.reject(new Error('The transaction has ended.')) : session.run(text, values),
+    const db = postgresOver((...statement) =>
+      isOver ? Promise.reject(new Error('The transaction has ended.')) : session.run(...statement),
     );
-    try {
-      await this.#begin(session);
-      const result = await work(db);
+    await session.run(this.#begin(locks), [], locks !== undefined);
+    const result = await work(db).finally(() => {
       isOver = true;
-      const { command } = await session.send('commit');
-      if (command !== 'COMMIT') throw new Error('A statement failed, and the transaction was rolled back.');
-      return result;
-    } catch (error) {
-      isOver = true;
-      if (session.failure && isOutage(session.failure)) throw session.abandon();
-      await session.send('rollback').catch(() => session.abandon());
-      throw error;
-    }
+    });
+    const { command } = await session.send('commit');
+    if (command !== 'COMMIT') throw session.failure ?? new Error('The transaction was rolled back.');
+    return result;
   }
 
-  async #begin(session: Session): Promise<void> {
-    session.failure = undefined;
+  /** Locks are taken in one order, so that no two transactions wait for each other. */
+  #begin(locks: string[] | undefined): string {
+    const keys = [...new Set(locks?.map((name) => crc32(name) >>> 1))].sort((a, b) => a - b);
+    const locking = [
+      `pg_advisory_xact_lock${locks ? '_shared' : ''}(${WRITE_LOCK})`,
+      ...keys.map((key) => `pg_advisory_xact_lock(${NAMED}, ${key})`),
+    ];
     // A plan that was prepared while a table was nearly empty must still use its index once the table has grown.
-    const begin = `begin isolation level read committed;
+    return `begin isolation level read committed;
       set local idle_in_transaction_session_timeout = ${this.#stallLimit};
       set local enable_seqscan = off;
       set local jit = off;
       select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off';
       set local lock_timeout = ${2 * this.#stallLimit};
-      select pg_advisory_xact_lock(${WRITE_LOCK});
-      set local lock_timeout = 0`;
-    for (;;) {
-      const timedOut = await session.client.query(begin).then(
-        () => false,
-        (error) => codeOf(error) === '55P03' || session.fail(error),
-      );
-      if (!timedOut) return;
-      // The server's own limit misses a holder that stalled in the middle of a statement.
-      await session.send(`rollback;
-        select pg_terminate_backend(pid) from pg_locks join pg_stat_activity using (pid)
-        where locktype = 'advisory' and granted and (classid::bigint << 32 | objid::bigint) = ${WRITE_LOCK}
-          and datname = current_database() and wait_event_type = 'Client'
-          and state_change < now() - interval '${this.#stallLimit} milliseconds'`);
-    }
-  }
-}
-
-class Session {
-  readonly client: pg.Client;
-  isOpen = true;
-  /** The first error of the transaction. The later ones only say that there was one. */
-  failure: unknown;
-  readonly #names = new Map<string, string>();
-
-  constructor(config: pg.ClientConfig) {
-    this.client = new pg.Client({ ...config, pipeline: true }).on('error', () => this.abandon());
+      select ${locking.join(', ')}`;
   }
 
-  async connect(): Promise<this> {
-    await this.client.connect().catch(rethrow);
-    return this;
-  }
-
-  send(text: string): Promise<pg.QueryResult> {
-    return this.client.query(text).catch((error) => this.fail(error));
-  }
-
-  /** The statements of one tick go out as one write. Those whose text varies with a list are not prepared. */
-  run(text: string, values: unknown[] = []): Promise<pg.QueryResult> {
-    const { stream } = this.client.connection;
-    if (!stream.writableCorked) {
-      stream.cork();
-      process.nextTick(() => stream.uncork());
-    }
-    const names = this.#names;
-    if (!names.has(text) && names.size < PREPARED_STATEMENTS && values.length > 0 && !text.includes(' in ($'))
-      names.set(text, `s${names.size}`);
-    return this.client.query({ text, values, name: names.get(text) }).catch((error) => this.fail(error));
-  }
-
-  fail(error: unknown): never {
-    this.failure ??= explain(error);
-    throw this.failure;
-  }
-
-  abandon(): unknown {
-    this.isOpen = false;
-    this.client.connection.stream.destroy();
-    return this.failure;
+  /** The server's own limit misses a holder that stalled in the middle of a statement. */
+  #endStalled(): string {
+    return `select pg_terminate_backend(pid) from pg_locks join pg_stat_activity using (pid)
+      where locktype = 'advisory' and granted and (classid::bigint << 32 | objid::bigint) = ${WRITE_LOCK}
+        and datname = current_database() and wait_event_type = 'Client'
+        and state_change < now() - interval '${this.#stallLimit} milliseconds'`;
   }
 }

@@ -75,14 +75,17 @@ export async function recordReads(context: Context, caller: Caller, jobs: Job[],
   for (let start = 0; start < jobs.length; start += A_TRANSACTION) {
     const some = jobs.slice(start, start + A_TRANSACTION);
     const accesses = await Promise.all(some.map(findAccess));
-    await context.store.write(async (tx) => {
-      for (const [index, job] of some.entries()) {
-        const access = accesses[index];
-        if (access) readable.add(job.id);
-        const reasonCode = access ? access.reasonCode : 'without_documents';
-        recordAction(tx, job, { action: 'bundled', reasonCode }, authorOf(context, caller));
-      }
-    });
+    await context.store.write(
+      async (tx) => {
+        for (const [index, job] of some.entries()) {
+          const access = accesses[index];
+          if (access) readable.add(job.id);
+          const reasonCode = access ? access.reasonCode : 'without_documents';
+          recordAction(tx, job, { action: 'bundled', reasonCode }, authorOf(context, caller));
+        }
+      },
+      { locks: some },
+    );
   }
   return readable;
 }
