@@ -2,6 +2,8 @@
 import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { audit } from './audit.js';
+import { backlog } from './backlog.js';
+import { backups } from './backups.js';
 import { batch } from './batch.js';
 import { bigBatch } from './big-batch.js';
 import { bomb } from './bomb.js';
@@ -25,6 +27,8 @@ const BENCHMARKS = {
   postgres,
   workers,
   journalCost,
+  backups,
+  backlog,
   bomb,
   packets,
   packetMemory,

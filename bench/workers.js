@@ -32,7 +32,7 @@ function idleTime() {
  * Accepts `backlog` seals nearby, and lends `use` the function that runs some workers from afar, and measures what they
  * finish once they are warm.
  */
-async function withBacklog({ postgres, s3, toDatabase, toS3, backlog }, use) {
+async function withBacklog({ postgres, s3, toDatabase, toS3, backlog, hasBackup }, use) {
   const near = {
     CHANCERY_DATABASE_URL: newDatabase(postgres.url),
     ...(s3 && { CHANCERY_S3_URL: newPrefix(s3.account, 'plain') }),
@@ -63,14 +63,17 @@ async function withBacklog({ postgres, s3, toDatabase, toS3, backlog }, use) {
     const [jobs, time, trips, idle] = after.map((value, index) => value - before[index]);
     return { rate: (1000 * jobs) / time, trips: trips / jobs, busy: 1 - idle / time };
   }
+  let result;
   async function prepare(service) {
+    rmSync(BACKUP, { force: true });
+    if (hasBackup) await command('backup', BACKUP);
     await uploadSmall(service, backlog);
     await client.query('vacuum analyze');
-    rmSync(BACKUP, { force: true });
-    await use({ run, command });
+    result = await use(run);
   }
   await serving(prepare, { flags: ['--no-worker'], env: near }).finally(() => client.end());
   for (const proxy of [database, bucket]) proxy?.close();
+  return result;
 }
 
 const print = (name, { rate, trips, busy }, base = rate) =>
@@ -83,8 +86,7 @@ const print = (name, { rate, trips, busy }, base = rate) =>
 export async function workers() {
   const postgres = await startPostgres({ fsync: true });
   console.log('\nWorkers with workerConcurrency 4, 10 ms from PostgreSQL');
-  await withBacklog({ postgres, toDatabase: 10, backlog: 6000 }, async ({ run, command }) => {
-    await command('backup', BACKUP);
+  await withBacklog({ postgres, toDatabase: 10, backlog: 7000, hasBackup: true }, async (run) => {
     let base;
     for (const count of [1, 2, 4, 8]) {
       const measured = await run(count, 4);
@@ -96,16 +98,18 @@ export async function workers() {
 }
 
 /** One worker with and without a backup, in turns. */
-export async function journalCost() {
+export async function journalCost({ rounds }) {
   const [postgres, s3] = await Promise.all([startPostgres({ fsync: true }), startS3()]);
   console.log('\nOne worker, 2 ms from PostgreSQL and 20 ms from S3');
-  await withBacklog({ postgres, s3, toDatabase: 2, toS3: 20, backlog: 5000 }, async ({ run, command }) => {
-    for (let round = 0; round < 2; round++) {
-      const without = await run(1, 4);
+  const measure = (hasBackup) =>
+    withBacklog({ postgres, s3, toDatabase: 2, toS3: 20, backlog: 4000, hasBackup }, (run) => run(1));
+  try {
+    for (let round = 0; round < rounds; round++) {
+      const without = await measure(false);
       print('without a backup', without);
-      const { id } = JSON.parse(await command('backup', BACKUP, '--json'));
-      print('with one', await run(1, 4), without.rate);
-      await command('backups', 'remove', id);
+      print('with one', await measure(true), without.rate);
     }
-  }).finally(() => Promise.all([postgres.stop(), s3.stop()]));
+  } finally {
+    await Promise.all([postgres.stop(), s3.stop()]);
+  }
 }

@@ -51,14 +51,15 @@ export async function work(context: Context, { ownUrl, stop, onError, onMailPaus
     const { job, done } = queued;
     const makeRoom = () => void (working.delete(queued) && jobs.wake());
     working.add(queued);
+    let wasClaimed = false;
     try {
-      await attemptUploaded(context, job, signal, makeRoom);
+      wasClaimed = (await attemptUploaded(context, job, signal, makeRoom)).job.epoch !== job.epoch;
     } catch (error) {
       if (!signal.aborted) onError('attempt', error);
       // The job is as it was, and would be handed straight back.
       await sleep(clock, settings.lease / HEARTBEATS_PER_LEASE, signal);
     }
-    await done().catch((error) => onError('queue', error));
+    await done(wasClaimed).catch((error) => onError('queue', error));
     makeRoom();
   }
   async function takeJobs(): Promise<void> {

@@ -6,7 +6,7 @@ import type { Job, WorkerRow } from './schema.ts';
 export interface QueuedJob {
   job: Job;
   /** Called when the worker has done with it. A job that is still as it was will be handed out again. */
-  done(): Promise<void>;
+  done(wasClaimed?: boolean): Promise<void>;
 }
 
 interface Capacity extends Pick<WorkerRow, 'schemaVersion' | 'memoryBudget' | 'diskBudget'> {

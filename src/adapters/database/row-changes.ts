@@ -1,4 +1,4 @@
-import { type OperationNode, type RootOperationNode, TableNode } from 'kysely';
+import { type ColumnNode, type OperationNode, type RootOperationNode, TableNode } from 'kysely';
 import { type Execute, queriesOver } from './connection.ts';
 import type { Db } from './database.ts';
 import { KEYS, type Row, type Table } from './tables.ts';
@@ -55,7 +55,7 @@ export class RowChanges {
         for (const row of rows) this.note(table, row as Row);
         return db.executeQuery(statement);
       }
-      const returning = 'returning' in query && query.returning ? ', *' : ' returning *';
+      const returning = `${'returning' in query && query.returning ? ',' : ' returning'} ${columnsOf(table, query)}`;
       const result = await db.executeQuery<Row>({
         ...statement,
         sql: sql + returning,
@@ -67,6 +67,18 @@ export class RowChanges {
     return queriesOver(execute, executor.adapter, executor);
   }
 }
+
+/**
+ * A job's row is wide and changes often, so of that only the changed columns are kept. Any other is kept whole, since
+ * it may have been inserted by a write that needs no journal.
+ */
+function columnsOf(table: Table, query: RootOperationNode): string {
+  if (table !== 'jobs' || query.kind !== 'UpdateQueryNode') return '*';
+  const changed = (query.updates ?? []).map(({ column }) => `"${(column as ColumnNode).column.name}"`);
+  return ['"id"', ...changed].join();
+}
+
+export const isWholeJob = (row: Row): boolean => 'keyDigest' in row;
 
 function targetOf(query: RootOperationNode): OperationNode | undefined {
   if (query.kind === 'InsertQueryNode') return query.into;

@@ -26,6 +26,8 @@ interface Write extends Pick<WriteOptions, 'journal'> {
 }
 
 const LINGER = 40;
+/** A write that just misses a transaction waits for all of it, so with a distant database each waits a little for company. */
+const SHARE_TO_WAIT = 1 / 8;
 /** PostgreSQL's table of locks is finite, so a transaction that wants more runs alone. */
 const MOST_LOCKS = 400;
 
@@ -50,6 +52,8 @@ export async function openStore(database: Database, pacing: Pacing = {}): Promis
   const listeners = new Set<Parameters<Store['watch']>[0]>();
   let lastStep: Parameters<Store['beforeCommit']>[0] | undefined;
   let journal: JournalKeeper | undefined;
+  /** About how long the quickest of the last transactions took. */
+  let quickest = 0;
   let draining: Promise<void> | undefined;
 
   async function runInTurn(tx: Transaction, group: Write[]): Promise<unknown[]> {
@@ -116,8 +120,11 @@ export async function openStore(database: Database, pacing: Pacing = {}): Promis
 
   async function drain(): Promise<void> {
     while (waiting.length > 0) {
-      await new Promise((resolve) => (hasOtherWork?.() ? setTimeout(resolve, LINGER) : setImmediate(resolve)));
+      const linger = hasOtherWork?.() ? LINGER : kind === 'postgres' ? Math.floor(quickest * SHARE_TO_WAIT) : 0;
+      await new Promise((resolve) => (linger > 0 ? setTimeout(resolve, linger) : setImmediate(resolve)));
+      const start = performance.now();
       await commit(waiting.splice(0));
+      quickest = Math.min(performance.now() - start, quickest + 1, LINGER);
     }
     draining = undefined;
   }

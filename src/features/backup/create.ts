@@ -4,7 +4,6 @@ import { pipeline } from 'node:stream/promises';
 import { v7 as uuid } from 'uuid';
 import type { BackupRow } from '../../adapters/database/audit-schema.ts';
 import { getFact, lastingFacts, setFact } from '../../adapters/database/facts.ts';
-import type { ObjectRow } from '../../adapters/database/schema.ts';
 import { select } from '../../adapters/database/statements.ts';
 import type { Db } from '../../adapters/database/store.ts';
 import { putRows, readPages, TABLES } from '../../adapters/database/tables.ts';
@@ -26,7 +25,7 @@ import { decryptPath, removeBackup, repairBackups } from './expiry.ts';
 import { tempFileOf } from './file.ts';
 import { type Backup, describeBackup } from './inspect.ts';
 import { EMPTY_JOURNAL } from './journal.ts';
-import { soundFrames } from './objects.ts';
+import { readStored } from './objects.ts';
 import { isLiveBackup, setBackupNote } from './queries.ts';
 
 export interface BackedUp extends Backup {
@@ -132,20 +131,18 @@ async function* collectParts(context: Context, db: Db, tally: Tally): AsyncGener
   for (const table of TABLES) for await (const rows of readPages(db, table)) yield { kind: 'rows', table, rows };
   yield { kind: 'rows', table: 'facts', rows: await lastingFacts(db) };
 
-  for await (const page of readPages(db, 'objects')) {
-    for (const row of (page as unknown as ObjectRow[]).filter(isStored)) {
-      const { id, size } = row;
-      yield { kind: 'object', id };
-      let left = storedSize(size ?? 0);
-      for await (const bytes of soundFrames(context, db, row)) {
-        left -= bytes.length;
-        yield { kind: 'bytes', bytes };
-      }
-      yield { kind: 'objectEnd' };
-      // Retention goes on meanwhile.
-      if (left === 0) tally.objects++;
-      else if ((await store.read((live) => select(live, 'objects', { id }))).some(isStored)) tally.missing.push(id);
+  for await (const { row, frames } of readStored(context, db)) {
+    const { id, size } = row;
+    yield { kind: 'object', id };
+    let left = storedSize(size ?? 0);
+    for await (const bytes of frames) {
+      left -= bytes.length;
+      yield { kind: 'bytes', bytes };
     }
+    yield { kind: 'objectEnd' };
+    // Retention goes on meanwhile.
+    if (left === 0) tally.objects++;
+    else if ((await store.read((live) => select(live, 'objects', { id }))).some(isStored)) tally.missing.push(id);
   }
   yield { kind: 'end' };
 }

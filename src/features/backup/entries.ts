@@ -1,8 +1,9 @@
 import { type AuditEvent, removeEvents } from '../../adapters/database/events.ts';
 import { setFact } from '../../adapters/database/facts.ts';
 import { appendEvents } from '../../adapters/database/log.ts';
-import { RowChanges, type RowsByTable } from '../../adapters/database/row-changes.ts';
+import { isWholeJob, RowChanges, type RowsByTable } from '../../adapters/database/row-changes.ts';
 import type { EventRow } from '../../adapters/database/schema.ts';
+import { update } from '../../adapters/database/statements.ts';
 import type { Db, Store } from '../../adapters/database/store.ts';
 import { putRows, type Row, removeRow, TABLES } from '../../adapters/database/tables.ts';
 
@@ -50,7 +51,10 @@ async function apply(db: Db, kind: Store['kind'], changes: RowChanges, events: E
   const [rows, removed] = [changes.list('rows'), changes.list('removed')];
   for (const table of TABLES) await Promise.all((removed[table] ?? []).map((key) => removeRow(db, table, key)));
   // A job gives up its key before another takes it.
-  rows.jobs?.sort((a, b) => Number(a.heldKey !== null) - Number(b.heldKey !== null));
+  const patches = rows.jobs?.filter((row) => !isWholeJob(row)) ?? [];
+  await Promise.all(patches.map(({ id, ...patch }) => update(db, 'jobs', patch, { id: `${id}` })));
+  rows.jobs =
+    rows.jobs?.filter(isWholeJob).sort((a, b) => Number(a.heldKey !== null) - Number(b.heldKey !== null)) ?? [];
   for (const table of TABLES)
     for (const alike of byColumns(rows[table] ?? [])) await putRows(db, table, alike as never[]);
   await appendEvents(db, kind, events);

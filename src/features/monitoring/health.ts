@@ -63,13 +63,12 @@ export async function* findAll(
   faults: Fault[] | undefined,
   most = MOST,
 ) {
+  async function find(name: AlertName): Promise<Finding[]> {
+    if (name !== 'not_ready') return listFindings(context, tenant, name, now, most);
+    return findingsIn(faults ? [...faults, ...(await context.store.read((db) => faultsOfOthers(context, db)))] : []);
+  }
   const named = new Set<string | null>();
-  for (const name of ALERTS) {
-    const others = faults && name === 'not_ready' ? await context.store.read((db) => faultsOfOthers(context, db)) : [];
-    const found =
-      name === 'not_ready'
-        ? findingsIn([...(faults ?? []), ...others])
-        : await listFindings(context, tenant, name, now, most);
+  for (const [name, found] of await Promise.all(ALERTS.map(async (name) => [name, await find(name)] as const))) {
     // The last alert is for the jobs that no other explains.
     yield [name, name === 'job_stalled' ? found.filter(({ jobId }) => !named.has(jobId)) : found] as const;
     for (const { jobId } of found) named.add(jobId);

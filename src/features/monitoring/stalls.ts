@@ -112,9 +112,12 @@ export const unreachedRecipients: Rule = async (_, db, tenant, _now, most) => {
 };
 
 export const parkedJobs: Rule = async ({ keyring }, db, tenant, _now, most) => {
-  const parked = await openJobs(db, tenant)
+  const parked = await db
+    .selectFrom('jobs')
     .selectAll()
-    .where('state', '=', 'parked')
+    .where('tenant', '=', tenant)
+    // As a literal, so that the index of failed jobs is chosen.
+    .where('state', '=', sql.lit('parked'))
     .orderBy('id')
     .limit(most)
     .execute();

@@ -16,6 +16,8 @@ type Line = Pick<Job, 'tenant' | 'schemaVersion' | 'memoryBytes'>;
 const JOBS = 'chancery-jobs';
 /** The shortest that pg-boss allows. */
 const HEARTBEAT_SECONDS = 10;
+/** In milliseconds. */
+const LINES_KEPT = 200;
 const DAY = 86_400;
 const LEASED = { heartbeatSeconds: HEARTBEAT_SECONDS, expireInSeconds: DAY - 1, retryLimit: 2 ** 30 };
 /** A priority has 32 bits, so deadlines count in seconds from the year 2038. */
@@ -31,6 +33,8 @@ export function bossQueue(db: Db, send: Send): Queue & { close(): Promise<void> 
   let starting: Promise<PgBoss> | undefined;
   let upkeep: Loop | undefined;
   let turn = 0;
+  let lines: Line[] = [];
+  let linesUntil = 0;
 
   async function open(name: string): Promise<PgBoss> {
     starting ??= start(send).catch((error) => {
@@ -77,6 +81,12 @@ export function bossQueue(db: Db, send: Send): Queue & { close(): Promise<void> 
     if (unclaimed.length > 0) await (await open(JOBS)).fail(JOBS, unclaimed);
   });
 
+  /** A claim has raised the job's epoch, so its note no longer stands. */
+  const spend = inBatches(async (notes: Note[]) => {
+    for (const note of notes) held.get(JOBS)?.delete(note);
+    await (await open(JOBS)).deleteJob(JOBS, notes.map(fenced));
+  });
+
   async function takeFrom(ignoreGroups: string[], batchSize: number, capacity: WorkerCapacity): Promise<QueuedJob[]> {
     for (;;) {
       const notes = await fetch<Note['data']>(JOBS, { batchSize, ignoreGroups });
@@ -85,7 +95,10 @@ export function bossQueue(db: Db, send: Send): Queue & { close(): Promise<void> 
       await Promise.all(pairs.filter((pair) => !queuedJobs.includes(pair)).map(({ note }) => giveBack(note)));
       for (const { note } of queuedJobs) held.get(JOBS)?.add(note);
       if (notes.length === 0 || pairs.length > 0)
-        return queuedJobs.map(({ job, note }) => ({ job, done: () => giveBack(note) }));
+        return queuedJobs.map(({ job, note }) => ({
+          job,
+          done: (wasClaimed) => (wasClaimed ? spend : giveBack)(note),
+        }));
     }
   }
 
@@ -105,7 +118,9 @@ export function bossQueue(db: Db, send: Send): Queue & { close(): Promise<void> 
 
     async take(capacity) {
       await open(JOBS);
-      const lines = await waitingLines(db);
+      // While every take is filled, the lines are read only now and then. A new one is in no group that is left out.
+      if (performance.now() > linesUntil)
+        [lines, linesUntil] = [await waitingLines(db), performance.now() + LINES_KEPT];
       const wanted = lines.filter(
         (line) => line.schemaVersion <= capacity.schemaVersion && line.memoryBytes <= capacity.memoryBudget,
       );
@@ -121,6 +136,7 @@ export function bossQueue(db: Db, send: Send): Queue & { close(): Promise<void> 
           if (queuedJobs.length === 0) throw error;
         }
       }
+      if (queuedJobs.length < capacity.count) linesUntil = 0;
       return queuedJobs;
     },
 

@@ -1,9 +1,9 @@
 import { invalid } from '../../errors.ts';
 import type { Document } from '../document/document.ts';
-import { type Page, pagesOf } from '../document/pages.ts';
-import { fieldsOf } from '../forms/fields.ts';
+import type { Page } from '../document/pages.ts';
 import { ignoreLoss } from '../loss.ts';
 import { copyDescription } from './extract/description.ts';
+import { allPages } from './extract/destinations.ts';
 import { Excerpt } from './extract/excerpt.ts';
 import { copyForm, dropBrokenCalculations } from './extract/form.ts';
 import { copyLayers } from './extract/layers.ts';
@@ -17,18 +17,17 @@ import { copyTags } from './extract/tags.ts';
  * it lists. The later ones keep only what refers to something that the earlier ones copied.
  */
 export function extract(document: Document, pages: number[], lose = ignoreLoss): Document {
-  const all = pagesOf(document);
+  const all = allPages(document);
   const excerpt = new Excerpt(document, chosen(all, pages), lose);
-  const links = new Links(excerpt, all);
+  const links = new Links(excerpt);
   copyPages(excerpt, links);
-  const fields = fieldsOf(document);
-  copyForm(excerpt, fields, links);
+  const fields = copyForm(excerpt, links);
   copyTags(excerpt);
   copyActions(excerpt, links);
   dropBrokenCalculations(excerpt, fields);
   copyOutline(excerpt, links);
   copyDestinations(excerpt, links);
-  copyLabels(excerpt, pages, all.length);
+  copyLabels(excerpt, pages);
   copyLayers(excerpt);
   copyDescription(excerpt);
   return excerpt.to;

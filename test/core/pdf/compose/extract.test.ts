@@ -139,3 +139,15 @@ test('content that cannot be read is refused, since what it uses is unknown', ()
   const unreadable = richPdf({ edit: ({ at, pages }) => (at(at(pages[0].page).Contents).dict.Filter = '/Unknown') });
   expect(() => part(unreadable, 0)).toThrow(expect.objectContaining({ errorClass: 'malformed_pdf' }));
 });
+
+test('ten times the parts look up ten times the objects, with fields, tags, outline items and names on every page', () => {
+  function lookUps(pages) {
+    const document = load(richPdf({ pages }));
+    const { resolve } = document;
+    let count = 0;
+    document.resolve = (value) => ++count && resolve(value);
+    for (let index = 0; index < pages; index++) extract(document, [index]);
+    return count;
+  }
+  expect(lookUps(80) / lookUps(8)).toBeLessThan(11);
+});

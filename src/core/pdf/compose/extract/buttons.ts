@@ -5,11 +5,11 @@ import type { Excerpt } from './excerpt.ts';
 const OFF = 'Off';
 
 /** A group of buttons that runs on to other pages loses their export values, and its own value if one of them is on. */
-export function narrowButtons(excerpt: Excerpt, field: Field, widgets: Dict[]): void {
+export function narrowButtons(excerpt: Excerpt, field: Field, positions: Map<Dict, number>): void {
+  const widgets = [...positions.keys()];
   const { from, to } = excerpt;
   const { entries } = excerpt.keep(field.dict);
   const options = from.list(field.entry('Opt'));
-  const positions = new Map(field.widgets.map((widget, position) => [widget, position]));
   if (options.length > 0)
     entries.set(
       'Opt',

@@ -1,27 +1,43 @@
 import { calculationsOf, removeCalculations } from '../../forms/calculate.ts';
-import { type Field, formOf, withGroups } from '../../forms/fields.ts';
+import { type Field, fieldsOf, formOf, withGroups } from '../../forms/fields.ts';
 import { type Dict, dict, type PdfValue, type Ref } from '../../syntax/objects.ts';
 import { setUnlessEmpty } from '../graph.ts';
 import { narrowButtons } from './buttons.ts';
 import type { Excerpt } from './excerpt.ts';
 import type { Links } from './links.ts';
+import { Index, surveyed } from './survey.ts';
 
 /** These go on the field that has the widgets. An ancestor serves other pages' fields too, and keeps only its name. */
 const INHERITED = ['FT', 'Ff', 'V', 'DV', 'DA', 'Q', 'DS', 'RV', 'MaxLen', 'Opt', 'TI', 'I'];
 const OWN = ['TU', 'TM', 'SV'];
 
+const surveyForm = surveyed((document) => {
+  const fields = fieldsOf(document);
+  const widgets = fields.flatMap((field) => field.widgets.map((widget, position) => ({ field, widget, position })));
+  return {
+    count: fields.length,
+    hidden: fields.filter((field) => field.widgets.length === 0 && field.texts.some(Boolean)).map(({ name }) => name),
+    widgets: new Index(widgets, ({ widget }) => [widget]),
+    calculations: new Index(calculationsOf(document, fields), ({ field }) => [field]),
+    order: new Index(document.list(formOf(document)?.get('CO')), (entry) => [document.dict(entry)]),
+  };
+});
+
+/** By field, its widgets that a part has, each with its position among them all. */
+export type KeptFields = Map<Field, Map<Dict, number>>;
+
 /** The fields that have a widget on a kept page. */
-export function copyForm(excerpt: Excerpt, all: Field[], links: Links): void {
+export function copyForm(excerpt: Excerpt, links: Links): KeptFields {
   const { from, to } = excerpt;
-  for (const field of all)
-    if (field.widgets.length === 0 && field.texts.some(Boolean)) excerpt.lose('hidden_fields', field.name);
-  const fields = all
-    .map((field) => ({ field, widgets: field.widgets.filter((widget) => excerpt.kept.has(widget)) }))
-    .filter(({ widgets }) => widgets.length > 0);
-  if (fields.length === 0) return;
+  const survey = surveyForm(from);
+  for (const name of survey.hidden) excerpt.lose('hidden_fields', name);
+  const fields: KeptFields = new Map();
+  for (const { field, widget, position } of survey.widgets.of(excerpt.kept.keys()))
+    fields.set(field, (fields.get(field) ?? new Map()).set(widget, position));
+  if (fields.size === 0) return fields;
   const tree = new FieldTree(excerpt);
-  for (const { field, widgets } of fields) {
-    for (const widget of widgets) tree.attach([...new Set([widget, ...field.lineage])]);
+  for (const [field, widgets] of fields) {
+    for (const widget of widgets.keys()) tree.attach([...new Set([widget, ...field.lineage])]);
     copyField(excerpt, field, widgets);
     for (const name of withGroups(field.name)) links.fieldNames.add(name);
   }
@@ -31,22 +47,24 @@ export function copyForm(excerpt: Excerpt, all: Field[], links: Links): void {
   setUnlessEmpty(
     form,
     'CO',
-    from.list(source?.get('CO')).flatMap((field) => excerpt.find(field) ?? []),
+    survey.order.of(excerpt.kept.keys()).flatMap((field) => excerpt.find(field) ?? []),
   );
   if (source) setUnlessEmpty(form, 'DR', defaultResources(excerpt, source, form));
   to.catalog.set('AcroForm', to.add(form));
+  return fields;
 }
 
 /** A calculation that reads another part's field, or calls the document's scripts, would go wrong at the first edit. */
-export function dropBrokenCalculations({ from, to, kept, lose }: Excerpt, fields: Field[]): void {
-  const isKept = (field: Field) => kept.has(field.dict) && field.widgets.some((widget) => kept.has(widget));
-  const isWhole = fields.every(isKept);
-  const broken = calculationsOf(from, fields).filter(
-    ({ field, operands, isOpen, usesFunctions }) =>
-      isKept(field) && (usesFunctions || (isOpen ? !isWhole : !operands.every(isKept))),
-  );
+export function dropBrokenCalculations({ from, to, kept, lose }: Excerpt, fields: KeptFields): void {
+  const { count, calculations } = surveyForm(from);
+  const broken = calculations
+    .of(fields.keys())
+    .filter(
+      ({ operands, isOpen, usesFunctions }) =>
+        usesFunctions || (isOpen ? fields.size < count : !operands.every((operand) => fields.has(operand))),
+    );
   for (const { field } of broken) lose('calculation', field.name);
-  const holders = broken.flatMap(({ field }) => [field.dict, ...field.widgets]);
+  const holders = broken.flatMap(({ field }) => [field.dict, ...(fields.get(field)?.keys() ?? [])]);
   removeCalculations(
     to,
     formOf(to),
@@ -81,7 +99,8 @@ class FieldTree {
   }
 }
 
-function copyField(excerpt: Excerpt, field: Field, widgets: Dict[]): void {
+function copyField(excerpt: Excerpt, field: Field, positions: Map<Dict, number>): void {
+  const widgets = [...positions.keys()];
   const { entries } = excerpt.keep(field.dict);
   excerpt.copyEntries(field.dict, OWN, entries);
   for (const key of INHERITED)
@@ -97,7 +116,7 @@ function copyField(excerpt: Excerpt, field: Field, widgets: Dict[]): void {
     for (const key of ['V', 'DV', 'RV']) entries.delete(key);
     excerpt.copyEntries(widgets[0], ['V'], entries);
   }
-  if (isCut && (field.kind === 'radio' || field.kind === 'checkBox')) narrowButtons(excerpt, field, widgets);
+  if (isCut && (field.kind === 'radio' || field.kind === 'checkBox')) narrowButtons(excerpt, field, positions);
   // A lock lists fields, so `copy` would take it for a form.
   const lock = excerpt.from.dict(field.dict.get('Lock'));
   if (lock) entries.set('Lock', excerpt.to.add(excerpt.copyEntries(lock, ['Type', 'Action', 'Fields', 'P'])));

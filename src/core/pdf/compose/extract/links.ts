@@ -1,8 +1,7 @@
-import type { Page } from '../../document/pages.ts';
 import { type Dict, dict, type PdfValue } from '../../syntax/objects.ts';
 import { textOf } from '../../syntax/text.ts';
 import { setUnlessEmpty } from '../graph.ts';
-import { namesIn } from '../trees.ts';
+import { destinationOf, resolveDestination } from './destinations.ts';
 import type { Excerpt } from './excerpt.ts';
 
 /** The actions that a part keeps (ISO 32000-2 §12.6.4), each with the entries that are plain data. */
@@ -22,43 +21,22 @@ const LONGEST_SEQUENCE = 64;
 
 /** Translates destinations and actions, and drops those that lead out of the part. */
 export class Links {
-  /** The source's named destinations, one character a byte: in its name tree, and in its older dictionary. */
-  readonly byString: Dict;
-  readonly byName: Dict;
   /** The full names of the fields that the part has. */
   readonly fieldNames = new Set<string>();
   readonly #excerpt: Excerpt;
-  readonly #pages: Page[];
 
-  constructor(excerpt: Excerpt, pages: Page[]) {
-    const { from } = excerpt;
-    const named = namesIn(from, from.dict(from.catalog.get('Names'))?.get('Dests'));
-    this.byString = new Map(named.map(([name, value]) => [name.toString('latin1'), value]));
-    this.byName = from.dict(from.catalog.get('Dests')) ?? new Map();
+  constructor(excerpt: Excerpt) {
     this.#excerpt = excerpt;
-    this.#pages = pages;
-  }
-
-  /** Of a link or an outline item. */
-  destinationOf(holder: Dict): PdfValue | undefined {
-    const { from } = this.#excerpt;
-    const action = from.dict(holder.get('A'));
-    return holder.get('Dest') ?? (from.resolve(action?.get('S')) === 'GoTo' ? action?.get('D') : undefined);
   }
 
   leadsAway(holder: Dict): boolean {
-    const destination = this.destinationOf(holder);
+    const destination = destinationOf(this.#excerpt.from, holder);
     return destination !== undefined && !this.explicit(destination);
   }
 
   /** A page of the part and a view of it (§12.3.2.2). */
   explicit(destination: PdfValue | undefined): PdfValue[] | undefined {
-    const { from } = this.#excerpt;
-    const target = this.#lookUp(from.resolve(destination));
-    const array = from.resolve(from.dict(target)?.get('D') ?? target);
-    if (!Array.isArray(array)) return undefined;
-    const [page, ...view] = array.slice(0, 6).map(from.resolve);
-    const source = typeof page === 'number' ? this.#pages[page]?.dict : page;
+    const [source, ...view] = resolveDestination(this.#excerpt.from, destination);
     const kept = source instanceof Map && this.#excerpt.kept.get(source);
     return kept
       ? [kept.ref, ...view.map((entry) => (entry instanceof Map || Array.isArray(entry) ? null : entry))]
@@ -114,12 +92,5 @@ export class Links {
     const target = this.#excerpt.from.resolve(value);
     if (Buffer.isBuffer(target)) return this.fieldNames.has(textOf(target) ?? '') ? target : undefined;
     return typeof target === 'string' ? target : this.#excerpt.find(value);
-  }
-
-  #lookUp(destination: PdfValue): PdfValue | undefined {
-    if (typeof destination === 'string') return this.byName.get(destination) ?? this.byString.get(destination);
-    if (!Buffer.isBuffer(destination)) return destination;
-    const name = destination.toString('latin1');
-    return this.byString.get(name) ?? this.byName.get(name);
   }
 }

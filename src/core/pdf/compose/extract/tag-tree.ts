@@ -1,5 +1,5 @@
 import { type Dict, dict, type PdfValue } from '../../syntax/objects.ts';
-import { listOnce } from '../graph.ts';
+import type { Element, Structure } from './elements.ts';
 import type { Excerpt } from './excerpt.ts';
 
 /** A structure element, and how it stands to the part. */
@@ -25,42 +25,52 @@ export class Tag {
   }
 }
 
-/** The root and the elements that the part keeps, parents first. `parents` is the source's parent tree. */
-export function keptTags(excerpt: Excerpt, root: Dict, parents: Map<number | undefined, PdfValue>): Tag[] {
+/** The root and the elements that the part keeps, parents first. Only those that have to do with the part are looked at. */
+export function keptTags(excerpt: Excerpt, { root, elements, parents }: Structure): Tag[] {
   const { from } = excerpt;
   const pageByParentTree = new Map<Dict | undefined, Dict>();
   for (const { dict: page } of excerpt.pages) {
     const owners = from.list(parents.get(from.number(page.get('StructParents'))));
-    for (const owner of owners) pageByParentTree.set(from.dict(owner), page);
+    for (const owner of owners) pageByParentTree.set(from.dict(owner) ?? page, page);
   }
+  const nearChildren = pathsTo(elements.of([...excerpt.kept.keys(), ...pageByParentTree.keys()]));
 
-  const tags = [new Tag(root)];
-  const seen = new Set([root]);
-  const list = listOnce(from);
-  for (const tag of tags) {
+  const pending: [Tag, Element][] = [[new Tag(root.source), root]];
+  for (const [tag, element] of pending) {
     tag.page = from.dict(tag.source.get('Pg')) ?? pageByParentTree.get(tag.source);
     const { page } = tag;
-    if (page && !excerpt.kept.has(page)) tag.outside = true;
-    for (const value of list(tag.source.get('K'))) {
-      const kid = from.resolve(value);
-      if (!(kid instanceof Map && kid.has('S'))) addContent(tag, contentOf(excerpt, kid, page));
-      else if (seen.has(kid)) tag.outside = true;
+    const near = [...(nearChildren.get(element) ?? [])];
+    const hasFarChildren = near.filter(({ isEmpty }) => !isEmpty).length < element.filled;
+    tag.outside = hasFarChildren || element.hasStrangers || (page !== undefined && !excerpt.kept.has(page));
+    const kids = [...element.content, ...(hasFarChildren ? near : element.children)];
+    for (const kid of kids.sort((a, b) => a.position - b.position)) {
+      if ('kid' in kid) addContent(tag, contentOf(excerpt, kid.kid, page));
       else {
-        const child = new Tag(kid, tag);
-        seen.add(kid);
+        const child = new Tag(kid.source, tag);
         tag.kids.push(child);
-        tags.push(child);
+        pending.push([child, kid]);
       }
     }
     if (page && !tag.outside && tag.kids.length === 0) tag.inside = true;
   }
 
+  const tags = pending.map(([tag]) => tag);
   for (const { parent, inside, outside } of tags.toReversed()) {
     if (parent && inside) parent.inside = true;
     if (parent && outside) parent.outside = true;
   }
   for (const tag of tags) tag.keepsEmptyKids = tag.isKept && !tag.outside;
   return tags.filter((tag) => tag.isKept);
+}
+
+/** By element, its children on the way from the root to any of `ends`. */
+function pathsTo(ends: Element[]): Map<Element, Set<Element>> {
+  const children = new Map<Element, Set<Element>>();
+  for (let element of ends) {
+    for (; element.parent && !children.get(element.parent)?.has(element); element = element.parent)
+      children.set(element.parent, (children.get(element.parent) ?? new Set()).add(element));
+  }
+  return children;
 }
 
 function addContent(tag: Tag, content: PdfValue | undefined): void {

@@ -1,7 +1,8 @@
 import { type Dict, dict, type PdfValue, Ref } from '../../syntax/objects.ts';
 import { collectDicts, setUnlessEmpty } from '../graph.ts';
-import { type Named, type Numbered, nameTree, numbersIn, numberTree } from '../trees.ts';
+import { type Named, type Numbered, nameTree, numberTree } from '../trees.ts';
 import { attributesOf } from './attributes.ts';
+import { structureOf } from './elements.ts';
 import type { Excerpt } from './excerpt.ts';
 import { keptTags, Tag } from './tag-tree.ts';
 
@@ -12,10 +13,10 @@ const WORDS = ['T', 'Alt', 'ActualText', 'E', 'Phoneme', 'PhoneticAlphabet', 'AF
 /** The structure tree (ISO 32000-2 §14.7), cut down to the elements that lead to the part's content. */
 export function copyTags(excerpt: Excerpt): void {
   const { from, to } = excerpt;
-  const source = from.dict(from.catalog.get('StructTreeRoot'));
-  if (!source) return;
-  const parents = new Map<number | undefined, PdfValue>(numbersIn(from, source.get('ParentTree')));
-  const tags = keptTags(excerpt, source, parents);
+  const structure = structureOf(from);
+  if (!structure) return;
+  const [{ source }, { parents }] = [structure.root, structure];
+  const tags = keptTags(excerpt, structure);
   const { ref, entries: root } = excerpt.keep(source);
   for (const tag of tags) excerpt.keep(tag.source);
   for (const tag of tags) copyKids(excerpt, tag);
