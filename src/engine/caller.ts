@@ -22,5 +22,5 @@ export function recordAs(context: Context, tx: Transaction, caller: Caller, audi
 
 /** The same, for what has no transaction of its own. */
 export function record(context: Context, caller: Caller, auditAction: AuditAction<Operation>): Promise<void> {
-  return context.store.write(async (tx) => recordAs(context, tx, caller, auditAction));
+  return context.store.write(async (tx) => recordAs(context, tx, caller, auditAction), { locks: [] });
 }

@@ -36,6 +36,8 @@ export interface JobKind<Request extends JobRequest = JobRequest> {
   withSecrets(request: Request, secrets: SecretRefs): Request;
   /** Fills in the defaults and looks up the names. Throws a `JobError` if the request cannot be met. */
   resolve(context: Context, request: Request, origin: Origin): Promise<Resolved>;
+  /** Whether it asks for something of this kind's own that a worker of schema version 1 would refuse or pass over. */
+  needsVersion2?(request: Request): boolean;
   /** The memory that inputs of these sizes are expected to need. */
   memoryFor(sizes: number[]): number;
   plan: Planner;
@@ -48,10 +50,11 @@ export interface JobRequest {
   retention?: string | undefined;
   /** The people or contracts that it is about. */
   subjects?: string[] | undefined;
-  recipients?: { address: string }[] | undefined;
+  recipients?: { address: string; remindAfter?: number | undefined }[] | undefined;
   /** The key of the job that it corrects, and whether that job is to be withdrawn. */
   supersedes?: string[] | undefined;
   withdraw?: boolean | undefined;
+  remindAfter?: number | undefined;
 }
 
 export interface Origin {

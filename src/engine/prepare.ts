@@ -1,7 +1,6 @@
 import canonicalize from 'canonicalize';
 import { v7 as uuid } from 'uuid';
 import type { Job } from '../adapters/database/schema.ts';
-import { JOB_SCHEMA_VERSION } from '../adapters/database/scope.ts';
 import type { Input } from '../adapters/threads/input.ts';
 import { classify, type Failure, isOutage, JobError } from '../core/errors.ts';
 import { jointDigest } from '../core/evidence/statement.ts';
@@ -87,6 +86,14 @@ export function prepareJobs(context: Context, tenant: string, submissions: Submi
 export const digestContent = ({ keyring }: Context, tenant: string, content: object): string =>
   keyring.digest(tenant, ['content', canonicalize(content) ?? '']);
 
+/** A worker of version 1 names no container, has no key to decrypt with, stops no superseded job, and reminds nobody. */
+function schemaVersionOf({ settings }: Context, tenant: string, { kind, request, containers }: Submission): number {
+  const { supersedes, recipients = [] } = request;
+  const hasKeys = policyOf(settings, tenant).decryptKeys.length > 0;
+  const reminds = [request, ...recipients].some(({ remindAfter }) => remindAfter);
+  return containers?.length || hasKeys || supersedes || reminds || kind.needsVersion2?.(request) ? 2 : 1;
+}
+
 type Settled = Identity & Pick<Resolved, 'spec'> & Pick<Job, 'policy' | 'supersedes'>;
 
 function newJob(context: Context, submission: Submission, origin: Origin, settled: Settled): Job {
@@ -105,7 +112,7 @@ function newJob(context: Context, submission: Submission, origin: Origin, settle
   return {
     id,
     tenant,
-    schemaVersion: JOB_SCHEMA_VERSION,
+    schemaVersion: schemaVersionOf(context, tenant, submission),
     kind: kind.name,
     keyDigest,
     heldKey: keyDigest,

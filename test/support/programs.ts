@@ -21,6 +21,7 @@ const PACKAGES = {
   '/usr/lib/libreoffice/program/libsclo.so': 'libreoffice-calc-nogui',
   pdftoppm: 'poppler-utils',
   openssl: 'openssl',
+  '/usr/sbin/pgbouncer': 'pgbouncer',
   initdb: 'postgresql',
   script: 'bsdutils',
   setpriv: 'util-linux',

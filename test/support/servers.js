@@ -1,7 +1,7 @@
 // Real servers of our own on loopback. The benchmark starts them too, so this is plain JavaScript.
 import { execFileSync, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
+import { on, once } from 'node:events';
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { tmpdir } from 'node:os';
@@ -13,6 +13,7 @@ import { S3 } from '@aws-sdk/client-s3';
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
 process.env.AWS_EC2_METADATA_DISABLED = 'true';
 
+export const PGBOUNCER = '/usr/sbin/pgbouncer';
 const POSTGRES = '/usr/lib/postgresql';
 const postgresFolders = existsSync(POSTGRES)
   ? readdirSync(POSTGRES).map((version) => `${POSTGRES}/${version}/bin`)
@@ -33,11 +34,23 @@ export async function freePort() {
   }
 }
 
-/** PostgreSQL will not run as root. */
-export async function startPostgres({ fsync = false } = {}) {
-  const home = mkdtempSync(join(tmpdir(), 'chancery-pg-'));
+/** PostgreSQL and PgBouncer will not run as root. */
+function serverHome(prefix) {
+  const home = mkdtempSync(join(tmpdir(), prefix));
   const user = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : {};
-  if (user.uid) chownSync(home, user.uid, user.gid);
+  const own = (path) => user.uid && chownSync(path, user.uid, user.gid);
+  own(home);
+  function write(name, content) {
+    writeFileSync(join(home, name), content, { mode: 0o600 });
+    own(join(home, name));
+    return join(home, name);
+  }
+  return { home, user, write };
+}
+
+/** With `tls`, a key and its certificate as PEM, it takes no other connection. */
+export async function startPostgres({ fsync = false, tls = undefined } = {}) {
+  const { home, user, write } = serverHome('chancery-pg-');
   const run = (program, ...args) =>
     execFileSync(program, ['-D', join(home, 'data'), ...args], { ...user, cwd: home, env: { PATH }, stdio: 'ignore' });
   const port = await freePort();
@@ -45,6 +58,12 @@ export async function startPostgres({ fsync = false } = {}) {
   const start = () => run('pg_ctl', '--wait', '-o', options, 'start');
   const crash = () => existsSync(join(home, 'data/postmaster.pid')) && run('pg_ctl', '--mode=immediate', 'stop');
   run('initdb', '--no-sync', '--auth=trust', '--username=test', '--encoding=UTF8');
+  if (tls) {
+    write('data/server.key', tls.key);
+    write('data/server.crt', tls.certificate);
+    write('data/postgresql.auto.conf', 'ssl = on');
+    write('data/pg_hba.conf', 'hostssl all all all trust');
+  }
   start();
   return {
     url: `postgres://test@127.0.0.1:${port}`,
@@ -56,6 +75,33 @@ export async function startPostgres({ fsync = false } = {}) {
       rmSync(home, { recursive: true });
     },
   };
+}
+
+/** PgBouncer in transaction mode, before the server at `url`. Its few connections change hands at every transaction. */
+export async function startPgBouncer(url) {
+  const { home, user, write } = serverHome('chancery-pgbouncer-');
+  const port = await freePort();
+  const settings = [
+    ...[
+      '[databases]',
+      `* = host=127.0.0.1 port=${new URL(url).port} user=test`,
+      '[pgbouncer]',
+      'listen_addr = 127.0.0.1',
+    ],
+    ...[`listen_port = ${port}`, 'unix_socket_dir =', 'auth_type = any', 'pool_mode = transaction'],
+    ...['default_pool_size = 5', 'server_round_robin = 1', 'log_connections = 0', 'log_disconnections = 0'],
+  ];
+  const child = spawn(PGBOUNCER, [write('pgbouncer.ini', settings.join('\n'))], {
+    ...user,
+    stdio: ['ignore', 'ignore', 'pipe'],
+  });
+  for await (const [said] of on(child.stderr, 'data')) if (String(said).includes('process up')) break;
+  child.stderr.resume();
+  async function stop() {
+    if (child.kill('SIGKILL')) await once(child, 'exit');
+    rmSync(home, { recursive: true });
+  }
+  return { url: `postgres://test@127.0.0.1:${port}`, stop };
 }
 
 export const psql = (url, query) =>

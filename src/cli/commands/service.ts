@@ -1,8 +1,10 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
-import { asOutage, SignerDown } from '../../adapters/system/outage.ts';
+import { SignerDown } from '../../adapters/system/outage.ts';
+import { sleep, systemClock } from '../../core/clock.ts';
+import { isOutage, messageOf } from '../../core/errors.ts';
 import { type GlobalFlags, interruptibly } from '../session.ts';
-import { print } from '../terminal.ts';
+import { print, say } from '../terminal.ts';
 
 export function addService(chancery: Command): void {
   chancery
@@ -27,12 +29,29 @@ interface Flags extends GlobalFlags {
 function serve({ data, config, tenant, host, port, worker }: Flags, api: boolean): Promise<void> {
   return interruptibly(async (signal) => {
     const { serve: start } = await import('../../http/index.ts');
-    const service = await start({ data, config, settings: { tenant, host, port }, api, worker }).catch((error) => {
-      // A supervisor gives up on the status of a wrong setting, and this may pass.
-      return error instanceof SignerDown ? asOutage(error) : Promise.reject(error);
-    });
+    const options = { data, config, settings: { tenant, host, port }, api, worker };
+    const service = await outlastingOutages(() => start(options), signal);
+    if (!service) return;
     if (service.url) print(`Chancery is listening on ${service.url}`);
     if (!signal.aborted) await once(signal, 'abort');
     await service.close();
   });
+}
+
+const [FIRST_WAIT, LONGEST_WAIT] = [250, 5000];
+
+/** Tries `start` until whatever is down is back, and tells of each new cause. Gives nothing if it is stopped first. */
+async function outlastingOutages<T>(start: () => Promise<T>, signal: AbortSignal): Promise<T | undefined> {
+  let told: string | undefined;
+  for (let wait = FIRST_WAIT; !signal.aborted; wait = Math.min(2 * wait, LONGEST_WAIT)) {
+    try {
+      return await start();
+    } catch (error) {
+      if (!isOutage(error) && !(error instanceof SignerDown)) throw error;
+      if (told !== messageOf(error)) say(`Waiting to start. ${messageOf(error)}`);
+      told = messageOf(error);
+    }
+    await sleep(systemClock, wait, signal);
+  }
+  return undefined;
 }

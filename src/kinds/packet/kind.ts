@@ -56,6 +56,12 @@ export const packetKind: JobKind<Packet> = {
   }),
 
   resolve: resolvePacket,
+  needsVersion2: ({ documents, fields, allow, template }) =>
+    documents.some((document) => document.letter ?? document.fields) ||
+    Object.values(fields).some((value) => typeof value === 'object') ||
+    allow.includes('calculation') ||
+    // It may have several fonts.
+    template !== undefined,
   memoryFor: firstReservation,
   plan: planPacket,
 };

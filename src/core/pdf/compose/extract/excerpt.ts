@@ -64,6 +64,11 @@ export class Excerpt {
     return (object instanceof Map ? this.kept.get(object)?.ref : undefined) ?? this.#copies.get(object);
   }
 
+  /** The source's objects that the part has so far. */
+  sources(): Indirect[] {
+    return [...this.kept.keys(), ...this.#copies.keys()];
+  }
+
   copy(value: PdfValue | undefined): PdfValue {
     const copy = this.#translate(value ?? null);
     for (let next = this.#pending.pop(); next; next = this.#pending.pop()) {
