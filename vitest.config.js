@@ -54,6 +54,7 @@ const projects = [
       'test/{app,engine,features,http}/**/*.test.ts',
       'test/adapters/{database,vault}/*.test.ts',
       'test/web/*.main.test.ts',
+      'test/faults/{kills,mishaps,volumes}.test.ts',
     ],
     exclude: [
       'test/app/{canary,verify}.test.ts',
@@ -64,6 +65,14 @@ const projects = [
       'test/features/retention/unmounted.test.ts',
       'test/http/{serve,signing}.test.ts',
     ],
+    globalSetup: 'test/support/setup.js',
+  },
+  {
+    ...local,
+    name: 'postgres-sweep',
+    include: ['test/faults/sweep.test.ts'],
+    isolate: true,
+    setupFiles: [],
     globalSetup: 'test/support/setup.js',
   },
   // These download the dependencies from the registry.

@@ -140,7 +140,6 @@ export async function runAttempt(
     const failure = failed && classify(failed.error);
     const end = { row: claimed.row, job: attempt.job, pendingSteps: attempt.pendingSteps, failure, purgeError };
     worker.quarantined ||= purgeError !== undefined;
-    releaseMemory();
     if (purgeError === undefined) plan.onPurge?.();
     // A job is purged, and so released, only once the journal has its signature.
     await store.flushJournal(false);

@@ -11,6 +11,8 @@ export async function collectGarbage(context: Context): Promise<void> {
   for (;;) {
     const ids = await store.read((db) => garbage(db, clock.now() - 2 * settings.uploadTimeLimit, PAGE));
     if (ids.length === 0) return;
+    // Or a restore could bring back a job that still needs them.
+    await store.flushJournal();
     // One object that will not go must not keep the others.
     const gone: string[] = [];
     const faults: unknown[] = [];

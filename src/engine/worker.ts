@@ -87,8 +87,19 @@ export class Worker {
     }
   }
 
-  async isAlive(otherId: string): Promise<boolean> {
-    const [other] = await this.#store.read((db) => select(db, 'workers', { id: otherId }));
+  /** Gives what `read` found while the others took this process for alive, from before it asked until now. */
+  async whileAlive<T>(read: () => Promise<T>): Promise<T> {
+    for (;;) {
+      const until = this.#aliveUntil;
+      const found = await read();
+      if (this.#clock.now() < until) return found;
+      await this.#beat();
+    }
+  }
+
+  async isAlive(otherId: string, within?: Db): Promise<boolean> {
+    const find = (db: Db) => select(db, 'workers', { id: otherId });
+    const [other] = await (within ? find(within) : this.#store.read(find));
     return other !== undefined && this.believesAlive(other);
   }
 

@@ -70,23 +70,24 @@ test('the unit waits longer for a stop than the service drains', () => {
   expect(Number(/^(\d+)s$/.exec(one('TimeoutStopSec'))[1]) * 1000).toBeGreaterThan(settings.drainTime);
 });
 
-needing(...SOFTHSM)('the unit does not restart after a wrong PIN, but does while the token is away', async () => {
+needing(...SOFTHSM)('the unit does not restart after a wrong PIN, and waits while the token is away', async () => {
   const at = scratch();
   const token = softToken(
     generateKeyPairSync('ec', { namedCurve: 'P-256' }).privateKey.export({ type: 'pkcs8', format: 'pem' }),
   );
   const env = { ...machineIn(at), SOFTHSM2_CONF: process.env.SOFTHSM2_CONF };
-  async function startWith(changes) {
+  function startWith(changes) {
     at.write('etc/chancery/config.json', JSON.stringify({ signers: { office: { ...token.config, ...changes } } }));
-    const { status, stderr } = await launch(one('ExecStart').split(' '), env);
-    return { stderr, restarts: status !== 0 && !all('RestartPreventExitStatus').includes(String(status)) };
+    return launch(one('ExecStart').split(' '), env);
   }
 
-  expect(await startWith({ pinFile: at.write('pin', 'mistaken') })).toEqual({
-    stderr: expect.stringContaining('refused the PIN'),
-    restarts: false,
-  });
-  expect(await startWith({ token: 'away' })).toEqual({ stderr: expect.stringContaining('no token'), restarts: true });
+  const { status, stderr } = await startWith({ pinFile: at.write('pin', 'mistaken') });
+  expect(stderr).toContain('refused the PIN');
+  expect(all('RestartPreventExitStatus')).toContain(String(status));
+
+  const waiting = startWith({ token: 'away' });
+  await expect.poll(() => waiting.output.stderr).toMatch(/Waiting to start.*no token/);
+  expect(await waiting.signal('SIGTERM')).toMatchObject({ status: 0 });
 });
 
 test("the unit's command and variables start a service that keeps to its directories, and stops on SIGTERM", async () => {

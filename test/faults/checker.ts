@@ -3,6 +3,7 @@
 import { AssertionError } from 'node:assert';
 import type { KeyObject } from 'node:crypto';
 import { history, messages, outcome } from './rules/lifecycle.ts';
+import { acknowledgements, deletions, holds, withdrawals } from './rules/promises.ts';
 import { evidence, results, signatures, signerRecord } from './rules/signing.ts';
 import { inputs, plaintext, reservations, vault } from './rules/storage.ts';
 
@@ -29,7 +30,13 @@ export interface Scene {
   evidence?: string;
   out?: string;
   /** The messages that recipients received. */
-  messages?: { id: string }[];
+  messages?: { id: string; sentAt?: number }[];
+  /** Whether the vault may have objects that are on no record, as after a restore. */
+  mayHaveStrays?: boolean;
+  /** When each backup's file that exists was begun. */
+  backups?: number[];
+  /** What callers were told. See rules/promises.ts. */
+  acknowledged?: Record<string, Iterable<unknown>>;
   /** Each input's path, and the SHA-256 that it had at first. */
   inputs?: Record<string, string>;
   /** Passwords and document text, and the folders in which no file may have them. */
@@ -39,12 +46,14 @@ export interface Scene {
 /** Throws, naming every broken promise. Otherwise gives the rows that it read. */
 export async function check(scene: Scene) {
   const rows = await rowsOf(scene);
-  const broken = RULES.flatMap((rule) => [...rule(rows, scene)].map((breach) => `${rule.name}: ${breach}`));
+  const broken = Object.entries(RULES).flatMap(([name, rule]) =>
+    [...rule(rows, scene)].map((breach) => `${name}: ${breach}`),
+  );
   if (broken.length > 0) throw new AssertionError({ message: `Broken promises:\n${broken.join('\n')}` });
   return rows;
 }
 
-const RULES = [
+const RULES = {
   outcome,
   history,
   signatures,
@@ -56,22 +65,36 @@ const RULES = [
   vault,
   messages,
   inputs,
-];
+  acknowledgements,
+  withdrawals,
+  holds,
+  deletions,
+};
 
-async function rowsOf({ query, vault, messages, documentSignerCalls }: Scene) {
+/** A job whose events have expired has no history to check, and is set apart. */
+async function rowsOf({ query, vault, messages, documentSignerCalls, acknowledged }: Scene) {
   const all = (table, columns = '*') => query(`select ${columns} from "${table}"`);
-  const events = await query('select "body" from "events" order by "sequence"');
+  const eventRows = await query('select "position", "body" from "events" order by "sequence"');
+  const jobs = await all(
+    'jobs',
+    '"id", "tenant", "kind", "keyDigest", "state", "errorClass", "resultSha256", "deadline", "deleted", "workingKey", "artifactKey"',
+  );
+  const expired = jobs.filter(({ deleted }) => deleted >= 4);
+  const isCurrent = ({ id, jobId = id }) => !expired.some((job) => job.id === jobId);
   return {
-    events: events.map(({ body }) => JSON.parse(body)),
-    jobs: await all('jobs', '"id", "tenant", "kind", "keyDigest", "state", "errorClass", "resultSha256", "deadline"'),
+    eventRows,
+    events: eventRows.map(({ body }) => JSON.parse(body)),
+    jobs: jobs.filter(isCurrent),
+    expired,
     attempts: await all(
       'attempts',
       '"id", "jobId", "number", "directory", "memoryBytes", "diskBytes", "purgedAt", "purgeError", "errorClass"',
     ),
-    signatures: await all('signatures'),
+    signatures: (await all('signatures')).filter(isCurrent),
     calls: await all('signerCalls'),
     documentCalls: documentSignerCalls ? await all('documentSignerCalls') : [],
     objects: vault ? await all('objects') : [],
     deliveries: messages ? await all('deliveries') : [],
+    copies: acknowledged ? await all('copies') : [],
   };
 }

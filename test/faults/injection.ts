@@ -49,15 +49,19 @@ export class Injector {
 }
 
 export function faultyStore(injector, store) {
-  return { ...injector.wrap('store', store, 'read', 'write'), queue: injector.wrap('store', store.queue, 'take') };
+  return {
+    ...injector.wrap('store', store, 'read', 'write', 'transactAside'),
+    flushJournal: () => injector.track(store.flushJournal()),
+    queue: injector.wrap('store', store.queue, 'take'),
+  };
 }
 
-export function faultyBlobs(injector, blobs) {
+export function faultyBlobs(injector, blobs, part) {
   return {
-    ...injector.wrap('vault', blobs, 'put', 'remove'),
-    files: injector.wrap('vault', blobs.files, 'keep', 'using', 'release'),
+    ...injector.wrap(part, blobs, 'put', 'remove'),
+    files: injector.wrap(part, blobs.files, 'keep', 'using', 'release'),
     async *get(...given) {
-      yield* await injector.call('vault', 'get', () => blobs.get(...given).toArray());
+      yield* await injector.call(part, 'get', () => blobs.get(...given).toArray());
     },
   };
 }

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { fileURLToPath } from 'node:url';
 import { onTestFinished } from 'vitest';
+import { backEndOf, servers } from '../support/backend.ts';
 import { scratch } from '../support/folders.ts';
 import { openIn } from '../support/library.ts';
 import { contract } from '../support/pdf.ts';
@@ -11,14 +12,18 @@ import { watchedSigners } from './signers.ts';
 
 const PUPPET = fileURLToPath(new URL('puppet.js', import.meta.url));
 
-/** An installation with `count` documents, each for a job of `kind`. */
+/** An installation with `count` documents, each for a job of `kind`. On PostgreSQL it has a backup. */
 export async function installation(kind, count = 1) {
   const at = scratch();
   for (let number = 1; number <= count; number++)
     at.write(`in/${number}.pdf`, contract(`MARKER-${number}`, 'PASS-WORD'));
   const { signer, documentSigner, seen } = watchedSigners();
   const { messages, recipients, settings: channels } = await recipientsOnLoopback();
-  const settings = { ...channels, diskFreePercent: 0, retryDelay: '1ms', threads: 1 };
+  const settings = { ...channels, ...backEndOf(at), diskFreePercent: 0, retryDelay: '1ms', threads: 1 };
+  if (servers) {
+    const chancery = await openIn(at, settings, { signer, documentSigner });
+    await chancery.backups.create(at('backup')).finally(() => chancery.close());
+  }
   const [inputs, folders] = [inputsIn(at), { out: at('out'), evidence: at('evidence') }];
 
   /** A packet is named by its file, which gives it a folder of its own when there are several. */

@@ -56,7 +56,7 @@ function asCommand(run) {
     await recover(stage, fault);
     const isInTime = fault?.lasts !== Infinity;
     if (!isInTime) await check(await scene());
-    if (!isSuccess && (isInTime || jobsIn(stage, 'delivered').length > 0))
+    if (!isSuccess && (isInTime || (await jobsIn(stage, 'delivered')).length > 0))
       expect(await ended(run(stage))).toMatchObject({ value: [{ state: 'delivered', errorClass: null }] });
     await stage.pass(LEASE, () => isAtRest(stage));
     await check(await scene({ ...foldersOf(at), states: isInTime ? { delivered: 1 } : undefined }));
@@ -104,22 +104,24 @@ function asUpload(names, requestOf) {
 }
 
 const jobsIn = ({ query }, state) => query(`select id from jobs where state = '${state}'`);
-const isAtRest = ({ query }) =>
-  query(`select id from jobs where "finishedAt" is null union select id from attempts where "purgedAt" is null
-    union select id from objects where state not in ('kept', 'deleted')`).length === 0;
+const isAtRest = async ({ query }) =>
+  (
+    await query(`select id from jobs where "finishedAt" is null union select id from attempts where "purgedAt" is null
+    union select id from objects where state not in ('kept', 'deleted')`)
+  ).length === 0;
 
 /** Waits for the fault's end or the deadline, and then does what the runbook asks of an operator. */
 async function recover(stage, fault) {
   const { query, context, clock, injector, pass } = stage;
   if (injector.since === undefined) return;
   await pass(injector.since + Math.min(fault.lasts, DEADLINE + LEASE / 5) - clock.now(), () => isAtRest(stage));
-  // Only a store that records nothing, or a cleanup incident, excuses a job from its deadline.
-  if (fault.lasts === Infinity && fault.part !== 'store') {
-    const late = query('select state from jobs where "finishedAt" is null');
+  // Only a store or a journal that records nothing, or a cleanup incident, excuses a job from its deadline.
+  if (fault.lasts === Infinity && !['store', 'journal'].includes(fault.part)) {
+    const late = await query('select state from jobs where "finishedAt" is null');
     expect(late.filter(({ state }) => state !== 'committed' || fault.part !== 'workspace')).toEqual([]);
   }
   injector.fault = undefined;
   if (fault.part === 'workspace') await quarantineOperations(context).release();
   if (fault.lasts === Infinity) await pass(2 * LEASE, () => isAtRest(stage));
-  else for (const { id } of jobsIn(stage, 'parked')) await jobOperations(context).redrive(id);
+  else for (const { id } of await jobsIn(stage, 'parked')) await jobOperations(context).redrive(id);
 }

@@ -26,7 +26,7 @@ export const inputsIn = (at) =>
 export const sceneIn = async (at, more = {}) => ({
   query: queryIn(at),
   work: at('data', 'work'),
-  vault: await vaultObjects(at),
+  vault: more.vault ?? (await vaultObjects(at)),
   secrets: { texts: ['MARKER-', 'PASS-WORD'], folders: [at('data')] },
   ...more,
 });

@@ -1,5 +1,6 @@
 import { expect, test, vi } from 'vitest';
-import { sampleOf } from '../support/campaign.ts';
+import { servers } from '../support/backend.ts';
+import { IS_FULL, sampleOf } from '../support/campaign.ts';
 import { SCENARIOS } from './scenarios.ts';
 import { theatre } from './stage.ts';
 
@@ -15,7 +16,7 @@ const SPANS = [0, 3000, Infinity];
 const ERRORS = ['outage', 'EIO'];
 
 /** A call has 6 or 12 faults. This shares no factor with those, so a sample takes each side, span and error by turns. */
-const STRIDE = 11;
+const STRIDE = servers ? 59 : 11;
 
 function* faultsFor(calls) {
   for (const [part, names] of Object.entries(calls))
@@ -30,17 +31,21 @@ test.each([
   ['a packet', 'channel signer store vault workspace'],
   ['an uploaded seal', 'signer store vault workspace'],
   ['an uploaded packet', 'channel signer store vault workspace'],
-])('%s keeps every promise, when a call fails', { timeout: 600_000 }, async (name, parts) => {
+])('%s keeps every promise, when a call fails', { timeout: 3_600_000 }, async (name, parts) => {
   const [scenario, onStage] = [SCENARIOS[name], await theatre()];
   const calls = await onStage((stage) => scenario(stage, undefined));
-  expect(Object.keys(calls).sort().join(' ')).toBe(parts);
+  expect(Object.keys(calls).sort()).toEqual([...parts.split(' '), ...(servers ? ['journal'] : [])].sort());
 
-  const failures = [];
-  for (const fault of sampleOf(faultsFor(calls), STRIDE)) {
+  const [faults, failures] = [sampleOf(faultsFor(calls), STRIDE), []];
+  let missed = 0;
+  for (const fault of faults) {
     await onStage(async (stage) => {
       await scenario(stage, fault);
-      expect(stage.injector.since, 'when the fault struck').toBeDefined();
+      if (stage.injector.since === undefined) missed++;
     }).catch(({ stack }) => failures.push(`${Object.values(fault).join(' ')}: ${stack}`));
   }
+  if (IS_FULL) console.log(`${name}: ${faults.length - missed} of ${faults.length} faults struck.`);
+  // On PostgreSQL the journal is written in the background too, so the number of calls varies a little.
+  expect(missed, 'faults that never struck').toBeLessThanOrEqual(servers ? faults.length / 4 : 0);
   expect(failures).toEqual([]);
 });

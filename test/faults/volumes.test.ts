@@ -1,5 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { expect } from 'vitest';
+import { servers } from '../support/backend.ts';
 import { filesIn } from '../support/folders.ts';
 import { volumeOn, withVolume } from '../support/volumes.ts';
 import { check } from './checker.ts';
@@ -26,7 +27,8 @@ withVolume('a temporary volume that fills after admission costs one attempt, and
   expect(attempts).toMatchObject([{ errorClass: 'unavailable' }, { errorClass: null }]);
 });
 
-for (const kind of ['seal', 'packet']) {
+// PostgreSQL has no file in the data directory.
+for (const kind of servers ? [] : ['seal', 'packet']) {
   withVolume(
     `a ${kind} whose database volume fills before its commit is purged, and goes on once there is space`,
     async () => {

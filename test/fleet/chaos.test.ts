@@ -1,4 +1,5 @@
 import { createPublicKey, verify } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { preAuthenticationEncoding } from '../../src/core/evidence/envelope.ts';
 import { check } from '../faults/checker.ts';
@@ -8,7 +9,7 @@ import { statementOf } from '../support/packets.ts';
 import { contract } from '../support/pdf.ts';
 import { newDatabase, newPrefix, startPostgres, startS3 } from '../support/servers.js';
 import { form } from '../support/service.ts';
-import { fleetIn, killed } from './support.ts';
+import { fleetIn, killed, rowsOf } from './support.ts';
 
 const WAVE = IS_FULL ? 200 : 60;
 /** So many of each wave keep a signed PDF, which the workers write to the object store. */
@@ -31,7 +32,7 @@ async function freezeAtWork({ host, run }) {
   await expect.poll(isCaught, { interval: 2 }).toBe(true);
 }
 
-test(`three workers finish ${5 * WAVE} jobs through kills, a freeze and restarts of both servers`, async () => {
+test(`three workers finish at least ${5 * WAVE} jobs through kills, a freeze and restarts of both servers, and a restore has them all`, async () => {
   const [postgres, s3] = await Promise.all([startPostgres(), startS3()]);
   onTestFinished(() => Promise.all([postgres.stop(), s3.stop()]));
   const at = scratch();
@@ -49,6 +50,8 @@ test(`three workers finish ${5 * WAVE} jobs through kills, a freeze and restarts
   ]);
   const count = (from) => rows(`select count(*) from ${from}`)[0].count;
 
+  expect(await hosts[0]('backup', at('backup'))).toMatchObject({ status: 0 });
+
   let sent = 0;
   async function sendWave() {
     for (const [size, batch] of [
@@ -60,13 +63,18 @@ test(`three workers finish ${5 * WAVE} jobs through kills, a freeze and restarts
       await expect.poll(async () => (await api('POST /v1/batches', body)).status, SLOWLY).toBeLessThan(300);
     }
   }
+  /** Sends waves until each of these is frozen with plaintext. */
+  async function freeze(...workers) {
+    const caught = Promise.all(workers.map(freezeAtWork)).then(() => true);
+    do await sendWave();
+    while (!(await Promise.race([caught, sleep(2000)])));
+  }
   async function replace(worker) {
-    await freezeAtWork(worker);
     await killed(worker.run);
     worker.run = await worker.host.worker();
   }
   async function restart(server, witness) {
-    await freezeAtWork(witness);
+    await freeze(witness);
     await server.crash();
     witness.run.child.kill('SIGCONT');
     await expect.poll(async () => (await api('GET /readyz')).status).toBe(503);
@@ -74,23 +82,19 @@ test(`three workers finish ${5 * WAVE} jobs through kills, a freeze and restarts
     await server.start();
   }
 
-  await sendWave();
+  await freeze(a);
   await replace(a);
 
-  await sendWave();
-  await freezeAtWork(b);
+  await freeze(b);
   const frozen = `attempts join workers on workers.id = "workerId" where pid = ${b.run.child.pid} and "purgedAt" is null`;
   await expect.poll(() => count(`${frozen} and "endedAt" is null`), SLOWLY).toBe(0);
   expect(count(frozen)).toBeGreaterThan(0);
   b.run.child.kill('SIGCONT');
 
-  await sendWave();
   await restart(postgres, c);
-
-  await sendWave();
   await restart(s3, a);
 
-  await sendWave();
+  await freeze(b, c);
   await Promise.all([replace(b), replace(c)]);
 
   const open = `select state, "errorClass", count(*) from jobs where state <> 'delivered' group by 1, 2`;
@@ -101,9 +105,9 @@ test(`three workers finish ${5 * WAVE} jobs through kills, a freeze and restarts
 
   const key = createPublicKey((await hosts[0]('keys', 'export')).stdout);
   const work = hosts.flatMap((host) => host.directories());
-  await check({ query: rows, work, publicKey: key, states: { delivered: 5 * WAVE } });
+  await check({ query: rows, work, publicKey: key, states: { delivered: sent } });
   const kept = rows('select id from jobs where "artifactKey" is not null');
-  expect(kept).toHaveLength(5 * EMBEDDED);
+  expect(kept).toHaveLength((sent / WAVE) * EMBEDDED);
   for (const { id } of kept) {
     const envelope = (await api(`GET /v1/jobs/${id}/evidence`)).body;
     const [payload, signature] = [envelope.payload, envelope.signatures[0].sig].map((text) =>
@@ -116,4 +120,12 @@ test(`three workers finish ${5 * WAVE} jobs through kills, a freeze and restarts
 
   await expect.poll(() => ['a', 'b', 'c'].flatMap((name) => filesIn(at(name, 'spool')))).toEqual([]);
   expect([...hosts, host('api')].flatMap((host) => host.plaintext())).toEqual([]);
+
+  await Promise.all([a, b, c].map(({ run }) => run.child.kill('SIGTERM') && run.ended));
+  const databaseUrl = newDatabase(postgres.url);
+  expect(await host('heir', { databaseUrl })('restore', at('backup'))).toMatchObject({ status: 0 });
+  const restored = (query) => rowsOf(databaseUrl, query);
+  const signatures = 'select "jobId", signature from signatures order by 1';
+  expect(restored(signatures)).toEqual(rows(signatures));
+  await check({ query: restored, publicKey: key, states: { delivered: sent } });
 }, 300_000);

@@ -7,12 +7,22 @@ import { build } from 'esbuild';
 
 const here = (name) => join(import.meta.dirname, name);
 
-/** By file of the product, the imports that machine.ts answers. */
-const REPLACED = {
-  'adapters/workspace/workspace.ts': 'node:fs/promises',
-  'adapters/system/liveness.ts': 'node:fs',
-  'engine/worker.ts': 'node:os',
-};
+const BACKUP_FILES = [
+  'node:fs',
+  'node:fs/promises',
+  'node:stream/promises',
+  'node:stream/consumers',
+  'system/files.ts',
+];
+/** By double, the files of the product that get it, and the ends of the imports that it answers. */
+const DOUBLES = [
+  ['machine.ts', /^adapters\/workspace\/workspace/, ['node:fs/promises']],
+  ['machine.ts', /^adapters\/system\/liveness/, ['node:fs']],
+  ['machine.ts', /^engine\/worker/, ['node:os']],
+  ['machine.ts', /./, ['uuid']],
+  ['files.ts', /^features\/backup\//, [...BACKUP_FILES, '/mounts.ts', '/folder.ts', '/config.ts', 'adapters/open.ts']],
+  ['files.ts', /^features\/delivery\/links/, ['node:stream/consumers']],
+];
 const GLOBALS = {
   'Math.random': 'random',
   'Date.now': 'now',
@@ -43,12 +53,46 @@ export const REMOVALS = {
   lookup: [['engine/queries/jobs.ts', '(earlier && (earlier.heldKey || earlier.withdrawnAt || !resubmit)) || ', '']],
   confirmation: [['adapters/workspace/workspace.ts', 'await confirm?.();\n    destination.', 'destination.']],
   purge: [['adapters/workspace/workspace.ts', 'purgeError: await purge(tempPaths)', 'purgeError: undefined']],
+  senders: [['features/delivery/withdraw.ts', 'while (await isBeingSent(context, id))', 'while (false)']],
+  holds: [
+    ['features/retention/deletion.ts', ' || holdsOn(job, holdings).length > 0', ''],
+    ['features/retention/excuses.ts', "[notHeld('jobs', heldSince), ...own]", '[sql`true`, ...own]'],
+  ],
+  removal: [['features/retention/removers.ts', 'await vault.blobs.remove(', 'void (']],
+  replay: [
+    [
+      'features/backup/entries.ts',
+      'await Promise.all(patches.map(',
+      'await Promise.all(patches.filter((row) => !row.deleted).map(',
+    ],
+  ],
+  flush: [
+    [
+      'features/backup/keeper.ts',
+      'if (!this.#mayQueue) return;',
+      'if (!this.#mayQueue || Math.random() < 0.5) return;',
+    ],
+  ],
+  keys: [['features/backup/earlier-keys.ts', 'earlier.filter((digest) => !isNeeded(digest))', 'earlier']],
+  alert: [['features/monitoring/findings.ts', 'delivery_stalled: stalledDeliveries', 'delivery_stalled: () => []']],
 };
-/** A write that the fence stops leaves no trace, so it is counted where it happens. */
-const PROBE = [
-  'engine/queries/jobs.ts',
-  '=== 0) return undefined;',
-  '=== 0) return void simulated.fenced(steps.at(-1)?.to);',
+/** What every schedule changes: a probe, the channels, and whatever would bring in real time or real chance. */
+const ALWAYS = [
+  // A write that the fence stops leaves no trace, so it is counted where it happens.
+  ['engine/queries/jobs.ts', '=== 0) return undefined;', '=== 0) return void simulated.fenced(steps.at(-1)?.to);'],
+  [
+    'features/delivery/email.ts',
+    "const { oauth, user = '' } = smtp;",
+    'return simulated.handOver(id, true); const oauth = 0, user = 0;',
+  ],
+  [
+    'features/delivery/webhook.ts',
+    'const { allowPrivate } = settings;',
+    'return simulated.handOver(id, false); const allowPrivate = 0;',
+  ],
+  ['features/backup/journal.ts', 'promisify(deflateRaw)', 'deflateRawSync'],
+  ['features/backup/journal.ts', '{ deflateRaw, ', '{ deflateRawSync, '],
+  ['features/backup/journal.ts', "random(8).toString('hex')", 'Math.floor(Math.random() * 2 ** 32)'],
 ];
 
 function edited(path, edits) {
@@ -63,10 +107,13 @@ function edited(path, edits) {
 const plugin = (edits) => ({
   name: 'simulation',
   setup({ onResolve, onLoad }) {
-    onResolve({ filter: /^[^./]/ }, ({ path, importer }) => {
-      if (path === 'uuid' || REPLACED[importer.split('/src/').at(-1)] === path) return { path: here('machine.ts') };
+    onResolve({ filter: /./ }, ({ path, importer }) => {
+      const file = importer.split('/src/')[1] ?? '';
+      const [double] =
+        DOUBLES.find(([, files, ends]) => files.test(file) && ends.some((end) => path.endsWith(end))) ?? [];
+      if (double) return { path: here(double) };
       // The bundle lies outside the checkout, so it names each package by its place.
-      return path.startsWith('#') ? undefined : { path: import.meta.resolve(path), external: true };
+      return /^[#./]/.test(path) ? undefined : { path: import.meta.resolve(path), external: true };
     });
     onLoad({ filter: /\/src\/.*\.ts$/ }, ({ path }) => ({ contents: edited(path, edits), loader: 'ts' }));
   },
@@ -92,7 +139,7 @@ export async function load(removals = []) {
         ...Object.fromEntries(Object.entries(GLOBALS).map(([name, ours]) => [name, `simulated.${ours}`])),
         'import.meta.url': JSON.stringify(import.meta.url),
       },
-      plugins: [plugin([PROBE, ...removals.flatMap((name) => REMOVALS[name])])],
+      plugins: [plugin([...ALWAYS, ...removals.flatMap((name) => REMOVALS[name])])],
     });
     return (await import(pathToFileURL(outfile).href)).simulate;
   } finally {

@@ -1,36 +1,48 @@
+import { createPrivateKey } from 'node:crypto';
 import { migrate } from '../../src/adapters/database/migrate.ts';
 import { sqliteDatabase } from '../../src/adapters/database/sqlite.ts';
 import { Keyring } from '../../src/adapters/keys/keyring.ts';
 import { namedSecrets } from '../../src/adapters/secrets/named.ts';
-import { givenSigners, Signers } from '../../src/adapters/signers/signers.ts';
+import { checkedSigner, keySigner } from '../../src/adapters/signers/evidence.ts';
 import { settingsSchema } from '../../src/core/settings/settings.ts';
-import { signer } from './edges.ts';
-import { clock, LEASE } from './world.ts';
+import { documentSigner, master, signer } from './edges.ts';
+import { clock, LEASE, World } from './world.ts';
 
-/** What all schedules share, as it is slow to make. Each runs in a transaction that is rolled back. */
-export async function install() {
+async function newDatabase() {
   // SQLite keeps a database without a name in its cache.
   const database = sqliteDatabase('');
   await migrate(database);
   const db = await database.read(async (db) => db);
   const send = (kind) => async (sql) => (await db.executeQuery({ sql, parameters: [], query: { kind } })).rows;
-  const master = { wrap: async (key) => key.toString('hex'), unwrap: async (text) => Buffer.from(text, 'hex') };
-  const keyring = await Keyring.open({ read: database.read, write: (change) => change({ db }) }, clock, () => master);
+  return { db, query: send('SelectQueryNode'), exec: send('RawNode') };
+}
+
+/** What all schedules share, as it is slow to make. Each runs in a transaction that is rolled back. */
+export async function install() {
+  const [own, view] = [await newDatabase(), await newDatabase()];
+  await view.exec('begin');
+  new World(0);
+  const store = { read: (query) => query(own.db), write: (change) => change(own) };
+  const keyring = await Keyring.open(store, clock, () => master);
   const settings = settingsSchema.parse({
-    lease: `${LEASE}ms`,
+    ...Object.fromEntries(
+      ['lease', 'maxRetryDelay', 'maxDeliveryDelay', 'stallWarning'].map((name) => [name, `${LEASE}ms`]),
+    ),
     retryDelay: `${LEASE / 10}ms`,
-    maxRetryDelay: `${LEASE}ms`,
+    stateWarning: `${2 * LEASE}ms`,
     memoryBudget: '1GiB',
     unknownRetries: 1,
+    smtp: { host: '127.0.0.1', from: 'office@school.example' },
+    publicUrl: 'https://school.example',
   });
-  const signers = new Signers(settings, keyring, givenSigners(settings, { signer }), { data: '', clock, trust: [] });
-  return {
-    db,
-    query: send('SelectQueryNode'),
-    exec: send('RawNode'),
-    keyring,
-    settings,
-    signers,
-    secrets: namedSecrets(settings),
+  const signers = {
+    names: ['custom'],
+    defaultName: 'custom',
+    evidence: checkedSigner(signer),
+    checkpoints: keySigner(createPrivateKey({ key: keyring.generations('evidence')[0], type: 'pkcs8', format: 'der' })),
+    named: async () => documentSigner,
+    sound: async () => documentSigner,
+    check: async () => {},
   };
+  return { ...own, view, settings, signers, secrets: namedSecrets(settings) };
 }

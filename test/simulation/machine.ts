@@ -1,5 +1,6 @@
 // What the product gets in place of the operating system. build.js puts these in its way.
 import { basename, dirname } from 'node:path';
+import { handOver } from './edges.ts';
 import { world } from './world.ts';
 
 const systemError = (code) => Object.assign(new Error(code), { code });
@@ -9,6 +10,7 @@ export const globals = {
   now: () => world?.now ?? 0,
   setImmediate: (callback) => world.after(0, 'turn', callback),
   fenced: (to) => world.count(to === 'committed' ? 'stale commit fenced' : 'stale write fenced'),
+  handOver,
   get pid() {
     return world.current.pid;
   },
@@ -66,6 +68,7 @@ export const mkdir = (path) =>
 /** The descriptor is the file itself, so that what is written after an unlink is at no path. */
 export const open = (path) =>
   call('open', path, (directories) => {
+    if (path.startsWith('/vault/')) return { fd: world.current.spool.set(path, {}).get(path), close: async () => {} };
     const directory = directories.get(dirname(path));
     if (!directory) throw systemError('ENOENT');
     directory.file = { hasPlaintext: false };

@@ -1,8 +1,11 @@
 import assert from 'node:assert';
 import { diskNeedOf } from '../../src/adapters/database/queue.ts';
 import { collectGarbage } from '../../src/engine/garbage.ts';
+import { findAll } from '../../src/features/monitoring/health.ts';
+import { retentionOperations } from '../../src/features/retention/operations.ts';
 import { check } from '../faults/checker.ts';
-import { PASSWORD, signer } from './edges.ts';
+import { administer, loseDatabase } from './administration.ts';
+import { documentSigner, PASSWORD, signer } from './edges.ts';
 import { install } from './installation.ts';
 import { Disk } from './machine.ts';
 import { operate, order } from './people.ts';
@@ -27,7 +30,16 @@ const RATES = {
   'purge denied': 0.2,
   'slow document': 0.2,
   'unknown error': 0.3,
+  'journal refuses': 0.1,
+  'journal stalls': 0.03,
+  'journal reply lost': 0.1,
+  'channel down': 0.6,
+  'channel stalls': 0.2,
+  'message refused': 0.15,
+  'message reply lost': 0.2,
 };
+/** The share of schedules that have each feature. With `queue`, the journal is kept as on PostgreSQL. */
+const FEATURES = { messages: 0.45, retention: 0.3, backup: 0.25, rotation: 0.06, queue: 0.7, ownKey: 0.5 };
 /** How long the work may take once the faults have stopped. It is far less than the default deadline. */
 const PATIENCE = 40 * LEASE;
 
@@ -38,20 +50,21 @@ const { query, exec } = installation;
 export async function simulate(seed: number, trace?: string[]) {
   new World(seed, trace);
   signer.calls = [];
+  documentSigner.calls = [];
   await exec('begin');
   try {
     const fleet = muster();
-    for (let key = world.between(1, 2); key > 0; key--) order(fleet, `key-${key}`);
-    world.rates = Object.fromEntries(Object.entries(RATES).filter(() => world.chance(0.5)));
-    await run(fleet, world.between(LEASE / 2, 4 * LEASE));
+    administer(fleet);
+    for (let key = world.pick([1, 1, 2]); key > 0; key--) order(fleet, `key-${key}`);
+    world.rates = Object.fromEntries(Object.entries(RATES).filter(() => world.chance(fleet.has.backup ? 0.25 : 0.4)));
+    await run(fleet, fleet.calmFrom - world.now);
     world.rates = {};
+    await checkAlerts(fleet);
+    if (fleet.has.backup) await loseDatabase(fleet, (isDone) => run(fleet, PATIENCE, isDone));
     await settle(fleet);
-    const { jobs, events } = await check(sceneOf(fleet, { publicKey: signer.publicKey, vault: [...fleet.objects] }));
-    for (const id of fleet.acknowledged)
-      assert(
-        jobs.some((job) => job.id === id),
-        `Job ${id} was accepted, and is lost.`,
-      );
+    if (!fleet.wasRestored && fleet.has.backup) await restoreAtRest(fleet);
+    await collect(fleet);
+    const { events } = await check(sceneOf(fleet, lastSceneOf(fleet)));
     for (const event of events) countEvent(event);
     return world.counts;
   } finally {
@@ -65,18 +78,26 @@ function muster() {
     .map((id) => ({ id, disk: new Disk(), hasContainers: world.chance(0.5) }));
   const scarce = (amount, otherwise) => (world.chance(0.15) ? amount : otherwise);
   const { settings } = installation;
+  const has = Object.fromEntries(Object.entries(FEATURES).map(([name, share]) => [name, world.chance(share)]));
   const fleet = {
     installation,
+    has,
+    calmFrom: world.now + world.between(LEASE / 2, 4 * LEASE),
     hosts,
     settings: {
       ...settings,
       workerWorkspace: world.chance(0.7) ? 'disk' : 'memory',
       diskBudget: scarce(diskNeedOf(1000), undefined),
       memoryBudget: scarce(2 ** 20, settings.memoryBudget),
+      smtp: { ...settings.smtp, connections: scarce(2, undefined) },
       plaintextWindow: scarce(LEASE, settings.plaintextWindow),
     },
-    objects: new Set(),
-    acknowledged: new Set(),
+    objects: new Map(),
+    journal: new Map(),
+    listed: [],
+    removed: new Set(),
+    wasRestored: false,
+    acknowledged: { jobs: new Set(), signatures: [], events: [], withdrawals: [], erasures: [], holds: new Set() },
     bugs: [],
     requests: 0,
     /** Gives `request` to any process that serves, within `longest`. */
@@ -127,8 +148,8 @@ async function run(fleet, time: number, isDone = () => isSettled(fleet)): Promis
 }
 
 async function isSettled(fleet): Promise<boolean> {
-  const open =
-    'select 1 from "jobs" where "finishedAt" is null union select 1 from "attempts" where "purgedAt" is null';
+  const open = `select 1 from "jobs" where "finishedAt" is null union select 1 from "attempts" where "purgedAt" is null
+    union select 1 from "deliveries" where "finishedAt" is null`;
   return (
     fleet.requests === 0 &&
     world.processes.every((process) => process.isDead || !process.isBusy()) &&
@@ -139,27 +160,68 @@ async function isSettled(fleet): Promise<boolean> {
 
 async function settle(fleet): Promise<void> {
   for (const end = world.now + PATIENCE; world.now < end && !(await run(fleet, LEASE / 2)); ) await operate(fleet);
-  // An upload that never got a job is collected hours later.
-  world.now += 3 * fleet.settings.uploadTimeLimit;
+}
+
+async function restoreAtRest(fleet): Promise<void> {
+  await loseDatabase(fleet, (isDone) => run(fleet, PATIENCE, isDone));
+  await settle(fleet);
+}
+
+/** Days later, links and backups have expired, and an upload that never got a job is garbage. */
+async function collect(fleet): Promise<void> {
+  world.now += 2 * 86_400_000;
   let isCollected = false;
   fleet.later(0, 'collect', async ({ context }) => {
+    if (fleet.has.retention) await retentionOperations(context).run();
     await collectGarbage(context);
     isCollected = true;
   });
   await run(fleet, PATIENCE, async () => isCollected);
 }
 
+/** Whatever has stood still for longer than its warning allows must be in an alert by now. */
+async function checkAlerts({ settings, installation: { db, signers } }): Promise<void> {
+  const [{ now }, { stateWarning, stallWarning }] = [world, settings];
+  const stalled =
+    await query(`select "id" from "jobs" where "finishedAt" is null and "updatedAt" < ${now - stateWarning}
+    union select "jobId" from "deliveries" where "state" = 'pending' and "error" is not null and "createdAt" < ${now - stallWarning}`);
+  const { context } = world.processes.find((process) => process.context) ?? {};
+  if (stalled.length === 0 || !context) return;
+  world.count('stall alerted');
+  const observer = { ...context, signers, store: { read: (read) => read(db) } };
+  const named = new Set();
+  for await (const [, findings] of findAll(observer, 'default', now, undefined))
+    for (const { jobId } of findings) named.add(jobId);
+  for (const { id } of stalled) assert(named.has(id), `alerts: job ${id} has stalled, and no alert names it`);
+}
+
+/** A restore forgets the uploads that had no job yet, and may forget a call to the installation's own key. */
+function lastSceneOf({ objects, acknowledged, has, wasRestored }) {
+  return {
+    publicKey: signer.publicKey,
+    vault: [...objects.keys()],
+    mayHaveStrays: wasRestored,
+    messages: world.messages,
+    backups: [...world.files.values()].map(({ mtimeMs }) => mtimeMs),
+    acknowledged,
+    documentSignerCalls: documentSigner.calls,
+    ...(wasRestored && has.ownKey && { signerCalls: undefined }),
+  };
+}
+
 const leftIn = ({ hosts }, pathsOf) => hosts.flatMap(({ disk, isLost }) => (isLost ? [] : pathsOf(disk)));
 
 const sceneOf = (fleet, more) => ({
   query,
-  signerCalls: signer.calls,
+  signerCalls: more.unsettled ? undefined : signer.calls,
   work: leftIn(fleet, (disk) => (more.unsettled ? disk.plaintext() : disk.paths())),
   secrets: { texts: [PASSWORD, 'key-'], folders: [] },
   ...more,
 });
 
-function countEvent({ to, errorClass, reasonCode }): void {
+function countEvent({ to, errorClass, reasonCode, action, layer }): void {
+  if (action === 'deleted') world.count(`deleted from ${layer}`);
+  if (action === 'sent' || to === 'rendered') world.count(action ?? to);
   if (['takeover', 'redrive', 'resubmitted'].includes(reasonCode)) world.count(reasonCode);
   if (to === 'delivered' || to === 'parked') world.count(to);
   if (to === 'rejected') world.count(`rejected: ${errorClass}`);

@@ -20,6 +20,14 @@ export class World {
   readonly counts = {};
   readonly trace: string[] | undefined;
   ids = 0;
+  steps = 0;
+  isInTransaction = false;
+  journalLock;
+  masterKeys = [1];
+  /** The backups' volume, by path. */
+  readonly files = new Map();
+  /** What the channels were handed. */
+  readonly messages = [];
   /** Set by a step after which the promises are to be checked at once. */
   isCritical = false;
   /** The next is last. */
@@ -87,6 +95,7 @@ export class World {
     if (owner?.pausedUntil > this.now)
       return void this.#queue({ ...step, at: owner.pausedUntil + this.between(0, 9), run: () => step.run?.() });
     this.note(label);
+    this.steps++;
     run();
   }
 

@@ -24,12 +24,14 @@ export interface MessageFiles {
   outputs: Outputs;
   files: [number, OutputFile][];
   links(): Promise<Link[]>;
+  /** Why it must not go after all. Nothing may be awaited between this and the channel. */
+  findObjection(): Promise<Sent | undefined>;
 }
 
 export async function sendMail(
   sending: Sending,
   to: Extract<ResolvedRecipient, { channel: 'email' }>,
-  { outputs, files, links }: MessageFiles,
+  { outputs, files, links, findObjection }: MessageFiles,
 ): Promise<Sent> {
   const { context, job, delivery, signal } = sending;
   const { smtp } = context.settings;
@@ -40,6 +42,8 @@ export async function sendMail(
   const { title, ...look } = await loadBrand(context, job);
   const named = namedFilesFor(to, outputs.files);
   const made = to.attach ? [] : await links();
+  const objection = await findObjection();
+  if (objection) return objection;
   const { purpose } = delivery;
   const { subject, ...body } = writeMail(look, {
     title: to.subject || title,

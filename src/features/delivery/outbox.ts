@@ -166,8 +166,11 @@ async function claim(context: Context, tx: Transaction, due: DeliveryRow, isPace
 export async function sweepOutbox(context: Context): Promise<void> {
   const { store, clock } = context;
   for (const delivery of await store.read(beingSent)) {
-    if (!(await hasLiveSender(context, delivery)))
-      await store.write((tx) => settle(context, tx, delivery, INTERRUPTED));
+    if (await hasLiveSender(context, delivery)) continue;
+    // Its sender may have only stalled, and shown life since.
+    await store.write(async (tx) => {
+      if (!(await hasLiveSender(context, delivery, tx.db))) await settle(context, tx, delivery, INTERRUPTED);
+    });
   }
   const late = await store.read((db) => overdue(db, clock.now(), EXPIRIES_A_SWEEP));
   await Promise.all(late.map((delivery) => expire(context, delivery)));

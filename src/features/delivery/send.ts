@@ -32,10 +32,19 @@ export async function send(sending: Sending): Promise<Sent> {
   };
   const isRevoked = await context.store.read((db) => isCutOff(db, delivery));
   if (isRevoked) return { outcome: 'permanent', error: 'link_revoked' };
-  const parcel = { outputs, files, links: () => makeLinks(context, job, wanted, context.worker.author()) };
+  const links = () => makeLinks(context, job, wanted, context.worker.author());
+  const parcel = { outputs, files, links, findObjection: () => findObjection(sending) };
   return resolved.channel === 'email'
     ? sendMail(sending, resolved, parcel)
     : sendDocuments(sending, resolved.address, parcel);
+}
+
+/** A withdrawal waits only for a sender that it takes for alive, so one that has stalled must look again. */
+async function findObjection({ context: { store, worker }, delivery }: Sending): Promise<Sent | undefined> {
+  const row = await worker.whileAlive(() => store.read((db) => findDelivery(db, delivery.id)));
+  if (row?.withdrawnAt) return { outcome: 'permanent', error: 'withdrawn' };
+  const isOurs = row?.state === 'sending' && row.workerId === worker.id;
+  return isOurs ? undefined : { outcome: 'transient', error: 'lease_lost' };
 }
 
 /** A follow-up would bring back what was revoked in the message that it follows. */
@@ -49,6 +58,7 @@ async function post(
   target: { url: string; secret: string },
   type: string,
   more: object,
+  findObjection?: MessageFiles['findObjection'],
 ): Promise<Sent> {
   const { key, id, reference = null } = decryptDetails(context.keyring, job);
   const data = {
@@ -61,6 +71,8 @@ async function post(
     checkpoint: await findSignedCheckpoint(context, job.tenant),
   };
   const payload = { type, timestamp: new Date(delivery.createdAt).toISOString(), data };
+  const objection = await findObjection?.();
+  if (objection) return objection;
   return sendWebhook(context.settings.webhooks, {
     ...target,
     id: delivery.id,
@@ -81,7 +93,11 @@ async function sendOutcome(sending: Sending): Promise<Sent> {
   return post(sending, target, `job.${state}`, { state, errorClass, reason: decryptReason(context.keyring, job) });
 }
 
-async function sendDocuments(sending: Sending, url: string, { files, links }: MessageFiles): Promise<Sent> {
+async function sendDocuments(
+  sending: Sending,
+  url: string,
+  { files, links, findObjection }: MessageFiles,
+): Promise<Sent> {
   const { context, job } = sending;
   const registered = (await listTargets(context, job.tenant)).find((target) => target.url === url);
   const artifacts = (await links()).map(({ name, url, expiresAt }, index) => ({
@@ -90,7 +106,6 @@ async function sendDocuments(sending: Sending, url: string, { files, links }: Me
     url,
     expiresAt,
   }));
-  return post(sending, { url, secret: registered?.secret ?? tenantSecret(context, job.tenant) }, 'documents.ready', {
-    artifacts,
-  });
+  const target = { url, secret: registered?.secret ?? tenantSecret(context, job.tenant) };
+  return post(sending, target, 'documents.ready', { artifacts }, findObjection);
 }

@@ -31,8 +31,8 @@ export const isRecipient = ({ recipient, replacedBy, purpose }: DeliveryRow): bo
 export const isFollowUp = ({ purpose }: DeliveryRow): boolean => purpose === 'reminder' || purpose === 'renewal';
 
 /** A message stays marked as `sending` when its sender dies, until a sweep finds it. */
-export const hasLiveSender = async ({ worker }: Context, { id, workerId }: DeliveryRow): Promise<boolean> =>
-  workerId === worker.id ? worker.sends.has(id) : worker.isAlive(workerId ?? '');
+export const hasLiveSender = async ({ worker }: Context, { id, workerId }: DeliveryRow, db?: Db): Promise<boolean> =>
+  workerId === worker.id ? worker.sends.has(id) : worker.isAlive(workerId ?? '', db);
 
 const isReached = ({ downloadedAt, state, finalStatus }: DeliveryRow) =>
   downloadedAt !== null || (state === 'accepted' && finalStatus !== 'bounced');

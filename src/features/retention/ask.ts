@@ -80,6 +80,8 @@ async function ask(context: Context, pass: Pass, layer: string, remove: Remover)
   }
   // Those that were refused go last, so that they cannot keep the others from their turn.
   const ids = (await owed.select('id').orderBy('readyAt').orderBy('id').execute()).map(({ id }) => id);
+  // A restore must know that a deletion has begun, or it would bring back a job that misses its documents.
+  if (ids.length > 0) await store.flushJournal();
   for (let start = 0; start < ids.length && !isOver(); start += PAGE) {
     const page = owed.selectAll().where('id', 'in', ids.slice(start, start + PAGE));
     await pMap(await page.orderBy('readyAt').orderBy('id').execute(), settle, { concurrency: AT_ONCE });

@@ -35,15 +35,16 @@ export function* history({ jobs, events }) {
   }
 }
 
-export function* messages({ deliveries, jobs, events }, { messages }) {
+export function* messages({ deliveries, jobs, expired, events }, { messages }) {
   if (!messages) return;
   const received = new Set(messages.map(({ id }) => id));
   const purged = new Set(events.filter(({ to }) => to === 'purged').map(({ jobId }) => jobId));
+  for (const { id } of expired) purged.add(id);
   const delivered = new Set(jobs.filter(({ state }) => state === 'delivered').map(({ id }) => id));
-  for (const { id, jobId, state, required, recipient } of deliveries) {
+  for (const { id, jobId, state, required, recipient, replacedBy, purpose } of deliveries) {
     const hasArrived = received.delete(id);
     if (hasArrived && recipient && !purged.has(jobId)) yield `job ${jobId} was sent before its purge`;
-    if (!hasArrived && (state === 'accepted' || (required && delivered.has(jobId))))
+    if (!hasArrived && (state === 'accepted' || (required && !replacedBy && !purpose && delivered.has(jobId))))
       yield `message ${id} never arrived`;
   }
   for (const id of received) yield `message ${id} is on no record`;

@@ -31,7 +31,7 @@ export function* reservations({ attempts, events }, { unsettled }) {
       yield `job ${jobId} was decrypted with nothing reserved`;
 }
 
-export function* vault({ objects, jobs }, { vault, unsettled }) {
+export function* vault({ objects, jobs }, { vault, unsettled, mayHaveStrays }) {
   if (!vault) return;
   const present = new Set(Array.isArray(vault) ? vault : filesIn(vault));
   const signed = new Set(jobs.filter(({ resultSha256 }) => resultSha256).map(({ id }) => id));
@@ -41,7 +41,7 @@ export function* vault({ objects, jobs }, { vault, unsettled }) {
     if (state === 'kept' && role === 'artifact' && !signed.has(jobId)) yield `job ${jobId} keeps an unsigned artifact`;
     if (state !== 'kept' && isThere && !unsettled) yield `object ${id} is ${state}, and still there`;
   }
-  for (const id of present) yield `object ${id} is on no record`;
+  for (const id of mayHaveStrays ? [] : present) yield `object ${id} is on no record`;
 }
 
 export function* inputs(_rows, { inputs = {} }) {
