@@ -73,7 +73,7 @@ const projects = [
     include: ['test/faults/sweep.test.ts'],
     isolate: true,
     setupFiles: [],
-    globalSetup: 'test/support/setup.js',
+    globalSetup: 'test/support/setup-database.js',
   },
   // These download the dependencies from the registry.
   { ...common, name: 'install', include: ['test/install/*.test.ts'], testTimeout: 300_000 },

@@ -33,16 +33,12 @@ async function costOfService(server, env, documents) {
   await client.connect();
   async function report(name, work) {
     const before = await usage(server, client);
-    const samples = [];
-    const sampling = setInterval(() => samples.push(isLocked(client)), 20);
     await work();
-    clearInterval(sampling);
-    const share = (await Promise.all(samples)).filter(Boolean).length / samples.length;
     const after = await usage(server, client);
     const [time, cpu, wal, size] = after.map((value, index) => (value - before[index]) / documents);
     console.log(
       `  ${name}: ${(1000 / time).toFixed(0)} jobs/s. A job takes ${cpu.toFixed(2)} ms of the database's CPU,`,
-      `${(share * time).toFixed(2)} ms of the write lock, ${(wal / 1000).toFixed(1)} KB of WAL and ${(size / 1000).toFixed(1)} KB of tables`,
+      `${(wal / 1000).toFixed(1)} KB of WAL and ${(size / 1000).toFixed(1)} KB of tables`,
     );
   }
   await serving(
@@ -58,9 +54,6 @@ async function costOfService(server, env, documents) {
   );
   await client.end();
 }
-
-const isLocked = async (client) =>
-  (await client.query(`select 1 from pg_locks where locktype = 'advisory' and granted`)).rowCount > 0;
 
 /** Milliseconds of time and of the server's CPU, and bytes of WAL and of tables. The probe's own CPU is left out. */
 async function usage({ home }, client) {

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { check } from '../faults/checker.ts';
 import { bareCopyOf, place } from '../features/backup/support.ts';
 import { finished } from '../http/fixtures.ts';
-import { backEndOf, servers } from '../support/backend.ts';
+import { backEndOf, execute, servers } from '../support/backend.ts';
 import { commandIn } from '../support/command.ts';
 import { scratch } from '../support/folders.ts';
 import { openIn } from '../support/library.ts';
@@ -80,3 +80,13 @@ test.each(['databaseUrl', 's3Url'])(
     await expect.poll(() => patient.output.stderr).toContain('"started"');
   },
 );
+
+test("a process goes on when a newer release's migration adds a column under its prepared statements", async () => {
+  const at = scratch();
+  const chancery = await openIn(at);
+  const seal = (name) => chancery.seal(at.write(name, contract(name, '')));
+  await seal('a.pdf');
+  execute(at, 'alter table jobs add later text; alter table attempts add later text');
+  const [{ jobId }] = await seal('b.pdf');
+  expect(await chancery.jobs.show(jobId)).toMatchObject({ state: 'delivered', attempts: [{ errorClass: null }] });
+});

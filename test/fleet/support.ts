@@ -14,8 +14,8 @@ export function fleetIn(at, settings = {}) {
   const masterKeyFile = at.write('master.key', randomBytes(32).toString('hex'));
   const common = { ...backEndOf(at), masterKeyFile, workerWorkspace: 'disk', threads: 1, lease: '3s', ...settings };
 
-  function host(name, own = {}) {
-    const chancery = commandIn(at, { env: { CHANCERY_DATA: at(name), ...environmentOf({ ...common, ...own }) } });
+  function host(name, own = {}, main = undefined) {
+    const chancery = commandIn(at, { main, env: { CHANCERY_DATA: at(name), ...environmentOf({ ...common, ...own }) } });
     async function worker() {
       const run = chancery('worker');
       await expect.poll(() => run.output.stderr).toMatch(/"started"|^chancery:/m);
@@ -23,8 +23,9 @@ export function fleetIn(at, settings = {}) {
       return { child: run.child, output: run.output, ended: run };
     }
     async function api() {
-      const { url } = await served(chancery, '--no-worker');
-      return callerOf(url, (await chancery('tokens', 'create', '--role', 'admin')).stdout.trim());
+      const { url, run } = await served(chancery, '--no-worker');
+      const call = callerOf(url, (await chancery('tokens', 'create', '--role', 'admin')).stdout.trim());
+      return Object.assign(call, { child: run.child, ended: run });
     }
     const work = at(name, 'work');
     return Object.assign(chancery, {

@@ -12,10 +12,10 @@ export const jsonLines = (text) =>
     .map((line) => JSON.parse(line));
 
 /** The built command, run in the folder `at` with its data in `at('data')`. Awaiting a call gives how it ended. */
-export function commandIn(at, { env = {}, wrapper = [] } = {}) {
+export function commandIn(at, { env = {}, wrapper = [], main = MAIN } = {}) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('CHANCERY_'));
   return (...args) => {
-    const [program, ...rest] = [...wrapper, process.execPath, MAIN, ...args];
+    const [program, ...rest] = [...wrapper, process.execPath, main, ...args];
     const child = spawn(program, rest, {
       cwd: at(),
       env: {

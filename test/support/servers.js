@@ -136,6 +136,7 @@ export async function startS3() {
     '-ip': '127.0.0.1',
     '-ip.bind': '127.0.0.1',
     '-master.telemetry': false,
+    '-master.peers': 'none',
     '-master.volumeSizeLimitMB': 2048,
     '-volume.max': 64,
     '-volume.minFreeSpace': '100MiB',

@@ -11,7 +11,9 @@ const WRITE_LOCK = 0x6368616e63657279n;
 /** The class of the named locks. Those of the tenants' logs have 2. */
 const NAMED = 1;
 const [LOCK_TIMEOUT, DEADLOCK] = ['55P03', '40P01'];
-const MOST_DEADLOCKS = 5;
+/** A statement was prepared before a newer release's migration changed its table. */
+const STALE_PLAN = '0A000';
+const MOST_RETRIES = 5;
 
 /** One connection, for one transaction at a time. */
 export class Writer {
@@ -29,7 +31,7 @@ export class Writer {
 
   transact<T>(work: (db: Db) => Promise<T>, locks?: string[]): Promise<T> {
     return this.#inTurn(async () => {
-      for (let deadlocks = 0; ; ) {
+      for (let retries = 0; ; ) {
         if (this.#isClosed) throw new Error('The database has been closed.');
         if (!this.#session?.isOpen) this.#session = await new Session(this.#config).connect();
         const session = this.#session;
@@ -38,10 +40,12 @@ export class Writer {
         } catch (error) {
           const { failure } = session;
           const code = failure instanceof Error ? codeOf(failure.cause) : undefined;
-          const mayRetry = code === LOCK_TIMEOUT || (code === DEADLOCK && ++deadlocks <= MOST_DEADLOCKS);
+          const isPassing = code === DEADLOCK || code === STALE_PLAN;
+          const mayRetry = code === LOCK_TIMEOUT || (isPassing && ++retries <= MOST_RETRIES);
           if (isOutage(failure) && !mayRetry) throw session.abandon();
           const rollback = code === LOCK_TIMEOUT ? `rollback; ${this.#endStalled()}` : 'rollback';
           await session.send(rollback).catch(() => session.abandon());
+          if (code === STALE_PLAN) session.abandon();
           if (!mayRetry) throw error;
         }
       }
