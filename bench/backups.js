@@ -40,7 +40,7 @@ export async function backups() {
     const bare = await restore();
     console.log(`  Its restore, 2 ms from PostgreSQL: ${bare.seconds.toFixed(1)} s`);
 
-    const { jobs } = await service.get('/v1/jobs?limit=1000');
+    const { jobs } = await service.get('/v1/jobs?limit=100');
     for (let number = 0; number < REQUESTS; number++) {
       const headers = { authorization: `Bearer ${service.token}`, 'content-type': 'application/json' };
       const body = JSON.stringify({ reason: `${number}` });
@@ -49,7 +49,8 @@ export async function backups() {
         headers,
         body,
       });
-      if (!answer.ok) throw new Error(await answer.text());
+      const { detail } = await answer.json();
+      if (!answer.ok) throw new Error(detail);
     }
     const { replayed, seconds } = await restore();
     const rate = (replayed - bare.replayed) / (seconds - bare.seconds);

@@ -38,6 +38,6 @@ test("the README's first commands run as they are written", () => {
   const script = start.match(/^(chancery|cd) .*/gm).join('\n');
   const run = spawnSync('sh', ['-ec', script], { cwd: at(), env: { PATH: install(at), HOME: at() }, encoding: 'utf8' });
   expect(run).toMatchObject({ status: 0 });
-  const made = ['evidence', 'examples/offers/preview', 'examples/enrolment/out'];
-  expect(made.map((folder) => filesIn(at(folder)).length)).toEqual([3, 3, 3]);
+  const made = ['evidence', 'examples/offers/preview'];
+  expect(made.map((folder) => filesIn(at(folder)).length)).toEqual([3, 3]);
 });

@@ -35,11 +35,20 @@ const signatures = async ({ audit }) => (await all(audit.export())).filter(({ to
 const digestsIn = (folder) => filesIn(folder).map((name) => [name, sha256(readFileSync(join(folder, name)))]);
 
 /** Checks the installation in `home`, which is the fixture's own or was restored from it. */
-async function expectWhole(home, { at, records, ids, passwords, checkpoint, uploaded, tokens }) {
+async function expectWhole(home, { at, records, ids, passwords, checkpoint, uploaded, tokens, later }) {
   const chancery = await openIn(home);
   expect(await recordsOf(chancery)).toMatchObject(records);
   await removeEndpoints(chancery);
   const signed = await signatures(chancery);
+
+  if (later) {
+    expect(await all(chancery.jobs.list({ subject: 'S-1' }))).toMatchObject([
+      { id: later.mailed },
+      { id: later.correction },
+    ]);
+    await chancery.jobs.original(later.member, home('member.pdf'));
+    expect(sha256(readFileSync(home('member.pdf')))).toBe(later.memberSha256);
+  }
 
   const again = { passwords, out: home('again'), evidence: home('evidence-again') };
   const replays = [

@@ -10,6 +10,7 @@ import { fileURLToPath } from 'node:url';
 import { open } from 'chancery';
 import { createClient } from 'chancery/client';
 import { serve } from 'chancery/server';
+import { SMTPServer } from 'smtp-server';
 import { recordsOf } from './records.js';
 
 const [version = ''] = process.argv.slice(2);
@@ -19,7 +20,16 @@ const folder = mkdtempSync(join(tmpdir(), 'chancery-format-'));
 process.on('exit', () => rmSync(folder, { recursive: true }));
 process.chdir(folder);
 
-const settings = { port: 0, diskFreePercent: 0, logLevel: 'error', webhooks: { allowPrivate: ['127.0.0.1'] } };
+const mail = new SMTPServer({
+  disabledCommands: ['AUTH', 'STARTTLS'],
+  onData: (message, _, done) => message.resume().on('end', done),
+});
+await once(mail.listen(0, '127.0.0.1').unref(), 'listening');
+const settings = {
+  ...{ port: 0, diskFreePercent: 0, logLevel: 'error', webhooks: { allowPrivate: ['127.0.0.1'] } },
+  smtp: { host: '127.0.0.1', port: mail.server.address().port, from: 'office@school.example' },
+  publicUrl: 'https://school.example',
+};
 const options = { data: 'data', settings };
 const passwords = ['secret'];
 const json = (name, value) => writeFileSync(name, JSON.stringify(value, null, 1));
@@ -58,6 +68,27 @@ async function localJobs() {
   };
 }
 
+/** A letter that is mailed, resent and corrected, and a zip's member whose original is kept. */
+async function laterKinds() {
+  writeFileSync('offer.md', '# An offer for {name}');
+  const offer = (version, more) => ({
+    ...{ schemaVersion: 1, key: ['offer', version], subjects: ['S-1'], fields: { name: 'Zoë' }, ...more },
+    documents: [{ id: 'offer', letter: 'offer.md' }],
+    recipients: [{ channel: 'email', address: 'zoe@home.example' }],
+  });
+  const mailed = succeeded(await chancery.packet(offer(1)));
+  await chancery.deliveries.resend((await chancery.jobs.show(mailed)).deliveries[0].id, { to: 'zoe@new.example' });
+  const correction = succeeded(await chancery.packet(offer(2, { supersedes: ['offer', 1] })));
+
+  copyFileSync(here('../fixtures/golden/r6-linearized.pdf'), 'member.pdf');
+  execFileSync('zip', ['-qm', 'in/sent.zip', 'member.pdf']);
+  const member = succeeded(
+    await chancery.seal('in/sent.zip', { passwords, unpack: true, keepOriginal: true, subjects: ['Acme'] }),
+  );
+  await chancery.retention.holds.placeOnSubject('Acme', 'An audit');
+  return { mailed, correction, member, memberSha256: (await chancery.jobs.show(member)).inputSha256 };
+}
+
 async function withService(more, use) {
   const service = await serve({ ...options, ...more });
   return use(createClient({ url: service.url, token: tokens.admin })).finally(() => service.close());
@@ -82,13 +113,14 @@ const tokens = {};
 for (const role of ['admin', 'auditor', 'operator']) tokens[role] = (await chancery.tokens.create({ role })).token;
 await chancery.tokens.revoke(tokens.operator);
 await chancery.retention.policies.add({ name: 'brief', inputs: '0d', artifacts: '1y', events: '7y' });
-const ids = await localJobs();
+const [ids, later] = [await localJobs(), await laterKinds()];
 const uploaded = await withService({}, upload);
 ids.waiting = (await withService({ worker: false }, (client) => client.seal({}, bytesOf('waiting'), { passwords }))).id;
 
 // What follows the backup is only in its journal.
 await chancery.backups.create('backup');
 ids.late = succeeded(await chancery.seal('in/late.pdf', { passwords, evidence: 'evidence', out: 'out' }));
+await chancery.jobs.withdraw(later.mailed, 'A wrong fee');
 await chancery.retention.holds.place(ids.packet, 'A dispute');
 await chancery.retention.run();
 
@@ -98,5 +130,5 @@ await chancery.audit.write(log);
 await once(log.end(), 'close');
 const [records, checkpoint] = [await recordsOf(chancery), await chancery.audit.checkpoint()];
 await chancery.close();
-json('expected.json', { madeAt: Date.now(), passwords, ids, uploaded, tokens, checkpoint, records });
+json('expected.json', { madeAt: Date.now(), passwords, ids, later, uploaded, tokens, checkpoint, records });
 execFileSync('tar', ['-czf', here(`${version}.tar.gz`), '--owner=0', '--group=0', '.']);

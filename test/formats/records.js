@@ -2,8 +2,11 @@
 export async function recordsOf(chancery) {
   const jobs = [];
   for await (const { id } of chancery.jobs.list()) jobs.push(await chancery.jobs.show({ id }));
+  const deliveries = [];
+  for await (const delivery of chancery.deliveries.list()) deliveries.push(delivery);
   return {
     jobs,
+    deliveries,
     key: await chancery.keys.export(),
     certificate: await chancery.keys.certificate(),
     templates: await chancery.templates.list(),

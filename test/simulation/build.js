@@ -70,7 +70,7 @@ export const REMOVALS = {
     [
       'features/backup/keeper.ts',
       'if (!this.#mayQueue) return;',
-      'if (!this.#mayQueue || Math.random() < 0.5) return;',
+      'if (!this.#mayQueue || this.#flushedAt > 0) return;',
     ],
   ],
   keys: [['features/backup/earlier-keys.ts', 'earlier.filter((digest) => !isNeeded(digest))', 'earlier']],

@@ -1,4 +1,4 @@
-// npm run simulate -- FIRST [LAST] [--trace] [--until REGEX] [--without SAFEGUARD]...
+// npm run simulate -- FIRST [LAST] [--trace] [--until REGEX] [--with FEATURE]... [--without SAFEGUARD]...
 import { parseArgs } from 'node:util';
 import { load, REMOVALS } from './build.js';
 
@@ -8,13 +8,14 @@ const { values, positionals } = parseArgs({
   options: {
     trace: { type: 'boolean' },
     until: { type: 'string' },
+    with: { type: 'string', multiple: true, default: [] },
     without: { type: 'string', multiple: true, default: [] },
   },
 });
 const [first, last = first] = positionals.map(Number);
 if (![first, last].every(Number.isInteger) || last < first || values.without.some((name) => !(name in REMOVALS))) {
   console.error(
-    `Usage: npm run simulate -- FIRST [LAST] [--trace] [--until REGEX] [--without ${Object.keys(REMOVALS).join('|')}]...`,
+    `Usage: npm run simulate -- FIRST [LAST] [--trace] [--until REGEX] [--with FEATURE]... [--without ${Object.keys(REMOVALS).join('|')}]...`,
   );
   process.exit(2);
 }
@@ -24,7 +25,7 @@ const totals = {};
 let failures = 0;
 for (let seed = first; seed <= last; seed++) {
   const trace = values.trace ? [] : undefined;
-  const outcome = await simulate(seed, trace).catch((error) => error);
+  const outcome = await simulate(seed, trace, values.with).catch((error) => error);
   if (trace) console.log([`Trace of seed ${seed}:`, ...trace].join('\n'));
   if (outcome instanceof Error) {
     failures++;

@@ -39,21 +39,21 @@ const RATES = {
   'message reply lost': 0.2,
 };
 /** The share of schedules that have each feature. With `queue`, the journal is kept as on PostgreSQL. */
-const FEATURES = { messages: 0.45, retention: 0.3, backup: 0.25, rotation: 0.06, queue: 0.7, ownKey: 0.5 };
+const FEATURES = { messages: 0.45, retention: 0.3, backup: 0.25, rotation: 0.15, queue: 0.7, ownKey: 0.5 };
 /** How long the work may take once the faults have stopped. It is far less than the default deadline. */
 const PATIENCE = 40 * LEASE;
 
 const installation = await install();
 const { query, exec } = installation;
 
-/** Runs one schedule, and throws if it breaks a promise. Gives how often each kind of thing happened. */
-export async function simulate(seed: number, trace?: string[]) {
+/** Runs one schedule, and throws if it breaks a promise. It has the `wanted` features. Gives how often each kind of thing happened. */
+export async function simulate(seed: number, trace?: string[], wanted: string[] = []) {
   new World(seed, trace);
   signer.calls = [];
   documentSigner.calls = [];
   await exec('begin');
   try {
-    const fleet = muster();
+    const fleet = muster(wanted);
     administer(fleet);
     for (let key = world.pick([1, 1, 2]); key > 0; key--) order(fleet, `key-${key}`);
     world.rates = Object.fromEntries(Object.entries(RATES).filter(() => world.chance(fleet.has.backup ? 0.25 : 0.4)));
@@ -72,13 +72,15 @@ export async function simulate(seed: number, trace?: string[]) {
   }
 }
 
-function muster() {
+function muster(wanted: string[]) {
   const hosts = ['a', 'b']
     .slice(0, world.between(1, 2))
     .map((id) => ({ id, disk: new Disk(), hasContainers: world.chance(0.5) }));
   const scarce = (amount, otherwise) => (world.chance(0.15) ? amount : otherwise);
   const { settings } = installation;
-  const has = Object.fromEntries(Object.entries(FEATURES).map(([name, share]) => [name, world.chance(share)]));
+  const has = Object.fromEntries(
+    Object.entries(FEATURES).map(([name, share]) => [name, world.chance(share) || wanted.includes(name)]),
+  );
   const fleet = {
     installation,
     has,
