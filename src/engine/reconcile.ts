@@ -13,7 +13,7 @@ import { openQuarantines } from './queries/quarantines.ts';
 const ABANDONED: Failure = {
   errorClass: 'lease_lost',
   reason:
-    'The worker stopped in the middle of the job. An upload is retried by a worker, and a local file when it is submitted again.',
+    'The worker stopped in the middle of the job, or lost the database. An upload is retried by a worker, and a local file when it is submitted again.',
 };
 
 /**

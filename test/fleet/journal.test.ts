@@ -8,7 +8,9 @@ import { encrypt } from '../../src/core/encryption.ts';
 import { JobError } from '../../src/core/errors.ts';
 import { localCaller, recordAs } from '../../src/engine/caller.ts';
 import { auditOperations } from '../../src/features/audit/operations.ts';
+import { unlessLogged } from '../../src/features/backup/entries.ts';
 import { backupOperations } from '../../src/features/backup/operations.ts';
+import { liveBackups } from '../../src/features/backup/queries.ts';
 import { seal } from '../../src/intake/seal.ts';
 import { bareCopyOf, entriesIn, place } from '../features/backup/support.ts';
 import { backEndOf } from '../support/backend.ts';
@@ -130,4 +132,47 @@ test('an entry that was in the queue when a backup was made is not replayed on t
   }
   await backupOperations({ ...context, store: { ...context.store, snapshot } }).create(at('second'));
   for (const file of ['second', 'backup']) expect(await subjectsIn(await restored(file))).toEqual(['queued']);
+});
+
+test('nor is it replayed on a backup of format version 1, which does not name it', async () => {
+  const { context, journal, ask, note } = await backedUp();
+  journal.before = down;
+  await note('queued').catch(() => {});
+  const [logged, head] = [JSON.parse(ask('select body from "journalQueue"')), ask('select after from "journalQueue"')];
+  const fresh = { ...logged, events: [{ ...logged.events[0], body: '{}' }] };
+  expect(await context.store.read((db) => all(unlessLogged(db, head, [logged, fresh])))).toEqual([fresh]);
+  journal.before = () => {};
+});
+
+test('a first backup whose journal takes nothing is refused, and work goes on', async () => {
+  const at = place();
+  async function openBlobs(config, name) {
+    const blobs = await ADAPTERS.openBlobs(config, name);
+    return name === 'journal' ? { ...blobs, put: down } : blobs;
+  }
+  const context = await contextIn(at, { settings: at.settings, openBlobs });
+  await expect(backupOperations(context).create(at('backup'))).rejects.toThrow('The journal is down');
+  expect(await seal(context, [at.write('a.pdf', contract('a', ''))], {})).toMatchObject([{ state: 'delivered' }]);
+});
+
+test("a file is no older than its entries, whichever process's clock is behind", async () => {
+  const { at, context, journal, ask, note } = await backedUp();
+  journal.before = down;
+  await note('queued').catch(() => {});
+  const ahead = Date.now() + 60_000;
+  ask(`update "journalQueue" set id = '${ahead}.0'`);
+  journal.before = () => {};
+  await context.store.flushJournal();
+  expect(Number.parseInt(entriesIn(at('journal')).sort().at(-1), 10)).toBe(ahead);
+});
+
+test('many snapshots at once leave room to read beside them', async () => {
+  const { store } = (await backedUp()).context;
+  const [together, begun] = [latch(), []];
+  async function readBeside() {
+    if (begun.push(true) === 4) together.open();
+    await together;
+    return store.read(liveBackups);
+  }
+  expect((await Promise.all([1, 2, 3, 4, 5].map(() => store.snapshot(readBeside)))).flat()).toHaveLength(5);
 });

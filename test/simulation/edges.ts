@@ -101,6 +101,7 @@ export function blobsIn(objects: Map<string, Buffer>, part = 'vault') {
     list: () => call(() => [...objects.keys()]),
     remove: (id) => call(() => objects.delete(id)),
     verify: async () => {},
+    check: () => call(() => {}),
     identify: async () => part,
     files: {
       pathOf: (id) => `/vault/${id}`,

@@ -90,7 +90,7 @@ function muster(wanted: string[]) {
       ...settings,
       workerWorkspace: world.chance(0.7) ? 'disk' : 'memory',
       diskBudget: scarce(diskNeedOf(1000), undefined),
-      memoryBudget: scarce(2 ** 20, settings.memoryBudget),
+      memoryBudget: scarce(20 * 2 ** 20, settings.memoryBudget),
       smtp: { ...settings.smtp, connections: scarce(2, undefined) },
       plaintextWindow: scarce(LEASE, settings.plaintextWindow),
     },
@@ -161,7 +161,11 @@ async function isSettled(fleet): Promise<boolean> {
 }
 
 async function settle(fleet): Promise<void> {
-  for (const end = world.now + PATIENCE; world.now < end && !(await run(fleet, LEASE / 2)); ) await operate(fleet);
+  for (const end = world.now + PATIENCE; !(await run(fleet, LEASE / 2)); await operate(fleet)) {
+    if (world.now < end) continue;
+    await check(sceneOf(fleet, lastSceneOf(fleet)));
+    assert.fail('outcome: the work never ends');
+  }
 }
 
 async function restoreAtRest(fleet): Promise<void> {

@@ -21,7 +21,7 @@ export function printHistory({
     if (value !== null && value !== '')
       print(`${name.padEnd(14)}${Array.isArray(value) ? JSON.stringify(value) : value}`);
   print(
-    `${'signature'.padEnd(14)}${signaturePresent ? 'committed' : 'none'} (signer calls: ${signerCalls.length + documentSignerCalls.length})`,
+    `${'signature'.padEnd(14)}${signaturePresent ? 'committed' : 'none'} (signer calls: ${signerCalls.length}${documentSignerCalls.length > 0 ? `, and ${documentSignerCalls.length} for PDFs` : ''})`,
   );
   print(`${'last event'.padEnd(14)}${lastEvent ? eventLine(lastEvent) : 'none'}`);
   const unsent = deliveries.filter(({ finishedAt }) => finishedAt === null).length;

@@ -26,7 +26,7 @@ import { tempFileOf } from './file.ts';
 import { type Backup, describeBackup } from './inspect.ts';
 import { EMPTY_JOURNAL } from './journal.ts';
 import { readStored } from './objects.ts';
-import { isLiveBackup, setBackupNote } from './queries.ts';
+import { isLiveBackup, queuedIds, setBackupNote } from './queries.ts';
 
 export interface BackedUp extends Backup {
   objects: number;
@@ -51,6 +51,8 @@ export async function createBackup(
   if (!statIfThere(dirname(path))) throw unwritable('ENOENT');
   await checkVault(context);
   await repairBackups(context, caller);
+  // Once the journal runs, all work waits for it.
+  await context.journal.checkStorage();
   // A heartbeat of its own tells a backup that is being written from one that was killed.
   const maker = new Worker(store, clock, settings, worker.hostId);
   try {
@@ -79,20 +81,24 @@ function declareBackup(
   lifetime: number,
 ): Promise<BackupRow> {
   const id = uuid();
-  return store.write(async (tx) => {
-    const now = clock.now();
-    const times = { createdAt: now, expiresAt: now + lifetime, deletedAt: null };
-    const row = { id, path: keyring.cipherFor(id).encrypt(path), hostId: maker.hostId, ...times };
-    await putRows(tx.db, 'backups', [row]);
-    await setBackupNote(tx.db, id, { maker: maker.id, mountDepth: mountDepthOf(path) });
-    if ((await getFact(tx.db, 'journalHead')) === undefined) await setFact(tx.db, 'journalHead', EMPTY_JOURNAL);
-    return row;
-  });
+  return store.write(
+    async (tx) => {
+      const now = clock.now();
+      const times = { createdAt: now, expiresAt: now + lifetime, deletedAt: null };
+      const row = { id, path: keyring.cipherFor(id).encrypt(path), hostId: maker.hostId, ...times };
+      await putRows(tx.db, 'backups', [row]);
+      await setBackupNote(tx.db, id, { maker: maker.id, mountDepth: mountDepthOf(path) });
+      if ((await getFact(tx.db, 'journalHead')) === undefined) await setFact(tx.db, 'journalHead', EMPTY_JOURNAL);
+      return row;
+    },
+    { journal: 'later' },
+  );
 }
 
 async function writeBackup(context: Context, caller: Caller, row: BackupRow): Promise<Tally> {
   const { store, keyring, journal } = context;
   const [id, path, key] = [row.id, decryptPath(context, row), random(32)];
+  await store.flushJournal();
   await journal.markEnd(store);
   // Only now that the backup is on record does a rotation keep the master key that wraps its key.
   const header = { chanceryBackup: 1, id, key: await keyring.master.wrap(key, 'backup') } as const;
@@ -126,7 +132,7 @@ async function* collectParts(context: Context, db: Db, tally: Tally): AsyncGener
     journalKey: keyring.derived('journal').toString('hex'),
     migrations,
     journalHead: await getFact(db, 'journalHead'),
-    queued: (await db.selectFrom('journalQueue').select('id').execute()).map(({ id }) => id),
+    queued: await queuedIds(db),
   };
   for (const table of TABLES) for await (const rows of readPages(db, table)) yield { kind: 'rows', table, rows };
   yield { kind: 'rows', table: 'facts', rows: await lastingFacts(db) };

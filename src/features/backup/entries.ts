@@ -6,6 +6,7 @@ import type { EventRow } from '../../adapters/database/schema.ts';
 import { update } from '../../adapters/database/statements.ts';
 import type { Db, Store } from '../../adapters/database/store.ts';
 import { putRows, type Row, removeRow, TABLES } from '../../adapters/database/tables.ts';
+import { isLogged } from './queries.ts';
 
 /** What one transaction did: its events, the rows that it changed as it left them, and the keys of those that it removed. */
 export interface Entry {
@@ -24,6 +25,15 @@ export function parseEntries(json: string): Entry[] {
   const { jobs = [], outputs = [] } = parsed.rows;
   const kept = new Set(outputs.map(({ jobId }) => jobId));
   return [{ ...parsed, removed: { outputs: jobs.flatMap(({ id }) => (kept.has(id) ? [] : { jobId: id })) } }];
+}
+
+/** A backup of format version 1 does not say which entries it has that were still queued. Their events tell. */
+export async function* unlessLogged(db: Db, head: string, entries: AsyncIterable<Entry>): AsyncGenerator<Entry> {
+  for await (const entry of entries) {
+    const [first] = entry.events;
+    const mayBeLogged = first && entry.after !== undefined && entry.after <= head;
+    if (!mayBeLogged || !(await isLogged(db, first))) yield entry;
+  }
 }
 
 /** Rows and events, beyond which entries are written before more are read. */

@@ -3,7 +3,6 @@ import { dirname } from 'node:path';
 import { sql } from 'kysely';
 import type { BackupRow } from '../../adapters/database/audit-schema.ts';
 import { recordOperation } from '../../adapters/database/events.ts';
-import { setFact } from '../../adapters/database/facts.ts';
 import { select, update } from '../../adapters/database/statements.ts';
 import type { Db } from '../../adapters/database/store.ts';
 import { putRows } from '../../adapters/database/tables.ts';
@@ -15,7 +14,7 @@ import { authorOf, type Caller } from '../../engine/caller.ts';
 import type { Context } from '../../engine/context.ts';
 import { dropEarlierKeys } from './earlier-keys.ts';
 import { holdsBackup, tempFileOf } from './file.ts';
-import { findCompletion, isLiveBackup, liveBackups, readBackupNotes, setBackupNote } from './queries.ts';
+import { endJournal, findCompletion, isLiveBackup, liveBackups, readBackupNotes, setBackupNote } from './queries.ts';
 
 /** Milliseconds without a write, after which a backup whose maker is not on record counts as abandoned. */
 const LONGEST_SILENCE = 3_600_000;
@@ -97,10 +96,7 @@ export async function removeBackup(context: Context, caller: Caller, row: Backup
     async ({ db }) => {
       if (!(await isLiveBackup(db, id))) return;
       await update(db, 'backups', { deletedAt: clock.now() }, { id });
-      if ((await liveBackups(db)).length === 0) {
-        await setFact(db, 'journalHead', undefined);
-        await db.deleteFrom('journalQueue').execute();
-      }
+      if ((await liveBackups(db)).length === 0) await endJournal(db);
       const reasonCode = isHere || why === 'failed' ? why : `${why}:not_found`;
       await setBackupNote(db, id, { removal: { ...caller, reasonCode } });
     },

@@ -93,7 +93,11 @@ export class Journal {
 
   /** Throws an outage that names the cause if a journal is being kept, and cannot take a write. */
   async check(db: Db): Promise<void> {
-    if ((await getFact(db, 'journalHead')) !== undefined) await (await this.#place()).check();
+    if ((await getFact(db, 'journalHead')) !== undefined) await this.checkStorage();
+  }
+
+  async checkStorage(): Promise<void> {
+    await (await this.#place()).check();
   }
 
   /** Marks the end, if this process has moved it. It is no part of a transaction, which would wait twice as long. */

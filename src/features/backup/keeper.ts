@@ -77,7 +77,7 @@ export class Keeper implements JournalKeeper {
       const entry = this.#entryOf(events, changes);
       if (!queues) await this.#writeQueue(db, head, JSON.stringify(entry));
       else {
-        const place = { id: random(8).toString('hex'), after: head };
+        const place = { id: `${this.#clock.now()}.${random(8).toString('hex')}`, after: head };
         await insert(db, 'journalQueue', [{ ...place, body: JSON.stringify({ ...place, ...entry }) }]);
       }
       this.#hasQueued ||= queues;
@@ -148,7 +148,9 @@ export class Keeper implements JournalKeeper {
       const bodies = queued.map(({ body }) => body).concat(isEnd && last ? last : []);
       if (head !== undefined && bodies.length > 0) {
         const afters = queued.map(({ after }) => after);
-        head = await this.#journal.append(head, bodies, afters, this.#clock.now());
+        // A file is pruned by its time, so that is never before an entry's, whose clock may be a little ahead of ours.
+        const time = Math.max(this.#clock.now(), ...queued.map(({ id }) => Number.parseInt(id, 10)));
+        head = await this.#journal.append(head, bodies, afters, time);
         await setFact(db, 'journalHead', head);
       }
       if (queued.length > 0) await dequeue(db, queued);

@@ -2,6 +2,8 @@ import { sql } from 'kysely';
 import type { BackupRow } from '../../adapters/database/audit-schema.ts';
 import { executeUnread } from '../../adapters/database/connection.ts';
 import type { AuditEvent } from '../../adapters/database/events.ts';
+import { setFact } from '../../adapters/database/facts.ts';
+import type { EventRow } from '../../adapters/database/schema.ts';
 import { insert, select } from '../../adapters/database/statements.ts';
 import type { Db } from '../../adapters/database/store.ts';
 
@@ -77,4 +79,17 @@ export function listQueue(db: Db, limit: number) {
 export function dequeue(db: Db, entries: { sequence: number }[]): Promise<void> {
   const sequences = entries.map(({ sequence }) => sequence);
   return executeUnread(db, db.deleteFrom('journalQueue').where('sequence', 'in', sequences).compile());
+}
+
+export const queuedIds = async (db: Db): Promise<string[]> =>
+  (await db.selectFrom('journalQueue').select('id').execute()).map(({ id }) => id);
+
+export async function endJournal(db: Db): Promise<void> {
+  await setFact(db, 'journalHead', undefined);
+  await db.deleteFrom('journalQueue').execute();
+}
+
+export async function isLogged(db: Db, { jobId, body }: EventRow): Promise<boolean> {
+  const ofJob = db.selectFrom('events').where('jobId', jobId === null ? 'is' : '=', jobId);
+  return (await ofJob.select('position').where('body', '=', body).executeTakeFirst()) !== undefined;
 }

@@ -23,7 +23,7 @@ import { localCaller, record } from '../../engine/caller.ts';
 import { installationIdOf } from '../../engine/checkpoints.ts';
 import type { Context } from '../../engine/context.ts';
 import { type Part, readHeader, readParts } from './archive.ts';
-import { applyEntries } from './entries.ts';
+import { applyEntries, unlessLogged } from './entries.ts';
 import { Journal } from './journal.ts';
 import { Keeper } from './keeper.ts';
 import { findMissing, type MissingObject, restoreObjects } from './mend-vault.ts';
@@ -143,7 +143,7 @@ async function restoreRecords(config: Config, source: Source): Promise<number | 
       // Whoever was running has nothing to do with this database.
       await db
         .updateTable('workers')
-        .set(({ ref }) => ({ aliveUntil: ref('beatAt') }))
+        .set(({ ref }) => ({ aliveUntil: ref('beatAt'), faults: null }))
         .execute();
       await db.updateTable('attempts').set({ leaseUntil: 0 }).where('endedAt', 'is', null).execute();
       await assignEmbeddedFiles(db, loadHostId(config));
@@ -164,13 +164,14 @@ async function restoreRecords(config: Config, source: Source): Promise<number | 
   }
 }
 
-async function replay(db: Db, kind: Store['kind'], journal: Journal, { journalHead, queued = [] }: Start) {
-  const found = await journal.after((await getFact(db, 'journalHead')) ?? '', journalHead !== undefined);
+async function replay(db: Db, kind: Store['kind'], journal: Journal, { journalHead, queued }: Start) {
+  const head = (await getFact(db, 'journalHead')) ?? '';
+  const found = await journal.after(head, journalHead !== undefined);
   let last: string | undefined;
-  const entries = journal.entriesIn(found.names, queued, (name) => {
+  const entries = journal.entriesIn(found.names, queued ?? [], (name) => {
     last = name;
   });
-  const count = await applyEntries(db, kind, entries);
+  const count = await applyEntries(db, kind, queued ? entries : unlessLogged(db, head, entries));
   if (last) await setFact(db, 'journalHead', last);
   const isWhole = found.isWhole && last === found.names.at(-1);
   if (!isWhole) await setFact(db, 'signingOff', 'restored');

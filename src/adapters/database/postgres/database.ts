@@ -26,13 +26,16 @@ async function hasTables(url: string): Promise<boolean> {
   }
 }
 
-/** Holds one connection for writing, one for the journal if there is one, and up to `READERS` for reading and for pg-boss. */
+/** Holds one connection for writing, one for the journal if there is one, up to `READERS` for reading and for pg-boss, and one for each snapshot. */
 export async function postgresDatabase(url: string, lease: number): Promise<Database> {
   const config = clientConfig(url);
   // An idle connection that breaks leaves the pool by itself, and a busy one fails its query.
-  const pool = new pg.Pool({ ...config, max: READERS, connectionTimeoutMillis: 15_000, allowExitOnIdle: true })
-    .on('error', () => {})
-    .on('connect', (client) => client.on('error', () => {}));
+  const newPool = () =>
+    new pg.Pool({ ...config, max: READERS, connectionTimeoutMillis: 15_000, allowExitOnIdle: true })
+      .on('error', () => {})
+      .on('connect', (client) => client.on('error', () => {}));
+  // Whoever holds a snapshot may read beside it, so snapshots must not use up the readers.
+  const [pool, snapshots] = [newPool(), newPool()];
   const send: Send = (text, values) => pool.query(text, values).catch(rethrow);
   const db = postgresOver(send);
   const stallLimit = Math.max(Math.ceil(lease / 2), 1000);
@@ -54,7 +57,7 @@ export async function postgresDatabase(url: string, lease: number): Promise<Data
     transact: (work, locks) => writer.transact(work, locks),
     transactAside: (work, locks) => aside.transact(work, locks),
     async snapshot(use) {
-      const client = await pool.connect().catch(rethrow);
+      const client = await snapshots.connect().catch(rethrow);
       const view: Send = (text, values) => client.query(text, values).catch(rethrow);
       try {
         await view('begin isolation level repeatable read read only');
@@ -67,7 +70,7 @@ export async function postgresDatabase(url: string, lease: number): Promise<Data
     async close() {
       clock.stop();
       await queue.close();
-      await Promise.all([writer.close(), aside.close(), pool.end()]);
+      await Promise.all([writer.close(), aside.close(), pool.end(), snapshots.end()]);
     },
   };
 }
