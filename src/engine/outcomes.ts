@@ -83,7 +83,10 @@ export async function recordPurge(
 
 async function release(context: Context, tx: Transaction, job: Job, purgedId: string): Promise<Job> {
   const attempts = job.attempt > 1 ? await listAttempts(tx.db, job.id) : [];
-  if (attempts.some(({ id, purgedAt }) => purgedAt === null && id !== purgedId)) return job;
+  const others = attempts.filter(({ id }) => id !== purgedId);
+  if (others.some(({ purgedAt }) => purgedAt === null)) return job;
+  // Written again for the journal, where a process of format version 1 puts no purge that has no event.
+  await Promise.all(others.map(({ id, purgedAt }) => updateAttempt(tx, id, { purgedAt })));
   const deliveries = context.hooks.planDeliveries(context, job);
   const steps: Step[] = deliveries.isAwaited ? [{ to: 'purged' }] : [{ to: 'purged' }, { to: 'delivered' }];
   const purged = await advance(tx, job, steps, context.worker.author());

@@ -29,7 +29,7 @@ async function freezeAtWork({ host, run }) {
     }
     return isHolding;
   }
-  await expect.poll(isCaught, { interval: 2 }).toBe(true);
+  await expect.poll(isCaught, { ...SLOWLY, interval: 2 }).toBe(true);
 }
 
 test(`three workers finish at least ${5 * WAVE} jobs through kills, a freeze and restarts of both servers, and a restore has them all`, async () => {

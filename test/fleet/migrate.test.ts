@@ -61,7 +61,7 @@ test('the list of tables to move is the whole schema', async () => {
   await openIn(at);
   const tables = rowsOf(backEndOf(at).databaseUrl, `select tablename from pg_tables where schemaname = 'public'`);
   expect(tables.map(({ tablename }) => tablename).sort()).toEqual(
-    [...TABLES, 'facts', 'migrations', 'sessions'].sort(),
+    [...TABLES, 'facts', 'journalQueue', 'migrations', 'sessions'].sort(),
   );
 });
 

@@ -52,6 +52,7 @@ test.runIf(RELEASE)(
 
     await Promise.all([sendWave(oldApi, newApi), after('backup', at('new.backup'))]);
     await killed(newWorker);
+    await after('reconcile');
     await sendWave(newApi);
     await isIdle();
     expect(attemptsBy(false) - earlier).toBeGreaterThanOrEqual(WAVE);
@@ -59,6 +60,7 @@ test.runIf(RELEASE)(
     newWorker = await after.worker();
     await sendWave(oldApi, newApi);
     await Promise.all([killed(oldWorker), stopped(oldApi), sendWave(newApi)]);
+    await before('reconcile');
     await isIdle();
     expect(attemptsBy(true)).toBeGreaterThanOrEqual(WAVE);
     await expect

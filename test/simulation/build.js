@@ -90,6 +90,13 @@ const ALWAYS = [
     'const { allowPrivate } = settings;',
     'return simulated.handOver(id, false); const allowPrivate = 0;',
   ],
+  // SQLite plans a statement anew whenever its limit is bound, unless that is part of a sum.
+  [
+    'adapters/database/sqlite.ts',
+    'database.prepare(sql)',
+    "database.prepare(sql.replaceAll('limit ?', 'limit ? + 0'))",
+  ],
+  ['adapters/database/sqlite.ts', 'CACHED_STATEMENTS = 256', 'CACHED_STATEMENTS = 5000'],
   ['features/backup/journal.ts', 'promisify(deflateRaw)', 'deflateRawSync'],
   ['features/backup/journal.ts', '{ deflateRaw, ', '{ deflateRawSync, '],
   ['features/backup/journal.ts', "random(8).toString('hex')", 'Math.floor(Math.random() * 2 ** 32)'],

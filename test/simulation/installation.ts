@@ -14,7 +14,11 @@ async function newDatabase() {
   await migrate(database);
   const db = await database.read(async (db) => db);
   const send = (kind) => async (sql) => (await db.executeQuery({ sql, parameters: [], query: { kind } })).rows;
-  return { db, query: send('SelectQueryNode'), exec: send('RawNode') };
+  const [query, exec] = [send('SelectQueryNode'), send('RawNode')];
+  // With so few rows, an index that guards nothing only costs time.
+  for (const { name } of await query(`select name from sqlite_schema where sql like 'create index %'`))
+    await exec(`drop index "${name}"`);
+  return { db, query, exec };
 }
 
 /** What all schedules share, as it is slow to make. Each runs in a transaction that is rolled back. */
