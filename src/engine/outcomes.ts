@@ -26,7 +26,6 @@ interface End {
 export async function closeAttempt(context: Context, tx: Transaction, end: End): Promise<Job> {
   const { row, failure, purgeError } = end;
   const job = failure ? await failAttempt(context, tx, end, failure) : end.job;
-  if (failure && job.artifactKey !== null) await requeueForDeletion(tx, [row.id]);
   return recordPurge(context, tx, { row, job, purgeError });
 }
 
@@ -41,6 +40,7 @@ export async function failAttempt(
   const job = await getJob(tx.db, row.jobId);
   const failure = { errorClass, reason: keyring.jobKey(job).encrypt(reason) };
   await updateAttempt(tx, row.id, { ...failure, endedAt: author.now });
+  await requeueForDeletion(tx, [row.id]);
   if (job.epoch !== row.epoch || !isInAttempt(job.state)) return job;
 
   // A repeated upload may have brought the right password, or a sound copy, while this attempt was under way.

@@ -11,9 +11,10 @@ import { auditOperations } from '../../src/features/audit/operations.ts';
 import { unlessLogged } from '../../src/features/backup/entries.ts';
 import { backupOperations } from '../../src/features/backup/operations.ts';
 import { liveBackups } from '../../src/features/backup/queries.ts';
+import { retentionOperations } from '../../src/features/retention/operations.ts';
 import { seal } from '../../src/intake/seal.ts';
 import { bareCopyOf, entriesIn, place } from '../features/backup/support.ts';
-import { backEndOf } from '../support/backend.ts';
+import { backEndOf, vaultObjects } from '../support/backend.ts';
 import { all, contextIn, latch, openIn } from '../support/library.ts';
 import { contract } from '../support/pdf.ts';
 import { psql } from '../support/servers.js';
@@ -175,4 +176,17 @@ test('many snapshots at once leave room to read beside them', async () => {
     return store.read(liveBackups);
   }
   expect((await Promise.all([1, 2, 3, 4, 5].map(() => store.snapshot(readBeside)))).flat()).toHaveLength(5);
+});
+
+test('no document is removed until the journal knows that its deletion has begun', async () => {
+  const { at, context, journal } = await backedUp();
+  const [{ jobId }] = await seal(context, [at.write('a.pdf', contract('a', ''))], { embed: true });
+  const [objects, retention] = [await vaultObjects(at), retentionOperations(context)];
+  journal.before = down;
+  await expect(retention.erase(jobId)).rejects.toThrow('The journal is down');
+  await expect(retention.run()).rejects.toThrow('The journal is down');
+  expect(await vaultObjects(at)).toEqual(objects);
+  journal.before = () => {};
+  await retention.run();
+  expect(await vaultObjects(at)).toEqual([]);
 });

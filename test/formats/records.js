@@ -15,6 +15,7 @@ export async function recordsOf(chancery) {
     webhookSecret: await chancery.webhooks.secret(),
     policies: await chancery.retention.policies.list(),
     holds: await chancery.retention.holds.list(),
-    backups: await chancery.backups.list(),
+    // A backup's state is that of its file, which stays behind.
+    backups: (await chancery.backups.list()).map(({ state: _, ...backup }) => backup),
   };
 }

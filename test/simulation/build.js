@@ -53,7 +53,11 @@ export const REMOVALS = {
   lookup: [['engine/queries/jobs.ts', '(earlier && (earlier.heldKey || earlier.withdrawnAt || !resubmit)) || ', '']],
   confirmation: [['adapters/workspace/workspace.ts', 'await confirm?.();\n    destination.', 'destination.']],
   purge: [['adapters/workspace/workspace.ts', 'purgeError: await purge(tempPaths)', 'purgeError: undefined']],
-  senders: [['features/delivery/withdraw.ts', 'while (await isBeingSent(context, id))', 'while (false)']],
+  senders: [
+    ['features/delivery/withdraw.ts', 'while (await isBeingSent(context, id))', 'while (false)'],
+    ['features/delivery/mail.ts', 'if (objection) return objection;', ''],
+    ['features/delivery/send.ts', 'if (objection) return objection;', ''],
+  ],
   holds: [
     ['features/retention/deletion.ts', ' || holdsOn(job, holdings).length > 0', ''],
     ['features/retention/excuses.ts', "[notHeld('jobs', heldSince), ...own]", '[sql`true`, ...own]'],
@@ -90,6 +94,7 @@ const ALWAYS = [
     'const { allowPrivate } = settings;',
     'return simulated.handOver(id, false); const allowPrivate = 0;',
   ],
+  ['features/delivery/pause.ts', 'PROBE_WAIT = 20_000', 'PROBE_WAIT = 1000'],
   // SQLite plans a statement anew whenever its limit is bound, unless that is part of a sum.
   [
     'adapters/database/sqlite.ts',

@@ -93,11 +93,15 @@ test('a refused token is an outage for secrets too', async () => {
   await faultOf(secrets).toMatchObject(outage(/403/));
 });
 
-test('a worker that starts while Vault is sealed exits with the status of an outage', async () => {
+test('a worker that starts while Vault is sealed waits for it', async () => {
   const { at, vault, settings } = await installation();
   const config = at.write('config.json', JSON.stringify(settings));
-  const ended = await vault.whileSealed(() => commandIn(at)('--config', config, 'worker'));
-  expect(ended).toMatchObject({ status: 1, stderr: expect.stringContaining('Vault is sealed') });
+  const output = await vault.whileSealed(async () => {
+    const { output } = commandIn(at)('--config', config, 'worker');
+    await expect.poll(() => output.stderr).toMatch(/Waiting to start.*Vault is sealed/);
+    return output;
+  });
+  await expect.poll(() => output.stderr).toContain('"started"');
 });
 
 always('the master key is rotated by a Vault that answers with no content', async () => {

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { ADAPTERS } from '../../../src/adapters/open.ts';
 import { verify } from '../../../src/index.ts';
 import { execute } from '../../support/backend.ts';
 import { scratch } from '../../support/folders.ts';
@@ -58,6 +59,28 @@ test('a withdrawal waits for a message that is being sent, which is then not tri
   expect((await withdrawing).status).toBe(200);
   await until(id, { deliveries: [{ state: 'failed', status: 'withdrawn' }] });
   expect(post.mails).toEqual([]);
+});
+
+test('a sender that stalled and was taken for dead sends nothing once a withdrawal is acknowledged', async () => {
+  const [post, stalled, resumed] = [await mailServer(), latch(), latch()];
+  async function openBlobs(...given) {
+    const blobs = await ADAPTERS.openBlobs(...given);
+    async function* get(...range) {
+      stalled.open();
+      await resumed;
+      yield* blobs.get(...range);
+    }
+    return { ...blobs, get };
+  }
+  const { at, api, send, outcome } = await setUp({ smtp: post.smtp }, { parts: { openBlobs } });
+  const id = await send([email({ attach: true })]);
+  await stalled;
+  // What another process's sweep does.
+  execute(at, `update deliveries set state = 'pending'`);
+  expect((await withdraw(api, id)).status).toBe(200);
+  resumed.open();
+  await outcome([email({ address: 'next@home.example' })], { key: 'next' });
+  expect(post.mails).toHaveLength(1);
 });
 
 test('a job that is withdrawn before it is signed is not made again by a repeated submission', async () => {

@@ -1,0 +1,37 @@
+import { expect, test } from 'vitest';
+import { ADAPTERS } from '../../../src/adapters/open.ts';
+import { jobOperations } from '../../../src/app/jobs.ts';
+import { retentionOperations } from '../../../src/features/retention/operations.ts';
+import { seal } from '../../../src/intake/seal.ts';
+import { vaultObjects } from '../../support/backend.ts';
+import { scratch } from '../../support/folders.ts';
+import { all, contextIn, latch } from '../../support/library.ts';
+import { contract } from '../../support/pdf.ts';
+
+test('an erasure is not complete while a rejected attempt may still store its document', async () => {
+  const [at, storing, resumed] = [scratch(), latch(), latch()];
+  async function openBlobs(...given) {
+    const blobs = await ADAPTERS.openBlobs(...given);
+    /** As in a bucket, the object appears only once it is kept. */
+    async function keep(id) {
+      await blobs.remove(id);
+      storing.open();
+      await resumed;
+      await blobs.put(id, [Buffer.from('late')]);
+    }
+    return { ...blobs, files: { ...blobs.files, keep } };
+  }
+  const context = await contextIn(at, { openBlobs, settings: { lease: '1h' } });
+  const [jobs, retention] = [jobOperations(context), retentionOperations(context)];
+  const sealing = seal(context, [at.write('a.pdf', contract('a', ''))], { embed: true });
+  await storing;
+  const [{ id }] = await all(jobs.list());
+  await jobs.reject(id);
+  await retention.erase(id);
+  const states = async () => Object.values((await retention.manifest(id)).classes).map(({ state }) => state);
+  expect(await states()).toContain('deleting');
+  resumed.open();
+  await sealing;
+  await retention.run();
+  expect([await states(), await vaultObjects(at)]).toEqual([['deleted', 'deleted', 'kept'], []]);
+});
