@@ -31,13 +31,21 @@ export function exceedsBudget(context: Context, { memoryBytes, diskBytes }: Need
   return diskBytes > usable ? excess(diskBytes, 'disk space', usable, 'Put workRoot on a larger volume') : undefined;
 }
 
+interface DiskClaim {
+  job: Job;
+  diskBytes: number;
+  signal: AbortSignal;
+  journal?: 'later' | undefined;
+  onWait?(): void;
+}
+
 /**
  * Waits in line until `diskBytes` fit, then runs `claim` in the transaction that found the room. It gives up,
  * with nothing, when the job has moved on. Other processes leave room for what has waited longer than they have.
  */
 export async function claimWithDisk<T>(
   context: Context,
-  { job, diskBytes, signal, onWait }: { job: Job; diskBytes: number; signal: AbortSignal; onWait?(): void },
+  { job, diskBytes, signal, journal, onWait }: DiskClaim,
   claim: (tx: Transaction) => Promise<T | undefined>,
 ): Promise<T | undefined> {
   const { store, clock, worker } = context;
@@ -60,7 +68,7 @@ export async function claimWithDisk<T>(
           if (promised === 0) onWait?.();
           return (await findJob(tx.db, job.id))?.epoch === job.epoch ? undefined : { claimed: undefined };
         },
-        { locks: [job, disk] },
+        { locks: [job, disk], journal },
       );
       waiting ||= !room;
       if (room) return room.claimed;

@@ -116,9 +116,11 @@ export async function runAttempt(
   worker.leases.set(id, lease);
   try {
     const claim = (tx: Transaction) => claimJob(context, tx, { id, job, plan });
+    // After a restore, a job directory is found without its record. A file in the user's folder is not.
+    const journal = plan.tempPaths.tempFile === null ? 'later' : undefined;
     const claimed = await (plan.diskBytes > 0
-      ? claimWithDisk(context, { job, ...plan }, claim)
-      : store.write(claim, { locks: [job], journal: plan.tempPaths.tempFile === null ? 'later' : undefined }));
+      ? claimWithDisk(context, { job, journal, ...plan }, claim)
+      : store.write(claim, { locks: [job], journal }));
     if (!claimed) return { job: await store.read((db) => getJob(db, job.id)), ran: false };
     lease.granted = true;
 

@@ -24,7 +24,10 @@ withVolume('a temporary volume that fills after admission costs one attempt, and
   expect(whileFull).toEqual(['filler']);
   reveal();
   const { attempts } = await check(await scene({ states: { delivered: 1 } }));
-  expect(attempts).toMatchObject([{ errorClass: 'unavailable' }, { errorClass: null }]);
+  expect(attempts.sort((a, b) => a.number - b.number)).toMatchObject([
+    { errorClass: 'unavailable' },
+    { errorClass: null },
+  ]);
 });
 
 // PostgreSQL has no file in the data directory.

@@ -23,7 +23,8 @@ async function freezeAtWork({ host, run }) {
     run.child.kill('SIGSTOP');
     let isHolding = false;
     try {
-      isHolding = host.directories().length > 2 && host.plaintext().length > 0;
+      // It looks twice, since the signal takes a moment.
+      isHolding = [1, 2].every(() => host.plaintext().length > 0);
     } finally {
       if (!isHolding) run.child.kill('SIGCONT');
     }
