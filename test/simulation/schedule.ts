@@ -185,12 +185,13 @@ async function collect(fleet): Promise<void> {
   await run(fleet, PATIENCE, async () => isCollected);
 }
 
-/** Whatever has stood still for longer than its warning allows must be in an alert by now. */
+/** Whatever has stood still for longer than its warning allows must be in an alert by now. A queue that moves again does not count. */
 async function checkAlerts({ settings, installation: { db, signers } }): Promise<void> {
   const [{ now }, { stateWarning, stallWarning }] = [world, settings];
   const stalled =
     await query(`select "id" from "jobs" where "finishedAt" is null and "updatedAt" < ${now - stateWarning}
-    union select "jobId" from "deliveries" where "state" = 'pending' and "error" is not null and "createdAt" < ${now - stallWarning}`);
+    union select "jobId" from "deliveries" late where "state" = 'pending' and "error" is not null and "createdAt" < ${now - stallWarning}
+      and ("attempts" > 0 or not exists (select 1 from "deliveries" where "lane" = late."lane" and "finishedAt" > ${now - stallWarning}))`);
   const { context } = world.processes.find((process) => process.context) ?? {};
   if (stalled.length === 0 || !context) return;
   world.count('stall alerted');
