@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import type { Context } from './context.ts';
-import { garbage, markDeleted } from './queries/objects.ts';
+import { discardStaged, garbage, markDeleted } from './queries/objects.ts';
 
 const PAGE = 200;
 const AT_ONCE = 8;
@@ -11,8 +11,8 @@ export async function collectGarbage(context: Context): Promise<void> {
   for (;;) {
     const ids = await store.read((db) => garbage(db, clock.now() - 2 * settings.uploadTimeLimit, PAGE));
     if (ids.length === 0) return;
-    // Or a restore could bring back a job that still needs them.
-    await store.flushJournal();
+    // The journal has this first, or a restore would miss them.
+    await store.write((tx) => discardStaged(tx, ids), { locks: ids });
     // One object that will not go must not keep the others.
     const gone: string[] = [];
     const faults: unknown[] = [];

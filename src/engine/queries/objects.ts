@@ -40,6 +40,15 @@ export async function discardObject({ db }: Transaction, id: string, state: Obje
   await update(db, 'objects', { state: 'discarded' }, { id, state });
 }
 
+export async function discardStaged({ db }: Transaction, ids: string[]): Promise<void> {
+  await db
+    .updateTable('objects')
+    .set({ state: 'discarded' })
+    .where('id', 'in', ids)
+    .where('state', '=', 'staged')
+    .execute();
+}
+
 /** For objects that a fenced-out worker may have written after they were collected. */
 export async function requeueForDeletion({ db }: Transaction, ids: string[]): Promise<void> {
   await db

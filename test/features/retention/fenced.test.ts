@@ -1,6 +1,9 @@
+import { generateKeyPairSync } from 'node:crypto';
 import { expect, test } from 'vitest';
 import { ADAPTERS } from '../../../src/adapters/open.ts';
 import { jobOperations } from '../../../src/app/jobs.ts';
+import { collectGarbage } from '../../../src/engine/garbage.ts';
+import { backupOperations } from '../../../src/features/backup/operations.ts';
 import { retentionOperations } from '../../../src/features/retention/operations.ts';
 import { seal } from '../../../src/intake/seal.ts';
 import { vaultObjects } from '../../support/backend.ts';
@@ -34,4 +37,22 @@ test('an erasure is not complete while a rejected attempt may still store its do
   await sealing;
   await retention.run();
   expect([await states(), await vaultObjects(at)]).toEqual([['deleted', 'deleted', 'kept'], []]);
+});
+
+test('a backup does not miss the unsigned file of a rejected job, even if its collection was cut short', async () => {
+  const at = scratch();
+  async function openBlobs(config, name) {
+    const blobs = await ADAPTERS.openBlobs(config, name);
+    return name
+      ? blobs
+      : { ...blobs, remove: (id) => blobs.remove(id).then(() => Promise.reject(new Error('Cut short.'))) };
+  }
+  const signer = { publicKey: generateKeyPairSync('ed25519').publicKey, sign: () => Promise.reject(new Error('No.')) };
+  const context = await contextIn(at, { openBlobs, signer, settings: { unknownRetries: 0 } });
+  const [{ jobId }] = await seal(context, [at.write('a.pdf', contract('a', ''))], { embed: true });
+  expect(await vaultObjects(at)).toHaveLength(1);
+  await jobOperations(context).reject(jobId);
+  await collectGarbage(context).catch(() => {});
+  expect(await vaultObjects(at)).toEqual([]);
+  expect(await backupOperations(context).create(at('backup'))).toMatchObject({ missing: [] });
 });
