@@ -54,6 +54,8 @@ export async function step(run: Run, item: Item, batchPlan: BatchPlan): Promise<
   }
   if (worker.quarantined && (state === 'accepted' || state === 'committed')) return fail(item, QUARANTINED);
   if (state === 'committed' && (await isStranded(run, item))) return fail(item, STRANDED);
+  // While the journal is down, nobody can move the job on, though reading it still works.
+  if (state !== 'accepted') await store.flushJournal();
   return waitForJob(run, item);
 }
 
