@@ -8,15 +8,13 @@ export class Semaphore {
     this.#free = capacity;
   }
 
-  /** Gives the function that returns the weight. A second call of it does nothing. */
+  /** Gives the function that returns the weight. */
   async acquire(weight: number, signal: AbortSignal): Promise<() => void> {
     signal.throwIfAborted();
     if (this.#line.size === 0 && weight <= this.#free) this.#free -= weight;
     else await this.#wait(weight, signal);
-    let held = weight;
     return () => {
-      this.#free += held;
-      held = 0;
+      this.#free += weight;
       this.#admit();
     };
   }

@@ -3,6 +3,7 @@ import { now } from '../clock.ts';
 import { fullTime, shortId } from '../format.ts';
 import { useLive } from '../live.ts';
 import { Ask } from '../parts/ask.tsx';
+import { LifetimeField, ReasonField } from '../parts/fields.tsx';
 import { useSession } from '../session.ts';
 
 const LIFETIMES = { 'An hour': 3600, 'A day': 86_400 };
@@ -38,20 +39,8 @@ export function NewGrant({ jobId }: { jobId: string }) {
                 ))}
               </select>
             </label>
-            <label>
-              For
-              <select name="expiresIn">
-                {Object.entries(LIFETIMES).map(([name, seconds]) => (
-                  <option key={name} value={seconds}>
-                    {name}
-                  </option>
-                ))}
-              </select>
-            </label>
-            <label>
-              Reason
-              <input name="reason" required pattern=".*\S.*" maxLength={1000} />
-            </label>
+            <LifetimeField label="For" name="expiresIn" lifetimes={LIFETIMES} />
+            <ReasonField />
           </>
         )}
       </Ask>

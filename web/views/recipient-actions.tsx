@@ -2,6 +2,7 @@ import { ChanceryError } from '../../src/client/connection.ts';
 import type { Mended, RecipientDelivery } from '../../src/core/api/resources.ts';
 import { plural, shortId } from '../format.ts';
 import { Ask } from '../parts/ask.tsx';
+import { ReasonField } from '../parts/fields.tsx';
 import { messageOf, type Session, useSession } from '../session.ts';
 
 // Each action gives the sentences that tell its outcome.
@@ -76,10 +77,7 @@ export function Withdraw({ rows, label, onDone }: Telling & { rows: RecipientDel
             Unsent messages are stopped and links stop working, for every recipient of each job. This is final. What was
             attached or downloaded cannot be taken back.
           </p>
-          <label>
-            Reason
-            <input name="reason" required pattern=".*\S.*" maxLength={1000} />
-          </label>
+          <ReasonField />
         </>
       )}
     </Ask>

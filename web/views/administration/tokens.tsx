@@ -3,6 +3,7 @@ import type { Token } from '../../../src/core/api/resources.ts';
 import { shortId, words } from '../../format.ts';
 import { useAction, useLive, useNow } from '../../live.ts';
 import { Ask } from '../../parts/ask.tsx';
+import { LifetimeField } from '../../parts/fields.tsx';
 import { Card, Failure, Loaded } from '../../parts/layout.tsx';
 import { Table } from '../../parts/table.tsx';
 import { Badge, When } from '../../parts/values.tsx';
@@ -65,16 +66,7 @@ function NewToken() {
             ))}
           </select>
         </label>
-        <label>
-          Expires
-          <select name="lifetime">
-            {Object.entries(LIFETIMES).map(([name, seconds]) => (
-              <option key={name} value={seconds}>
-                {name}
-              </option>
-            ))}
-          </select>
-        </label>
+        <LifetimeField label="Expires" name="lifetime" lifetimes={LIFETIMES} />
         <button type="submit" class="primary" aria-busy={isBusy} disabled={made !== undefined}>
           Make a token
         </button>
