@@ -96,7 +96,7 @@ export async function openContext(
         learnOfRestore,
         reconcile,
         () => keyring.refresh(),
-        catchUpJournal,
+        () => context.journal.catchUp(store),
         () => context.vault.blobs.files.sweep(),
         usageRecorder(),
         () => context.meter.flush(),
@@ -109,7 +109,7 @@ export async function openContext(
       await Promise.all([stopTasks(), pool.close(), context.word.close()]);
       await Promise.all([context.meter.flush(), context.signers.close()]);
       // The queue outlasts this process, and a mark that lags is still true.
-      await catchUpJournal(context).catch(() => {});
+      await context.journal.catchUp(store).catch(() => {});
       await store.close();
     }
     return { ...context, close };
@@ -117,12 +117,6 @@ export async function openContext(
     await store.close();
     throw error;
   }
-}
-
-/** Also takes what a process left in the queue when it died. */
-async function catchUpJournal({ store, journal }: Context): Promise<void> {
-  await store.flushJournal();
-  await journal.markEnd(store);
 }
 
 async function learnOfRestore({ store, worker }: Context): Promise<void> {

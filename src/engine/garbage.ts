@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import type { Context } from './context.ts';
-import { discardStaged, garbage, markDeleted } from './queries/objects.ts';
+import { discardObject, garbage, markDeleted } from './queries/objects.ts';
 
 const PAGE = 200;
 const AT_ONCE = 8;
@@ -12,7 +12,7 @@ export async function collectGarbage(context: Context): Promise<void> {
     const ids = await store.read((db) => garbage(db, clock.now() - 2 * settings.uploadTimeLimit, PAGE));
     if (ids.length === 0) return;
     // The journal has this first, or a restore would miss them.
-    await store.write((tx) => discardStaged(tx, ids), { locks: ids });
+    await store.write((tx) => Promise.all(ids.map((id) => discardObject(tx, id, 'staged'))), { locks: ids });
     // One object that will not go must not keep the others.
     const gone: string[] = [];
     const faults: unknown[] = [];

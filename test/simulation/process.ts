@@ -120,7 +120,7 @@ export class Process {
     const { has } = this.#fleet;
     const { store, journal, keyring, worker } = context;
     worker.onError = (_, error) => this.#note(error);
-    const catchUp = () => store.flushJournal().then(() => journal.markEnd(store));
+    const catchUp = () => journal.catchUp(store);
     const deleteDue = () => sweep(context, { tenant: 'default', actor: 'worker', isEager: false });
     startPeriodicTasks(context, {
       own: [reconcile, ...(has.backup ? [catchUp] : []), ...(has.rotation ? [() => keyring.refresh()] : [])],

@@ -33,7 +33,7 @@ export interface MonitoringTables {
   samples: SampleRow;
 }
 
-/** For a write of measures or samples. */
+/** For a write of measures. */
 export const MEASURING: WriteOptions = { locks: ['measures'], journal: 'never' };
 
 const ROWS_A_STATEMENT = 200;

@@ -40,25 +40,6 @@ export async function discardObject({ db }: Transaction, id: string, state: Obje
   await update(db, 'objects', { state: 'discarded' }, { id, state });
 }
 
-export async function discardStaged({ db }: Transaction, ids: string[]): Promise<void> {
-  await db
-    .updateTable('objects')
-    .set({ state: 'discarded' })
-    .where('id', 'in', ids)
-    .where('state', '=', 'staged')
-    .execute();
-}
-
-/** For objects that a fenced-out worker may have written after they were collected. */
-export async function requeueForDeletion({ db }: Transaction, ids: string[]): Promise<void> {
-  await db
-    .updateTable('objects')
-    .set({ state: 'discarded' })
-    .where('id', 'in', ids)
-    .where('state', '=', 'deleted')
-    .execute();
-}
-
 /**
  * What was discarded, or belongs to an attempt or a job that ended without keeping it, or is an upload
  * from before `abandonedAt` that never got a job.

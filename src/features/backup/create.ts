@@ -98,8 +98,7 @@ function declareBackup(
 async function writeBackup(context: Context, caller: Caller, row: BackupRow): Promise<Tally> {
   const { store, keyring, journal } = context;
   const [id, path, key] = [row.id, decryptPath(context, row), random(32)];
-  await store.flushJournal();
-  await journal.markEnd(store);
+  await journal.catchUp(store);
   // Only now that the backup is on record does a rotation keep the master key that wraps its key.
   const header = { chanceryBackup: 1, id, key: await keyring.master.wrap(key, 'backup') } as const;
   const tally: Tally = { objects: 0, missing: [] };

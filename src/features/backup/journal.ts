@@ -100,6 +100,12 @@ export class Journal {
     await (await this.#place()).check();
   }
 
+  /** Takes in the queue, with what a process left there when it died, and marks the end. */
+  async catchUp(store: Store): Promise<void> {
+    await store.flushJournal();
+    await this.markEnd(store);
+  }
+
   /** Marks the end, if this process has moved it. It is no part of a transaction, which would wait twice as long. */
   async markEnd(store: Store): Promise<void> {
     if (!this.#hasUnmarked) return;
