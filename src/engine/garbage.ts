@@ -5,11 +5,15 @@ import { discardObject, garbage, markDeleted } from './queries/objects.ts';
 const PAGE = 200;
 const AT_ONCE = 8;
 
+/** No write to the vault that began before this is still under way. */
+export const abandonedBefore = ({ clock, settings }: Context): number => clock.now() - 2 * settings.uploadTimeLimit;
+
 /** Removes from the vault what no job needs: the leavings of failed attempts and of rejected jobs. */
 export async function collectGarbage(context: Context): Promise<void> {
-  const { store, vault, clock, settings } = context;
+  const { store, vault, clock } = context;
   for (;;) {
-    const ids = await store.read((db) => garbage(db, clock.now() - 2 * settings.uploadTimeLimit, PAGE));
+    const abandonedAt = abandonedBefore(context);
+    const ids = await store.read((db) => garbage(db, abandonedAt, PAGE));
     if (ids.length === 0) return;
     // The journal has this first, or a restore would miss them.
     await store.write((tx) => Promise.all(ids.map((id) => discardObject(tx, id, 'staged'))), { locks: ids });
@@ -25,7 +29,7 @@ export async function collectGarbage(context: Context): Promise<void> {
     }
     await pMap(ids, remove, { concurrency: AT_ONCE });
     if (gone.length > 0)
-      await store.write((tx) => markDeleted(tx, gone, clock.now()), { locks: gone, journal: 'later' });
+      await store.write((tx) => markDeleted(tx, gone, clock.now(), abandonedAt), { locks: gone, journal: 'later' });
     if (faults.length > 0) throw faults[0];
   }
 }

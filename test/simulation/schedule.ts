@@ -42,6 +42,7 @@ const RATES = {
 const FEATURES = { messages: 0.45, retention: 0.3, backup: 0.25, rotation: 0.15, queue: 0.7, ownKey: 0.5 };
 /** How long the work may take once the faults have stopped. It is far less than the default deadline. */
 const PATIENCE = 40 * LEASE;
+const SHOWN_AT_FAILURE = ['jobs', 'attempts', 'objects', 'deliveries', 'copies'];
 
 const installation = await install();
 const { query, exec } = installation;
@@ -67,6 +68,11 @@ export async function simulate(seed: number, trace?: string[], wanted: string[] 
     const { events } = await check(sceneOf(fleet, lastSceneOf(fleet)));
     for (const event of events) countEvent(event);
     return world.counts;
+  } catch (error) {
+    for (const table of trace ? SHOWN_AT_FAILURE : [])
+      for (const row of await query(`select * from "${table}"`))
+        trace.push(`${table}: ${JSON.stringify(row, (_, value) => value?.slice?.(0, 40) ?? value ?? undefined)}`);
+    throw error;
   } finally {
     await exec('rollback');
   }
@@ -163,8 +169,8 @@ async function isSettled(fleet): Promise<boolean> {
 async function settle(fleet): Promise<void> {
   for (const end = world.now + PATIENCE; !(await run(fleet, LEASE / 2)); await operate(fleet)) {
     if (world.now < end) continue;
-    await check(sceneOf(fleet, lastSceneOf(fleet)));
-    assert.fail('outcome: the work never ends');
+    const broken = await check(sceneOf(fleet, lastSceneOf(fleet))).catch((error) => error);
+    assert.fail(`outcome: the work never ends. ${broken.message ?? ''}`);
   }
 }
 

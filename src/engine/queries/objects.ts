@@ -40,6 +40,12 @@ export async function discardObject({ db }: Transaction, id: string, state: Obje
   await update(db, 'objects', { state: 'discarded' }, { id, state });
 }
 
+/** For an object that may have been written after it was collected. */
+export async function discardAgain({ db }: Transaction, id: string): Promise<void> {
+  const collected = db.updateTable('objects').where('id', '=', id).where('deletedAt', 'is not', null);
+  await collected.set({ state: 'discarded', deletedAt: null }).execute();
+}
+
 /**
  * What was discarded, or belongs to an attempt or a job that ended without keeping it, or is an upload
  * from before `abandonedAt` that never got a job.
@@ -50,6 +56,7 @@ export async function garbage(db: Db, abandonedAt: number, limit: number): Promi
     .leftJoin('jobs', 'jobs.id', 'objects.jobId')
     .select('objects.id')
     .where(UNSETTLED)
+    .where((match) => match('objects.deletedAt', 'is', null).or('objects.createdAt', '<', abandonedAt))
     .where((match) =>
       match.or([
         match('objects.state', '=', 'discarded'),
@@ -63,13 +70,21 @@ export async function garbage(db: Db, abandonedAt: number, limit: number): Promi
   return rows.map(({ id }) => id);
 }
 
-export async function markDeleted({ db }: Transaction, ids: string[], deletedAt: number): Promise<void> {
+/**
+ * A worker that was fenced out may yet finish writing its object, and die before it can say so. So an unfinished
+ * one stays discarded, and is removed once more when it is older than `abandonedAt`.
+ */
+export async function markDeleted({ db }: Transaction, ids: string[], deletedAt: number, abandonedAt: number) {
+  const state = sql<
+    ObjectRow['state']
+  >`case when "role" = 'artifact' and "size" is null and "createdAt" >= ${abandonedAt}
+    then 'discarded' else 'deleted' end`;
   await db
     .deleteFrom('outputs')
     .where('jobId', 'in', db.selectFrom('objects').select('jobId').where('id', 'in', ids))
     .where('objectId', 'in', ids)
     .execute();
-  await db.updateTable('objects').set({ state: 'deleted', deletedAt }).where('id', 'in', ids).execute();
+  await db.updateTable('objects').set({ state, deletedAt }).where('id', 'in', ids).execute();
 }
 
 /** Whether the vault must have it. */

@@ -109,6 +109,8 @@ export class Outbox {
     worker.sends.add(due.id);
     try {
       const job = await store.read((db) => getJob(db, due.jobId));
+      // A worker of format version 1 may have queued it again, and the database lets nobody claim it.
+      if (job.withdrawnAt !== null && due.recipient) return await expire(context, due, 'withdrawn').then(() => 'send');
       const { connections, rateLimit } = context.settings.smtp ?? {};
       const isPaced = due.channel === 'email' && Boolean(connections || rateLimit || this.#pause);
       const claiming = { locks: isPaced ? [job, PACE_LOCK] : [job], journal: 'never' as const };
@@ -177,12 +179,8 @@ export async function sweepOutbox(context: Context): Promise<void> {
   await endIdlePause(context);
 }
 
-async function expire(context: Context, delivery: DeliveryRow): Promise<void> {
-  const sent: Sent = {
-    outcome: 'permanent',
-    error: delivery.error ?? 'expired',
-    smtpStatus: delivery.smtpStatus ?? undefined,
-  };
+async function expire(context: Context, delivery: DeliveryRow, error = delivery.error ?? 'expired'): Promise<void> {
+  const sent: Sent = { outcome: 'permanent', error, smtpStatus: delivery.smtpStatus ?? undefined };
   const job = await context.store.read((db) => getJob(db, delivery.jobId));
   await context.store.write((tx) => settle(context, tx, delivery, sent), { locks: [job] });
 }

@@ -3,6 +3,7 @@ import type { Job } from '../../adapters/database/schema.ts';
 import type { Db } from '../../adapters/database/store.ts';
 import { ALERTS, type Alert, type AlertName, type Health } from '../../core/api/health.ts';
 import { isoTime } from '../../core/clock.ts';
+import { orUndefined } from '../../core/errors.ts';
 import { isInAttempt, type State, TRANSITIONS } from '../../core/states.ts';
 import type { Context } from '../../engine/context.ts';
 import { decryptKey } from '../../engine/details.ts';
@@ -143,9 +144,9 @@ async function alertOn(context: Context, db: Db, name: AlertName, jobId: string,
 /** Looks up each alert's business key, which is never stored with it. */
 export function withKeys({ store, keyring }: Context, alerts: Alert[]): Promise<Alert[]> {
   const named = async (alert: Alert) => {
-    // A page goes out even if the database cannot be read.
+    // A page goes out even if the database or the key cannot be read.
     const job = alert.jobId && (await store.read((db) => findJob(db, alert.jobId ?? '')).catch(() => undefined));
-    return { ...alert, key: job ? decryptKey(keyring, job) : null };
+    return { ...alert, key: (job && orUndefined(() => decryptKey(keyring, job))) || null };
   };
   return Promise.all(alerts.map(named));
 }

@@ -9,6 +9,7 @@ import { isoOrNull, isoTime } from '../../core/clock.ts';
 import { codeOf } from '../../core/errors.ts';
 import type { Context } from '../../engine/context.ts';
 import { pathDigest, sourceDigestOf } from '../../engine/details.ts';
+import { abandonedBefore } from '../../engine/garbage.ts';
 import { getAttempt, listAttempts } from '../../engine/queries/attempts.ts';
 import { getJob, jobsWithInput } from '../../engine/queries/jobs.ts';
 import { markDeleted } from '../../engine/queries/objects.ts';
@@ -25,12 +26,14 @@ export type Remover = (context: Context, copy: CopyRow, signal?: AbortSignal) =>
 const GONE = { gone: true } as const;
 const ORIGINAL = { gone: true, reasonCode: 'became_an_original' } as const;
 
-export const fromVault: Remover = async ({ store, vault, clock }, { jobId, place }) => {
+export const fromVault: Remover = async (context, { jobId, place }) => {
+  const { store, vault, clock } = context;
   // An attempt's object has its id. One that has been fenced out, and does not know it yet, may still store it.
   const attempts = await store.read((db) => listAttempts(db, jobId));
   if (attempts.some(({ id, endedAt }) => id === place && endedAt === null)) return { gone: false, error: 'not_purged' };
-  await vault.blobs.remove(`${place}`);
-  await store.write((tx) => markDeleted(tx, [`${place}`], clock.now()), { locks: [`${place}`], journal: 'later' });
+  const [id, abandonedAt] = [`${place}`, abandonedBefore(context)];
+  await vault.blobs.remove(id);
+  await store.write((tx) => markDeleted(tx, [id], clock.now(), abandonedAt), { locks: [id], journal: 'later' });
   return GONE;
 };
 

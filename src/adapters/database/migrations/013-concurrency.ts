@@ -40,21 +40,23 @@ const LOG_FUNCTIONS = [
   end $$`,
 ];
 
-const STARTS_WITHDRAWN = `new."state" = 'sending' and old."state" = 'pending' and new."recipient" is not null`;
+/** A replay may write a claim together with the withdrawal that followed it, and that is no claim. */
+const IS_CLAIM = `new."state" = 'sending' and old."state" = 'pending' and new."recipient" is not null
+  and new."withdrawnAt" is not distinct from old."withdrawnAt"`;
 const IS_WITHDRAWN = `exists (select 1 from "jobs" where "id" = new."jobId" and "withdrawnAt" is not null)`;
 
 /** A worker of format version 1 knows of no withdrawal. Its claim of such a message changes no row, so it sends nothing. */
 const WITHDRAWAL_GUARD = {
   sqlite: [
     `create trigger "withdrawnStaysUnsent" before update of "state" on "deliveries"
-      when ${STARTS_WITHDRAWN} and ${IS_WITHDRAWN} begin select raise(ignore); end`,
+      when ${IS_CLAIM} and ${IS_WITHDRAWN} begin select raise(ignore); end`,
   ],
   postgres: [
     `create function "guardWithdrawn"() returns trigger language plpgsql as $$ begin
       return case when ${IS_WITHDRAWN} then null else new end;
     end $$`,
     `create trigger "withdrawnStaysUnsent" before update of "state" on "deliveries"
-      for each row when (${STARTS_WITHDRAWN}) execute function "guardWithdrawn"()`,
+      for each row when (${IS_CLAIM}) execute function "guardWithdrawn"()`,
   ],
 };
 
