@@ -27,7 +27,7 @@ export async function rotateMaster(context: Context, caller: Caller): Promise<nu
     await master.renew(stored);
   });
   const others = await store.read((db) => worker.peers(db));
-  const beat = others.length > 0 ? settings.lease / HEARTBEATS_PER_LEASE : 0;
+  const beat = others.length > 0 ? Math.ceil(settings.lease / HEARTBEATS_PER_LEASE) : 0;
   await keyring.refresh();
   await keyring.add({ wrapping: random(32) }, clock.now() + 2 * beat);
   if (beat > 0) await sleep(clock, 3 * beat, new AbortController().signal);

@@ -48,7 +48,7 @@ export async function loseDatabase(fleet, run): Promise<void> {
   if (!backup) return;
   const { installation, hosts, settings } = fleet;
   for (const process of world.processes) process.isDead = true;
-  for (const statement of ['rollback', 'begin', 'delete from "keys"']) await installation.exec(statement);
+  for (const statement of ['rollback', 'begin', 'delete from "keys"']) installation.exec(statement);
   world.count('database lost');
   fleet.wasRestored = true;
 

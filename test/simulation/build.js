@@ -20,6 +20,7 @@ const DOUBLES = [
   ['machine.ts', /^adapters\/system\/liveness/, ['node:fs']],
   ['machine.ts', /^engine\/worker/, ['node:os']],
   ['machine.ts', /./, ['uuid']],
+  ['codecs.ts', /^(engine|features|adapters\/keys)\//, ['node:zlib', 'core/encryption.ts']],
   ['files.ts', /^features\/backup\//, [...BACKUP_FILES, '/mounts.ts', '/folder.ts', '/config.ts', 'adapters/open.ts']],
   ['files.ts', /^features\/delivery\/links/, ['node:stream/consumers']],
 ];
@@ -28,6 +29,7 @@ const GLOBALS = {
   'Date.now': 'now',
   'performance.now': 'now',
   setImmediate: 'setImmediate',
+  'Object.freeze': 'same',
   'process.pid': 'pid',
   'process.kill': 'kill',
 };
@@ -95,15 +97,8 @@ const ALWAYS = [
     'return simulated.handOver(id, false); const allowPrivate = 0;',
   ],
   ['features/delivery/pause.ts', 'PROBE_WAIT = 20_000', 'PROBE_WAIT = 1000'],
-  // SQLite plans a statement anew whenever its limit is bound, unless that is part of a sum.
-  [
-    'adapters/database/sqlite.ts',
-    'database.prepare(sql)',
-    "database.prepare(sql.replaceAll('limit ?', 'limit ? + 0'))",
-  ],
-  ['adapters/database/sqlite.ts', 'CACHED_STATEMENTS = 256', 'CACHED_STATEMENTS = 5000'],
-  ['features/backup/journal.ts', 'promisify(deflateRaw)', 'deflateRawSync'],
-  ['features/backup/journal.ts', '{ deflateRaw, ', '{ deflateRawSync, '],
+  ['engine/periodic.ts', 'HEARTBEATS_PER_LEASE = 5', 'HEARTBEATS_PER_LEASE = 3'],
+  ['adapters/database/connection.ts', 'return new Kysely<Tables>({', 'return simulated.direct(execute, Kysely, {'],
   ['features/backup/journal.ts', "random(8).toString('hex')", 'Math.floor(Math.random() * 2 ** 32)'],
 ];
 
@@ -125,7 +120,7 @@ const plugin = (edits) => ({
         DOUBLES.find(([, files, ends]) => files.test(file) && ends.some((end) => path.endsWith(end))) ?? [];
       if (double) return { path: here(double) };
       // The bundle lies outside the checkout, so it names each package by its place.
-      return /^[#./]/.test(path) ? undefined : { path: import.meta.resolve(path), external: true };
+      return /^([#./]|kysely$)/.test(path) ? undefined : { path: import.meta.resolve(path), external: true };
     });
     onLoad({ filter: /\/src\/.*\.ts$/ }, ({ path }) => ({ contents: edited(path, edits), loader: 'ts' }));
   },

@@ -7,28 +7,30 @@ import { TABLES } from '../../src/adapters/database/tables.ts';
 import { outage, remote } from './network.ts';
 import { clock, LEASE, world } from './world.ts';
 
+const [read, begin, commit, snapshot] = ['read', 'begin', 'commit', 'snapshot'].map((label) => remote('store', label));
+
 /** One process's connection. A transaction is one step, as if its locks had all been free. */
 export function connectTo({ db, exec, query, view }) {
   const queue = tableQueue(db);
   async function transaction(work) {
-    await exec('savepoint "write"');
+    exec('savepoint "write"');
     world.isInTransaction = true;
     try {
       const result = await work(db);
       if (world.strikes('commit fails')) throw new Error('database or disk is full');
       return result;
     } catch (error) {
-      await exec('rollback to "write"');
+      exec('rollback to "write"');
       throw error;
     } finally {
       world.isInTransaction = false;
-      await exec('release "write"');
+      exec('release "write"');
     }
   }
 
   /** Time passes in it, so its writes wait for its commit. It loses its lock if its process dies or stalls. */
   async function transactAside(work) {
-    const lock = await remote('store', 'begin', async () => {
+    const lock = await begin(async () => {
       while (isJournalLocked()) await world.wait('journal lock', 10);
       world.journalLock = { owner: world.current, until: world.now + LEASE / 2 };
       return world.journalLock;
@@ -38,7 +40,7 @@ export function connectTo({ db, exec, query, view }) {
       statement.query.kind === 'SelectQueryNode' ? db.executeQuery(statement) : writes.push(statement) && { rows: [] };
     try {
       const result = await work(queriesOver(execute, db.getExecutor().adapter, db.getExecutor()));
-      return await remote('store', 'commit', () => {
+      return await commit(() => {
         if (world.now >= lock.until) throw outage();
         return transaction(async () => {
           for (const statement of writes) await db.executeQuery(statement);
@@ -53,20 +55,20 @@ export function connectTo({ db, exec, query, view }) {
   return {
     kind: 'sqlite',
     clock,
-    read: (query) => remote('store', 'read', () => query(db)),
+    read: (query) => read(() => query(db)),
     transact: (work, locks) =>
-      remote('store', 'commit', async () => {
+      commit(async () => {
         while (!locks && isJournalLocked()) await world.wait('write lock', 10);
         return transaction(work);
       }),
     transactAside,
     /** A copy stands in for the snapshot. */
     snapshot: (use) =>
-      remote('store', 'snapshot', async () => {
-        await view.exec('rollback');
-        await view.exec('begin');
+      snapshot(async () => {
+        view.exec('rollback');
+        view.exec('begin');
         for (const table of [...TABLES, 'facts', 'journalQueue'])
-          await insert(view.db, table, await query(`select * from "${table}"`));
+          await insert(view.db, table, query(`select * from "${table}"`));
       }).then(() => use(view.db)),
     scrub: async () => {},
     queue: {

@@ -61,7 +61,7 @@ function recording(answer) {
   const recorder = {
     calls: [],
     sign: (bytes, { idempotencyKey }) =>
-      remote('signer', 'signer', () => {
+      remote('signer')(() => {
         if (recorder.calls.some((call) => call.idempotencyKey === idempotencyKey)) world.count('signer asked again');
         recorder.calls.push({ bytes, idempotencyKey });
         return answer(bytes);
@@ -82,7 +82,7 @@ export const documentSigner = Object.assign(
 
 /** `part` names the faults, and `objects` has the bytes by id. */
 export function blobsIn(objects: Map<string, Buffer>, part = 'vault') {
-  const call = (effect) => remote(part, part, effect);
+  const call = remote(part);
   async function using(ids, _signal, use) {
     for (const id of ids) if (objects.has(id)) world.current.spool.set(`/vault/${id}`, {});
     return use();

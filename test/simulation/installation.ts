@@ -1,30 +1,16 @@
 import { createPrivateKey } from 'node:crypto';
-import { migrate } from '../../src/adapters/database/migrate.ts';
-import { sqliteDatabase } from '../../src/adapters/database/sqlite.ts';
 import { Keyring } from '../../src/adapters/keys/keyring.ts';
 import { namedSecrets } from '../../src/adapters/secrets/named.ts';
 import { checkedSigner, keySigner } from '../../src/adapters/signers/evidence.ts';
 import { settingsSchema } from '../../src/core/settings/settings.ts';
 import { documentSigner, master, signer } from './edges.ts';
+import { newDatabase } from './sqlite.ts';
 import { clock, LEASE, World } from './world.ts';
-
-async function newDatabase() {
-  // SQLite keeps a database without a name in its cache.
-  const database = sqliteDatabase('');
-  await migrate(database);
-  const db = await database.read(async (db) => db);
-  const send = (kind) => async (sql) => (await db.executeQuery({ sql, parameters: [], query: { kind } })).rows;
-  const [query, exec] = [send('SelectQueryNode'), send('RawNode')];
-  // With so few rows, an index that guards nothing only costs time.
-  for (const { name } of await query(`select name from sqlite_schema where sql like 'create index %'`))
-    await exec(`drop index "${name}"`);
-  return { db, query, exec };
-}
 
 /** What all schedules share, as it is slow to make. Each runs in a transaction that is rolled back. */
 export async function install() {
   const [own, view] = [await newDatabase(), await newDatabase()];
-  await view.exec('begin');
+  view.exec('begin');
   new World(0);
   const store = { read: (query) => query(own.db), write: (change) => change(own) };
   const keyring = await Keyring.open(store, clock, () => master);

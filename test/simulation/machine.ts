@@ -11,6 +11,12 @@ export const globals = {
   setImmediate: (callback) => world.after(0, 'turn', callback),
   fenced: (to) => world.count(to === 'committed' ? 'stale commit fenced' : 'stale write fenced'),
   handOver,
+  same: (value) => value,
+  direct(execute, Kysely, config) {
+    const db = new Kysely(config);
+    db.getExecutor().executeQuery = execute;
+    return db;
+  },
   get pid() {
     return world.current.pid;
   },

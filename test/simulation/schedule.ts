@@ -52,14 +52,14 @@ export async function simulate(seed: number, trace?: string[], wanted: string[] 
   new World(seed, trace);
   signer.calls = [];
   documentSigner.calls = [];
-  await exec('begin');
+  exec('begin');
   try {
     const fleet = muster(wanted);
     administer(fleet);
     for (let key = world.pick([1, 1, 2]); key > 0; key--) order(fleet, `key-${key}`);
-    world.rates = Object.fromEntries(Object.entries(RATES).filter(() => world.chance(fleet.has.backup ? 0.25 : 0.4)));
+    world.rates = new Map(Object.entries(RATES).filter(() => world.chance(fleet.has.backup ? 0.25 : 0.4)));
     await run(fleet, fleet.calmFrom - world.now);
-    world.rates = {};
+    world.rates.clear();
     await checkAlerts(fleet);
     if (fleet.has.backup) await loseDatabase(fleet, (isDone) => run(fleet, PATIENCE, isDone));
     await settle(fleet);
@@ -74,7 +74,7 @@ export async function simulate(seed: number, trace?: string[], wanted: string[] 
         trace.push(`${table}: ${JSON.stringify(row, (_, value) => value?.slice?.(0, 40) ?? value ?? undefined)}`);
     throw error;
   } finally {
-    await exec('rollback');
+    exec('rollback');
   }
 }
 
@@ -182,13 +182,17 @@ async function restoreAtRest(fleet): Promise<void> {
 /** Days later, links and backups have expired, and an upload that never got a job is garbage. */
 async function collect(fleet): Promise<void> {
   world.now += 2 * 86_400_000;
+  // Without retention, the workers have nothing left to do.
+  if (!fleet.has.retention) for (const process of world.processes) process.isDead = true;
+  const command = new Process(fleet, fleet.hosts[0], null);
   let isCollected = false;
-  fleet.later(0, 'collect', async ({ context }) => {
+  command.ask('collect', async () => {
+    const context = await command.open();
     if (fleet.has.retention) await retentionOperations(context).run();
     await collectGarbage(context);
     isCollected = true;
   });
-  await run(fleet, PATIENCE, async () => isCollected);
+  assert(await run(fleet, PATIENCE, async () => isCollected), 'outcome: the garbage is never collected');
 }
 
 /** Whatever has stood still for longer than its warning allows must be in an alert by now. A queue that moves again does not count. */

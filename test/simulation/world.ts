@@ -16,7 +16,7 @@ export class World {
   current;
   readonly processes = [];
   /** The chance of each fault, each time that it could happen. */
-  rates = {};
+  rates = new Map();
   readonly counts = {};
   readonly trace: string[] | undefined;
   ids = 0;
@@ -62,14 +62,14 @@ export class World {
   }
 
   strikes(fault: string): boolean {
-    const isStruck = fault in this.rates && this.chance(this.rates[fault]);
+    const isStruck = this.rates.has(fault) && this.chance(this.rates.get(fault));
     if (isStruck) this.count(fault);
     return isStruck;
   }
 
   /** A step with no owner is the world's own, and is never paused or lost. Gives the function that cancels it. */
   after(delay: number, label: string, run: () => void, owner = this.current): () => void {
-    const step = { at: this.now + delay, label, run, owner };
+    const step = { at: this.now + Math.ceil(delay), label, run, owner };
     this.#queue(step);
     return () => {
       step.run = undefined;

@@ -5,7 +5,7 @@ import type { LogRow, TileRow } from './audit-schema.ts';
 import { executeUnread } from './connection.ts';
 import type { Database, Db } from './database.ts';
 import type { EventRow } from './schema.ts';
-import { insert, select, update } from './statements.ts';
+import { insert, prepared, select, update } from './statements.ts';
 
 // Each tenant's events are the leaves of one Merkle tree. Only every fifth level is stored, in tiles, so that
 // appending rewrites one small row and a proof reads a few.
@@ -17,10 +17,14 @@ function hashesIn(tile: Pick<TileRow, 'hashes'> | undefined): Buffer[] {
   return Array.from({ length: bytes.length >> 5 }, (_, index) => bytes.subarray(32 * index, 32 * index + 32));
 }
 
-function lastTile(db: Db, tenant: string, level: number) {
+const lastTileQuery = prepared((db, { tenant, level }: Pick<TileRow, 'tenant' | 'level'>) => {
   const tiles = db.selectFrom('tiles').select(['place', 'hashes']).where('tenant', '=', tenant);
   // SQLite plans a statement anew each time that its limit is bound.
-  return tiles.where('level', '=', level).orderBy('place', 'desc').limit(sql.lit(1)).executeTakeFirst();
+  return tiles.where('level', '=', level).orderBy('place', 'desc').limit(sql.lit(1));
+});
+
+async function lastTile(db: Db, tenant: string, level: number) {
+  return (await db.executeQuery(lastTileQuery(db, { tenant, level }))).rows[0];
 }
 
 /**

@@ -7,9 +7,9 @@ type Values = Record<string, unknown>;
 /** Stands for a value while a statement is compiled: that of `column`, in the object at `source`. */
 type Slot = { source: number; column: string };
 
-// Building a query costs more than SQLite takes to run it, so the three kinds that every job repeats are
-// built once a shape.
+// Building a query costs more than SQLite takes to run it, so those that every job repeats are built once a shape.
 const compiled = new WeakMap<object, Map<string, CompiledQuery>>();
+let preparedCount = 0;
 const ROWS_A_STATEMENT = 32;
 
 /** `build` puts slots in place of the values of `sources`, so the compiled statement itself says which value goes where. */
@@ -30,6 +30,13 @@ const slotsFor = (values: Values, source: number): Partial<Job> =>
   Object.fromEntries(Object.keys(values).map((column) => [column, { source, column }]));
 
 const equal = (where: Values, source: number) => expressionBuilder<Tables, 'jobs'>().and(slotsFor(where, source));
+
+/** A query that is built only once, with stand-ins for its values. None of those may decide its shape. */
+export function prepared<Given extends Values, Row>(build: (db: Db, given: Given) => Compilable<Row>) {
+  const shape = `prepared ${preparedCount++}`;
+  return (db: Db, given: Given) =>
+    bind(db, shape, [given], () => build(db, slotsFor(given, 0) as Given)) as CompiledQuery<Row>;
+}
 
 /** All `rows` must have the same columns. With `key`, each replaces the row that has the same values there. */
 export async function insert<Table extends keyof Tables>(

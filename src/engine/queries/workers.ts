@@ -1,15 +1,17 @@
 import { executeUnread } from '../../adapters/database/connection.ts';
 import type { WorkerRow } from '../../adapters/database/schema.ts';
+import { prepared } from '../../adapters/database/statements.ts';
 import type { Db, Transaction } from '../../adapters/database/store.ts';
 
-export async function announceWorker({ db }: Transaction, worker: WorkerRow): Promise<void> {
+const upsert = prepared((db, worker: Pick<WorkerRow, keyof WorkerRow>) => {
   const { aliveUntil, beatAt, quarantined, faults } = worker;
-  const upsert = db
+  return db
     .insertInto('workers')
     .values(worker)
     .onConflict((conflict) => conflict.column('id').doUpdateSet({ aliveUntil, beatAt, quarantined, faults }));
-  await executeUnread(db, upsert.compile());
-}
+});
+
+export const announceWorker = ({ db }: Transaction, worker: WorkerRow) => executeUnread(db, upsert(db, worker));
 
 /** What its host's other live workers have been waiting for since before `since`. */
 export async function diskWantedBefore(

@@ -1,4 +1,3 @@
-import { sql } from 'kysely';
 import { getFact, setFact } from '../../adapters/database/facts.ts';
 import { RowChanges } from '../../adapters/database/row-changes.ts';
 import type { EventRow, WorkerRow } from '../../adapters/database/schema.ts';
@@ -10,7 +9,7 @@ import { inBatches } from '../../core/coalesce.ts';
 import { random } from '../../core/encryption.ts';
 import type { Entry } from './entries.ts';
 import { EMPTY_JOURNAL, type Journal } from './journal.ts';
-import { dequeue, listQueue } from './queries.ts';
+import { dequeue, findHeadAndOldPeer, listQueue } from './queries.ts';
 
 const ENTRIES_A_FILE = 1000;
 /** How long a flush that is not urgent may follow the one before it, in milliseconds. */
@@ -124,10 +123,7 @@ export class Keeper implements JournalKeeper {
   });
 
   async #survey(db: Db) {
-    const head = db.selectFrom('facts').select('value').where('name', '=', sql.lit('journalHead'));
-    const old = db.selectFrom('workers').select('id').where('queuesJournal', 'is', null);
-    const live = old.where('aliveUntil', '>', this.#clock.now()).limit(sql.lit(1));
-    const found = await db.selectNoFrom([head.as('head'), live.as('peer')]).executeTakeFirstOrThrow();
+    const found = await findHeadAndOldPeer(db, this.#clock.now());
     this.#isKept = found.head !== null;
     this.needsSolitude = this.#isKept && found.peer !== null;
     return { head: found.head ?? undefined, hasOldPeer: found.peer !== null };

@@ -4,7 +4,7 @@ import { executeUnread } from '../../adapters/database/connection.ts';
 import type { AuditEvent } from '../../adapters/database/events.ts';
 import { setFact } from '../../adapters/database/facts.ts';
 import type { EventRow } from '../../adapters/database/schema.ts';
-import { insert, select } from '../../adapters/database/statements.ts';
+import { insert, prepared, select } from '../../adapters/database/statements.ts';
 import type { Db } from '../../adapters/database/store.ts';
 
 /** What is known of a backup besides its row. It is kept among the facts, and is in neither backups nor the journal. */
@@ -92,4 +92,16 @@ export async function endJournal(db: Db): Promise<void> {
 export async function isLogged(db: Db, { jobId, body }: EventRow): Promise<boolean> {
   const ofJob = db.selectFrom('events').where('jobId', jobId === null ? 'is' : '=', jobId);
   return (await ofJob.select('position').where('body', '=', body).executeTakeFirst()) !== undefined;
+}
+
+const headAndOldPeer = prepared((db, { now }: { now: number }) => {
+  const head = db.selectFrom('facts').select('value').where('name', '=', sql.lit('journalHead'));
+  const old = db.selectFrom('workers').select('id').where('queuesJournal', 'is', null);
+  return db.selectNoFrom([head.as('head'), old.where('aliveUntil', '>', now).limit(sql.lit(1)).as('peer')]);
+});
+
+/** The journal's head, and the id of a live process of format version 1. */
+export async function findHeadAndOldPeer(db: Db, now: number) {
+  const [found] = (await db.executeQuery(headAndOldPeer(db, { now }))).rows;
+  return { head: found?.head ?? null, peer: found?.peer ?? null };
 }
