@@ -2,10 +2,12 @@ import { statSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { queryIn } from '../../faults/scene.ts';
 import { finished } from '../../http/fixtures.ts';
-import { openIn } from '../../support/library.ts';
+import { execute } from '../../support/backend.ts';
+import { latch, openIn } from '../../support/library.ts';
 import { mailServer } from '../../support/mail.ts';
 import { pagesNamed } from '../../support/packets.ts';
 import { form, serviceIn } from '../../support/service.ts';
+import { email, setUp } from '../delivery/support.ts';
 import { bareCopyOf, entriesIn, place } from './support.ts';
 
 const TABLES =
@@ -45,4 +47,23 @@ test('ten times the parts and recipients write ten times the bytes, and a restor
       .map(({ leaseUntil: _, ...row }) => JSON.stringify(row))
       .sort();
   for (const table of TABLES.split(' ')) expect(rowsIn(copy, table), table).toEqual(rowsIn(at, table));
+});
+
+test('a message that waited at the backup, and was being sent when it was withdrawn, is restored as withdrawn', async () => {
+  const [at, begun, answer] = [place(), latch(), latch()];
+  const post = await mailServer({ onRecipient: () => Promise.resolve(begun.open()).then(() => answer) });
+  const { api, send, until } = await setUp({ ...at.settings, smtp: post.smtp }, { at });
+  const id = await send([email()]);
+  await begun;
+  execute(at, `update "deliveries" set "state" = 'pending'`);
+  await (await openIn(at, at.settings)).backups.create(at('backup'));
+  execute(at, `update "deliveries" set "state" = 'sending'`);
+  const withdrawing = api(`POST /v1/jobs/${id}/withdraw`, { reason: 'A wrong fee' });
+  await until(id, { state: 'rejected' });
+
+  const copy = bareCopyOf(at);
+  await copy.restore(at('backup'), at('journal'));
+  expect(queryIn(copy)('select * from "deliveries"')).toMatchObject([{ withdrawnAt: expect.any(Number) }]);
+  answer.open();
+  await withdrawing;
 });

@@ -83,6 +83,16 @@ test('a sender that stalled and was taken for dead sends nothing once a withdraw
   expect(post.mails).toHaveLength(1);
 });
 
+test('a withdrawn message that a worker of format version 1 has queued again ends unsent', async () => {
+  const post = await mailServer();
+  const { at, api, outcome, until } = await setUp({ smtp: post.smtp });
+  const { id } = await outcome([email()]);
+  await withdraw(api, id);
+  execute(at, `update deliveries set state = 'pending', "finishedAt" = null`);
+  await until(id, { deliveries: [{ state: 'failed', error: 'withdrawn' }] });
+  expect(post.mails).toHaveLength(1);
+});
+
 test('a job that is withdrawn before it is signed is not made again by a repeated submission', async () => {
   const post = await mailServer();
   const { api, send, submit } = await setUp({ smtp: post.smtp }, { worker: false });

@@ -107,6 +107,15 @@ test('jobs that one error parks are one alert, and a job that an interrupted run
   expect((await health()).alerts).toMatchObject([{ name: 'job_parked' }, { name: 'job_stalled', count: 1 }]);
 });
 
+test('a process that has missed a rotation still pages for a parked job', async () => {
+  const { at, tick } = await watched({ worker: false });
+  const signer = watchedSigner(() => Promise.reject(new Error('Broken.')));
+  const chancery = await openIn(at, { unknownRetries: 0, lease: '1s' }, { signer });
+  await chancery.seal(at.write('a.pdf', contract('a', '')));
+  await chancery.keys.rotateMaster();
+  expect(JSON.stringify(await tick())).toContain('job_parked');
+});
+
 test('an outage counts the newest packet too, and pages again when the server comes back and refuses the login', async () => {
   const post = Object.assign(await mailServer({ onAuth: (_, __, done) => done(refusal(535, '5.7.8 No')) }), {
     isDown: true,

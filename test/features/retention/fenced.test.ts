@@ -7,6 +7,7 @@ import { backupOperations } from '../../../src/features/backup/operations.ts';
 import { retentionOperations } from '../../../src/features/retention/operations.ts';
 import { seal } from '../../../src/intake/seal.ts';
 import { vaultObjects } from '../../support/backend.ts';
+import { skippingClock } from '../../support/clock.ts';
 import { scratch } from '../../support/folders.ts';
 import { all, contextIn, latch } from '../../support/library.ts';
 import { contract } from '../../support/pdf.ts';
@@ -55,4 +56,21 @@ test('a backup does not miss the unsigned file of a rejected job, even if its co
   await collectGarbage(context).catch(() => {});
   expect(await vaultObjects(at)).toEqual([]);
   expect(await backupOperations(context).create(at('backup'))).toMatchObject({ missing: [] });
+});
+
+test('a file that a stalled worker stores after it was collected, and never reports, is removed again', async () => {
+  const [at, clock, ids] = [scratch(), skippingClock({ wakes: false }), []];
+  async function openBlobs(...given) {
+    const blobs = await ADAPTERS.openBlobs(...given);
+    return { ...blobs, files: { ...blobs.files, keep: (id) => Promise.reject(new Error(`Silent ${ids.push(id)}`)) } };
+  }
+  const context = await contextIn(at, { openBlobs, clock, settings: { unknownRetries: 0 } });
+  await seal(context, [at.write('a.pdf', contract('a', ''))], { embed: true });
+  await collectGarbage(context);
+  expect(await vaultObjects(at)).toEqual([]);
+
+  await context.vault.blobs.put(ids[0], [Buffer.from('late')]);
+  clock.skip(2 * context.settings.uploadTimeLimit + 1);
+  await collectGarbage(context);
+  expect(await vaultObjects(at)).toEqual([]);
 });
