@@ -3,11 +3,12 @@ import { cpSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { systemClock } from '../../src/core/clock.ts';
+import { readMailbox } from '../../src/features/mailbox/reader.ts';
 import { restore, verify, verifyLog } from '../../src/index.ts';
 import { filesIn, scratch, sha256 } from '../support/folders.ts';
-import { all, openIn } from '../support/library.ts';
+import { all, contextIn, openIn } from '../support/library.ts';
 import { callerOf, form, serviceIn } from '../support/service.ts';
-import { recordsOf } from './records.js';
+import { offeredMails, recordsOf } from './records.js';
 
 const FIXTURES = readdirSync(import.meta.dirname).filter((name) => name.endsWith('.tar.gz'));
 const YEAR = 366 * 86_400_000;
@@ -48,6 +49,7 @@ async function expectWhole(home, { at, records, ids, passwords, checkpoint, uplo
     ]);
     await chancery.jobs.original(later.member, home('member.pdf'));
     expect(sha256(readFileSync(home('member.pdf')))).toBe(later.memberSha256);
+    expect(await offeredMails(readMailbox, await contextIn(home), 3)).toEqual([1, 3]);
   }
 
   const again = { passwords, out: home('again'), evidence: home('evidence-again') };
@@ -63,6 +65,8 @@ async function expectWhole(home, { at, records, ids, passwords, checkpoint, uplo
   const service = await serviceIn(home);
   const [admin, auditor, revoked] = ['admin', 'auditor', 'operator'].map((role) => callerOf(service.url, tokens[role]));
   expect([(await auditor('GET /v1/me')).body.role, (await revoked('GET /v1/me')).status]).toEqual(['auditor', 401]);
+  // A backup holds no session.
+  if (later) expect((await callerOf(service.url, later.session)('GET /v1/me')).status).toBe(home === at ? 200 : 401);
   const parts = { packet: uploaded.packet, only: readFileSync(at('in/uploaded.pdf')) };
   const { status, body: job } = await admin('POST /v1/packets', form(parts));
   expect([status, job.id]).toEqual([200, uploaded.id]);

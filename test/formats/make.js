@@ -11,7 +11,10 @@ import { open } from 'chancery';
 import { createClient } from 'chancery/client';
 import { serve } from 'chancery/server';
 import { SMTPServer } from 'smtp-server';
-import { recordsOf } from './records.js';
+import { openContext } from '../../dist/app/open.js';
+import { startSession } from '../../dist/features/access/sessions.js';
+import { readMailbox } from '../../dist/features/mailbox/reader.js';
+import { offeredMails, recordsOf } from './records.js';
 
 const [version = ''] = process.argv.slice(2);
 assert.match(version, /^\d+$/, 'Name the format version: npm run fixture -- 1');
@@ -89,6 +92,16 @@ async function laterKinds() {
   return { mailed, correction, member, memberSha256: (await chancery.jobs.show(member)).inputSha256 };
 }
 
+/** A person's session and a place in a mailbox, without the servers that lead to them. */
+async function sessionAndMailbox() {
+  const context = await openContext(options);
+  await offeredMails(readMailbox, context, 2);
+  const person = { issuer: 'https://id.example', subject: '1', name: 'Zoë', tenant: 'default', role: 'operator' };
+  const { token } = await startSession(context, person, 3_600_000);
+  await context.close();
+  return token;
+}
+
 async function withService(more, use) {
   const service = await serve({ ...options, ...more });
   return use(createClient({ url: service.url, token: tokens.admin })).finally(() => service.close());
@@ -114,6 +127,7 @@ for (const role of ['admin', 'auditor', 'operator']) tokens[role] = (await chanc
 await chancery.tokens.revoke(tokens.operator);
 await chancery.retention.policies.add({ name: 'brief', inputs: '0d', artifacts: '1y', events: '7y' });
 const [ids, later] = [await localJobs(), await laterKinds()];
+later.session = await sessionAndMailbox();
 const uploaded = await withService({}, upload);
 ids.waiting = (await withService({ worker: false }, (client) => client.seal({}, bytesOf('waiting'), { passwords }))).id;
 

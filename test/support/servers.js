@@ -20,7 +20,8 @@ const postgresFolders = existsSync(POSTGRES)
   : [];
 /** Where `.ci/run` installs the programs that Debian does not have. */
 const TOOLS = fileURLToPath(new URL('../../.tools/bin', import.meta.url));
-export const PATH = [process.env.PATH, ...postgresFolders, TOOLS].join(':');
+// Debian's own `psql` is a script that takes longer to start than most queries to run.
+export const PATH = [...postgresFolders, process.env.PATH, TOOLS].join(':');
 
 export const isInstalled = (program) =>
   program.startsWith('/') ? existsSync(program) : PATH.split(':').some((folder) => existsSync(join(folder, program)));
@@ -54,7 +55,7 @@ export async function startPostgres({ fsync = false, tls = undefined } = {}) {
   const run = (program, ...args) =>
     execFileSync(program, ['-D', join(home, 'data'), ...args], { ...user, cwd: home, env: { PATH }, stdio: 'ignore' });
   const port = await freePort();
-  const options = `-h 127.0.0.1 -p ${port} -k ${home} -c fsync=${fsync} -c max_connections=200`;
+  const options = `-h 127.0.0.1 -p ${port} -k ${home} -c fsync=${fsync} -c full_page_writes=${fsync} -c max_connections=200`;
   const start = () => run('pg_ctl', '--wait', '-o', options, 'start');
   const crash = () => existsSync(join(home, 'data/postmaster.pid')) && run('pg_ctl', '--mode=immediate', 'stop');
   run('initdb', '--no-sync', '--auth=trust', '--username=test', '--encoding=UTF8');
