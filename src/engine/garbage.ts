@@ -1,11 +1,11 @@
 import pMap from 'p-map';
 import type { Context } from './context.ts';
-import { discardObject, garbage, markDeleted } from './queries/objects.ts';
+import { discardStaged, garbage, markDeleted } from './queries/objects.ts';
 
 const PAGE = 200;
 const AT_ONCE = 8;
 
-/** No write to the vault that began before this is still under way. */
+/** A write to the vault that began before this is taken to have ended. */
 export const abandonedBefore = ({ clock, settings }: Context): number => clock.now() - 2 * settings.uploadTimeLimit;
 
 /** Removes from the vault what no job needs: the leavings of failed attempts and of rejected jobs. */
@@ -16,7 +16,7 @@ export async function collectGarbage(context: Context): Promise<void> {
     const ids = await store.read((db) => garbage(db, abandonedAt, PAGE));
     if (ids.length === 0) return;
     // The journal has this first, or a restore would miss them.
-    await store.write((tx) => Promise.all(ids.map((id) => discardObject(tx, id, 'staged'))), { locks: ids });
+    await store.write((tx) => Promise.all(ids.map((id) => discardStaged(tx, id))), { locks: ids });
     // One object that will not go must not keep the others.
     const gone: string[] = [];
     const faults: unknown[] = [];

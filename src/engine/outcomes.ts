@@ -8,7 +8,7 @@ import { isInAttempt, type Step } from '../core/states.ts';
 import type { Context } from './context.ts';
 import { getAttempt, listAttempts, updateAttempt } from './queries/attempts.ts';
 import { advance, getJob } from './queries/jobs.ts';
-import { discardAgain } from './queries/objects.ts';
+import { abandonObject } from './queries/objects.ts';
 import { quarantine } from './queries/quarantines.ts';
 
 /** Failures that another copy of the document, with its own path and passwords, need not share. */
@@ -40,11 +40,11 @@ export async function failAttempt(
   const job = await getJob(tx.db, row.jobId);
   const failure = { errorClass, reason: keyring.jobKey(job).encrypt(reason) };
   await updateAttempt(tx, row.id, { ...failure, endedAt: author.now });
-  // A worker that was fenced out may have written its object after that was collected.
-  await discardAgain(tx, row.id);
+  await abandonObject(tx, row.id);
   if (job.epoch !== row.epoch || !isInAttempt(job.state)) return job;
 
   // A repeated upload may have brought the right password, or a sound copy, while this attempt was under way.
+  // Even the same request differs once it is encrypted anew.
   const wasUploadRepeated = known && INPUT_SPECIFIC_ERRORS.includes(errorClass) && known.request !== job.request;
   const { step, delay, unknownFailures } = afterFailure(
     job,

@@ -5,7 +5,7 @@ import type { Chunks } from '../adapters/vault/blobs.ts';
 import { random } from '../core/encryption.ts';
 import type { Context } from './context.ts';
 import type { Uploaded } from './queries/objects.ts';
-import { declareObjects, discardObject } from './queries/objects.ts';
+import { abandonObject, declareObjects } from './queries/objects.ts';
 
 /** The uploads of a job that does not exist yet. Each is on record before its first byte is written. */
 export class Upload {
@@ -39,7 +39,7 @@ export class Upload {
   }
 
   async discardIn(tx: Transaction): Promise<void> {
-    for (const id of this.#objectIds) await discardObject(tx, id, 'pending');
+    for (const id of this.#objectIds) await abandonObject(tx, id);
   }
 
   /** If this fails too, the uploads are collected as abandoned. */

@@ -1,4 +1,4 @@
-// Stand-ins for compression and for the records' cipher, which cost much and decide nothing of a schedule.
+// Stand-ins for compression and for the records' cipher, which would take a tenth of a schedule's time.
 import { hash } from 'node:crypto';
 
 export { random } from '../../src/core/encryption.ts';
@@ -7,13 +7,17 @@ export const deflateRawSync = (bytes) => Buffer.from(bytes);
 export const deflateRaw = (bytes, _options, done) => done(null, Buffer.from(bytes));
 export const inflateRawSync = deflateRawSync;
 
-const TAG = 8;
+const [NONCE, TAG] = [4, 8];
 const tagOf = (key: Buffer, context: string) => hash('md5', key.latin1Slice() + context).slice(0, TAG);
+let boxes = 0;
 
-/** Like the real one, it opens only with the same key and context. */
-export const encrypt = (key, plain, context) => tagOf(key, context) + Buffer.from(plain).toString('base64');
+/** As with the real one, each box differs, and opens only with the same key and context. */
+export function encrypt(key, plain, context) {
+  const nonce = String(boxes++ % 10 ** NONCE).padStart(NONCE, '0');
+  return tagOf(key, context) + nonce + Buffer.from(plain).toString('base64');
+}
 
 export function decrypt(key, box, context) {
   if (!box.startsWith(tagOf(key, context))) throw new Error('Unsupported state or unable to authenticate data');
-  return Buffer.from(box.slice(TAG), 'base64');
+  return Buffer.from(box.slice(TAG + NONCE), 'base64');
 }

@@ -1,16 +1,17 @@
 import assert from 'node:assert';
 import { diskNeedOf } from '../../src/adapters/database/queue.ts';
+import { Keyring } from '../../src/adapters/keys/keyring.ts';
 import { collectGarbage } from '../../src/engine/garbage.ts';
 import { findAll } from '../../src/features/monitoring/health.ts';
 import { retentionOperations } from '../../src/features/retention/operations.ts';
 import { check } from '../faults/checker.ts';
 import { administer, loseDatabase } from './administration.ts';
-import { documentSigner, PASSWORD, signer } from './edges.ts';
+import { documentSigner, master, PASSWORD, signer } from './edges.ts';
 import { install } from './installation.ts';
 import { Disk } from './machine.ts';
 import { operate, order } from './people.ts';
 import { Process } from './process.ts';
-import { LEASE, World, world } from './world.ts';
+import { clock, LEASE, World, world } from './world.ts';
 
 /** A schedule has about half of these faults, so that some are not always hidden behind others. */
 const RATES = {
@@ -182,8 +183,8 @@ async function restoreAtRest(fleet): Promise<void> {
 /** Days later, links and backups have expired, and an upload that never got a job is garbage. */
 async function collect(fleet): Promise<void> {
   world.now += 2 * 86_400_000;
-  // Without retention, the workers have nothing left to do.
-  if (!fleet.has.retention) for (const process of world.processes) process.isDead = true;
+  // Without retention, the workers have nothing left to do, and only some schedules spend time on seeing that.
+  if (!fleet.has.retention && world.chance(0.8)) for (const process of world.processes) process.isDead = true;
   const command = new Process(fleet, fleet.hosts[0], null);
   let isCollected = false;
   command.ask('collect', async () => {
@@ -205,7 +206,9 @@ async function checkAlerts({ settings, installation: { db, signers } }): Promise
   const { context } = world.processes.find((process) => process.context) ?? {};
   if (stalled.length === 0 || !context) return;
   world.count('stall alerted');
-  const observer = { ...context, signers, store: { read: (read) => read(db) } };
+  const store = { read: (read) => read(db) };
+  // That process may have died before a rotation.
+  const observer = { ...context, signers, store, keyring: await Keyring.open(store, clock, () => master) };
   const named = new Set();
   for await (const [, findings] of findAll(observer, 'default', now, undefined))
     for (const { jobId } of findings) named.add(jobId);

@@ -5,7 +5,8 @@ import { queriesOver } from '../../src/adapters/database/connection.ts';
 import { migrate } from '../../src/adapters/database/migrate.ts';
 
 /** Node's own binding, where it has one, has the same API and is faster. */
-const Sqlite = process.getBuiltinModule?.('node:sqlite')?.DatabaseSync ?? DatabaseSync;
+const own = process.getBuiltinModule?.('node:sqlite');
+const Sqlite = own?.StatementSync.prototype.setReturnArrays ? own.DatabaseSync : DatabaseSync;
 
 /** Gives the function that runs the statement. Its rows are object literals, which V8 copies far faster than the binding's. */
 function prepare(handle, sql: string) {

@@ -35,7 +35,9 @@ const equal = (where: Values, source: number) => expressionBuilder<Tables, 'jobs
 export function prepared<Given extends Values, Row>(build: (db: Db, given: Given) => Compilable<Row>) {
   const shape = `prepared ${preparedCount++}`;
   return (db: Db, given: Given) =>
-    bind(db, shape, [given], () => build(db, slotsFor(given, 0) as Given)) as CompiledQuery<Row>;
+    bind(db, `${shape} ${Object.keys(given)}`, [given], () =>
+      build(db, slotsFor(given, 0) as Given),
+    ) as CompiledQuery<Row>;
 }
 
 /** All `rows` must have the same columns. With `key`, each replaces the row that has the same values there. */

@@ -36,14 +36,18 @@ export async function keepInputs({ db }: Transaction, jobId: string, inputs: Upl
   }
 }
 
-export async function discardObject({ db }: Transaction, id: string, state: ObjectRow['state']): Promise<void> {
-  await update(db, 'objects', { state: 'discarded' }, { id, state });
+export async function discardStaged({ db }: Transaction, id: string): Promise<void> {
+  await update(db, 'objects', { state: 'discarded' }, { id, state: 'staged' });
 }
 
-/** For an object that may have been written after it was collected. */
-export async function discardAgain({ db }: Transaction, id: string): Promise<void> {
-  const collected = db.updateTable('objects').where('id', '=', id).where('deletedAt', 'is not', null);
-  await collected.set({ state: 'discarded', deletedAt: null }).execute();
+/** Its writer has given up. It may have stalled, and written the object after that was collected. */
+export async function abandonObject({ db }: Transaction, id: string): Promise<void> {
+  await db
+    .updateTable('objects')
+    .set({ state: 'discarded', deletedAt: null })
+    .where('id', '=', id)
+    .where((match) => match('state', '=', 'pending').or('deletedAt', 'is not', null))
+    .execute();
 }
 
 /**
@@ -56,7 +60,7 @@ export async function garbage(db: Db, abandonedAt: number, limit: number): Promi
     .leftJoin('jobs', 'jobs.id', 'objects.jobId')
     .select('objects.id')
     .where(UNSETTLED)
-    .where((match) => match('objects.deletedAt', 'is', null).or('objects.createdAt', '<', abandonedAt))
+    .where((match) => match('objects.deletedAt', 'is', null).or('objects.deletedAt', '<', abandonedAt))
     .where((match) =>
       match.or([
         match('objects.state', '=', 'discarded'),
@@ -72,12 +76,13 @@ export async function garbage(db: Db, abandonedAt: number, limit: number): Promi
 
 /**
  * A worker that was fenced out may yet finish writing its object, and die before it can say so. So an unfinished
- * one stays discarded, and is removed once more when it is older than `abandonedAt`.
+ * one stays discarded, to be removed once more when `abandonedAt` has passed its first removal.
  */
-export async function markDeleted({ db }: Transaction, ids: string[], deletedAt: number, abandonedAt: number) {
+export async function markDeleted({ db }: Transaction, ids: string[], now: number, abandonedAt: number) {
+  const deletedAt = sql<number>`coalesce("deletedAt", ${now})`;
   const state = sql<
     ObjectRow['state']
-  >`case when "role" = 'artifact' and "size" is null and "createdAt" >= ${abandonedAt}
+  >`case when "role" = 'artifact' and "size" is null and ${deletedAt} >= ${abandonedAt}
     then 'discarded' else 'deleted' end`;
   await db
     .deleteFrom('outputs')

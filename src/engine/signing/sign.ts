@@ -10,7 +10,7 @@ import type { State } from '../../core/states.ts';
 import type { Attempt } from '../attempt.ts';
 import type { Context } from '../context.ts';
 import { unwrapKey } from '../details.ts';
-import { discardObject } from '../queries/objects.ts';
+import { discardStaged } from '../queries/objects.ts';
 import { authorityFor, checkCanComplete } from './authority.ts';
 import type { SignatureSpec } from './choice.ts';
 import { encryptOutputs, loadOutputs, type OutputFile, type Outputs, putOutputs } from './outputs.ts';
@@ -64,7 +64,7 @@ export async function signOutputs<Facts>(context: Context, attempt: Attempt, pla
     async function stage(tx: Transaction): Promise<void> {
       await update(tx.db, 'objects', { state: 'staged', size }, { id: attempt.id });
       await putOutputs(tx, row);
-      if (earlier) await discardObject(tx, earlier.object.objectId, 'staged');
+      if (earlier) await discardStaged(tx, earlier.object.objectId);
     }
     return { outputs, stage };
   }

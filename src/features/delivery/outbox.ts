@@ -1,4 +1,5 @@
 import pMap from 'p-map';
+import type { Job } from '../../adapters/database/schema.ts';
 import type { DeliveryRow } from '../../adapters/database/service-schema.ts';
 import type { Transaction } from '../../adapters/database/store.ts';
 import { withTimeout } from '../../core/abort.ts';
@@ -13,6 +14,7 @@ import { beingSent, dueIn, dueLanes, findDelivery, listDeliveries, moveDelivery,
 import { send } from './send.ts';
 import { settle } from './settle.ts';
 import { hasLiveSender } from './status.ts';
+import { stopMessages } from './withdraw.ts';
 
 const SENDS_A_LANE = 8;
 const JOBS_AT_ONCE = 4;
@@ -109,8 +111,7 @@ export class Outbox {
     worker.sends.add(due.id);
     try {
       const job = await store.read((db) => getJob(db, due.jobId));
-      // A worker of format version 1 may have queued it again, and the database lets nobody claim it.
-      if (job.withdrawnAt !== null && due.recipient) return await expire(context, due, 'withdrawn').then(() => 'send');
+      if (job.withdrawnAt !== null && due.recipient) return await stopWithdrawn(context, job).then(() => 'send');
       const { connections, rateLimit } = context.settings.smtp ?? {};
       const isPaced = due.channel === 'email' && Boolean(connections || rateLimit || this.#pause);
       const claiming = { locks: isPaced ? [job, PACE_LOCK] : [job], journal: 'never' as const };
@@ -179,8 +180,19 @@ export async function sweepOutbox(context: Context): Promise<void> {
   await endIdlePause(context);
 }
 
-async function expire(context: Context, delivery: DeliveryRow, error = delivery.error ?? 'expired'): Promise<void> {
-  const sent: Sent = { outcome: 'permanent', error, smtpStatus: delivery.smtpStatus ?? undefined };
+/** A worker of format version 1 may queue a withdrawn job's messages, which the database lets nobody claim. */
+async function stopWithdrawn(context: Context, job: Job): Promise<void> {
+  const stop = async (tx: Transaction) =>
+    stopMessages(context, tx, await getJob(tx.db, job.id), context.worker.author());
+  await context.store.write(stop, { locks: [job] });
+}
+
+async function expire(context: Context, delivery: DeliveryRow): Promise<void> {
+  const sent: Sent = {
+    outcome: 'permanent',
+    error: delivery.error ?? 'expired',
+    smtpStatus: delivery.smtpStatus ?? undefined,
+  };
   const job = await context.store.read((db) => getJob(db, delivery.jobId));
   await context.store.write((tx) => settle(context, tx, delivery, sent), { locks: [job] });
 }

@@ -92,10 +92,11 @@ export async function supersede(context: Context, tx: Transaction, correction: J
 export async function stopMessages({ keyring }: Context, tx: Transaction, job: Job, author: Author): Promise<Job> {
   const isWithdrawn = job.withdrawnAt !== null;
   for (const { id, recipient, state, finishedAt, withdrawnAt } of await listDeliveries(tx.db, [job.id])) {
-    if (recipient === null || withdrawnAt !== null || (finishedAt !== null && !isWithdrawn)) continue;
+    const isStopped = withdrawnAt !== null && state !== 'pending';
+    if (recipient === null || isStopped || (finishedAt !== null && !isWithdrawn)) continue;
     // One that is being sent is left to its sender, which will not try it again.
     const ending = state === 'pending' && ({ state: 'failed', error: 'withdrawn', finishedAt: author.now } as const);
-    await update(tx.db, 'deliveries', { withdrawnAt: author.now, remindAfter: null, ...ending }, { id });
+    await update(tx.db, 'deliveries', { withdrawnAt: withdrawnAt ?? author.now, remindAfter: null, ...ending }, { id });
   }
   if (isWithdrawn ? !TRANSITIONS[job.state].includes('rejected') : job.state !== 'purged') return job;
   const reason = isWithdrawn

@@ -4,7 +4,6 @@ import { waitingJobs } from '../../adapters/database/queue.ts';
 import type { DeliveryRow } from '../../adapters/database/service-schema.ts';
 import type { Db } from '../../adapters/database/store.ts';
 import { isoTime } from '../../core/clock.ts';
-import { orUndefined } from '../../core/errors.ts';
 import { decryptReason } from '../../engine/details.ts';
 import { bitOf } from '../../engine/queries/jobs.ts';
 import { liveWorkers } from '../../engine/queries/workers.ts';
@@ -125,8 +124,8 @@ export const parkedJobs: Rule = async ({ keyring }, db, tenant, _now, most) => {
   return parked.map((job) => ({
     jobId: job.id,
     since: job.updatedAt,
-    // The reason itself may name a file. A process that has missed a rotation cannot read it, and alerts all the same.
-    cause: `error ${keyring.derived('cause', orUndefined(() => decryptReason(keyring, job)) ?? '').toString('hex', 0, 4)}`,
+    // The reason itself may name a file.
+    cause: `error ${keyring.derived('cause', decryptReason(keyring, job) ?? '').toString('hex', 0, 4)}`,
     problem: `is parked after ${job.attempt} attempts (${job.errorClass})`,
   }));
 };

@@ -83,13 +83,16 @@ test('a sender that stalled and was taken for dead sends nothing once a withdraw
   expect(post.mails).toHaveLength(1);
 });
 
-test('a withdrawn message that a worker of format version 1 has queued again ends unsent', async () => {
+test.each([
+  ['queued again', ''],
+  ['added', ', "withdrawnAt" = null'],
+])("a withdrawn job's message that a worker of format version 1 has %s ends unsent", async (_, more) => {
   const post = await mailServer();
   const { at, api, outcome, until } = await setUp({ smtp: post.smtp });
   const { id } = await outcome([email()]);
   await withdraw(api, id);
-  execute(at, `update deliveries set state = 'pending', "finishedAt" = null`);
-  await until(id, { deliveries: [{ state: 'failed', error: 'withdrawn' }] });
+  execute(at, `update deliveries set state = 'pending', "finishedAt" = null${more}`);
+  await until(id, { deliveries: [{ state: 'failed', status: 'withdrawn' }] });
   expect(post.mails).toHaveLength(1);
 });
 

@@ -107,13 +107,12 @@ test('jobs that one error parks are one alert, and a job that an interrupted run
   expect((await health()).alerts).toMatchObject([{ name: 'job_parked' }, { name: 'job_stalled', count: 1 }]);
 });
 
-test('a process that has missed a rotation still pages for a parked job', async () => {
-  const { at, tick } = await watched({ worker: false });
-  const signer = watchedSigner(() => Promise.reject(new Error('Broken.')));
-  const chancery = await openIn(at, { unknownRetries: 0, lease: '1s' }, { signer });
-  await chancery.seal(at.write('a.pdf', contract('a', '')));
-  await chancery.keys.rotateMaster();
-  expect(JSON.stringify(await tick())).toContain('job_parked');
+test("a process that has missed a rotation still pages, without the job's key", async () => {
+  const { at, clock, submit, tick } = await watched({ settings: EARLY, worker: false });
+  await submit();
+  await (await openIn(at, { lease: '1s' })).keys.rotateMaster();
+  clock.skip(2 * MINUTE);
+  expect(JSON.stringify(await tick())).toMatch(/"name":"no_worker"[^}]*"key":null/);
 });
 
 test('an outage counts the newest packet too, and pages again when the server comes back and refuses the login', async () => {

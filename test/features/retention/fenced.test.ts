@@ -3,11 +3,12 @@ import { expect, test } from 'vitest';
 import { ADAPTERS } from '../../../src/adapters/open.ts';
 import { jobOperations } from '../../../src/app/jobs.ts';
 import { collectGarbage } from '../../../src/engine/garbage.ts';
+import { Upload } from '../../../src/engine/upload.ts';
 import { backupOperations } from '../../../src/features/backup/operations.ts';
 import { retentionOperations } from '../../../src/features/retention/operations.ts';
 import { seal } from '../../../src/intake/seal.ts';
 import { vaultObjects } from '../../support/backend.ts';
-import { skippingClock } from '../../support/clock.ts';
+import { MINUTE, skippingClock } from '../../support/clock.ts';
 import { scratch } from '../../support/folders.ts';
 import { all, contextIn, latch } from '../../support/library.ts';
 import { contract } from '../../support/pdf.ts';
@@ -62,15 +63,48 @@ test('a file that a stalled worker stores after it was collected, and never repo
   const [at, clock, ids] = [scratch(), skippingClock({ wakes: false }), []];
   async function openBlobs(...given) {
     const blobs = await ADAPTERS.openBlobs(...given);
-    return { ...blobs, files: { ...blobs.files, keep: (id) => Promise.reject(new Error(`Silent ${ids.push(id)}`)) } };
+    async function keep(id) {
+      ids.push(id);
+      clock.skip(3 * MINUTE);
+      throw new Error('No answer.');
+    }
+    return { ...blobs, files: { ...blobs.files, keep } };
   }
-  const context = await contextIn(at, { openBlobs, clock, settings: { unknownRetries: 0 } });
+  const context = await contextIn(at, {
+    openBlobs,
+    clock,
+    settings: { unknownRetries: 0, lease: '1h', uploadTimeLimit: '1m' },
+  });
   await seal(context, [at.write('a.pdf', contract('a', ''))], { embed: true });
   await collectGarbage(context);
   expect(await vaultObjects(at)).toEqual([]);
 
   await context.vault.blobs.put(ids[0], [Buffer.from('late')]);
   clock.skip(2 * context.settings.uploadTimeLimit + 1);
+  await collectGarbage(context);
+  expect(await vaultObjects(at)).toEqual([]);
+});
+
+test('an upload that stalls, and is stored after it was collected as abandoned, is collected again', async () => {
+  const [at, clock, storing, resumed] = [scratch(), skippingClock({ wakes: false }), latch(), latch()];
+  async function openBlobs(...given) {
+    const blobs = await ADAPTERS.openBlobs(...given);
+    async function put(id, ...rest) {
+      if (!id.startsWith('chancery-')) await Promise.resolve(storing.open()).then(() => resumed);
+      await blobs.put(id, ...rest);
+    }
+    return { ...blobs, put };
+  }
+  const context = await contextIn(at, { openBlobs, clock });
+  const upload = new Upload(context, 'default');
+  const taking = upload.take([Buffer.from('late')]);
+  await storing;
+  clock.skip(3 * context.settings.uploadTimeLimit);
+  await collectGarbage(context);
+  resumed.open();
+  await taking;
+  expect(await vaultObjects(at)).toHaveLength(1);
+  await upload.discard();
   await collectGarbage(context);
   expect(await vaultObjects(at)).toEqual([]);
 });
