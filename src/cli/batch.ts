@@ -14,6 +14,10 @@ const SETBACKS: Record<string, string> = {
   export_failed: 'not exported',
 };
 
+/** A job keeps its first outcome, but a message that has arrived after all leaves nothing to mend. */
+const hasFailed = ({ errorClass, reachedSince }: Pick<JobResult, 'errorClass' | 'reachedSince'>): boolean =>
+  errorClass !== null && !(reachedSince && errorClass === 'delivery_failed');
+
 /** How the summary speaks: "3 documents: 2 sealed". */
 interface Words {
   noun: string;
@@ -66,7 +70,7 @@ export async function runWithProgress(
           say(`To see who has it: chancery deliveries list --batch ${batch}`);
           break;
         }
-        if (results.some(({ errorClass }) => errorClass !== null)) process.exitCode = STATUS.failed;
+        if (results.some(hasFailed)) process.exitCode = STATUS.failed;
         if (results.some(({ errorClass }) => errorClass === 'cleanup_failed')) process.exitCode = STATUS.incident;
       } finally {
         bar.hide();
@@ -96,7 +100,7 @@ function summarise(
   seconds: number,
   write: (line: string) => void,
 ): void {
-  const failures = results.filter(({ errorClass }) => errorClass !== null);
+  const failures = results.filter(hasFailed);
   // What fails after its signature still counts as signed, or its sender would sign it again under a new key.
   const late = failures.filter(({ resultSha256 }) => resultSha256 !== null);
   const replayed = results.filter((result) => result.replayed).length;
@@ -119,10 +123,10 @@ function summarise(
 
 /** Gives their number. */
 export function printFailures(
-  results: Pick<JobResult, 'file' | 'errorClass' | 'reason' | 'failedBefore'>[],
+  results: Pick<JobResult, 'file' | 'errorClass' | 'reason' | 'failedBefore' | 'reachedSince'>[],
   write: (line: string) => void,
 ): number {
-  const failures = results.filter(({ errorClass }) => errorClass !== null);
+  const failures = results.filter(hasFailed);
   for (const { file, errorClass, reason, failedBefore } of failures) {
     write(`${file}: ${errorClass}${failedBefore ? ' (it failed before too)' : ''}`);
     write(`    ${reason}`);

@@ -32,6 +32,9 @@ export async function reconcile(context: Context): Promise<string[]> {
     else worker.repairs.noteStray();
   }
   for (const directory of root.abandoned()) await Promise.all([purgeStray(directory), removeSocket(directory)]);
+  // These go first: a repair may wait for the store, or release a job.
+  const recorded = new Set(unpurged.map(({ directory }) => basename(directory ?? '')));
+  for (const directory of listed.filter((path) => !recorded.has(basename(path)))) await purgeStray(directory);
 
   const repairs = unpurged.map(async (attempt) => {
     if (worker.leases.has(attempt.id)) return;
@@ -41,9 +44,6 @@ export async function reconcile(context: Context): Promise<string[]> {
     await (isBeyondReach ? strand : repair)(context, attempt.id, dead);
   });
   const failed = (await Promise.allSettled(repairs)).find((outcome) => outcome.status === 'rejected');
-
-  const recorded = new Set(unpurged.map(({ directory }) => basename(directory ?? '')));
-  for (const directory of listed.filter((path) => !recorded.has(basename(path)))) await purgeStray(directory);
   worker.quarantined =
     (await store.read(openQuarantines)).some(({ hostId }) => hostId === worker.hostId) || stuck.length > 0;
   if (failed) throw failed.reason;

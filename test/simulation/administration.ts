@@ -51,6 +51,7 @@ export async function loseDatabase(fleet, run): Promise<void> {
   for (const statement of ['rollback', 'begin', 'delete from "keys"']) installation.exec(statement);
   world.count('database lost');
   fleet.wasRestored = true;
+  for (const host of hosts) host.awaitsStart = true;
 
   const command = new Process(fleet, hosts[0], null);
   let outcome;

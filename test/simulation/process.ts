@@ -109,6 +109,7 @@ export class Process {
   async #start(): Promise<void> {
     const context = await this.open();
     await reconcile(context);
+    this.host.awaitsStart = false;
     await enforceDeadlines(context);
     await registerWorker(context, 'worker');
     await context.worker.withHeartbeat(() => this.#serve(context));

@@ -146,8 +146,7 @@ async function run(fleet, time: number, isDone = () => isSettled(fleet)): Promis
       world.step();
       // Called from a promise, this runs only when no other promise can go on.
       await new Promise(process.nextTick);
-      if (world.isCritical && leftIn(fleet, (disk) => disk.plaintext()).length > 0)
-        await check(sceneOf(fleet, { unsettled: true }));
+      if (world.isCritical && plaintextIn(fleet).length > 0) await check(sceneOf(fleet, { unsettled: true }));
       world.isCritical = false;
     }
     if (fleet.bugs.length > 0) throw fleet.bugs[0];
@@ -231,10 +230,14 @@ function lastSceneOf({ objects, acknowledged, has, wasRestored }) {
 
 const leftIn = ({ hosts }, pathsOf) => hosts.flatMap(({ disk, isLost }) => (isLost ? [] : pathsOf(disk)));
 
+/** A restore may forget a claim. Its directory is then on no record until its host starts again, and must be gone by then. */
+const plaintextIn = ({ hosts }) =>
+  leftIn({ hosts: hosts.filter((host) => !host.awaitsStart) }, (disk) => disk.plaintext());
+
 const sceneOf = (fleet, more) => ({
   query,
   signerCalls: more.unsettled ? undefined : signer.calls,
-  work: leftIn(fleet, (disk) => (more.unsettled ? disk.plaintext() : disk.paths())),
+  work: more.unsettled ? plaintextIn(fleet) : leftIn(fleet, (disk) => disk.paths()),
   secrets: { texts: [PASSWORD, 'key-'], folders: [] },
   ...more,
 });

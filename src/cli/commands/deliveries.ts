@@ -28,6 +28,7 @@ const COLUMNS: (keyof RecipientDelivery)[] = [
   'id',
   'jobId',
   'supersededBy',
+  'dismissedAt',
 ];
 
 const withFilter = (command: Command) =>
@@ -71,7 +72,9 @@ const keyOf = ({ key }: RecipientDelivery) => [key ?? []].flat().join(' / ');
 function lineOf(delivery: RecipientDelivery): string {
   const { id, status, address, error, downloadedAt, bouncedAt, finishedAt, createdAt } = delivery;
   const time = downloadedAt ?? bouncedAt ?? finishedAt ?? createdAt;
-  const notes = [error, delivery.supersededBy && 'superseded'].filter(Boolean).join(', ');
+  const notes = [error, delivery.supersededBy && 'superseded', delivery.dismissedAt && 'dismissed']
+    .filter(Boolean)
+    .join(', ');
   return `${id}  ${status.padEnd(10)}  ${time}  ${address ?? '(erased)'}  ${keyOf(delivery)}${notes && `  (${notes})`}`;
 }
 

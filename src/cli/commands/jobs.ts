@@ -96,8 +96,9 @@ async function list(
       job.reached === false && job.state === 'delivered' && 'not reached',
     ].filter(Boolean);
     const failure = notes.length > 0 ? `  (${notes.join(', ')})` : '';
+    const name = job.file || (job.reference ?? [job.key ?? []].flat().join(' / '));
     if (printRow) printRow(job);
-    else printResult(flags, job, `${job.id}  ${job.state.padEnd(9)}  ${job.updatedAt}  ${job.file}${failure}`);
+    else printResult(flags, job, `${job.id}  ${job.state.padEnd(9)}  ${job.updatedAt}  ${name}${failure}`);
   }
   if (isEmpty && flags.search)
     say('No job matches. A search finds only a whole key, a whole part of one, a whole reference or a whole address.');
@@ -119,6 +120,7 @@ const reject: JobAction = async (jobs, ref, flags) => {
 const withdraw: JobAction = async (jobs, ref, flags) => {
   const job = await jobs.withdraw(ref, flags.reason ?? '');
   printResult(flags, job, `Job ${job.id} is withdrawn. What was already downloaded or attached cannot be taken back.`);
+  if (job.supersededBy) say(`Job ${job.supersededBy} corrects it, and this does not withdraw that one.`);
 };
 
 const receipt: JobAction = async (jobs, ref, flags) => {

@@ -92,7 +92,11 @@ function printSweep(flags: Flags, sweep: Sweep): void {
   const { dryRun, deleted, remaining } = sweep;
   if (!dryRun && remaining.some(({ error }) => error)) process.exitCode = STATUS.failed;
   const summary = `${dryRun ? 'Would delete' : 'Deleted'} ${counted(deleted, 'object')}.`;
-  printResult(flags, sweep, remaining.length > 0 && !dryRun ? `${summary} These remain:` : summary);
+  printResult(
+    flags,
+    sweep,
+    remaining.length > 0 ? `${summary} ${dryRun ? 'As they stand now' : 'These remain'}:` : summary,
+  );
   if (flags.json) return;
   printEach(flags, remaining, copyLine);
   for (const { id, key } of sweep.otherVersions ?? [])

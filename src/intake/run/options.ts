@@ -43,6 +43,8 @@ interface ResultFields {
   resultSha256: string | null;
   /** Whether the signature comes from another run. */
   replayed: boolean;
+  /** True if it was rejected as `delivery_failed`, and every required recipient has been reached since. */
+  reachedSince?: true;
   /** The PDFs with an embedded signature, if the job made any. */
   outputs?: Artifact[];
   /** What the PDFs lack of each document, if anything. */

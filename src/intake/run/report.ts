@@ -1,6 +1,8 @@
 import { hash } from 'node:crypto';
 import { closeSync, constants, lstatSync, mkdirSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import type { Job } from '../../adapters/database/schema.ts';
+import { select } from '../../adapters/database/statements.ts';
 import { codeOf, type Failure } from '../../core/errors.ts';
 import { envelopeOf, envelopeText } from '../../core/evidence/envelope.ts';
 import { decryptReason, deletedError, signsPdfs } from '../../engine/details.ts';
@@ -12,13 +14,15 @@ import type { JobResult } from './options.ts';
 import type { Item, Run } from './run.ts';
 
 const { O_WRONLY, O_CREAT, O_NOFOLLOW } = constants;
+const SENT_AGAIN = 'A required message failed, and has since been sent again.';
 
 /** Writes a finished task's evidence, and says what became of it. */
 export async function report(run: Run, item: Item): Promise<JobResult> {
   const { task, job, conflict } = item;
   const unwritten =
     job.resultSha256 !== null && job.state !== 'committed' && !conflict ? await exportEvidence(run, item) : undefined;
-  const failure = item.failure ?? unwritten;
+  const reachedSince = !conflict && (await wasReachedSince(run, job));
+  const failure = item.failure ?? unwritten ?? (reachedSince && run.out !== undefined ? notExported(job) : undefined);
   const advice = job.state === 'parked' ? ` Once that is mended, run "chancery jobs redrive ${job.id}".` : '';
   const recorded = job.reason === null ? null : decryptReason(run.context.keyring, job) + advice;
   const outputs =
@@ -37,15 +41,27 @@ export async function report(run: Run, item: Item): Promise<JobResult> {
     jobId: conflict ? null : job.id,
     state: conflict ? 'rejected' : job.state,
     errorClass: failure?.errorClass ?? job.errorClass,
-    reason: failure?.reason ?? recorded,
+    reason: failure?.reason ?? (reachedSince ? SENT_AGAIN : recorded),
     inputSha256: (conflict ?? job).inputSha256,
     resultSha256: conflict ? null : job.resultSha256,
     replayed: !conflict && job.resultSha256 !== null && !run.signedHere.has(job.id),
+    ...(reachedSince && { reachedSince }),
     ...(outputs && { outputs: artifactsIn(outputs.files) }),
     ...(losses.length > 0 && { losses }),
     ...(warnings.length + fates.length > 0 && { warnings: [...fates, ...warnings] }),
   } as JobResult;
 }
+
+async function wasReachedSince({ context }: Run, { id, errorClass, withdrawnAt }: Job): Promise<boolean> {
+  if (errorClass !== 'delivery_failed' || withdrawnAt !== null) return false;
+  const { wereReached } = await import('../../features/delivery/status.ts');
+  return wereReached(await context.store.read((db) => select(db, 'deliveries', { jobId: id }))) === true;
+}
+
+const notExported = ({ id }: Job): Failure => ({
+  errorClass: 'export_failed',
+  reason: `${SENT_AGAIN} The job stays rejected, so --out gets nothing. "chancery links create ${id}" leads to its PDFs.`,
+});
 
 async function exportEvidence({ evidence, context }: Run, { task, job, signed }: Item): Promise<Failure | undefined> {
   if (evidence === undefined) return undefined;

@@ -91,6 +91,16 @@ test('the summary counts as signed what was refused or withdrawn afterwards, and
   ]);
   expect((await chancery('packet', good)).stderr).not.toContain('deleted');
 
+  await chancery('deliveries', 'resend', '--status', 'failed', '--to', 'mended@home.example');
+  expect(await chancery('packet', bad)).toMatchObject({
+    status: 0,
+    stdout: expect.stringMatching(/1 signed before.\n$/),
+  });
+  expect(await chancery('packet', bad, '--out', 'out', '--json')).toMatchObject({
+    status: 1,
+    lines: [{ errorClass: 'export_failed', reachedSince: true }],
+  });
+
   await chancery('retention', 'erase', '--subject', 'S009');
   expect(await chancery('packet', good)).toMatchObject({
     status: 0,
