@@ -1,3 +1,4 @@
+import { existsSync, mkdirSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { ADAPTERS } from '../../src/adapters/open.ts';
 import { jobOperations } from '../../src/app/jobs.ts';
@@ -28,6 +29,24 @@ async function holding(context, input) {
   await entered;
   return { resume, done };
 }
+
+test('a directory that is on no record is purged, even while a repair waits for the store', async () => {
+  const [at, asked, answered] = [scratch(), latch(), latch()];
+  const context = await contextIn(at, { clock: manualClock() });
+  const { resume, done } = await holding(context, at.write('a.pdf', contract()));
+  const other = await contextIn(at, { clock: manualClock() });
+  const stray = other.root.newDirectory();
+  mkdirSync(stray, { mode: 0o700 });
+  const write = () => Promise.resolve(asked.open()).then(() => answered);
+  const clock = manualClock(Date.now() + HOUR);
+  const reconciling = reconcile({ ...other, clock, store: { ...other.store, write } });
+  await asked;
+  const wasLeft = existsSync(stray);
+  answered.open();
+  resume.open();
+  await Promise.all([reconciling, done]);
+  expect(wasLeft).toBe(false);
+});
 
 test('an unknown failure is retried, parked, and finished after a redrive', async () => {
   const at = scratch();

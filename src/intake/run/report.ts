@@ -10,6 +10,7 @@ import { isDeleted } from '../../engine/queries/jobs.ts';
 import { findSigned } from '../../engine/sign-once.ts';
 import { artifactsIn, loadOutputs, lossesAndWarningsOf } from '../../engine/signing/outputs.ts';
 import { earlierEvidenceName } from '../../features/audit/files.ts';
+import { wereReached } from '../../features/delivery/status.ts';
 import type { JobResult } from './options.ts';
 import type { Item, Run } from './run.ts';
 
@@ -54,7 +55,6 @@ export async function report(run: Run, item: Item): Promise<JobResult> {
 
 async function wasReachedSince({ context }: Run, { id, errorClass, withdrawnAt }: Job): Promise<boolean> {
   if (errorClass !== 'delivery_failed' || withdrawnAt !== null) return false;
-  const { wereReached } = await import('../../features/delivery/status.ts');
   return wereReached(await context.store.read((db) => select(db, 'deliveries', { jobId: id }))) === true;
 }
 

@@ -158,6 +158,9 @@ test('a corrected packet is marked, and is not chased; a second reminder is pass
   expect(await remind()).toMatchObject({ status: 0, stdout: expect.stringMatching(/^\S+ {2}sent .* new\n$/) });
   expect(await remind()).toMatchObject({ status: 0, stdout: '', stderr: expect.stringContaining('passed over') });
   expect(mails).toHaveLength(3);
+  expect((await chancery('jobs', 'withdraw', 'old.json', '--reason', 'Wrong')).stderr).toContain(
+    `Job ${lines[0].jobId} corrects it, and this does not withdraw that one.`,
+  );
   expect((await chancery('deliveries', 'resend', lines[0].id, '--to', 'nobody')).stderr).toContain(
     'The corrected address: expected one email address',
   );
