@@ -36,6 +36,15 @@ const WITH_SERVERS = ['test/fleet/*.test.ts', 'test/deploy/containers.test.ts'];
 /** These run the built command, drive a browser, or kill processes and fill volumes. */
 const END_TO_END = ['test/{e2e,web,faults}/**/*.test.ts'];
 
+/** These are slow on PostgreSQL, and mostly about something else, so only a campaign runs them there. */
+const SELDOM_ON_POSTGRES = [
+  'test/web/{batch,retention,send,sign-in}.main.test.ts',
+  'test/app/drill.test.ts',
+  'test/faults/{mishaps,volumes}.test.ts',
+  'test/features/delivery/{page,providers,webhook}.test.ts',
+  'test/http/limits.test.ts',
+];
+
 const projects = [
   {
     ...local,
@@ -64,6 +73,7 @@ const projects = [
       'test/features/monitoring/{commands,plaintext}.test.ts',
       'test/features/retention/unmounted.test.ts',
       'test/http/{serve,signing}.test.ts',
+      ...(process.env.FULL === 'true' ? [] : SELDOM_ON_POSTGRES),
     ],
     globalSetup: 'test/support/setup.js',
   },
