@@ -40,7 +40,8 @@ const END_TO_END = ['test/{e2e,web,faults}/**/*.test.ts'];
 const SELDOM_ON_POSTGRES = [
   'test/web/{batch,retention,send,sign-in}.main.test.ts',
   'test/app/drill.test.ts',
-  'test/faults/{mishaps,volumes}.test.ts',
+  'test/faults/{deletion-kills,mishaps,volumes,word-kills}.test.ts',
+  'test/features/backup/{kills,volumes}.test.ts',
   'test/features/delivery/{page,providers,webhook}.test.ts',
   'test/http/limits.test.ts',
 ];
@@ -63,12 +64,12 @@ const projects = [
       'test/{app,engine,features,http}/**/*.test.ts',
       'test/adapters/{database,vault}/*.test.ts',
       'test/web/*.main.test.ts',
-      'test/faults/{kills,mishaps,volumes}.test.ts',
+      'test/faults/{deletion-kills,kills,mishaps,volumes,word-kills}.test.ts',
     ],
     exclude: [
       'test/app/{canary,verify}.test.ts',
       'test/engine/packet.test.ts',
-      'test/features/backup/**',
+      'test/features/backup/{earlier-keys,entries,listing}.test.ts',
       'test/features/delivery/{command,email}.test.ts',
       'test/features/monitoring/{commands,plaintext}.test.ts',
       'test/features/retention/unmounted.test.ts',

@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
 import { getJob } from '../../src/engine/queries/jobs.ts';
 import { OWN_HOOKS } from '../features/delivery/support.ts';
-import { vaultObjects } from '../support/backend.ts';
+import { backEndOf, servers, vaultObjects } from '../support/backend.ts';
 import { IS_FULL } from '../support/campaign.ts';
 import { filesHolding, filesIn, scratch } from '../support/folders.ts';
 import { hookServer } from '../support/hooks.ts';
@@ -20,7 +20,7 @@ test.each([
   ['erase', 'forever'],
 ])('retention %s, killed and repeated, leaves nothing and records each deletion once', async (operation, period) => {
   const [at, archive] = [scratch(), await hookServer()];
-  const { retention, packet, audit } = await openIn(at, settings);
+  const { retention, packet, audit, backups } = await openIn(at, settings);
   const { store } = await contextIn(at, { settings });
   await retention.policies.add({ name: 'default', inputs: period, artifacts: period, events: period });
   await retention.layers.add({ name: 'archive', url: archive.url, classes: ['artifacts'] });
@@ -28,6 +28,7 @@ test.each([
 
   /** Gives whether the deletion has so many moments. */
   async function killAt(dieAt) {
+    const backup = servers && (await backups.create(at('backup')));
     const file = at.write('a.pdf', pagesNamed(`${dieAt}`, 1));
     const [{ jobId }] = await packet(single(file, { key: `${dieAt}` }), { out: at('out') });
     const { artifactKey } = await store.read((db) => getJob(db, jobId));
@@ -38,7 +39,7 @@ test.each([
         archive: !archive.calls.some(({ body }) => body.includes(jobId)),
       }).flatMap(([layer, hasIt]) => (hasIt ? layer : []));
 
-    const order = JSON.stringify({ operation, jobId, settings, dieAt });
+    const order = JSON.stringify({ operation, jobId, settings: { ...settings, ...backEndOf(at) }, dieAt });
     const [status, signal] = await once(
       spawn(process.execPath, [DELETER, order], { cwd: at(), stdio: 'inherit' }),
       'close',
@@ -50,13 +51,20 @@ test.each([
     expect(objects.filter(({ layer, state }) => state === 'deleted' && left.includes(layer))).toEqual([]);
     if (wasKilled) interrupted.add(classes.artifacts.state);
 
-    const { remaining } = await (operation === 'erase' ? retention.erase(jobId) : retention.run());
+    let { remaining } = await (operation === 'erase' ? retention.erase(jobId) : retention.run());
+    if (backup) {
+      // Its journal has the job, so the deletion ends only when the backup has gone.
+      expect(remaining.filter((object) => object.class === 'artifacts')).toMatchObject([{ layer: 'backup' }]);
+      await backups.remove(backup.id);
+      ({ remaining } = await retention.run());
+    }
     expect([remaining, await layersWithIt(), filesHolding(at('data'), artifactKey)]).toEqual([[], [], []]);
     const events = (await all(audit.export())).filter(
       (event) => event.jobId === jobId && event.retentionClass === 'artifacts',
     );
     expect(events.map(({ layer, action }) => layer ?? action).sort()).toEqual([
       'archive',
+      ...(backup ? ['backup'] : []),
       'database',
       'deletion_completed',
       'export',
@@ -65,10 +73,11 @@ test.each([
     return wasKilled;
   }
 
+  const states = servers ? ['kept', 'deleting'] : ['kept', 'deleting', 'deleted'];
   let moment = 1;
   while (await killAt(moment)) moment += IS_FULL ? 1 : 3;
   // A sample may step over the last moments.
-  while (!interrupted.has('deleted') && --moment > 0) await killAt(moment);
-  expect(interrupted).toEqual(new Set(['kept', 'deleting', 'deleted']));
+  while (!interrupted.has(states.at(-1)) && --moment > 0) await killAt(moment);
+  expect(interrupted).toEqual(new Set(states));
   expect(await audit.verify()).toMatchObject({ verified: true });
 });

@@ -2,6 +2,7 @@ import { readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { orUndefined } from '../../src/core/errors.ts';
+import { servers } from '../support/backend.ts';
 import { IS_FULL } from '../support/campaign.ts';
 import { commandIn } from '../support/command.ts';
 import { filesHolding, filesIn, scratch } from '../support/folders.ts';
@@ -24,6 +25,10 @@ needing('soffice', 'pdftotext')(
       env: { CHANCERY_LIBRE_OFFICE_PROCESSES: IS_FULL ? '2' : '1', TMPDIR: at('temporary') },
     });
     at.write('offer.docx', await docx(p('Dear {name}')));
+    if (servers) {
+      await chancery('keys', 'export');
+      expect(await chancery('backup', 'backup')).toMatchObject({ status: 0 });
+    }
     const packets = [];
     const isUnderWay = () =>
       orUndefined(() => readdirSync(work, { recursive: true }).some((name) => name.endsWith('letter.docx')));

@@ -46,7 +46,7 @@ withVolume('an expired backup whose volume is not mounted stays a layer until it
 withVolume('a restore writes nothing to the bare mount point of the vault, and fills an emptied volume', async () => {
   const at = place();
   const volume = await volumeOn(at, 'vault');
-  const env = { ...at.env, CHANCERY_VAULT_FOLDER: at('vault') };
+  const env = { ...at.env, CHANCERY_VAULT_FOLDER: at('vault'), CHANCERY_S3_URL: undefined };
   const mounted = commandIn(at, { env, wrapper: volume.wrapper });
   await mounted('packet', at.write('a.json', JSON.stringify(packetIn(at, 'a'))));
   await mounted('backup', 'monday');
