@@ -21,6 +21,8 @@ inBrowser(
     expect(names.filter((name) => /evidence\.json$/.test(name))).toHaveLength(2);
 
     await press(page, 'Hold');
+    await dialog.getByLabel('Reason').fill('  ');
+    expect(await dialog.getByLabel('Reason').evaluate((input) => input.checkValidity())).toBe(false);
     await dialog.getByLabel('Reason').fill('An appeal');
     await press(dialog, 'Hold the jobs');
     await shown(card(page, 'Legal holds')).toContain('An appeal');

@@ -5,6 +5,7 @@ import { plural, shortId } from '../format.ts';
 import { useLive } from '../live.ts';
 import { Download } from '../parts/actions.tsx';
 import { Ask } from '../parts/ask.tsx';
+import { ReasonField } from '../parts/fields.tsx';
 import { Icon } from '../parts/icon.tsx';
 import { Card, Empty, Loaded, Page } from '../parts/layout.tsx';
 import { Pager } from '../parts/table.tsx';
@@ -131,10 +132,7 @@ function Actions({ subject, jobs, onDone }: { subject: string; jobs: Job[]; onDo
               <p>
                 Nothing of <bdi>{subject}</bdi> will be deleted until the hold is released. It covers later jobs too.
               </p>
-              <label>
-                Reason
-                <input name="reason" required maxLength={1000} />
-              </label>
+              <ReasonField />
             </>
           )}
         </Ask>
