@@ -102,7 +102,7 @@ export async function journalCost({ rounds }) {
   const [postgres, s3] = await Promise.all([startPostgres({ fsync: true }), startS3()]);
   console.log('\nOne worker, 2 ms from PostgreSQL and 20 ms from S3');
   const measure = (hasBackup) =>
-    withBacklog({ postgres, s3, toDatabase: 2, toS3: 20, backlog: 4000, hasBackup }, (run) => run(1));
+    withBacklog({ postgres, s3, toDatabase: 2, toS3: 20, backlog: 7000, hasBackup }, (run) => run(1));
   try {
     for (let round = 0; round < rounds; round++) {
       const without = await measure(false);

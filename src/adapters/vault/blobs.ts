@@ -13,8 +13,11 @@ export interface Blobs {
   /** The bytes from `start` up to `end`. */
   get(id: string, start: number, end: number): AsyncIterable<Buffer>;
   has(id: string): Promise<boolean>;
-  /** Removes every version of it, and every unfinished upload, and resolves once they are seen to be gone. Safe to repeat. */
-  remove(id: string): Promise<void>;
+  /**
+   * Removes every version of it, and every unfinished upload, and resolves once they are seen to be gone. Safe to repeat.
+   * `readable` may leave what only a listing would find, since some stores read the whole bucket for each.
+   */
+  remove(id: string, only?: 'readable'): Promise<void>;
   /** The ids of all objects, in no order. */
   list(): Promise<string[]>;
   /** Throws an outage that names the cause if the place cannot take a write. */

@@ -5,17 +5,19 @@ import type { S3 } from '@aws-sdk/client-s3';
 const GENERATION = 'generation:';
 
 /**
- * Google Cloud Storage lists a version as `<Generation>`, which the SDK drops, and deletes one by `?generation=`.
- * Without that parameter, a versioned bucket keeps the object as a noncurrent version. This passes a generation
- * through the SDK as a version id.
+ * Google Cloud Storage lists a version as `<Generation>`, and names the one that it serves in `x-goog-generation`.
+ * The SDK drops both. It deletes one by `?generation=`: without that, a versioned bucket keeps the object as a
+ * noncurrent version. This passes a generation through the SDK as a version id.
  */
 export function useGenerations({ middlewareStack }: S3): void {
   middlewareStack.add(
     (next, { commandName }) =>
       async (args) => {
         const result = await next(args);
+        const response = result.response as { body: Readable | Buffer; headers: Record<string, string> };
+        const generation = response.headers['x-goog-generation'];
+        if (generation) response.headers['x-amz-version-id'] = GENERATION + generation;
         if (commandName !== 'ListObjectVersionsCommand') return result;
-        const response = result.response as { body: Readable | Buffer };
         const xml = await text(response.body as Readable);
         response.body = Buffer.from(
           xml.replace(/<Generation>(\d+)<\/Generation>/g, `<VersionId>${GENERATION}$1</VersionId>`),

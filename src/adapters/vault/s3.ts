@@ -113,8 +113,12 @@ export function s3Blobs(url: string, spoolFolder: string, spoolLifetime: number)
   async function remove(Key: string): Promise<void> {
     const unfinished = await s3.listMultipartUploads({ Bucket, Prefix: Key }).catch(unlessUnimplemented);
     for (const { UploadId } of unfinished?.Uploads ?? []) await s3.abortMultipartUpload({ Bucket, Key, UploadId });
+    await removeVersions(Key, versionsOf);
+  }
+
+  async function removeVersions(Key: string, find: typeof versionsOf): Promise<void> {
     const deleted = new Set<string | undefined>();
-    for (let left = await versionsOf(Key); left.length > 0; left = await versionsOf(Key)) {
+    for (let left = await find(Key); left.length > 0; left = await find(Key)) {
       if (left.some((version) => deleted.has(version)))
         throw new JobError('unavailable', 'The object store still has an object that it was told to delete. Check it.');
       for (const VersionId of left) {
@@ -135,7 +139,7 @@ export function s3Blobs(url: string, spoolFolder: string, spoolLifetime: number)
     put,
     has: async (id) => (await currentVersion(prefix + id).catch(rethrow)).length > 0,
     get: (id, start, end) => get(id, `bytes=${start}-${end - 1}`),
-    remove: (id) => remove(prefix + id).catch(rethrow),
+    remove: (id, only) => (only ? removeVersions(prefix + id, currentVersion) : remove(prefix + id)).catch(rethrow),
     async list() {
       const ids: string[] = [];
       for (let ContinuationToken: string | undefined; ; ) {
@@ -150,7 +154,7 @@ export function s3Blobs(url: string, spoolFolder: string, spoolLifetime: number)
       if (performance.now() - writtenAt < WRITE_TRUSTED_FOR) return;
       await put(PROBE, [Buffer.alloc(1)]);
       // Another process may have written it again, and then removes it.
-      await remove(prefix + PROBE).catch(() => {});
+      await removeVersions(prefix + PROBE, currentVersion).catch(() => {});
     },
     identify,
     files: spool(spoolFolder, spoolLifetime, { put, whole: get }),

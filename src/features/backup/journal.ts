@@ -179,7 +179,7 @@ export class Journal {
   async #mark(end: string): Promise<void> {
     for (const mark of END_MARKS) {
       if (`${(await this.#get(mark)) ?? ''}` >= end) continue;
-      await (await this.#place()).remove(mark);
+      await (await this.#place()).remove(mark, 'readable');
       await this.#put(mark, end);
     }
   }

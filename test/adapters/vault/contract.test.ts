@@ -7,13 +7,12 @@ import { ADAPTERS } from '../../../src/adapters/open.ts';
 import { frameWriter, readingVaultFile } from '../../../src/adapters/vault/file.ts';
 import { FRAME_BYTES, STORED_FRAME_BYTES, storedSize } from '../../../src/adapters/vault/frames.ts';
 import { Vault } from '../../../src/adapters/vault/vault.ts';
-import { backEndOf } from '../../support/backend.ts';
+import { backEndOf, servers, vaultObjects } from '../../support/backend.ts';
 import { scratch } from '../../support/folders.ts';
 
 const key = randomBytes(32);
 
-function openBlobs() {
-  const at = scratch();
+function openBlobs(at = scratch()) {
   return ADAPTERS.openBlobs(loadConfig({ data: at('data'), settings: backEndOf(at) }));
 }
 
@@ -56,6 +55,16 @@ test('what is stored is not readable, and is refused once changed, cut, reordere
     await expect(buffer(vault.read(key, stored))).rejects.toThrow('missing or was changed');
   }
   await vault.blobs.remove(stored.objectId);
+});
+
+test('removing what is readable leaves no version of an object that was written over', async () => {
+  const at = scratch();
+  const blobs = await openBlobs(at);
+  // A folder refuses to write over a file.
+  for (const content of servers ? ['old', 'new'] : ['new']) await blobs.put('mark', [Buffer.from(content)]);
+  expect(await vaultObjects(at)).toHaveLength(servers ? 2 : 1);
+  await blobs.remove('mark', 'readable');
+  expect(await vaultObjects(at)).toEqual([]);
 });
 
 test('what a thread writes as a file is an object, and can be read as a file again', async () => {

@@ -24,6 +24,7 @@ const PLAIN = {
 
 /** A versioned bucket, as the reference of Google Cloud Storage's XML API has it under "versions" and "generation". */
 const GOOGLE = {
+  headersOf: ({ generation }) => ({ 'x-goog-generation': `${generation}` }),
   listVersions: (found) =>
     listing(
       'ListBucketResult',
@@ -71,11 +72,12 @@ async function objectStore(kind) {
     }
     if (!objects.get(key)?.isLive) return fault(404, 'NoSuchKey');
     const [start, end] = headers.range?.match(/\d+/g).map(Number) ?? [0, Infinity];
-    return [headers.range ? 206 : 200, objects.get(key).bytes.subarray(start, end + 1)];
+    const object = objects.get(key);
+    return [headers.range ? 206 : 200, object.bytes.subarray(start, end + 1), kind.headersOf?.(object)];
   }
   const server = createServer(async (request, response) => {
-    const [status, body] = answer(request, await buffer(request));
-    response.writeHead(status).end(body);
+    const [status, body, headers] = answer(request, await buffer(request));
+    response.writeHead(status, headers).end(body);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => {
@@ -83,7 +85,13 @@ async function objectStore(kind) {
     vi.unstubAllEnvs();
   });
   const s3Url = `s3://key:secret@bucket/ours?endpoint=http://127.0.0.1:${server.address().port}`;
-  return { at, s3Url, regions, documents: () => [...objects.keys()].filter((key) => !key.includes('/chancery-')) };
+  return {
+    at,
+    s3Url,
+    regions,
+    objects,
+    documents: () => [...objects.keys()].filter((key) => !key.includes('/chancery-')),
+  };
 }
 
 async function erasedFrom(kind) {
@@ -99,6 +107,28 @@ test.each([
   ['Google Cloud Storage', GOOGLE],
 ])('an erased document is gone from %s', async (_, kind) => {
   expect(await erasedFrom(kind)).toMatchObject({ left: [], remaining: [] });
+});
+
+test.each([
+  ['a store that lists no versions', PLAIN],
+  ['Google Cloud Storage', GOOGLE],
+])('the probe and the marks of the journal are replaced in %s without a listing of versions', async (_, kind) => {
+  const [listVersions, remove] = [vi.fn(kind.listVersions), vi.fn(kind.remove)];
+  const { at, s3Url, objects } = await objectStore({ ...kind, listVersions, remove });
+  const { vault, journal } = await contextIn(at, { settings: { s3Url } });
+  await vault.blobs.check();
+  const chancery = await openIn(at, { s3Url });
+  await chancery.backups.create(at('backup'));
+  const first = await journal.markedEnd();
+  listVersions.mockClear();
+  await chancery.seal(at.write('a.pdf', pagesNamed('a', 1)));
+  await chancery.close();
+
+  expect((await journal.markedEnd()) > first).toBe(true);
+  expect(listVersions).not.toHaveBeenCalled();
+  expect([...objects].filter(([key, { isLive }]) => !isLive || key.endsWith('probe'))).toEqual([]);
+  const removals = remove.mock.calls.filter(([, key]) => key.includes('/0-end-'));
+  expect(new Set(removals.map(([, , query]) => query.has('generation')))).toEqual(new Set([kind === GOOGLE]));
 });
 
 test('a store that answers a deletion and keeps the object still owes it', async () => {
