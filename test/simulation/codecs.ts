@@ -1,7 +1,9 @@
 // Stand-ins for compression and for the records' cipher, which would take a tenth of a schedule's time.
 import { hash } from 'node:crypto';
+import { world } from './world.ts';
 
-export { random } from '../../src/core/encryption.ts';
+/** Keys follow from the seed too, since their digests decide the order of some rows. */
+export const random = (length) => world.bytes(length);
 
 export const deflateRawSync = (bytes) => Buffer.from(bytes);
 export const deflateRaw = (bytes, _options, done) => done(null, Buffer.from(bytes));

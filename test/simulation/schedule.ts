@@ -122,7 +122,8 @@ function muster(wanted: string[]) {
       world.after(world.between(0, longest), label, route, null);
     },
     watch({ moved }) {
-      for (const { id, state, epoch } of moved) world.note(`${id} is ${state} in epoch ${epoch}`);
+      for (const { id, keyDigest, state, epoch } of moved)
+        world.note(`${id} (key ${keyDigest.slice(0, 6)}) is ${state} in epoch ${epoch}`);
       world.isCritical ||= moved.some(({ state }) => state === 'delivered');
     },
   };

@@ -33,9 +33,11 @@ export class World {
   /** The next is last. */
   readonly #steps = [];
   #state: number;
+  #digest: Buffer;
 
   constructor(seed: number, trace?: string[]) {
-    this.#state = hash('sha256', String(seed), 'buffer').readInt32BE();
+    this.#digest = hash('sha256', String(seed), 'buffer');
+    this.#state = this.#digest.readInt32BE();
     this.trace = trace;
     world = this;
   }
@@ -46,6 +48,12 @@ export class World {
     let bits = Math.imul(this.#state ^ (this.#state >>> 16), 0x85ebca6b);
     bits = Math.imul(bits ^ (bits >>> 13), 0xc2b2ae35);
     return ((bits ^ (bits >>> 16)) >>> 0) / 2 ** 32;
+  }
+
+  /** At most 32. They come from a sequence of their own. */
+  bytes(length: number): Buffer {
+    this.#digest = hash('sha256', this.#digest, 'buffer');
+    return Buffer.from(this.#digest.subarray(0, length));
   }
 
   between = (least: number, most: number) => least + Math.floor(this.random() * (most - least + 1));
