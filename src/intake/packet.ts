@@ -42,8 +42,8 @@ export async function makePackets(
     const letters = packets[0]?.entry?.packet.documents.map(({ letter = '' }) => letterFormatOf(letter));
     if (letters?.includes('markdown')) warmUp(context, packets.length, true);
     await context.signers.openAll();
-    const tasks = packets.map((packet) => taskFor(run, packet, rows));
-    return { tasks, concurrency: PACKETS_AT_ONCE, hasProgram: false, usesVault: true };
+    const parts = [packets.map((packet) => () => taskFor(run, packet, rows))];
+    return { parts, concurrency: PACKETS_AT_ONCE, hasProgram: false, usesVault: true };
   });
   return rows.finish(results);
 }

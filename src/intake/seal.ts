@@ -54,9 +54,7 @@ export async function seal(
     const shared = { run, options, request, setup: { decryptors, onDisk, onWait }, reading, onRead: selection.onRead };
     const unhurried = decryptor === 'builtin' ? settings.concurrency : 2 * settings.threads;
     return {
-      tasks: inParts(documents).flatMap((part) =>
-        part.map((document, at) => ({ ...sealTask(shared, document), beginsPart: at === 0 })),
-      ),
+      parts: inParts(documents).map((part) => part.map((document) => () => sealTask(shared, document))),
       concurrency: hasProgram ? settings.execConcurrency : unhurried,
       hasProgram,
       usesVault: Boolean(request.embed || options.keepOriginal),

@@ -12,10 +12,10 @@ import { checkVault } from '../../engine/vault-marker.ts';
 import { accept } from './accept.ts';
 import type { JobResult, RunOptions } from './options.ts';
 import { report } from './report.ts';
-import { type BatchPlan, type Item, prepareFolder, type Run, retryOutages, startRun, type Task } from './run.ts';
+import { type BatchPlan, type Item, prepareFolder, type Run, retryOutages, startRun } from './run.ts';
 import { type Progress, resubmit, step } from './step.ts';
 
-/** A longer batch is accepted in parts, so that its jobs need not all be in memory, and its files are still cached when they are read again. */
+/** A longer part is accepted in slices, so that its jobs need not all be in memory, and its files are still cached when they are read again. */
 const AT_ONCE = 4000;
 
 /**
@@ -34,37 +34,42 @@ export async function runBatch(
     if (batchPlan.usesVault) await retryOutages(run, () => checkVault(context));
     prepareFolder(run.out, '--out', 0o700);
     prepareFolder(run.evidence, '--evidence', 0o777);
-    options.onStart?.(batchPlan.tasks.length, run.batchId);
+    options.onStart?.(sizeOf(batchPlan), run.batchId);
     return context.worker.withHeartbeat(() => complete(run, batchPlan, stopper));
   });
 }
 
+const sizeOf = ({ parts }: BatchPlan): number => parts.reduce((sum, { length }) => sum + length, 0);
+
 async function complete(run: Run, plan: BatchPlan, stopper: AbortController): Promise<JobResult[]> {
   const { context, options, signal, secrets } = run;
   const { clock, meter, settings, store } = context;
-  const { tasks } = plan;
-  const results = new Map<Task, JobResult>();
+  const size = sizeOf(plan);
+  /** By position. */
+  const results = new Array<JobResult>(size);
   /** What no password opened, held back until the user has been asked. */
   const locked: Item[] = [];
 
   const start = clock.now();
   // The run times itself, since no worker may be there to do that.
-  const batch = { id: run.batchId, size: tasks.length, createdAt: start, timed: 1 } as const;
+  const batch = { id: run.batchId, size, createdAt: start, timed: 1 } as const;
   const create = (tx: Transaction) => createBatch(tx, settings.tenant, batch);
   let waiting: Item[] = [];
-  for (let first = 0; first < tasks.length; ) {
-    const part = tasks.slice(first, first + AT_ONCE);
-    const end = part.findIndex(({ beginsPart }, index) => beginsPart && index > 0);
-    const items = await accept(run, end === -1 ? part : part.slice(0, end), first);
-    first += items.length;
-    if (first === tasks.length) await retryOutages(run, () => store.write(create));
-    waiting = waiting.concat(await round(items, step));
+  let accepted = 0;
+  for (const part of plan.parts) {
+    for (let first = 0; first < part.length; first += AT_ONCE) {
+      const tasks = part.slice(first, first + AT_ONCE).map((make) => make());
+      const items = await accept(run, tasks, accepted);
+      accepted += items.length;
+      if (accepted === size) await retryOutages(run, () => store.write(create));
+      waiting = waiting.concat(await round(items, step));
+    }
   }
   await drive(waiting);
   meter.add(observation(settings.tenant, 'batch_time', clock.now() - start));
   await askForPasswords();
   await Promise.allSettled([collectGarbage(context), signCheckpoints(context)]);
-  return tasks.flatMap((task) => results.get(task) ?? []);
+  return results;
 
   /** Works in rounds, so that a document that waits for a retry or for another process keeps no other waiting. */
   async function drive(items: Item[]): Promise<void> {
@@ -97,7 +102,7 @@ async function complete(run: Run, plan: BatchPlan, stopper: AbortController): Pr
     const result = item.task.describe?.(reported, item) ?? reported;
     item.signed = undefined;
     item.outputs = undefined;
-    results.set(item.task, result);
+    results[item.position] = result;
     if (result.errorClass === 'wrong_password' && options.askPassword) locked.push(item);
     else options.onResult?.(result);
   }
@@ -105,14 +110,14 @@ async function complete(run: Run, plan: BatchPlan, stopper: AbortController): Pr
   async function askForPasswords(): Promise<void> {
     const next = () => locked.sort((a, b) => a.position - b.position)[0];
     for (let item = next(); item; item = next()) {
-      const { task } = item;
+      const { task, position } = item;
       const password = await unlessAborted(signal, () => options.askPassword?.(task.file));
       if (password) {
         run.secrets = [heldSecrets([password]), ...secrets];
         await drive(await round(locked.splice(0), resubmit));
       } else {
         locked.shift();
-        options.onResult?.(results.get(task) as JobResult);
+        options.onResult?.(results[position] as JobResult);
       }
     }
   }

@@ -33,7 +33,8 @@ export interface Run {
 
 /** What a run is to do. */
 export interface BatchPlan {
-  tasks: Task[];
+  /** Each waits for those before it to be accepted and tried. A task is made only then, since it outweighs its document. */
+  parts: (() => Task)[][];
   concurrency: number;
   hasProgram: boolean;
   usesVault: boolean;
@@ -49,8 +50,6 @@ export interface Task {
   label?: string;
   /** Adds to its result what only its intake knows. */
   describe?(result: JobResult, item: Item): JobResult;
-  /** Whether it waits for the tasks before it to be accepted and tried. */
-  beginsPart?: boolean;
   /** Says how it would fail now, where that can be told without a job. */
   probe?(): Promise<Failure | undefined>;
   /** Reads the files. */
