@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { s3Blobs } from '../../../src/adapters/vault/s3.ts';
 import { scratch } from '../../support/folders.ts';
 import { contextIn, openIn } from '../../support/library.ts';
 import { pagesNamed, single } from '../../support/packets.ts';
@@ -112,11 +113,10 @@ test.each([
 test.each([
   ['a store that lists no versions', PLAIN],
   ['Google Cloud Storage', GOOGLE],
-])('the probe and the marks of the journal are replaced in %s without a listing of versions', async (_, kind) => {
+])('the marks of the journal are replaced in %s without a listing of versions', async (_, kind) => {
   const [listVersions, remove] = [vi.fn(kind.listVersions), vi.fn(kind.remove)];
   const { at, s3Url, objects } = await objectStore({ ...kind, listVersions, remove });
-  const { vault, journal } = await contextIn(at, { settings: { s3Url } });
-  await vault.blobs.check();
+  const { journal } = await contextIn(at, { settings: { s3Url } });
   const chancery = await openIn(at, { s3Url });
   await chancery.backups.create(at('backup'));
   const first = await journal.markedEnd();
@@ -126,7 +126,7 @@ test.each([
 
   expect((await journal.markedEnd()) > first).toBe(true);
   expect(listVersions).not.toHaveBeenCalled();
-  expect([...objects].filter(([key, { isLive }]) => !isLive || key.endsWith('probe'))).toEqual([]);
+  expect([...objects].filter(([, { isLive }]) => !isLive)).toEqual([]);
   const removals = remove.mock.calls.filter(([, key]) => key.includes('/0-end-'));
   expect(new Set(removals.map(([, , query]) => query.has('generation')))).toEqual(new Set([kind === GOOGLE]));
 });
@@ -136,6 +136,13 @@ test('a store that answers a deletion and keeps the object still owes it', async
     left: { length: 1 },
     remaining: [{ layer: 'vault', state: 'deleting', error: 'unavailable' }],
   });
+});
+
+test('a check leaves no version of its probe, and lists none', async () => {
+  const [listVersions, remove] = [vi.fn(GOOGLE.listVersions), vi.fn(GOOGLE.remove)];
+  const { at, s3Url, objects } = await objectStore({ ...GOOGLE, listVersions, remove });
+  await s3Blobs(s3Url, at('spool'), 1000).check();
+  expect([objects.size, remove.mock.calls.length, listVersions.mock.calls.length]).toEqual([0, 1, 0]);
 });
 
 test('a bucket that takes no write fails its check', async () => {
